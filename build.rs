@@ -1,0 +1,73 @@
+//! Generates the bindings that ext-php-rs lacks and compiles the engine macros, for the PHP that `PHP_CONFIG` names.
+
+use std::{env, ops::RangeInclusive, path::Path, path::PathBuf, process::Command};
+
+use ext_php_rs_build::{ApiVersion, PHPInfo, emit_check_cfg, emit_php_cfg_flags, emit_rerun_if_env_changed, find_php};
+
+const SUPPORTED: RangeInclusive<u32> = 80200..=80599;
+
+const FUNCTIONS: &str = "ap_.*|zend_list_close|cfg_get_string|display_ini_entries|gc_possible_root|rc_dtor_func|php_info_print_table_.*\
+    |php_socket_strerror|php_set_sock_blocking|zend_add_attribute|zend_argument_(type_|value_)?error|zend_array_dup|zend_call_function\
+    |zend_call_known_function|zend_call_method|zend_declare_class_constant_long|zend_enum_get_case_cstr|zend_error\
+    |zend_exception_(error|set_previous)|zend_fiber_switch_blocked|zend_get_gc_buffer_(create|grow)\
+    |zend_get_resource_handle|zend_create_closure|zend_objects_not_comparable|zend_hash_(index_del|index_find|index_update|next_index_insert|str_del|str_find|get_current_(data|key_zval)_ex)\
+    |zend_hash_(move_forward_ex|internal_pointer_reset_ex)|zend_ini_parse_bool|zend_is_(unwind|graceful)_exit|zend_memory_usage\
+    |zend_parse_arg_(long|double|str)_slow|zend_read_property|zend_register_functions|zend_(un)?register_ini_entries\
+    |zend_update_property|zend_wrong_.*|zend_zval_type_name|zend_create_(internal_iterator_zval|unwind_exit)\
+    |zend_iterator_(init|dtor)|zend_is_iterable|zend_release_fcall_info_cache|zend_is_callable_ex|zend_is_true\
+    |zval_get_long_func|instanceof_function_slow|object_init_ex|_zend_new_array|zend_object_std_(init|dtor)";
+const TYPES: &str = "ap_.*|_?zend_fcall_info|_?zend_get_gc_buffer|_?php_netstream_data_t|php_socket_t|_?zend_module_dep\
+    |_?zend_attribute(_arg)?|_?zend_ini_entry(_def)?|_?zend_expected_type|smart_str|zend_error_handling_t|__va_list_tag|timeval|__(time|suseconds)_t";
+const VARIABLES: &str = "ZEND_INTERNAL_CLASS|zend_ce_.*|spl_ce_(Runtime|Logic)Exception|zend_post_startup_cb|module_registry\
+    |php_stream_(generic_)?socket_ops";
+
+fn php_config(option: &str) -> String {
+    let program = env::var("PHP_CONFIG").unwrap_or_else(|_| "php-config".into());
+    let output = Command::new(&program).arg(option).output().unwrap_or_else(|error| {
+        panic!("cannot run {program}: {error}. Install PHP's development package, or set PHP_CONFIG.")
+    });
+    String::from_utf8_lossy(&output.stdout).trim().to_owned()
+}
+
+fn main() {
+    emit_rerun_if_env_changed();
+    println!("cargo:rerun-if-changed=src/zend/engine.c");
+    println!("cargo:rerun-if-changed=src/zend/engine.h");
+    assert!(env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux"), "async_pool builds on Linux only");
+    let version = php_config("--vernum").parse().unwrap_or(0);
+    assert!(SUPPORTED.contains(&version), "async_pool needs PHP 8.2 to 8.5; this is {}", php_config("--version"));
+
+    let info = PHPInfo::get(&find_php().expect("a php binary")).expect("the output of php -i");
+    emit_check_cfg();
+    emit_php_cfg_flags(ApiVersion::try_from(info.zend_version().expect("the Zend API")).expect("a known Zend API"));
+
+    let mut flags: Vec<String> = php_config("--includes").split_whitespace().map(String::from).collect();
+    flags.push("-D_GNU_SOURCE".into());
+    println!("cargo:rustc-check-cfg=cfg(mysqlnd)");
+    if Path::new(&php_config("--include-dir")).join("ext/mysqlnd/mysqlnd.h").exists() {
+        println!("cargo:rustc-cfg=mysqlnd");
+        flags.push("-DAP_MYSQLND".into());
+    }
+
+    cc::Build::new().file("src/zend/engine.c").flags(&flags).warnings(false).compile("engine");
+    bindgen::builder()
+        .header("src/zend/engine.h")
+        .clang_args(&flags)
+        .allowlist_recursively(false)
+        .allowlist_function(FUNCTIONS)
+        .allowlist_type(TYPES)
+        .allowlist_var(VARIABLES)
+        .allowlist_file(".*/(php_pdo_driver|mysqlnd_structs|mysqlnd_enum_n_def)\\.h")
+        .default_non_copy_union_style(bindgen::NonCopyUnionStyle::ManuallyDrop)
+        .prepend_enum_name(false)
+        .derive_debug(false)
+        .layout_tests(false)
+        .generate_comments(false)
+        .generate()
+        .expect("bindings for PHP's headers")
+        .write_to_file(PathBuf::from(env::var("OUT_DIR").expect("OUT_DIR")).join("sys.rs"))
+        .expect("a writable OUT_DIR");
+
+    // Replaced imports and worker threads point into this library, so it must stay mapped after PHP closes it.
+    println!("cargo:rustc-cdylib-link-arg=-Wl,-z,nodelete");
+}

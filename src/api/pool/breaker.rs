@@ -1,0 +1,136 @@
+//! The circuit breaker as PHP sees it: its states, its strategy, and `ConsecutiveFailures`.
+
+use std::cell::Cell;
+
+use ext_php_rs::flags::ClassFlags;
+
+use super::{Ledger, POOL, Pool};
+use crate::api::{count, duration};
+use crate::pool::{Circuit, Nanos, SECOND};
+use crate::runtime::now;
+use crate::zend::{Args, Class, Exception, Native, NativeClass, Result, Shared, Value, exception, handler};
+
+static STATE: Class = Class::named("Async\\CircuitBreakerState");
+pub(super) static STRATEGY: Class = Class::named("Async\\CircuitBreakerStrategy");
+static CONSECUTIVE: NativeClass<ConsecutiveFailures> = NativeClass::named("Async\\ConsecutiveFailures");
+static THROWABLE: Class = Class::named("Throwable");
+
+const REPORT_SUCCESS: &str = "reportSuccess(mixed $source): void";
+const REPORT_FAILURE: &str = "reportFailure(mixed $source, Throwable $error): void";
+const SHOULD_RECOVER: &str = "shouldRecover(): bool";
+
+pub(super) fn declare() {
+    STATE.declare_enum(&["ACTIVE", "INACTIVE", "RECOVERING"]);
+    let interface = STRATEGY.declare().flags(ClassFlags::Interface);
+    interface.method(REPORT_SUCCESS, None).method(REPORT_FAILURE, None).method(SHOULD_RECOVER, None).register();
+    CONSECUTIVE.register(|class| {
+        class
+            .implements(&STRATEGY)
+            .method("__construct(int $threshold = 5, float $cooldown = 5.0)", handler!(ConsecutiveFailures::construct))
+            .method(REPORT_SUCCESS, handler!(|args: Args| Ok(CONSECUTIVE.this(args)?.succeed(POOL.unwrap(args.value(0))))))
+            .method(REPORT_FAILURE, handler!(ConsecutiveFailures::report_failure))
+            .method(SHOULD_RECOVER, handler!(|args| Ok(CONSECUTIVE.this(args)?.has_cooled_down())))
+    });
+}
+
+impl Pool {
+    pub(super) fn circuit(&self) -> Circuit {
+        self.ledger().borrow().breaker.circuit
+    }
+
+    pub(super) fn circuit_case(&self) -> Value {
+        STATE.enum_case(match self.circuit() {
+            Circuit::Active => c"ACTIVE",
+            Circuit::Inactive => c"INACTIVE",
+            Circuit::Recovering => c"RECOVERING",
+        })
+    }
+
+    pub(super) fn set_circuit(&self, circuit: Circuit) {
+        self.ledger().borrow_mut().breaker.circuit = circuit;
+        match circuit {
+            Circuit::Inactive => self.turn_waiters_away(),
+            _ => self.wake_keeper(),
+        }
+    }
+
+    /// Lets an acquire through a breaker that is not active, and says whether it is the trial.
+    #[cold]
+    pub(super) fn pass_breaker(&self, ledger: &Ledger) -> Result<bool> {
+        if ledger.borrow().is_closed() {
+            return Ok(false);
+        }
+        if self.circuit() == Circuit::Inactive && self.tell_strategy("shouldRecover", Vec::new).is_truthy() && self.circuit() == Circuit::Inactive {
+            self.set_circuit(Circuit::Recovering);
+        }
+        exception::check()?;
+        let admitted = ledger.borrow_mut().breaker.admit();
+        let reason = if self.circuit() == Circuit::Inactive { "its circuit breaker is open" } else { "it is recovering, and a trial is under way" };
+        admitted.ok_or_else(|| self.reject(ledger, reason))
+    }
+
+    pub(super) fn report_success(&self) {
+        match self.strategy.get().as_ref().and_then(|strategy| CONSECUTIVE.unwrap(strategy)) {
+            Some(builtin) => builtin.succeed(self.shared()),
+            None => drop(self.tell_strategy("reportSuccess", || vec![self.object.get().into()])),
+        }
+    }
+
+    pub(super) fn report_failure(&self, failure: impl FnOnce() -> Exception) {
+        self.tell_strategy("reportFailure", || vec![self.object.get().into(), failure().value().clone()]);
+    }
+
+    fn tell_strategy(&self, method: &str, args: impl FnOnce() -> Vec<Value>) -> Value {
+        let mut answer = Value::null();
+        if let Some(strategy) = self.strategy.get() {
+            self.warn_on_failure("the circuit breaker's strategy", || strategy.call_method(method, &args()).map(|value| answer = value));
+        }
+        answer
+    }
+}
+
+struct ConsecutiveFailures {
+    threshold: usize,
+    cooldown: Nanos,
+    failures: Cell<usize>,
+    opened: Cell<Option<Nanos>>,
+}
+
+impl Native for ConsecutiveFailures {
+    fn class() -> &'static NativeClass<Self> {
+        &CONSECUTIVE
+    }
+}
+
+impl ConsecutiveFailures {
+    fn construct(args: Args) -> Result<()> {
+        let threshold = args.optional(0, count::<1>)?.unwrap_or(5);
+        let cooldown = args.optional(1, duration)?.unwrap_or(5 * SECOND);
+        CONSECUTIVE.construct(args, |_| Shared::new(Self { threshold, cooldown, failures: Cell::new(0), opened: Cell::new(None) }))
+    }
+
+    /// What comes back while the breaker is open began before it opened, and says nothing about now.
+    fn succeed(&self, pool: Option<Shared<Pool>>) {
+        if pool.as_ref().is_none_or(|pool| pool.circuit() != Circuit::Inactive) {
+            self.failures.set(0);
+            self.opened.set(None);
+            pool.filter(|pool| pool.circuit() == Circuit::Recovering).inspect(|pool| pool.set_circuit(Circuit::Active));
+        }
+    }
+
+    fn report_failure(args: Args) -> Result<()> {
+        let (this, pool) = (CONSECUTIVE.this(args)?, POOL.unwrap(args.value(0)));
+        args.object(1, &THROWABLE)?;
+        let circuit = pool.as_ref().map_or(Circuit::Active, |pool| pool.circuit());
+        this.failures.update(|failures| failures.saturating_add(1));
+        if circuit == Circuit::Recovering || circuit == Circuit::Active && this.failures.get() >= this.threshold {
+            this.opened.set(Some(now()));
+            pool.inspect(|pool| pool.set_circuit(Circuit::Inactive));
+        }
+        Ok(())
+    }
+
+    fn has_cooled_down(&self) -> bool {
+        self.opened.get().is_some_and(|opened| now() - opened >= self.cooldown)
+    }
+}

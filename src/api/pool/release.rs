@@ -1,0 +1,174 @@
+//! Giving an object back, and dropping objects.
+
+use super::{Damage, Lease, Ledger, POOL_EXCEPTION, Patience, Pool, is_interruption};
+use crate::pool::{Id, Nanos, Reason};
+use crate::runtime::now;
+use crate::zend::{Callable, Class, Exception, Result, Value, exception};
+
+static PDO_EXCEPTION: Class = Class::named("PDOException");
+
+fn is_connection_failure(exception: &Exception) -> bool {
+    let is_class_08 = |state: Value| state.as_bytes().is_some_and(|state| state.starts_with(b"08"));
+    exception.value().is_a(&PDO_EXCEPTION)
+        && (is_class_08(exception.get("code")) || exception.value().property(&PDO_EXCEPTION, "errorInfo").at(0).is_some_and(is_class_08))
+}
+
+impl Pool {
+    /// With a reason, the object is discarded. False if it is not checked out from this pool. What a hook throws is left
+    /// pending only if it is an exit, or comes from the error handler that a warning went to.
+    #[inline]
+    pub fn give_back(&self, object: &Value, reason: Option<Reason>) -> bool {
+        self.end_lease(object, reason, |_| true)
+    }
+
+    #[inline]
+    fn end_lease(&self, object: &Value, reason: Option<Reason>, accept: impl Fn(&mut Lease) -> bool) -> bool {
+        let (ledger, now) = (self.ledger(), now());
+        let key = object.object_ptr().unwrap_or_default() as usize;
+        let ended = ledger.borrow_mut().take_back(key, now, &accept);
+        let Some((id, lease, held)) = ended else {
+            return self.former_ledgers.borrow().iter().any(|former| former.borrow_mut().take_back(key, now, &accept).is_some());
+        };
+        let is_plain = reason.is_none() && !self.strategy.is_some() && !self.source.needs_reset(object) && self.source.damage(object).is_none();
+        if is_plain {
+            self.shelve(&ledger, id, now);
+        } else {
+            self.settle(ledger, id, reason);
+        }
+        if held >= self.settings.get().leak_threshold && !lease.reported {
+            exception::warn(&self.describe_leak(&lease, held));
+        }
+        true
+    }
+
+    #[inline]
+    pub(super) fn with(&self, body: &Callable) -> Result<Value> {
+        let (object, serial) = self.lease(Patience::Default, None)?;
+        let outcome = exception::catch(body.call(std::slice::from_ref(&object)));
+        let reason = match &outcome {
+            Err(exception) if is_interruption(exception) => Some(Reason::Cancelled),
+            Err(exception) if is_connection_failure(exception) => Some(Reason::Lost),
+            _ => self.runtime.current().is_cancelled().then_some(Reason::Cancelled),
+        };
+        // If the body has given the object back itself, it may be another task's by now.
+        self.end_lease(&object, reason, |lease| lease.serial == serial);
+        outcome.map_err(Exception::throw).and_then(|result| exception::check().map(|()| result))
+    }
+
+    #[inline]
+    pub(super) fn shelve(&self, ledger: &Ledger, id: Id, now: Nanos) {
+        let mut state = ledger.borrow_mut();
+        if let Some(reason) = state.expiry(id, now).filter(|reason| *reason != Reason::Idle) {
+            drop(state);
+            return self.drop_object(ledger, id, reason);
+        }
+        if let Some(waiter) = state.shelve(id, now) {
+            self.runtime.wake(&waiter.task);
+        } else if state.has_expired(now) {
+            drop(state);
+            self.retire_expired(ledger);
+        }
+    }
+
+    /// Hooks may wait. Where that would stop other tasks, they run later in a task of their own.
+    fn when_able_to_wait(&self, work: impl FnOnce(&Self) + 'static) {
+        let must_queue = self.runtime.has_other_tasks() && !self.runtime.can_switch() || self.runtime.is_parking();
+        match self.shared().zip(self.object.get()).filter(|_| must_queue) {
+            Some((pool, object)) => self.runtime.clean_up_later(move || {
+                work(&pool);
+                Ok(drop(object))
+            }),
+            None => work(self),
+        }
+    }
+
+    /// A release that involves hooks.
+    #[inline(never)]
+    fn settle(&self, ledger: Ledger, id: Id, reason: Option<Reason>) {
+        let object = ledger.borrow().object(id).clone();
+        let damage = self.source.damage(&object);
+        if reason.is_some() || damage.is_some() {
+            drop(object);
+            return self.drop_damaged(&ledger, id, reason, damage);
+        }
+        // A lease that needs no reset must not cost a trip through the scheduler.
+        if !self.source.needs_reset(&object) && !self.runtime.is_parking() {
+            self.report_success();
+            return self.shelve(&ledger, id, now());
+        }
+        self.when_able_to_wait(move |pool| {
+            let is_due = pool.source.needs_reset(&object) && !ledger.borrow().is_closed();
+            let reset = || if is_due { pool.runtime.shield(|| pool.checked(|| pool.source.reset(&object))) } else { Ok(()) };
+            let outcome = exception::set_aside(|| exception::catch(reset()));
+            let damage = pool.source.damage(&object);
+            drop(object);
+            match outcome {
+                Ok(()) if damage.is_some() => pool.drop_damaged(&ledger, id, None, damage),
+                Ok(()) => {
+                    pool.report_success();
+                    pool.shelve(&ledger, id, now());
+                }
+                Err(exit) if exit.is_exit() => {
+                    exit.throw();
+                    pool.drop_object(&ledger, id, Reason::Cancelled);
+                }
+                Err(failure) => {
+                    pool.report_failure(|| failure);
+                    pool.drop_object(&ledger, id, Reason::Reset);
+                }
+            }
+        });
+    }
+
+    fn drop_damaged(&self, ledger: &Ledger, id: Id, reason: Option<Reason>, damage: Option<Damage>) {
+        let reason = match damage {
+            Some(Damage::Lost) => Reason::Lost,
+            Some(Damage::Demoted) => Reason::Retired,
+            Some(Damage::Interrupted) | None => reason.unwrap_or(Reason::Cancelled),
+        };
+        if reason == Reason::Lost {
+            self.report_failure(|| POOL_EXCEPTION.exception("Async\\Pool: a connection was lost"));
+        }
+        if damage == Some(Damage::Demoted) {
+            self.retire_all();
+        }
+        self.drop_object(ledger, id, reason);
+    }
+
+    /// The object's capacity comes free once it is closed.
+    pub(super) fn drop_object(&self, ledger: &Ledger, id: Id, reason: Reason) {
+        let (object, ledger) = (ledger.borrow_mut().remove(id, reason), ledger.clone());
+        let finish = move |pool: &Self| {
+            pool.close_object(object);
+            ledger.borrow_mut().free_capacity();
+            pool.serve(&ledger);
+        };
+        if self.source.closes_in_php() || self.runtime.is_parking() { self.when_able_to_wait(finish) } else { finish(self) }
+    }
+
+    pub(super) fn close_object(&self, object: Value) {
+        self.warn_on_failure("closing an object", move || self.source.close(&object));
+    }
+
+    /// Retires idle objects from the cold end, for as long as they have expired.
+    pub(super) fn retire_expired(&self, ledger: &Ledger) {
+        let next = || ledger.borrow_mut().take_expired(now());
+        while let Some((id, reason)) = next() {
+            self.drop_object(ledger, id, reason);
+        }
+    }
+
+    pub fn retire_all(&self) {
+        let ledger = self.ledger();
+        ledger.borrow_mut().retire_all();
+        self.retire_expired(&ledger);
+    }
+
+    pub fn close(&self) {
+        let ledger = self.ledger();
+        ledger.borrow_mut().close();
+        self.turn_waiters_away();
+        self.wake_keeper();
+        self.retire_expired(&ledger);
+    }
+}

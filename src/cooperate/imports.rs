@@ -1,0 +1,123 @@
+//! Replacing the libc imports of PHP and of the client libraries.
+
+use std::{
+    ffi::{CStr, c_void},
+    mem::MaybeUninit,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use once_cell::sync::OnceCell;
+use plthook::ObjectFile;
+
+use super::{lookup, waits};
+use crate::runtime::Runtime;
+use crate::zend::{engine, exception, ini, symbol};
+
+/// A part of the process whose waits can yield.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Library {
+    Php,
+    Libpq,
+    Sqlite,
+    Curl,
+}
+
+impl Library {
+    const ALL: [Self; 4] = [Self::Php, Self::Libpq, Self::Sqlite, Self::Curl];
+
+    /// A function by which to find it, wherever it is linked, and the imports of which it must have one.
+    fn marks(self) -> (&'static CStr, &'static [&'static str]) {
+        match self {
+            Self::Php => (c"php_network_connect_socket", &["poll"]),
+            Self::Libpq => (c"PQexec", &["poll"]),
+            Self::Sqlite => (c"sqlite3_step", &["usleep", "nanosleep"]),
+            Self::Curl => (c"curl_easy_perform", &["poll"]),
+        }
+    }
+
+    /// Why its waits block, if they do. Installs the hooks.
+    pub fn problem(self) -> Option<&'static str> {
+        PROBLEMS.get_or_init(install)[self as usize].as_deref()
+    }
+}
+
+/// Extensions with waits of their own, when they are shared objects.
+const EXTENSIONS: [&str; 6] = ["mysqlnd", "openssl", "pdo_pgsql", "pgsql", "redis", "curl"];
+
+static PROBLEMS: OnceCell<[Option<String>; 4]> = OnceCell::new();
+static CHECKED: AtomicBool = AtomicBool::new(false);
+
+/// Installs the hooks when a task first needs them, and warns once if some cannot be installed.
+#[inline]
+pub(super) fn ensure() {
+    if !CHECKED.load(Relaxed) && Runtime::active().is_some() && ini::yields() {
+        CHECKED.store(true, Relaxed);
+        for problem in Library::ALL.iter().filter_map(|library| library.problem()) {
+            exception::warn(&format!("async_pool: {problem}, so its calls block every task"));
+        }
+    }
+}
+
+fn replacements() -> [(&'static str, *const c_void); 15] {
+    [
+        ("poll", waits::poll as _),
+        ("select", waits::select as _),
+        ("send", waits::send as _),
+        ("sendto", waits::sendto as _),
+        ("recv", waits::recv as _),
+        ("recvfrom", waits::recvfrom as _),
+        ("connect", waits::connect as _),
+        ("close", waits::close as _),
+        ("sleep", waits::sleep as _),
+        ("usleep", waits::usleep as _),
+        ("nanosleep", waits::nanosleep as _),
+        ("getaddrinfo", lookup::getaddrinfo as _),
+        ("gethostbyname_r", lookup::gethostbyname_r as _),
+        ("getnameinfo", lookup::getnameinfo as _),
+        ("res_nsearch", lookup::res_nsearch as _),
+    ]
+}
+
+fn install() -> [Option<String>; 4] {
+    for module in EXTENSIONS.iter().filter_map(|name| engine::find_module(name)).filter(|module| !module.handle.is_null()) {
+        // SAFETY: the handle is the one that `dlopen` gave PHP.
+        if let Ok(object) = unsafe { ObjectFile::open_by_handle(module.handle) } {
+            replace(&object);
+        }
+    }
+    Library::ALL.map(|library| {
+        let (mark, needed) = library.marks();
+        let (name, object) = object_at(symbol::find(mark)?)?;
+        match object.map(|object| replace(&object)) {
+            Ok(replaced) if needed.iter().any(|import| replaced.contains(import)) => None,
+            Ok(_) => Some(format!("{name} does not import {}()", needed[0])),
+            Err(error) => Some(format!("cannot hook {name} ({error})")),
+        }
+    })
+}
+
+/// Returns the imports that the object has.
+fn replace(object: &ObjectFile) -> Vec<&'static str> {
+    let replace = |&(name, function): &(&'static str, *const c_void)| {
+        // Before glibc 2.34 the resolver's functions had a prefix.
+        let spellings = [name, if name == "res_nsearch" { "__res_nsearch" } else { name }];
+        // SAFETY: each replacement has the signature of the function that it replaces, and stays mapped for good.
+        spellings.iter().find_map(|spelling| unsafe { object.replace(spelling, function) }.ok())?.discard();
+        Some(name)
+    };
+    replacements().iter().filter_map(replace).collect()
+}
+
+fn object_at(address: *const c_void) -> Option<(String, plthook::Result<ObjectFile>)> {
+    let describe = |address| {
+        let mut info = MaybeUninit::<libc::Dl_info>::uninit();
+        // SAFETY: `dladdr` fills `info` when it succeeds.
+        unsafe { (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| info.assume_init()) }
+    };
+    // SAFETY: it takes no pointer. The program headers lie inside the main program.
+    let (info, main) = (describe(address)?, describe(unsafe { libc::getauxval(libc::AT_PHDR) } as _)?);
+    // SAFETY: the name is a C string of the loader's.
+    let name = unsafe { CStr::from_ptr(info.dli_fname) }.to_string_lossy().into_owned();
+    let object = if info.dli_fbase == main.dli_fbase { ObjectFile::open_main_program() } else { ObjectFile::open_file(&name) };
+    Some((name, object))
+}

@@ -1,0 +1,207 @@
+//! The replacements for libc's waits. Each has the contract of the function that it is named after.
+
+use std::{
+    cell::Cell,
+    ffi::{c_int, c_uint, c_void},
+    ptr, slice,
+    time::Duration,
+};
+
+use libc::{MSG_DONTWAIT, POLLERR, POLLHUP, POLLIN, POLLOUT, POLLPRI, fd_set, pollfd, sockaddr, socklen_t};
+
+use super::{Caller, stream};
+use crate::pool::{MILLISECOND, NEVER, Nanos, SECOND};
+use crate::runtime::{OnInterrupt, Runtime, now, system};
+use crate::zend::exception::ERROR;
+
+thread_local! {
+    static SOCKET_TIMEOUT: Cell<Option<Duration>> = const { Cell::new(None) };
+}
+
+/// Bounds each wait on the sockets that `work` connects. For library calls that take no timeout, on worker threads.
+pub fn with_socket_timeout<T>(timeout: Duration, work: impl FnOnce() -> T) -> T {
+    SOCKET_TIMEOUT.set(Some(timeout));
+    let result = work();
+    SOCKET_TIMEOUT.set(None);
+    result
+}
+
+fn errno() -> c_int {
+    std::io::Error::last_os_error().raw_os_error().unwrap_or_default()
+}
+
+fn fail<T: From<i8>>(error: c_int) -> T {
+    // SAFETY: every thread has its own errno.
+    unsafe { *libc::__errno_location() = error };
+    T::from(-1)
+}
+
+/// Also throws away what has arrived, which is part of a reply that nobody may read.
+fn sever(socket: c_int) {
+    system::sever(socket);
+    let mut scrap = [0_u8; 1024];
+    // SAFETY: the pointer and the length are an array's.
+    while unsafe { libc::recv(socket, scrap.as_mut_ptr().cast(), scrap.len(), MSG_DONTWAIT) } > 0 {}
+}
+
+impl Caller {
+    fn poll(&self, descriptors: &mut [pollfd], timeout: Nanos) -> c_int {
+        let deadline = if timeout == NEVER { NEVER } else { now().saturating_add(timeout) };
+        let wait = || self.runtime.poll(&self.task, descriptors, deadline);
+        let ready = self.wait(|| stream::while_parked(self.task.call.socket.get(), wait));
+        ready.unwrap_or_else(|| match self.task.call.on_interrupt.get() {
+            OnInterrupt::Sever => {
+                for descriptor in descriptors.iter_mut() {
+                    sever(descriptor.fd);
+                    descriptor.revents = descriptor.events | POLLHUP;
+                }
+                descriptors.len() as c_int
+            }
+            OnInterrupt::TimeOut => 0,
+            OnInterrupt::Fail => fail(libc::EIO),
+        })
+    }
+
+    /// Repeats a transfer on a blocking socket without blocking, and parks in between.
+    fn transfer(&self, fd: c_int, events: i16, flags: c_int, attempt: impl Fn(c_int) -> isize) -> isize {
+        loop {
+            if self.is_interrupted() && self.task.call.on_interrupt.get() == OnInterrupt::Sever {
+                sever(fd);
+                return attempt(flags | MSG_DONTWAIT | libc::MSG_NOSIGNAL);
+            }
+            let count = attempt(flags | MSG_DONTWAIT);
+            if count >= 0 || errno() != libc::EAGAIN || flags & MSG_DONTWAIT != 0 {
+                return count;
+            }
+            // SAFETY: it takes no pointer.
+            let is_blocking = unsafe { libc::fcntl(fd, libc::F_GETFL) } & libc::O_NONBLOCK == 0;
+            if !is_blocking || self.poll(&mut [pollfd { fd, events, revents: 0 }], NEVER) <= 0 {
+                return fail(libc::EAGAIN);
+            }
+        }
+    }
+
+    fn sleep(&self, duration: Nanos) {
+        self.wait(|| self.runtime.sleep_since(duration, &self.task.call.blocked_since));
+    }
+}
+
+pub unsafe extern "C" fn poll(descriptors: *mut pollfd, count: libc::nfds_t, timeout: c_int) -> c_int {
+    // SAFETY: the caller passes that many descriptors.
+    let all = if count == 0 { &mut [] } else { unsafe { slice::from_raw_parts_mut(descriptors, count as usize) } };
+    if timeout != 0 {
+        if let Some(caller) = Caller::find() {
+            return caller.poll(all, Nanos::try_from(timeout).map_or(NEVER, |timeout| timeout * MILLISECOND));
+        }
+        if let [only] = all
+            && Runtime::active().is_some_and(|runtime| runtime.is_watched(only.fd, only.events & (POLLIN | POLLOUT)))
+        {
+            ERROR.throw("Another task is in the middle of an exchange on this socket, and this call cannot wait for its turn");
+            return 0;
+        }
+    }
+    // SAFETY: the caller's own arguments.
+    unsafe { libc::poll(descriptors, count, timeout) }
+}
+
+pub unsafe extern "C" fn select(count: c_int, read: *mut fd_set, write: *mut fd_set, urgent: *mut fd_set, timeout: *mut libc::timeval) -> c_int {
+    // SAFETY: the timeout is null or valid.
+    let limit = unsafe { timeout.as_ref() }.map_or(NEVER, |time| duration(time.tv_sec, time.tv_usec.saturating_mul(1_000)));
+    let Some(caller) = Caller::find().filter(|_| limit > 0) else {
+        // SAFETY: the caller's own arguments.
+        return unsafe { libc::select(count, read, write, urgent, timeout) };
+    };
+    let sets = [(read, POLLIN, POLLHUP | POLLERR), (write, POLLOUT, POLLERR), (urgent, POLLPRI, 0)];
+    // PHP may be built with sets larger than libc's, so the bits are addressed directly.
+    let bit = |set: *mut fd_set, fd: c_int| (set.cast::<usize>().wrapping_add(fd as usize / usize::BITS as usize), 1 << (fd as u32 % usize::BITS));
+    // SAFETY: a set that is not null has a bit for each descriptor below `count`.
+    let contains = |set: *mut fd_set, fd| !set.is_null() && unsafe { *bit(set, fd).0 } & bit(set, fd).1 != 0;
+    let wanted = |fd| sets.iter().filter(|(set, ..)| contains(*set, fd)).fold(0, |events, (_, event, _)| events | event);
+    let mut descriptors: Vec<_> = (0..count).map(|fd| pollfd { fd, events: wanted(fd), revents: 0 }).filter(|one| one.events != 0).collect();
+    caller.poll(&mut descriptors, limit);
+    if caller.is_interrupted() {
+        return fail(libc::EINTR);
+    }
+    if descriptors.iter().any(|descriptor| descriptor.revents & libc::POLLNVAL != 0) {
+        caller.wait(|| Err::<(), _>(ERROR.throw("A stream was closed while this task was waiting for it")));
+        return fail(libc::EBADF);
+    }
+    let mut ready = 0;
+    for descriptor in &descriptors {
+        for (set, event, also) in sets.iter().filter(|(_, event, _)| descriptor.events & event != 0) {
+            if descriptor.revents & (event | also) != 0 {
+                ready += 1;
+            } else {
+                // SAFETY: as in `contains`.
+                unsafe { *bit(*set, descriptor.fd).0 &= !bit(*set, descriptor.fd).1 };
+            }
+        }
+    }
+    ready
+}
+
+pub unsafe extern "C" fn sendto(fd: c_int, bytes: *const c_void, length: usize, flags: c_int, to: *const sockaddr, to_length: socklen_t) -> isize {
+    // SAFETY: the caller's own arguments.
+    let attempt = |flags| unsafe { libc::sendto(fd, bytes, length, flags, to, to_length) };
+    Caller::find().map_or_else(|| attempt(flags), |caller| caller.transfer(fd, POLLOUT, flags, attempt))
+}
+
+pub unsafe extern "C" fn send(fd: c_int, bytes: *const c_void, length: usize, flags: c_int) -> isize {
+    // SAFETY: `send` is `sendto` without an address.
+    unsafe { sendto(fd, bytes, length, flags, ptr::null(), 0) }
+}
+
+pub unsafe extern "C" fn recvfrom(fd: c_int, bytes: *mut c_void, length: usize, flags: c_int, from: *mut sockaddr, from_length: *mut socklen_t) -> isize {
+    // SAFETY: the caller's own arguments.
+    let attempt = |flags| unsafe { libc::recvfrom(fd, bytes, length, flags, from, from_length) };
+    Caller::find().map_or_else(|| attempt(flags), |caller| caller.transfer(fd, POLLIN, flags, attempt))
+}
+
+pub unsafe extern "C" fn recv(fd: c_int, bytes: *mut c_void, length: usize, flags: c_int) -> isize {
+    // SAFETY: `recv` is `recvfrom` without an address.
+    unsafe { recvfrom(fd, bytes, length, flags, ptr::null_mut(), ptr::null_mut()) }
+}
+
+pub unsafe extern "C" fn connect(fd: c_int, address: *const sockaddr, length: socklen_t) -> c_int {
+    if let Some(timeout) = SOCKET_TIMEOUT.get() {
+        let time = libc::timeval { tv_sec: timeout.as_secs() as _, tv_usec: timeout.subsec_micros().into() };
+        for option in [libc::SO_RCVTIMEO, libc::SO_SNDTIMEO] {
+            // SAFETY: the pointer and the size are those of `time`.
+            unsafe { libc::setsockopt(fd, libc::SOL_SOCKET, option, (&raw const time).cast(), size_of_val(&time) as _) };
+        }
+    }
+    // A client that reconnects by itself must not send an interrupted command again.
+    if Caller::find().is_some_and(|caller| caller.is_interrupted()) {
+        return fail(libc::ECANCELED);
+    }
+    // SAFETY: the caller's own arguments.
+    unsafe { libc::connect(fd, address, length) }
+}
+
+pub unsafe extern "C" fn close(fd: c_int) -> c_int {
+    Runtime::active().inspect(|runtime| runtime.closing(fd));
+    // SAFETY: the caller's own argument.
+    unsafe { libc::close(fd) }
+}
+
+fn duration(seconds: i64, nanoseconds: i64) -> Nanos {
+    (seconds.max(0) as Nanos).saturating_mul(SECOND).saturating_add(nanoseconds.max(0) as Nanos)
+}
+
+pub unsafe extern "C" fn sleep(seconds: c_uint) -> c_uint {
+    // SAFETY: it takes no pointer.
+    Caller::find().map(|caller| caller.sleep(Nanos::from(seconds) * SECOND)).map_or_else(|| unsafe { libc::sleep(seconds) }, |()| 0)
+}
+
+pub unsafe extern "C" fn usleep(microseconds: c_uint) -> c_int {
+    // SAFETY: it takes no pointer.
+    Caller::find().map(|caller| caller.sleep(Nanos::from(microseconds) * 1_000)).map_or_else(|| unsafe { libc::usleep(microseconds) }, |()| 0)
+}
+
+pub unsafe extern "C" fn nanosleep(wanted: *const libc::timespec, left: *mut libc::timespec) -> c_int {
+    // SAFETY: the pointer is null or valid.
+    let time = unsafe { wanted.as_ref() }.filter(|time| time.tv_sec >= 0 && (0..SECOND as i64).contains(&time.tv_nsec));
+    let slept = time.and_then(|time| Some(Caller::find()?.sleep(duration(time.tv_sec, time.tv_nsec))));
+    // SAFETY: the caller's own arguments.
+    slept.map_or_else(|| unsafe { libc::nanosleep(wanted, left) }, |()| 0)
+}

@@ -1,0 +1,170 @@
+//! What happens to tasks and pools when the script ends, exits, dies or forks.
+
+#![deny(unsafe_code)]
+
+use std::cell::Cell;
+
+use crate::runtime::{Runtime, system};
+use crate::zend::{
+    Args, Callable, Exception, Internal, Result, Slot, Value, engine, exception, handler, request_local,
+    wrap::{self, Wrapped, Wrapper},
+};
+use crate::{api, cooperate, pdo};
+
+static FINISH_SCRIPT: Internal = Internal::new();
+static FINISH_LATE_TASKS: Internal = Internal::new();
+static ON_UNCAUGHT: Internal = Internal::new();
+
+#[derive(Default)]
+struct Script {
+    /// The script's exception handler, and the closure that stands in for it to learn that the script has died.
+    handler: Slot<(Value, Value)>,
+    is_watched: Cell<bool>,
+}
+request_local!(Script);
+
+pub fn start_module() {
+    FINISH_SCRIPT.define("{end of script}", handler!(finish_script));
+    FINISH_LATE_TASKS.define("{end of script}", handler!(|_| Ok(finish_tasks())));
+    ON_UNCAUGHT.define_unary("{uncaught exception}", handler!(on_uncaught));
+    engine::on_exit_opcode(exit);
+}
+
+pub fn wrap_all() {
+    for name in ["exit", "die"] {
+        wrap::function(name, &|call: &Wrapped| {
+            call.proceed();
+            Ok(Exception::take().inspect(|thrown| if thrown.is_exit() { exit() }).map(Exception::throw).map_or((), drop))
+        });
+    }
+    for name in ["set_exception_handler", "restore_exception_handler", "get_exception_handler"] {
+        wrap::function(name, &OnExceptionHandler);
+    }
+    for name in ["pcntl_fork", "pcntl_rfork", "pcntl_forkx"] {
+        wrap::function(name, &fork);
+    }
+}
+
+/// Ahead of every shutdown function of the script.
+pub fn start_request() {
+    FINISH_SCRIPT.queue_at_shutdown();
+    Runtime::on_next_task(Some(watch_exception_handler));
+}
+
+/// The last chance for work that destructors have queued.
+pub fn end_request() {
+    Runtime::on_next_task(None);
+    let Some(runtime) = Runtime::existing() else { return };
+    if engine::has_bailed_out() && !runtime.has_recovered() || runtime.is_exiting() {
+        // Objects have been destructed, so frames that are still suspended cannot be unwound any more.
+        abandon_everything(runtime);
+    }
+    if runtime.has_leftovers() {
+        drop(exception::catch(FINISH_LATE_TASKS.call()));
+        Runtime::on_next_task(None);
+    }
+    runtime.free_spare_fibers();
+}
+
+extern "C" fn exit() {
+    Runtime::existing().inspect(|runtime| runtime.exit());
+}
+
+fn abandon_everything(runtime: &Runtime) {
+    runtime.abandon_after_fatal_error(system::sever);
+    cooperate::forget_calls();
+    pdo::abandon_connections(false);
+    api::pool::abandon_objects(false);
+}
+
+fn finish_script(_: Args) -> Result<()> {
+    let Some(runtime) = Runtime::existing() else { return Ok(expect_late_tasks()) };
+    if engine::has_bailed_out() {
+        // Memory may be what ran out, so the rest waits until the script's own shutdown functions have had their turn.
+        abandon_everything(runtime);
+        return Ok(expect_late_tasks());
+    }
+    if engine::exit_status() != 0 {
+        runtime.exit();
+    }
+    Ok(finish_tasks())
+}
+
+/// A shutdown function may still spawn a task.
+fn expect_late_tasks() {
+    Runtime::on_next_task(Some(|| FINISH_LATE_TASKS.queue_at_shutdown()));
+}
+
+/// Lets nothing escape, because that would skip the script's own shutdown functions.
+fn finish_tasks() {
+    Runtime::on_next_task(None);
+    let runtime = Runtime::get();
+    if let Some(failure) = runtime.drain() {
+        engine::set_exit_status(255);
+        let handler = script_handler().and_then(|handler| exception::catch(Callable::resolve(&handler)).ok()?.ok());
+        let unhandled = match handler {
+            Some(handler) => exception::catch(handler.call(std::slice::from_ref(failure.value()))).err(),
+            None => Some(failure),
+        };
+        unhandled.filter(|exception| !exception.is_exit()).map(Exception::report_uncaught);
+        runtime.drain().map(Exception::report_uncaught);
+    }
+    drop(Exception::take());
+    expect_late_tasks();
+}
+
+/// The handler that the script has set, whether or not ours stands in for it.
+fn script_handler() -> Option<Value> {
+    let installed = engine::exception_handler()?;
+    let pair = Script::existing().and_then(|script| script.handler.get());
+    Some(pair.filter(|(_, ours)| installed.is_object() && ours.address() == installed.address()).map_or(installed, |(own, _)| own))
+}
+
+/// An exception that reaches the script's handler ends the script with exit status 0, just as its last line does. Only by
+/// standing in for the handler can we tell the two apart.
+fn watch_exception_handler() {
+    let script = Script::get();
+    script.is_watched.set(true);
+    if let Some(own) = script_handler() {
+        let ours = ON_UNCAUGHT.to_closure();
+        script.handler.set((own, ours.clone()));
+        engine::set_exception_handler(ours);
+    }
+}
+
+fn on_uncaught(args: Args) -> Result<Value> {
+    let runtime = Runtime::get();
+    runtime.exit();
+    let Some((own, _)) = Script::get().handler.get() else { return Ok(Value::null()) };
+    let handler = Callable::resolve(&own)?.map_err(|reason| exception::ERROR.throw(format!("Invalid exception handler: {reason}")))?;
+    // The script's tasks are gone before its handler runs, which may then use tasks and pools of its own.
+    runtime.drain().map(Exception::report_uncaught);
+    let outcome = handler.apply(&args.rest(0));
+    runtime.exit();
+    outcome
+}
+
+/// Shows the functions that read or change the exception handler the script's own.
+struct OnExceptionHandler;
+
+impl Wrapper for OnExceptionHandler {
+    fn is_idle(&self) -> bool {
+        Script::existing().is_none_or(|script| !script.is_watched.get())
+    }
+
+    fn around(&self, call: &Wrapped) -> Result<()> {
+        script_handler().map(engine::set_exception_handler);
+        call.proceed();
+        Ok(watch_exception_handler())
+    }
+}
+
+fn fork(call: &Wrapped) -> Result<()> {
+    call.proceed();
+    if let Some(runtime) = Runtime::existing().filter(|_| call.result().long() == Some(0)) {
+        runtime.abandon_after_fork(system::disconnect_copy);
+        api::pool::abandon_objects(true);
+        pdo::abandon_connections(true);
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Waiting for tasks to end.
+
+use std::cell::Cell;
+
+use super::{Runtime, Task, Wait};
+use crate::zend::{Exception, Result, Shared, Slot, exception};
+
+/// How many later failures are chained to the first. A chain costs time by the square of its length.
+pub(super) const CHAINED_FAILURES: usize = 100;
+
+pub(super) struct Join {
+    /// Empty once the wait is over.
+    waiter: Slot<Shared<Task>>,
+    members: Vec<Shared<Task>>,
+    /// The first member that has not ended. It counts as awaited.
+    next: Cell<usize>,
+    /// The first member that threw, if that ends the wait.
+    first_thrown: Option<Slot<Shared<Task>>>,
+}
+
+impl Join {
+    fn is_over(&self) -> bool {
+        self.next.get() == self.members.len() || self.first_thrown.as_ref().is_some_and(Slot::is_some)
+    }
+
+    fn advance(&self, runtime: &Runtime) {
+        while let Some(member) = self.members.get(self.next.get()) {
+            if !member.is_done() {
+                return runtime.note_awaited(member);
+            }
+            self.next.update(|next| next + 1);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Until {
+    AllEnd,
+    OneThrows,
+    /// Even if the waiter is cancelled.
+    AllEndRegardless,
+}
+
+impl Runtime {
+    #[inline]
+    pub fn join_one(&self, task: &Shared<Task>) -> Result<()> {
+        if task.is_done() { Ok(()) } else { self.join_all(vec![task.clone()]) }
+    }
+
+    pub fn join_all(&self, tasks: Vec<Shared<Task>>) -> Result<()> {
+        self.join(tasks, Until::AllEnd).map(drop)
+    }
+
+    /// The first task to throw cancels and joins the rest. Its exception is thrown, with their failures chained to it.
+    pub fn join_all_or_cancel(&self, tasks: &Shared<Vec<Shared<Task>>>) -> Result<()> {
+        let thrown = tasks.iter().find(|task| task.has_thrown()).cloned();
+        let thrown = if thrown.is_some() { thrown } else { self.join(tasks.to_vec(), Until::OneThrows)? };
+        let Some(Err(first)) = thrown.map(|task| task.observe()) else { return Ok(()) };
+        let current = self.current();
+        let others: Vec<_> = tasks.iter().filter(|task| !task.is(&current) && !task.is(&self.main)).cloned().collect();
+        others.iter().for_each(|task| self.cancel(task));
+        let joined = if self.can_switch() { self.join(others, Until::AllEndRegardless) } else { Ok(None) };
+        let interruption = exception::catch(joined).err();
+        Err(combine(first, tasks.iter().filter_map(|task| task.take_failure()).chain(interruption)).throw())
+    }
+
+    pub(super) fn join(&self, members: Vec<Shared<Task>>, until: Until) -> Result<Option<Shared<Task>>> {
+        let current = self.current();
+        let first_thrown = (until == Until::OneThrows).then(Slot::default);
+        let join = Shared::new(Join { waiter: Some(current.clone()).into(), members, next: Cell::new(0), first_thrown });
+        for member in join.members.iter().filter(|member| !member.is_done()) {
+            let mut joins = member.joins.borrow_mut();
+            if joins.len() == joins.capacity() {
+                joins.retain(|join| join.waiter.is_some());
+                let kept = joins.len();
+                joins.reserve(kept);
+            }
+            joins.push(join.clone());
+        }
+        join.advance(self);
+        let wait = if let [task] = &join.members[..] { Wait::Task(task.id) } else { Wait::Tasks(join.members.len()) };
+        let mut outcome = Ok(());
+        while outcome.is_ok() && !join.is_over() {
+            let check = || self.check_slowly(&current, until != Until::AllEndRegardless);
+            outcome = check().and_then(|()| self.switch_away(&current, wait)).and_then(|()| check());
+        }
+        join.waiter.take();
+        outcome.map(|()| join.first_thrown.as_ref().and_then(Slot::take))
+    }
+
+    #[inline]
+    pub(super) fn notify_joins(&self, ended: &Shared<Task>) {
+        if ended.joins.borrow().is_empty() {
+            return;
+        }
+        for join in ended.joins.take() {
+            let Some(waiter) = join.waiter.get() else { continue };
+            if let Some(first) = join.first_thrown.as_ref().filter(|first| ended.has_thrown() && !first.is_some()) {
+                first.set(ended.clone());
+            }
+            join.advance(self);
+            if join.is_over() {
+                self.wake(&waiter);
+            }
+        }
+    }
+}
+
+/// One exception that carries the others as previous ones. An exit wins over all.
+pub(super) fn combine(first: Exception, others: impl IntoIterator<Item = Exception>) -> Exception {
+    let mut chained = 0;
+    others.into_iter().fold(first, |first, other| {
+        if other.is_exit() {
+            return other;
+        }
+        if chained < CHAINED_FAILURES {
+            first.chain(other);
+            chained += 1;
+        }
+        first
+    })
+}

@@ -1,0 +1,247 @@
+//! Scopes: `async()`, `timeout()` and `shield()`.
+//!
+//! A task belongs to the scope that its spawner was in. A scope does not end before its tasks have, so cancelling its
+//! owner reaches them all: the owner's wait throws, and the scope cancels its tasks on the way out.
+
+use std::cell::{Cell, RefCell};
+
+use slab::Slab;
+
+use super::{
+    CANCELLED, Runtime, TIMEOUT, Task,
+    join::{Until, combine},
+    now,
+    timer::Alarm,
+};
+use crate::pool::{Nanos, seconds};
+use crate::zend::{Exception, Result, Shared, Slot, exception};
+
+#[derive(Default)]
+pub(super) struct Scope {
+    /// A shield lends itself to the tasks spawned in it, and passes them on when it ends.
+    is_shield: bool,
+    parent: Option<Shared<Scope>>,
+    /// The scope that the owner had entered before this one.
+    outer: Option<Shared<Scope>>,
+    owner: Slot<Shared<Task>>,
+    pub(super) tasks: RefCell<Slab<Shared<Task>>>,
+    pub(super) cancelled: Cell<bool>,
+    pub(super) timed_out: Cell<bool>,
+    pub(super) deadline: Cell<Option<Nanos>>,
+    /// Scopes in the user's own fibers can end out of order.
+    closed: Cell<bool>,
+    failures: RefCell<Vec<Exception>>,
+    /// Failed tasks that somebody may still await.
+    unseen: RefCell<Vec<Shared<Task>>>,
+}
+
+impl Scope {
+    /// In the order in which they were spawned.
+    pub(super) fn snapshot(&self) -> Vec<Shared<Task>> {
+        let mut tasks: Vec<_> = self.tasks.borrow().iter().map(|(_, task)| task.clone()).collect();
+        tasks.sort_unstable_by_key(|task| task.id);
+        tasks
+    }
+
+    /// Everything that has gone wrong in this scope and that nobody has seen.
+    pub(super) fn take_failures(&self) -> Vec<Exception> {
+        let mut failures = self.failures.take();
+        failures.extend(self.unseen.take().iter().filter_map(|task| task.take_failure()));
+        failures
+    }
+}
+
+/// The nearest scope that is still open and that `accept` takes. The root is always open and is no shield.
+fn nearest(scope: &Shared<Scope>, accept: impl Fn(&Scope) -> bool) -> Shared<Scope> {
+    let mut scope = scope;
+    while let Some(parent) = scope.parent.as_ref().filter(|_| scope.closed.get() || !accept(scope)) {
+        scope = parent;
+    }
+    scope.clone()
+}
+
+impl Task {
+    /// The scopes that this task has entered, innermost first.
+    pub(super) fn scopes(&self) -> impl Iterator<Item = Shared<Scope>> {
+        std::iter::successors(self.inner.get(), |scope| scope.outer.clone()).filter(|scope| !scope.closed.get())
+    }
+
+    /// Where the tasks that this one spawns belong.
+    #[inline]
+    pub(super) fn scope(&self) -> Shared<Scope> {
+        self.inner.get().or_else(|| self.home.get()).expect("a running task has a home")
+    }
+
+    pub(super) fn is_shielded(&self) -> bool {
+        self.scopes().any(|scope| scope.is_shield)
+    }
+
+    /// Whether its waits throw `CancelledException`.
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        if !self.inner.is_some() {
+            return self.cancelled.get();
+        }
+        self.scopes().find(|scope| scope.is_shield || scope.cancelled.get()).map_or(self.cancelled.get(), |scope| !scope.is_shield)
+    }
+
+    /// The first deadline that can interrupt it.
+    pub(super) fn deadline(&self) -> Option<Nanos> {
+        self.scopes().take_while(|scope| !scope.is_shield).filter_map(|scope| scope.deadline.get()).min()
+    }
+}
+
+impl Runtime {
+    /// Runs `body` in the calling task, and returns once every task spawned inside has ended.
+    pub fn scope<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        let scope = self.enter(false);
+        let outcome = exception::catch(body());
+        self.conclude(&scope, outcome).map_err(Exception::throw)
+    }
+
+    pub fn timeout<T>(&self, limit: Nanos, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (scope, since) = (self.enter(false), self.tick());
+        let deadline = now().saturating_add(limit);
+        scope.deadline.set(Some(deadline));
+        let timer = self.timers.set(deadline, Alarm::Expire(scope.clone()));
+        let outcome = exception::catch(body());
+        let outcome = self.conclude(&scope, outcome);
+        self.timers.clear(timer);
+        if !scope.timed_out.get() || outcome.as_ref().is_err_and(Exception::is_exit) {
+            return outcome.map_err(Exception::throw);
+        }
+        let task = self.current();
+        self.shield(|| task.each_attachment(|attachment| exception::set_aside(|| attachment.timed_out(since))));
+        match outcome {
+            Err(exception) if !exception.value().is_a(&CANCELLED) || task.is_cancelled() => Err(exception.throw()),
+            outcome => {
+                // The cancellation shows where the time went.
+                let timeout = TIMEOUT.exception(format!("Timed out after {} s", seconds(limit)));
+                Err(combine(timeout, outcome.err()).throw())
+            }
+        }
+    }
+
+    /// Holds cancellation back while `body` runs.
+    pub fn shield<T>(&self, body: impl FnOnce() -> T) -> T {
+        let scope = self.enter(true);
+        let result = body();
+        self.close(&scope);
+        result
+    }
+
+    fn enter(&self, is_shield: bool) -> Shared<Scope> {
+        let task = self.current();
+        let (parent, outer) = (Some(task.scope()), task.inner.get());
+        let scope = Shared::new(Scope { is_shield, parent, outer, owner: Some(task.clone()).into(), ..Scope::default() });
+        task.inner.set(scope.clone());
+        scope
+    }
+
+    /// Joins the scope's tasks, and settles what the scope as a whole comes to.
+    fn conclude<T>(&self, scope: &Shared<Scope>, mut outcome: std::result::Result<T, Exception>) -> std::result::Result<T, Exception> {
+        // A cancellation that the scope's own failure caused gives way to that failure.
+        let failed_first = !scope.failures.borrow().is_empty();
+        while !scope.tasks.borrow().is_empty() {
+            if outcome.is_err() {
+                self.cancel_scope(scope);
+            }
+            if outcome.as_ref().is_err_and(|exception| exception.is_exit() || !self.can_switch()) {
+                break;
+            }
+            let until = if outcome.is_ok() { Until::AllEnd } else { Until::AllEndRegardless };
+            if let Err(interruption) = exception::catch(self.join(scope.snapshot(), until)) {
+                outcome = Err(match outcome {
+                    Err(first) if !first.value().is_a(&CANCELLED) => combine(first, [interruption]),
+                    _ => interruption,
+                });
+            }
+        }
+        self.close(scope);
+        let mut failures = scope.take_failures();
+        match outcome {
+            outcome if failures.is_empty() => return outcome,
+            Err(own) if !own.value().is_a(&CANCELLED) => failures.insert(usize::from(failed_first), own),
+            _ => {}
+        }
+        let first = failures.remove(0);
+        Err(if first.is_exit() { first } else { combine(first, failures) })
+    }
+
+    /// Tasks that are left go to the enclosing scope.
+    fn close(&self, scope: &Shared<Scope>) {
+        scope.closed.set(true);
+        if let Some(owner) = scope.owner.take() {
+            owner.inner.replace(owner.scopes().next());
+        }
+        if !scope.tasks.borrow().is_empty() {
+            let (heir, tasks) = (nearest(scope, |_| true), scope.snapshot());
+            scope.tasks.take();
+            tasks.iter().for_each(|task| self.adopt(heir.clone(), task));
+        }
+    }
+
+    #[inline]
+    pub(super) fn adopt(&self, scope: Shared<Scope>, task: &Shared<Task>) {
+        task.place.set(scope.tasks.borrow_mut().insert(task.clone()));
+        if scope.cancelled.get() {
+            self.cancel(task);
+        }
+        task.home.set(scope);
+    }
+
+    /// An ended task leaves its scope, which takes note of a failure.
+    #[inline]
+    pub(super) fn leave_scope(&self, task: &Shared<Task>) {
+        while let Some(scope) = task.inner.take() {
+            self.close(&scope);
+        }
+        let Some(home) = task.home.take() else { return };
+        home.tasks.borrow_mut().try_remove(task.place.get());
+        if !task.has_unseen_failure() {
+            return;
+        }
+        let home = nearest(&home, |scope| !scope.is_shield);
+        if task.object.is_alive() {
+            let mut unseen = home.unseen.borrow_mut();
+            if unseen.len() == unseen.capacity() {
+                unseen.retain(|task| task.has_unseen_failure());
+            }
+            unseen.push(task.clone());
+            task.home.set(home.clone());
+        } else if let Some(failure) = task.take_failure() {
+            self.fail(&home, failure);
+        }
+    }
+
+    /// A failure that nobody can await any more. One in the extension's own tasks goes to the script.
+    pub(super) fn fail(&self, scope: &Shared<Scope>, failure: Exception) {
+        let scope = Some(nearest(scope, |scope| !scope.is_shield)).filter(|scope| !scope.is(&self.internal));
+        let scope = scope.unwrap_or_else(|| self.root.clone());
+        scope.failures.borrow_mut().push(failure);
+        self.cancel_scope(&scope);
+        if scope.is(&self.root) {
+            self.ending.note_failure();
+            self.wake(&self.main);
+        }
+    }
+
+    pub(super) fn cancel_scope(&self, scope: &Scope) {
+        if !scope.cancelled.replace(true) {
+            scope.snapshot().iter().for_each(|task| self.cancel(task));
+            scope.owner.get().filter(|owner| owner.is_cancelled()).inspect(|owner| self.wake(owner));
+        }
+    }
+
+    /// Every live task, the main script first and the others in the order in which they were spawned.
+    pub(super) fn all_tasks(&self) -> Vec<Shared<Task>> {
+        let mut tasks = vec![self.main.clone()];
+        tasks.extend(self.root.snapshot().into_iter().chain(self.internal.snapshot()));
+        for index in 0.. {
+            let Some(task) = tasks.get(index).cloned() else { break };
+            tasks.extend(task.scopes().flat_map(|scope| scope.snapshot()));
+        }
+        tasks.sort_unstable_by_key(|task| task.id);
+        tasks
+    }
+}

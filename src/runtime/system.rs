@@ -1,0 +1,82 @@
+//! The system calls that the runtime needs, behind safe functions.
+
+use std::{
+    io,
+    mem::MaybeUninit,
+    os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd},
+    ptr,
+};
+
+use crate::pool::{MILLISECOND, NEVER, Nanos, SECOND};
+
+/// The monotonic clock.
+#[inline]
+pub fn now() -> Nanos {
+    let mut time = MaybeUninit::<libc::timespec>::uninit();
+    // SAFETY: this clock always exists, so the call fills `time`.
+    let time = unsafe {
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, time.as_mut_ptr());
+        time.assume_init()
+    };
+    time.tv_sec as Nanos * SECOND + time.tv_nsec as Nanos
+}
+
+/// A timeout as `poll` takes it, rounded up so that no timer fires early.
+pub fn milliseconds(timeout: Nanos) -> i32 {
+    if timeout == NEVER { -1 } else { timeout.div_ceil(MILLISECOND).min(i32::MAX as u64) as i32 }
+}
+
+/// Takes over the descriptor that a system call has just returned.
+fn own(descriptor: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: every caller passes a new descriptor that nothing else owns.
+    if descriptor < 0 { Err(io::Error::last_os_error()) } else { Ok(unsafe { OwnedFd::from_raw_fd(descriptor) }) }
+}
+
+pub(super) fn new_epoll() -> io::Result<OwnedFd> {
+    // SAFETY: it takes no pointer.
+    own(unsafe { libc::epoll_create1(libc::EPOLL_CLOEXEC) })
+}
+
+pub(super) fn new_event() -> io::Result<std::fs::File> {
+    // SAFETY: it takes no pointer.
+    own(unsafe { libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK) }).map(Into::into)
+}
+
+pub fn poll(descriptors: &mut [libc::pollfd], timeout: Nanos) -> i32 {
+    // SAFETY: the pointer and the length are a slice's.
+    unsafe { libc::poll(descriptors.as_mut_ptr(), descriptors.len() as _, milliseconds(timeout)) }
+}
+
+pub fn is_readable(fd: RawFd, timeout: Nanos) -> bool {
+    poll(&mut [libc::pollfd { fd, events: libc::POLLIN, revents: 0 }], timeout) > 0
+}
+
+/// Ends a connection for both sides, and leaves the descriptor to its owner.
+pub fn sever(socket: RawFd) {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::shutdown(socket, libc::SHUT_RDWR) };
+}
+
+/// In a forked child, points a descriptor at a dead socket, so that nothing done with it reaches the parent's peer.
+pub fn disconnect_copy(socket: RawFd) {
+    if let Ok((dead, _)) = std::os::unix::net::UnixStream::pair() {
+        // SAFETY: the target stays open, so its owner can still close it.
+        unsafe { libc::dup3(dead.as_raw_fd(), socket, libc::O_CLOEXEC) };
+    }
+}
+
+/// Blocks every signal in this thread, and returns the former mask.
+pub(super) fn block_signals() -> libc::sigset_t {
+    let (mut all, mut former) = (MaybeUninit::uninit(), MaybeUninit::zeroed());
+    // SAFETY: both sets are filled before they are read.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), former.as_mut_ptr());
+        former.assume_init()
+    }
+}
+
+pub(super) fn restore_signals(mask: &libc::sigset_t) {
+    // SAFETY: the set is valid.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, mask, ptr::null_mut()) };
+}

@@ -1,0 +1,308 @@
+//! A task, from its spawning to its outcome.
+
+use std::cell::{Cell, RefCell};
+
+use super::{CANCELLED, Runtime, Wait, join::Join, scope::Scope};
+use crate::pool::Nanos;
+use crate::zend::{Callable, Class, Exception, Result, Shared, Site, Slot, Tracer, Value, WeakObject, engine, exception, fiber};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    Main,
+    #[default]
+    User,
+    /// Work of the extension that must get done: nothing cancels it, and the script waits for it.
+    Cleanup,
+    /// Work of the extension that ends with the script. Its sleep does not hide a deadlock.
+    Daemon,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum State {
+    #[default]
+    New,
+    /// Not started, because too many tasks are.
+    Deferred,
+    /// Not started, but counted as if it were.
+    Admitted,
+    Running,
+    Parked,
+    Ready,
+    /// The main script in a process that a task has forked.
+    Frozen,
+    Done,
+}
+
+pub enum Job {
+    /// The callable and an array of its arguments.
+    Script(Callable, Value),
+    Native(Box<dyn FnOnce() -> Result<()>>),
+}
+
+/// Something that belongs to one task and must follow what it does.
+pub trait Attachment {
+    /// Must not run PHP code or wait, and neither must `resumed`.
+    fn parked(&self) {}
+    fn resumed(&self) {}
+    /// A `timeout()` that began at that tick has expired.
+    fn timed_out(&self, _since: u64) {}
+    /// Runs in the task, shielded, before anyone learns that it has ended.
+    fn ended(&self);
+    /// Whether it has nothing left to do.
+    fn is_spent(&self) -> bool;
+}
+
+/// What an interrupted wait does to the foreign call that it is in.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnInterrupt {
+    /// Shuts the socket down, so that the call fails and its reply reaches nobody.
+    #[default]
+    Sever,
+    /// Reports a timeout. For calls that have sent nothing.
+    TimeOut,
+    /// Reports an error. For libraries that drop the connection themselves.
+    Fail,
+}
+
+/// A call into another extension during which the task may park.
+#[derive(Default)]
+pub struct Call {
+    /// Only waits made directly from this PHP frame may park. Zero outside such a call.
+    pub frame: Cell<usize>,
+    pub on_interrupt: Cell<OnInterrupt>,
+    pub interrupt: Slot<Exception>,
+    /// Since when the call has kept other tasks from running. Zero if it has not.
+    pub blocked_since: Cell<Nanos>,
+    /// The socket of a blocking stream that the call reads or writes.
+    pub socket: Cell<usize>,
+    /// Where the reactor leaves the events of a socket.
+    pub events: Cell<i16>,
+}
+
+pub(super) enum Raise {
+    Exception(Exception),
+    New(&'static Class, String),
+}
+
+#[derive(Default)]
+pub struct Task {
+    pub id: u64,
+    pub kind: Kind,
+    pub object: WeakObject,
+    pub call: Call,
+    pub(super) site: Site,
+    pub(super) state: Cell<State>,
+    pub(super) wait: Cell<Wait>,
+    pub(super) context: Slot<fiber::Context>,
+    pub(super) job: Slot<Job>,
+    error_reporting: i32,
+    result: Slot<Value>,
+    exception: Slot<Exception>,
+    observed: Cell<bool>,
+    pub(super) awaited: Cell<bool>,
+    pub(super) cancelled: Cell<bool>,
+    /// `exit()` has reached this task. Destructors and hooks may wait again while it unwinds.
+    pub(super) unwinding: Cell<bool>,
+    pub(super) raised: Slot<Box<Raise>>,
+    /// The scope that it was spawned in, and its place there.
+    pub(super) home: Slot<Shared<Scope>>,
+    pub(super) place: Cell<usize>,
+    /// The innermost scope that it has entered itself.
+    pub(super) inner: Slot<Shared<Scope>>,
+    pub(super) joins: RefCell<Vec<Shared<Join>>>,
+    attachments: RefCell<Vec<Shared<dyn Attachment>>>,
+}
+
+impl Task {
+    pub(super) fn main(root: Shared<Scope>) -> Self {
+        Self { kind: Kind::Main, state: Cell::new(State::Running), home: Some(root).into(), ..Self::default() }
+    }
+
+    #[inline]
+    pub fn is_done(&self) -> bool {
+        self.state.get() == State::Done
+    }
+
+    #[inline]
+    pub(super) fn has_started(&self) -> bool {
+        !matches!(self.state.get(), State::New | State::Deferred | State::Admitted)
+    }
+
+    /// Whether it has ended with an exception or by cancellation.
+    #[inline]
+    pub(super) fn has_thrown(&self) -> bool {
+        self.is_done() && !self.result.is_some()
+    }
+
+    /// Hands the outcome of an ended task to someone who awaits it.
+    #[inline]
+    pub fn observe(&self) -> std::result::Result<Value, Exception> {
+        self.result.get().ok_or_else(|| {
+            self.observed.set(true);
+            if !self.exception.is_some() {
+                self.exception.set(CANCELLED.exception(format!("Task #{} was cancelled", self.id)));
+            }
+            self.exception.get().expect("just set")
+        })
+    }
+
+    /// A failure that nobody has seen. It counts as seen from now on.
+    pub(super) fn take_failure(&self) -> Option<Exception> {
+        self.has_unseen_failure().then(|| self.observe().err()).flatten()
+    }
+
+    #[inline]
+    pub(super) fn has_unseen_failure(&self) -> bool {
+        self.exception.is_some() && !self.observed.get()
+    }
+
+    /// The `Task` object is gone, so nobody can await this any more.
+    #[inline]
+    pub fn release_object(&self) {
+        self.object.clear();
+        if self.is_done() {
+            if let (Some(failure), Some(home)) = (self.take_failure(), self.home.get()) {
+                Runtime::get().fail(&home, failure);
+            }
+            self.result.replace(self.result.is_some().then(Value::null));
+            self.exception.take();
+        }
+    }
+
+    /// An unseen failure is not reported: its scope will need it after the collector has been.
+    pub fn trace(&self, tracer: &Tracer) {
+        if self.is_done() && !self.has_unseen_failure() {
+            self.result.peek(|value| tracer.add(value));
+            self.exception.peek(|exception| tracer.add(exception.value()));
+        }
+    }
+
+    pub fn attach(&self, attachment: Shared<dyn Attachment>) {
+        let mut attachments = self.attachments.borrow_mut();
+        let checked = if attachments.len() == attachments.capacity() { attachments.len() } else { 0 };
+        let spent: Vec<_> = attachments.extract_if(..checked, |attachment| attachment.is_spent()).collect();
+        attachments.push(attachment);
+        drop(attachments);
+        drop(spent);
+    }
+
+    #[inline]
+    pub(super) fn each_attachment(&self, visit: impl Fn(&dyn Attachment)) {
+        for index in 0.. {
+            let Some(attachment) = self.attachments.borrow().get(index).cloned() else { return };
+            visit(&*attachment);
+        }
+    }
+
+    /// Says whether there was anything to end.
+    #[inline]
+    pub(super) fn end_attachments(&self, runtime: &Runtime) -> bool {
+        if self.attachments.borrow().is_empty() {
+            return false;
+        }
+        runtime.shield(|| {
+            let next = || self.attachments.borrow().last().cloned();
+            // An attachment stays on the list while it ends, so that it hears of the waits that this takes.
+            while let Some(attachment) = next() {
+                exception::set_aside(|| attachment.ended());
+                self.attachments.borrow_mut().retain(|other| !other.is(&*attachment));
+            }
+        });
+        true
+    }
+}
+
+impl Runtime {
+    /// The task starts when the caller next waits.
+    #[inline]
+    pub fn spawn(&self, kind: Kind, job: Job) -> Shared<Task> {
+        self.last_id.update(|id| id + 1);
+        self.alive.update(|alive| alive + 1);
+        let task = Shared::new(Task {
+            id: self.last_id.get(),
+            kind,
+            site: Site::here(),
+            job: Some(job).into(),
+            error_reporting: engine::error_reporting(),
+            ..Task::default()
+        });
+        self.adopt(if kind == Kind::User { self.current().scope() } else { self.internal.clone() }, &task);
+        self.ready.borrow_mut().push_back(task.clone());
+        self.ending.note_new_task();
+        task
+    }
+
+    /// Queues work that cannot wait where it arose.
+    pub fn clean_up_later(&self, work: impl FnOnce() -> Result<()> + 'static) {
+        self.spawn(Kind::Cleanup, Job::Native(Box::new(work)));
+    }
+
+    pub fn cancel(&self, task: &Shared<Task>) {
+        if task.is_done() || task.kind == Kind::Cleanup {
+            return;
+        }
+        task.cancelled.set(true);
+        self.start_soon(task);
+        if task.is_cancelled() {
+            self.wake(task);
+        }
+    }
+
+    /// Makes a task's current wait throw, shielded or not.
+    pub fn interrupt(&self, task: &Shared<Task>, class: &'static Class, message: String) {
+        self.raise(task, Raise::New(class, message));
+    }
+
+    pub(super) fn raise(&self, task: &Shared<Task>, raise: Raise) {
+        if !task.raised.is_some() {
+            task.raised.set(Box::new(raise));
+        }
+        self.wake(task);
+    }
+
+    /// Runs the current task from start to end.
+    #[inline]
+    pub(super) fn run(&self, task: &Shared<Task>) {
+        engine::set_error_reporting(task.error_reporting);
+        let skipped = task.cancelled.get() || self.ending.stops(task);
+        let mut result = match task.job.take() {
+            Some(Job::Script(callable, args)) if !skipped => callable.apply(&args).ok(),
+            Some(Job::Native(work)) if !skipped => work().ok().map(Value::from),
+            _ => None,
+        };
+        // Destructors run as values go, and each may throw, wait, or take up a connection again.
+        let mut thrown: Option<Exception> = None;
+        loop {
+            if let Some(exception) = Exception::take() {
+                if exception.is_exit() {
+                    self.exit();
+                } else if let Some(first) = &thrown {
+                    first.chain(exception);
+                } else {
+                    thrown = Some(exception);
+                }
+                result = None;
+            } else if !task.object.is_alive() && result.as_ref().is_some_and(|value| !value.is_null()) {
+                result = Some(Value::null());
+            } else if !task.object.is_alive() && thrown.as_ref().is_some_and(|thrown| thrown.value().is_a(&CANCELLED)) {
+                thrown = None;
+            } else if !task.end_attachments(self) && exception::check().is_ok() {
+                break;
+            }
+        }
+        self.finish(task, result, thrown);
+    }
+
+    /// Records the outcome and tells everyone. With neither a result nor an exception, the task was cancelled.
+    #[inline]
+    pub(super) fn finish(&self, task: &Shared<Task>, result: Option<Value>, thrown: Option<Exception>) {
+        task.state.set(State::Done);
+        task.observed.set(thrown.as_ref().is_some_and(|thrown| thrown.value().is_a(&CANCELLED)));
+        task.result.replace(result);
+        task.exception.replace(thrown);
+        self.alive.update(|alive| alive - 1);
+        self.leave_scope(task);
+        self.notify_joins(task);
+        self.ending.note_ended_task(self, task);
+    }
+}

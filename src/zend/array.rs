@@ -1,0 +1,154 @@
+//! Building and reading PHP arrays.
+
+use std::mem::ManuallyDrop;
+
+use super::{Result, Value, exception, sys};
+
+/// An array under construction, which nothing else refers to.
+pub struct Array(Value);
+
+impl Array {
+    #[inline]
+    pub fn with_capacity(capacity: usize) -> Self {
+        // SAFETY: the engine returns a new array with one reference.
+        let table = unsafe { sys::_zend_new_array(capacity.min(1 << 20) as u32) };
+        Self(Value::from_parts(sys::IS_ARRAY_EX, table as usize))
+    }
+
+    pub fn new() -> Self {
+        Self::with_capacity(0)
+    }
+
+    /// A copy of an array, or an empty array for any other value.
+    pub fn copy_of(value: &Value) -> Self {
+        let Some(table) = value.table() else { return Self::new() };
+        // SAFETY: the engine returns a new array with one reference.
+        Self(Value::from_parts(sys::IS_ARRAY_EX, unsafe { sys::zend_array_dup(table) } as usize))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.count()
+    }
+
+    pub fn table(&self) -> *mut sys::HashTable {
+        self.0.address() as *mut _
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: impl Into<Value>) {
+        // SAFETY: the array is ours alone, and it takes over the value's reference.
+        unsafe { sys::zend_hash_next_index_insert(self.table(), ManuallyDrop::new(value.into()).as_ptr()) };
+    }
+
+    /// The key is a string or an integer.
+    #[inline]
+    pub fn set(&mut self, key: &Value, value: impl Into<Value>) {
+        let value = ManuallyDrop::new(value.into());
+        // SAFETY: as in `push`; the payload is used as a string only if it is one.
+        unsafe {
+            if key.kind() == sys::IS_STRING {
+                sys::ap_array_set(self.table(), key.address() as *mut _, value.as_ptr());
+            } else {
+                sys::zend_hash_index_update(self.table(), key.address() as _, value.as_ptr());
+            }
+        }
+    }
+
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.set(&key.into(), value);
+        self
+    }
+
+    pub fn remove(&mut self, index: i64) {
+        // SAFETY: the array is ours alone.
+        unsafe { sys::zend_hash_index_del(self.table(), index as _) };
+    }
+}
+
+impl From<Array> for Value {
+    #[inline]
+    fn from(array: Array) -> Self {
+        array.0
+    }
+}
+
+impl<T: Into<Value>> FromIterator<T> for Array {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        let values = values.into_iter();
+        let mut array = Self::with_capacity(values.size_hint().0);
+        values.for_each(|value| array.push(value));
+        array
+    }
+}
+
+/// Reading. A value that is not an array reads as an empty one.
+impl Value {
+    #[inline]
+    pub fn table(&self) -> Option<*mut sys::HashTable> {
+        (self.kind() == sys::IS_ARRAY).then(|| self.address() as *mut _)
+    }
+
+    pub fn count(&self) -> usize {
+        // SAFETY: this value keeps the array alive.
+        self.table().map_or(0, |table| unsafe { (*table).nNumOfElements } as usize)
+    }
+
+    pub fn at(&self, index: i64) -> Option<Value> {
+        // SAFETY: this value keeps the array alive, and the element is cloned at once.
+        unsafe { element(sys::zend_hash_index_find(self.table()?, index as _)) }
+    }
+
+    pub fn field(&self, key: &str) -> Option<Value> {
+        // SAFETY: as in `at`.
+        unsafe { element(sys::zend_hash_str_find(self.table()?, key.as_ptr().cast(), key.len())) }
+    }
+
+    /// Keys and values in order.
+    pub fn entries(&self) -> impl Iterator<Item = (Value, Value)> + use<> {
+        let (array, mut position) = (self.clone(), 0);
+        std::iter::from_fn(move || {
+            let (table, mut key) = (array.table()?, Value::null());
+            // SAFETY: our reference makes any writer copy the array first, so the position stays valid.
+            unsafe {
+                let value = element(sys::zend_hash_get_current_data_ex(table, &raw mut position))?;
+                sys::zend_hash_get_current_key_zval_ex(table, key.as_mut_ptr(), &raw mut position);
+                sys::zend_hash_move_forward_ex(table, &raw mut position);
+                Some((key, value))
+            }
+        })
+    }
+
+    /// Visits the keys and values of an array or a `Traversable`.
+    pub fn for_each(&self, mut visit: impl FnMut(Value, Value) -> Result<()>) -> Result<()> {
+        let Some(class) = self.class_ptr() else { return self.entries().try_for_each(|(key, value)| visit(key, value)) };
+        // SAFETY: this is the engine's iteration protocol, with a check for an exception after every step.
+        unsafe {
+            let iterator = (*class).get_iterator.map_or(std::ptr::null_mut(), |get| get(class, self.as_ptr(), 0));
+            if iterator.is_null() {
+                return exception::check();
+            }
+            let _owner = Value::own_object(&raw mut (*iterator).std);
+            let steps = &*(*iterator).funcs;
+            steps.rewind.inspect(|rewind| rewind(iterator));
+            for index in 0_i64.. {
+                exception::check()?;
+                if steps.valid.is_none_or(|valid| valid(iterator) as i64 != 0) {
+                    break;
+                }
+                let value = steps.get_current_data.and_then(|get| element(get(iterator)));
+                exception::check()?;
+                let mut key = Value::from(index);
+                steps.get_current_key.inspect(|get| get(iterator, key.as_mut_ptr()));
+                exception::check()?;
+                visit(key, value.unwrap_or_default())?;
+                steps.move_forward.inspect(|advance| advance(iterator));
+            }
+        }
+        exception::check()
+    }
+}
+
+unsafe fn element(zval: *mut sys::zval) -> Option<Value> {
+    // SAFETY: the caller passes null or an element of a live array.
+    (!zval.is_null()).then(|| unsafe { Value::borrow(zval) }.clone())
+}

@@ -1,0 +1,325 @@
+#include "engine.h"
+
+#include <resolv.h>
+
+/* Fibers */
+
+struct ap_fiber {
+    zend_fiber_context context; /* first, so that a fiber's address is its context's */
+    zend_vm_stack stack;
+    ap_fiber_main run, died;
+};
+
+static zend_function bottom_frame = {ZEND_INTERNAL_FUNCTION};
+
+static void free_vm_stack(zend_fiber_context *context)
+{
+    for (zend_vm_stack page = ((ap_fiber *) context)->stack, previous; page; page = previous) {
+        previous = page->prev;
+        efree(page);
+    }
+    ((ap_fiber *) context)->stack = NULL;
+}
+
+static ZEND_STACK_ALIGNED void fiber_entry(zend_fiber_transfer *transfer)
+{
+    ap_fiber *fiber = (ap_fiber *) EG(current_fiber_context);
+
+    EG(vm_stack) = NULL;
+    EG(active_fiber) = NULL;
+    EG(current_execute_data) = NULL;
+    EG(jit_trace_num) = 0;
+#ifdef ZEND_CHECK_STACK_LIMIT
+    EG(stack_base) = zend_fiber_stack_base(fiber->context.stack);
+    EG(stack_limit) = zend_fiber_stack_limit(fiber->context.stack);
+#endif
+    zend_first_try {
+        zend_vm_stack stack = zend_vm_stack_new_page(ZEND_FIBER_VM_STACK_SIZE, NULL);
+        zend_execute_data *frame = (zend_execute_data *) stack->top;
+
+        fiber->stack = EG(vm_stack) = stack;
+        EG(vm_stack_top) = stack->top + ZEND_CALL_FRAME_SLOT;
+        EG(vm_stack_end) = stack->end;
+        EG(vm_stack_page_size) = ZEND_FIBER_VM_STACK_SIZE;
+        memset(frame, 0, sizeof *frame);
+        frame->func = &bottom_frame;
+        EG(current_execute_data) = frame;
+
+        transfer->context = fiber->run(fiber);
+        transfer->flags = 0;
+        fiber->context.cleanup = free_vm_stack;
+    } zend_catch {
+        transfer->context = fiber->died(fiber);
+        transfer->flags = ZEND_FIBER_TRANSFER_FLAG_BAILOUT;
+    } zend_end_try();
+}
+
+/* Returns NULL, with an exception pending, if the stack cannot be mapped. */
+ap_fiber *ap_fiber_create(ap_fiber_main run, ap_fiber_main died)
+{
+    ap_fiber *fiber = pecalloc(1, sizeof *fiber, true);
+
+    zend_fiber_init_context(&fiber->context, &bottom_frame, fiber_entry, EG(fiber_stack_size));
+    if (!fiber->context.stack) {
+        free(fiber);
+        return NULL;
+    }
+    fiber->run = run;
+    fiber->died = died;
+    return fiber;
+}
+
+/* The engine has already unmapped a dead fiber. Frames on a busy one may be referenced, so they stay in the heap. */
+void ap_fiber_free(ap_fiber *fiber, bool idle)
+{
+    if (fiber->context.status != ZEND_FIBER_STATUS_DEAD) {
+        fiber->context.cleanup = idle ? free_vm_stack : NULL;
+        zend_fiber_destroy_context(&fiber->context);
+    }
+    free(fiber);
+}
+
+/* Globals that a call in progress sets and later restores, and that the engine's own switch leaves alone. */
+#define CALL_GLOBALS(X) \
+    X(exception, EG(exception)) \
+    X(opline, EG(opline_before_exception)) \
+    X(error_handling, EG(error_handling)) \
+    X(exception_class, EG(exception_class)) \
+    X(fake_scope, EG(fake_scope)) \
+    X(compare, BG(user_compare_fci)) \
+    X(compare_cache, BG(user_compare_fci_cache)) \
+    X(serialize_lock, BG(serialize_lock)) \
+    X(serialize, BG(serialize)) \
+    X(unserialize, BG(unserialize)) \
+    X(opening, FG(user_stream_current_filename))
+
+static zend_always_inline void jump(void *context)
+{
+    zend_fiber_transfer transfer = {.context = context};
+
+    ZVAL_NULL(&transfer.value);
+    zend_fiber_switch_context(&transfer);
+    if (UNEXPECTED(transfer.flags & ZEND_FIBER_TRANSFER_FLAG_BAILOUT)) {
+        EG(active_fiber) = NULL;
+        zend_bailout();
+    }
+}
+
+static zend_never_inline void jump_with_globals(void *context)
+{
+#define SAVE(name, global) __typeof__(global) name = global; memset(&global, 0, sizeof global);
+#define RESTORE(name, global) global = name;
+    CALL_GLOBALS(SAVE)
+    jump(context);
+    CALL_GLOBALS(RESTORE)
+}
+
+void ap_switch(void *context)
+{
+    if (UNEXPECTED((uintptr_t) EG(exception) | EG(error_handling) | (uintptr_t) EG(fake_scope)
+            | BG(user_compare_fci).size | BG(serialize_lock) | BG(serialize).level | BG(unserialize).level
+            | (uintptr_t) FG(user_stream_current_filename))) {
+        jump_with_globals(context);
+    } else {
+        jump(context);
+    }
+}
+
+/* The compiler and output handlers keep their state in globals that cannot be set aside. */
+bool ap_can_switch(void)
+{
+    return !zend_fiber_switch_blocked() && !CG(in_compilation) && !OG(running) && EG(active);
+}
+
+bool ap_bailed_out(void)
+{
+    return CG(unclean_shutdown);
+}
+
+/* What the VM does between two opcodes when a signal or the time limit has asked for its attention. */
+void ap_handle_interrupt(void)
+{
+    zend_atomic_bool_store_ex(&EG(vm_interrupt), false);
+    if (zend_atomic_bool_load_ex(&EG(timed_out))) {
+        zend_timeout();
+    } else if (zend_interrupt_function) {
+        zend_interrupt_function(EG(current_execute_data));
+    }
+}
+
+/* Globals */
+
+zend_executor_globals *ap_executor(void)
+{
+#ifdef ZTS
+    return TSRMG_FAST_BULK(executor_globals_offset, zend_executor_globals *);
+#else
+    return &executor_globals;
+#endif
+}
+
+zend_long ap_memory_limit(void)
+{
+    return PG(memory_limit);
+}
+
+HashTable *ap_functions(void)
+{
+    return CG(function_table);
+}
+
+HashTable *ap_classes(void)
+{
+    return CG(class_table);
+}
+
+/* Calls and exceptions */
+
+void ap_call_closure(zend_object *closure, zval *result, uint32_t count, zval *args, HashTable *named)
+{
+    zend_fcall_info_cache target = {0};
+    zend_fcall_info call;
+
+    closure->handlers->get_closure(closure, &target.called_scope, &target.function_handler, &target.object, false);
+    call.size = sizeof call;
+    ZVAL_UNDEF(&call.function_name);
+    call.retval = result;
+    call.params = args;
+    call.object = target.object;
+    call.param_count = count;
+    call.named_params = named;
+    zend_call_function(&call, &target);
+}
+
+static zend_execute_data *user_frame(void)
+{
+    zend_execute_data *frame = EG(current_execute_data);
+
+    return frame && frame->func && ZEND_USER_CODE(frame->func->type) ? frame : NULL;
+}
+
+static bool is_exit(zend_object *exception)
+{
+    return zend_is_unwind_exit(exception) || zend_is_graceful_exit(exception);
+}
+
+/* Throws and takes the reference. An exit is never replaced or wrapped. Unlike the engine's throw, this needs no frame. */
+void ap_raise(zend_object *exception)
+{
+    zend_object *pending = EG(exception);
+
+    if (pending && is_exit(pending)) {
+        OBJ_RELEASE(exception);
+        return;
+    }
+    EG(exception) = exception;
+    if (user_frame() && user_frame()->opline != EG(exception_op)) {
+        zend_rethrow_exception(user_frame());
+    }
+    if (pending && is_exit(exception)) {
+        OBJ_RELEASE(pending);
+    } else if (pending) {
+        zend_exception_set_previous(exception, pending);
+    }
+}
+
+zend_object *ap_take_exception(void)
+{
+    zend_object *exception = EG(exception);
+
+    EG(exception) = NULL;
+    if (exception && user_frame() && user_frame()->opline == EG(exception_op)) {
+        user_frame()->opline = EG(opline_before_exception);
+    }
+    return exception;
+}
+
+void ap_mark_sensitive(zend_function *function, uint32_t position)
+{
+    zend_add_parameter_attribute(function, position, zend_ce_sensitive_parameter->name, 0);
+}
+
+/* The end of the script */
+
+void ap_queue_shutdown_function(zend_function *function)
+{
+    php_shutdown_function_entry entry;
+
+    memset(&entry, 0, sizeof entry);
+#if PHP_VERSION_ID < 80500
+    entry.fci.size = sizeof entry.fci;
+#endif
+    entry.fci_cache.function_handler = function;
+    append_user_shutdown_function(&entry);
+}
+
+#ifdef ZEND_EXIT
+static void (*exit_callback)(void);
+static user_opcode_handler_t next_exit_handler;
+
+static int exit_handler(zend_execute_data *execute_data)
+{
+    exit_callback();
+    return next_exit_handler ? next_exit_handler(execute_data) : ZEND_USER_OPCODE_DISPATCH;
+}
+#endif
+
+/* From PHP 8.4 exit is a function, and this does nothing. */
+void ap_on_exit_opcode(void (*callback)(void))
+{
+#ifdef ZEND_EXIT
+    exit_callback = callback;
+    if (zend_get_user_opcode_handler(ZEND_EXIT) != exit_handler) {
+        next_exit_handler = zend_get_user_opcode_handler(ZEND_EXIT);
+        zend_set_user_opcode_handler(ZEND_EXIT, exit_handler);
+    }
+#endif
+}
+
+/* Values and memory */
+
+void ap_new_string(zval *target, const char *bytes, size_t length)
+{
+    ZVAL_STRINGL_FAST(target, bytes, length);
+}
+
+void ap_array_set(HashTable *array, zend_string *key, zval *value)
+{
+    zend_symtable_update(array, key, value);
+}
+
+void *ap_object_alloc(size_t size, zend_class_entry *class_entry)
+{
+    return zend_object_alloc(size, class_entry);
+}
+
+char *ap_strdup(const char *text)
+{
+    return estrdup(text);
+}
+
+void ap_free(void *memory)
+{
+    efree(memory);
+}
+
+/* The open stream that a value holds, or NULL. */
+php_stream *ap_stream(zval *value)
+{
+    bool is_stream = Z_TYPE_P(value) == IS_RESOURCE
+        && (Z_RES_TYPE_P(value) == php_file_le_stream() || Z_RES_TYPE_P(value) == php_file_le_pstream());
+
+    return is_stream ? Z_RES_VAL_P(value) : NULL;
+}
+
+/* Frees a stream whose resource has been closed without it. */
+void ap_free_closed_stream(php_stream *stream)
+{
+    php_stream_free(stream, PHP_STREAM_FREE_RSRC_DTOR
+        | (stream->is_persistent ? PHP_STREAM_FREE_CLOSE_PERSISTENT : PHP_STREAM_FREE_CLOSE));
+}
+
+void ap_set_resolver_error(void *state, int error)
+{
+    ((res_state) state)->res_h_errno = error;
+}

@@ -1,0 +1,124 @@
+//! The engine's global state.
+
+use std::ptr;
+
+use super::{Result, Value, class, sys};
+
+#[inline]
+pub fn executor() -> *mut sys::zend_executor_globals {
+    #[cfg(not(php_zts))]
+    return &raw mut sys::executor_globals;
+    #[cfg(php_zts)]
+    // SAFETY: it only computes an address.
+    return unsafe { sys::ap_executor() };
+}
+
+/// Identifies the running PHP frame.
+#[inline]
+pub fn current_frame() -> usize {
+    // SAFETY: the executor's globals live as long as the thread.
+    unsafe { (*executor()).current_execute_data as usize }
+}
+
+#[inline]
+pub fn error_reporting() -> i32 {
+    // SAFETY: as in `current_frame`.
+    unsafe { (*executor()).error_reporting }
+}
+
+#[inline]
+pub fn set_error_reporting(level: i32) {
+    // SAFETY: as in `current_frame`.
+    unsafe { (*executor()).error_reporting = level }
+}
+
+/// Runs code of another extension so that its warnings reach nobody. An exception that it leaves is dropped.
+pub fn quietly<T>(body: impl FnOnce() -> T) -> T {
+    // SAFETY: as in `current_frame`. In this mode the engine turns warnings into exceptions, past any error handler.
+    let (mode, class) = unsafe {
+        (ptr::replace(&raw mut (*executor()).error_handling, sys::EH_THROW), ptr::replace(&raw mut (*executor()).exception_class, sys::zend_ce_exception))
+    };
+    let level = error_reporting();
+    set_error_reporting(0);
+    let result = body();
+    set_error_reporting(level);
+    // SAFETY: as in `current_frame`.
+    unsafe { ((*executor()).error_handling, (*executor()).exception_class) = (mode, class) };
+    super::Exception::take().filter(super::Exception::is_exit).map(super::Exception::throw);
+    result
+}
+
+pub fn set_exit_status(status: i32) {
+    // SAFETY: as in `current_frame`.
+    unsafe { (*executor()).exit_status = status }
+}
+
+/// Before PHP 8.4, where `exit` is no function, calls back just before each one. Only for start-up.
+pub fn on_exit_opcode(callback: extern "C" fn()) {
+    // SAFETY: there is one thread during start-up.
+    unsafe { sys::ap_on_exit_opcode(Some(callback)) }
+}
+
+pub fn exception_handler() -> Option<Value> {
+    // SAFETY: the zval is initialised for the whole request.
+    let handler = unsafe { Value::borrow(&raw const (*executor()).user_exception_handler) };
+    (handler.kind() != sys::IS_UNDEF).then(|| handler.clone())
+}
+
+pub fn set_exception_handler(handler: Value) {
+    // SAFETY: the zval is initialised for the whole request, and its old value is released.
+    drop(unsafe { ptr::replace((&raw mut (*executor()).user_exception_handler).cast::<Value>(), handler) });
+}
+
+/// Whether a fatal error has ended the script.
+pub fn has_bailed_out() -> bool {
+    // SAFETY: it reads a global.
+    unsafe { sys::ap_bailed_out() }
+}
+
+pub fn exit_status() -> i32 {
+    // SAFETY: as in `current_frame`.
+    unsafe { (*executor()).exit_status }
+}
+
+/// Whether a signal or the time limit wants PHP code to run.
+#[inline]
+pub fn interrupt_is_pending() -> bool {
+    // SAFETY: the flag is one byte, which signal handlers set.
+    unsafe { (&raw const (*executor()).vm_interrupt).cast::<u8>().read_volatile() != 0 }
+}
+
+pub fn handle_interrupt() -> Result<()> {
+    // SAFETY: it does what the VM does between two opcodes.
+    unsafe { sys::ap_handle_interrupt() };
+    super::exception::check()
+}
+
+/// `memory_limit` in bytes, if there is one.
+pub fn memory_limit() -> Option<usize> {
+    // SAFETY: it reads a global.
+    usize::try_from(unsafe { sys::ap_memory_limit() }).ok()
+}
+
+pub fn memory_used() -> usize {
+    // SAFETY: it reads a counter.
+    unsafe { sys::zend_memory_usage(false) }
+}
+
+/// Null if there is no such function, or if it is disabled.
+pub(super) fn find_function(name: &str) -> *mut sys::zend_function {
+    // SAFETY: the function table is alive from start-up on.
+    unsafe { class::find(sys::ap_functions(), name) }
+}
+
+/// `None` if there is no such function.
+pub fn call_function(name: &str, args: &[Value]) -> Option<Result<Value>> {
+    let function = find_function(name);
+    // SAFETY: the function is alive and has no class.
+    (!function.is_null()).then(|| unsafe { class::call_known(function, ptr::null_mut(), ptr::null_mut(), args) })
+}
+
+pub fn find_module(name: &str) -> Option<&'static sys::zend_module_entry> {
+    // SAFETY: the registry points to module entries, which live until the engine shuts down.
+    unsafe { class::find::<sys::zend_module_entry>(&raw const sys::module_registry, name).as_ref() }
+}

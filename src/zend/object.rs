@@ -1,0 +1,213 @@
+//! PHP objects that stand for a Rust value.
+
+use std::{
+    cell::{Cell, UnsafeCell},
+    ffi::c_int,
+    marker::PhantomData,
+    mem::{MaybeUninit, offset_of},
+    ptr,
+};
+
+use ext_php_rs::flags::ClassFlags;
+
+use super::{Args, Class, Declaration, Result, Shared, Slot, Value, exception, sys};
+
+pub trait Native: Sized + 'static {
+    /// Whether `destruct` is needed. It costs time for every object.
+    const DESTRUCTS: bool = false;
+
+    fn class() -> &'static NativeClass<Self>;
+
+    /// Like `__destruct`: the object is still whole, and PHP code may run.
+    fn destruct(_this: &Shared<Self>) {}
+
+    /// The object is gone. Every value that `trace` reports must be dropped now.
+    fn free(_this: &Shared<Self>) {}
+
+    /// Reports the values that belong to the object, so that PHP can collect cycles through them.
+    fn trace(&self, _tracer: &Tracer) {}
+}
+
+#[repr(C)]
+struct Object<T> {
+    value: Slot<Shared<T>>,
+    std: sys::zend_object,
+}
+
+/// A final class whose objects cannot be cloned or serialized. Without a constructor, `new` is refused.
+pub struct NativeClass<T> {
+    class: Class,
+    handlers: UnsafeCell<MaybeUninit<sys::zend_object_handlers>>,
+    value: PhantomData<fn() -> T>,
+}
+
+// SAFETY: the handlers are written during start-up, when there is one thread, and only read afterwards.
+unsafe impl<T> Sync for NativeClass<T> {}
+
+impl<T> std::ops::Deref for NativeClass<T> {
+    type Target = Class;
+
+    fn deref(&self) -> &Class {
+        &self.class
+    }
+}
+
+impl<T: Native> NativeClass<T> {
+    pub const fn named(name: &'static str) -> Self {
+        Self { class: Class::named(name), handlers: UnsafeCell::new(MaybeUninit::uninit()), value: PhantomData }
+    }
+
+    pub fn register(&'static self, members: impl FnOnce(Declaration) -> Declaration) {
+        let flags = ClassFlags::Final | ClassFlags::NoDynamicProperties | ClassFlags::NotSerializable;
+        members(self.class.declare().flags(flags)).register();
+        // SAFETY: this is start-up, and the class has just been registered.
+        unsafe {
+            let handlers = (*self.handlers.get()).write(ptr::read(&raw const sys::std_object_handlers));
+            handlers.offset = offset_of!(Object<T>, std) as _;
+            handlers.clone_obj = None;
+            handlers.free_obj = Some(free::<T>);
+            handlers.get_gc = Some(trace::<T>);
+            handlers.compare = Some(sys::zend_objects_not_comparable);
+            if T::DESTRUCTS {
+                handlers.dtor_obj = Some(destruct::<T>);
+            }
+            if (*self.ptr()).constructor.is_null() {
+                handlers.get_constructor = Some(refuse_new::<T>);
+            }
+            (*self.ptr()).__bindgen_anon_2.create_object = Some(create::<T>);
+        }
+    }
+
+    #[inline]
+    pub fn wrap(&self, value: Shared<T>) -> Value {
+        // SAFETY: `create` returns a new `Object<T>`.
+        unsafe {
+            let object = create::<T>(self.ptr());
+            slot::<T>(object).set(value);
+            Value::own_object(object)
+        }
+    }
+
+    /// `None` for a value of another type, and for an object whose constructor has not succeeded.
+    #[inline]
+    pub fn unwrap(&self, value: &Value) -> Option<Shared<T>> {
+        // SAFETY: the class is final, so each of its objects is an `Object<T>`.
+        (value.class_ptr()? == self.ptr()).then(|| unsafe { slot::<T>(value.address() as *mut _) }.get())?
+    }
+
+    #[inline]
+    pub fn this(&self, args: Args) -> Result<Shared<T>> {
+        self.unwrap(&args.this()).ok_or_else(|| exception::ERROR.throw(format!("The {} object has not been constructed", self.name)))
+    }
+
+    /// Gives the object of a constructor call its value.
+    pub fn construct(&self, args: Args, make: impl FnOnce(&Value) -> Shared<T>) -> Result<()> {
+        let this = args.this();
+        if this.class_ptr() != Some(self.ptr()) || self.unwrap(&this).is_some() {
+            return Err(exception::ERROR.throw("Cannot call constructor twice"));
+        }
+        // SAFETY: as in `unwrap`.
+        unsafe { slot::<T>(this.address() as *mut _) }.set(make(&this));
+        Ok(())
+    }
+}
+
+#[inline]
+unsafe fn slot<'a, T>(object: *mut sys::zend_object) -> &'a Slot<Shared<T>> {
+    // SAFETY: the caller passes the `std` member of a live `Object<T>`.
+    unsafe { &(*object.byte_sub(offset_of!(Object<T>, std)).cast::<Object<T>>()).value }
+}
+
+#[inline]
+unsafe extern "C" fn create<T: Native>(class: *mut sys::zend_class_entry) -> *mut sys::zend_object {
+    // SAFETY: the engine allocates room for the whole object, and the class has no properties to initialise.
+    unsafe {
+        let object = sys::ap_object_alloc(size_of::<Object<T>>(), class).cast::<Object<T>>();
+        (&raw mut (*object).value).write(Slot::default());
+        sys::zend_object_std_init(&raw mut (*object).std, class);
+        (*object).std.handlers = T::class().handlers.get().cast();
+        &raw mut (*object).std
+    }
+}
+
+unsafe extern "C" fn refuse_new<T: Native>(_: *mut sys::zend_object) -> *mut sys::zend_function {
+    exception::ERROR.throw(format!("Cannot directly construct {}", T::class().name));
+    ptr::null_mut()
+}
+
+unsafe extern "C" fn destruct<T: Native>(object: *mut sys::zend_object) {
+    // SAFETY: the engine passes one of our objects.
+    if let Some(value) = unsafe { slot::<T>(object) }.get() {
+        exception::set_aside(|| T::destruct(&value));
+    }
+}
+
+unsafe extern "C" fn free<T: Native>(object: *mut sys::zend_object) {
+    // SAFETY: the engine passes one of our objects, once.
+    unsafe {
+        if let Some(value) = slot::<T>(object).take() {
+            T::free(&value);
+        }
+        sys::zend_object_std_dtor(object);
+    }
+}
+
+unsafe extern "C" fn trace<T: Native>(object: *mut sys::zend_object, table: *mut *mut sys::zval, count: *mut c_int) -> *mut sys::HashTable {
+    // SAFETY: the engine passes one of our objects and two places to write. It reads the buffer before the next call.
+    unsafe {
+        let tracer = Tracer::new(sys::zend_get_gc_buffer_create());
+        slot::<T>(object).peek(|value| value.trace(&tracer));
+        *table = (*tracer.0).start;
+        *count = (*tracer.0).cur.offset_from(*table) as c_int;
+        (*object).properties
+    }
+}
+
+/// Tells the cycle collector about references.
+pub struct Tracer(*mut sys::zend_get_gc_buffer);
+
+impl Tracer {
+    /// # Safety
+    /// The buffer must be the one that the engine is filling.
+    pub unsafe fn new(buffer: *mut sys::zend_get_gc_buffer) -> Self {
+        Self(buffer)
+    }
+
+    pub fn add(&self, value: &Value) {
+        // SAFETY: the buffer has room after growing, and holds uncounted copies.
+        unsafe {
+            if (*self.0).cur == (*self.0).end {
+                sys::zend_get_gc_buffer_grow(self.0);
+            }
+            ptr::copy_nonoverlapping(value.as_ptr(), (*self.0).cur, 1);
+            (*self.0).cur = (*self.0).cur.add(1);
+        }
+    }
+}
+
+/// The way back from a Rust value to its object. `Native::free` must clear it.
+#[derive(Default)]
+pub struct WeakObject(Cell<usize>);
+
+impl WeakObject {
+    #[inline]
+    pub fn set(&self, object: &Value) {
+        self.0.set(object.object_ptr().unwrap_or_default() as usize);
+    }
+
+    #[inline]
+    pub fn clear(&self) {
+        self.0.set(0);
+    }
+
+    #[inline]
+    pub fn is_alive(&self) -> bool {
+        self.0.get() != 0
+    }
+
+    #[inline]
+    pub fn get(&self) -> Option<Value> {
+        // SAFETY: the address is cleared when the object is freed.
+        self.is_alive().then(|| unsafe { Value::share_object(self.0.get() as *mut _) })
+    }
+}

@@ -1,0 +1,257 @@
+//! Ownership that survives a fatal error.
+//!
+//! A [`Shared`] is a counted reference like `Rc`. Every allocation is also on a per-thread list, and [`sweep`] frees what
+//! is left when the request ends: values that a skipped frame or an abandoned fiber still owned, and cycles.
+
+use std::{
+    alloc::{Layout, dealloc},
+    cell::{Cell, RefCell, UnsafeCell},
+    ops::Deref,
+    ptr::{self, NonNull},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+struct Header {
+    count: Cell<usize>,
+    next: Cell<*mut Header>,
+    /// The pointer that points at this header: the list's head, or another header's `next`.
+    link: Cell<*const Cell<*mut Header>>,
+    drop_value: unsafe fn(*mut Header) -> Layout,
+}
+
+#[repr(C)]
+pub struct Inner<T: ?Sized> {
+    header: Header,
+    value: T,
+}
+
+thread_local! {
+    static ALL: Cell<*mut Header> = const { Cell::new(ptr::null_mut()) };
+    static SWEEPING: Cell<bool> = const { Cell::new(false) };
+    static AT_SWEEP: RefCell<Vec<fn()>> = const { RefCell::new(Vec::new()) };
+}
+/// Spares the hot path a thread-local read.
+static THREADS_SWEEPING: AtomicUsize = AtomicUsize::new(0);
+
+/// During the sweep PHP's values and other `Shared` values are already gone, so a `Drop` must not touch them.
+#[inline]
+pub fn is_sweeping() -> bool {
+    THREADS_SWEEPING.load(Relaxed) != 0 && SWEEPING.get()
+}
+
+pub fn at_sweep(action: fn()) {
+    AT_SWEEP.with_borrow_mut(|actions| actions.push(action));
+}
+
+/// Frees everything that the request allocated.
+///
+/// # Safety
+/// The request must be over: no PHP code runs again, and no reference into a `Shared` is used again.
+pub unsafe fn sweep() {
+    AT_SWEEP.take().into_iter().for_each(|action| action());
+    let mut header = ALL.replace(ptr::null_mut());
+    THREADS_SWEEPING.fetch_add(1, Relaxed);
+    SWEEPING.set(true);
+    while !header.is_null() {
+        // SAFETY: the list holds live allocations only, and while sweeping no drop reaches into another of them.
+        unsafe {
+            let next = (*header).next.get();
+            dealloc(header.cast(), ((*header).drop_value)(header));
+            header = next;
+        }
+    }
+    SWEEPING.set(false);
+    THREADS_SWEEPING.fetch_sub(1, Relaxed);
+}
+
+pub struct Shared<T: ?Sized>(NonNull<Inner<T>>);
+
+impl<T> Shared<T> {
+    #[inline]
+    pub fn new(value: T) -> Self {
+        unsafe fn drop_value<T>(header: *mut Header) -> Layout {
+            // SAFETY: this function is stored only in the header of an `Inner<T>`, and is called once.
+            unsafe { ptr::drop_in_place(&raw mut (*header.cast::<Inner<T>>()).value) };
+            Layout::new::<Inner<T>>()
+        }
+        let memory = Box::<Inner<T>>::new_uninit();
+        ALL.with(|all| {
+            let header = Header { count: Cell::new(1), next: all.clone(), link: Cell::new(all), drop_value: drop_value::<T> };
+            let shared = Self(NonNull::from(Box::leak(Box::write(memory, Inner { header, value }))));
+            // SAFETY: the former head of the list is null or alive.
+            if let Some(second) = unsafe { all.replace(shared.0.as_ptr().cast()).as_ref() } {
+                second.link.set(&shared.header().next);
+            }
+            shared
+        })
+    }
+
+    /// Turns this into a trait object. The argument is always `|inner| inner`.
+    pub fn unsize<U: ?Sized>(self, coerce: fn(&Inner<T>) -> &Inner<U>) -> Shared<U> {
+        let this = std::mem::ManuallyDrop::new(self);
+        // SAFETY: the allocation is alive, and safe code can get an `&Inner<U>` only by coercing the one it is given.
+        Shared(NonNull::from(coerce(unsafe { this.0.as_ref() })))
+    }
+
+    /// # Safety
+    /// `value` must point at the value of a live `Shared<T>`.
+    pub unsafe fn from_value(value: *const T) -> Self {
+        // SAFETY: by the contract, stepping back from the value leads to its `Inner`.
+        let inner = unsafe { NonNull::new_unchecked(value.byte_sub(std::mem::offset_of!(Inner<T>, value)).cast_mut()) };
+        Self::clone(&std::mem::ManuallyDrop::new(Self(inner.cast())))
+    }
+}
+
+impl<T: ?Sized> Shared<T> {
+    #[inline]
+    fn header(&self) -> &Header {
+        // SAFETY: a counted reference keeps the allocation alive.
+        unsafe { &self.0.as_ref().header }
+    }
+
+    #[inline]
+    pub fn is(&self, other: &T) -> bool {
+        ptr::addr_eq(&raw const **self, other)
+    }
+
+    pub fn is_unique(&self) -> bool {
+        self.header().count.get() == 1
+    }
+}
+
+impl<T: ?Sized> Deref for Shared<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: a counted reference keeps the allocation alive.
+        unsafe { &self.0.as_ref().value }
+    }
+}
+
+impl<T: ?Sized> Clone for Shared<T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.header().count.update(|count| count + 1);
+        Self(self.0)
+    }
+}
+
+impl<T: ?Sized> Drop for Shared<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if is_sweeping() {
+            return;
+        }
+        self.header().count.update(|count| count - 1);
+        if self.header().count.get() == 0 {
+            // SAFETY: that was the last reference.
+            unsafe { destroy(self.0.as_ptr().cast()) }
+        }
+    }
+}
+
+/// Leaves the list before it drops the value, so that a fatal error in a destructor cannot lead to a second drop.
+unsafe fn destroy(header: *mut Header) {
+    // SAFETY: the caller owns the allocation, and its neighbours on the list are alive.
+    unsafe {
+        let (link, next) = ((*header).link.get(), (*header).next.get());
+        (*link).set(next);
+        if let Some(next) = next.as_ref() {
+            next.link.set(link);
+        }
+        dealloc(header.cast(), ((*header).drop_value)(header));
+    }
+}
+
+/// An optional value that is never borrowed, so that re-entry cannot find it locked.
+pub struct Slot<T>(UnsafeCell<Option<T>>);
+
+impl<T> Default for Slot<T> {
+    #[inline]
+    fn default() -> Self {
+        Self::from(None)
+    }
+}
+
+impl<T> From<Option<T>> for Slot<T> {
+    #[inline]
+    fn from(value: Option<T>) -> Self {
+        Self(UnsafeCell::new(value))
+    }
+}
+
+impl<T> Slot<T> {
+    #[inline]
+    pub fn replace(&self, value: Option<T>) -> Option<T> {
+        // SAFETY: no reference to the content outlives a method of this type.
+        unsafe { ptr::replace(self.0.get(), value) }
+    }
+
+    #[inline]
+    pub fn set(&self, value: T) {
+        self.replace(Some(value));
+    }
+
+    #[inline]
+    pub fn take(&self) -> Option<T> {
+        self.replace(None)
+    }
+
+    #[inline]
+    pub fn is_some(&self) -> bool {
+        // SAFETY: as in `replace`.
+        unsafe { (*self.0.get()).is_some() }
+    }
+
+    /// Shows the content to `read`, which finds the slot empty if it comes back to it.
+    #[inline]
+    pub fn peek<R>(&self, read: impl FnOnce(&T) -> R) -> Option<R> {
+        let value = self.take()?;
+        let result = read(&value);
+        self.set(value);
+        Some(result)
+    }
+
+    #[inline]
+    pub fn get(&self) -> Option<T>
+    where
+        T: Clone,
+    {
+        // SAFETY: the clones of the types stored here only count a reference, so they cannot reach the slot.
+        unsafe { (*self.0.get()).clone() }
+    }
+}
+
+/// Gives a `Default` type one instance per request, made on first need: `get()` and, without making it, `existing()`.
+macro_rules! request_local {
+    ($type:ty) => {
+        const _: () = {
+            thread_local! {
+                static INSTANCE: std::cell::Cell<*const $type> = const { std::cell::Cell::new(std::ptr::null()) };
+            }
+            #[allow(unsafe_code)]
+            impl $type {
+                #[inline]
+                pub fn existing() -> Option<&'static Self> {
+                    // SAFETY: only the sweep frees the instance, and nothing uses a reference after that.
+                    unsafe { INSTANCE.get().as_ref() }
+                }
+
+                #[inline]
+                pub fn get() -> &'static Self {
+                    #[cold]
+                    #[inline(never)]
+                    fn create() -> &'static $type {
+                        let instance = std::mem::ManuallyDrop::new($crate::zend::Shared::new(<$type>::default()));
+                        INSTANCE.set(&raw const **instance);
+                        $crate::zend::at_sweep(|| INSTANCE.set(std::ptr::null()));
+                        <$type>::get()
+                    }
+                    Self::existing().unwrap_or_else(create)
+                }
+            }
+        };
+    };
+}
+pub(crate) use request_local;

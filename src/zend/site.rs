@@ -1,0 +1,37 @@
+//! A place in PHP source.
+
+use std::fmt;
+
+use super::{Value, engine, sys};
+
+#[derive(Clone, Default)]
+pub struct Site {
+    file: Value,
+    line: u32,
+}
+
+impl Site {
+    /// The innermost line of PHP code that is running.
+    #[inline]
+    pub fn here() -> Self {
+        let mut frame = engine::current_frame() as *const sys::zend_execute_data;
+        // SAFETY: the chain of running frames is alive. A user function's frame has an op array and an opline.
+        unsafe {
+            while let Some(current) = frame.as_ref() {
+                if !current.func.is_null() && u32::from((*current.func).type_) != sys::ZEND_INTERNAL_FUNCTION {
+                    let code = &*current.func.cast::<sys::zend_op_array>();
+                    let line = current.opline.as_ref().map_or(code.line_start, |opline| opline.lineno);
+                    return Self { file: Value::share_string(code.filename), line };
+                }
+                frame = current.prev_execute_data;
+            }
+        }
+        Self::default()
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.file.is_string() { write!(out, "{}:{}", self.file.text(), self.line) } else { out.write_str("[internal]") }
+    }
+}

@@ -1,0 +1,35 @@
+//! Functions of libraries that may not be loaded, found at run time so that the extension loads without them.
+
+use std::ffi::{CStr, c_void};
+
+pub fn find(name: &CStr) -> Option<*mut c_void> {
+    // SAFETY: it only searches the loaded objects. PHP loads extensions, and so their libraries, into the global scope.
+    Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }).filter(|address| !address.is_null())
+}
+
+/// Declares a struct of C functions, with `get()`, which is `None` unless all of them are loaded.
+macro_rules! library {
+    ($name:ident { $(fn $function:ident($($parameter:ty),*) $(-> $result:ty)?;)* }) => {
+        #[allow(non_snake_case)]
+        struct $name {
+            $($function: unsafe extern "C" fn($($parameter),*) $(-> $result)?,)*
+        }
+
+        impl $name {
+            #[inline]
+            fn get() -> Option<&'static Self> {
+                static LOADED: once_cell::sync::OnceCell<Option<$name>> = once_cell::sync::OnceCell::new();
+                let load = || Some(Self {
+                    $($function: {
+                        let name = std::ffi::CStr::from_bytes_with_nul(concat!(stringify!($function), "\0").as_bytes());
+                        let address = $crate::zend::symbol::find(name.ok()?)?;
+                        // SAFETY: the declaration gives the signature that the library documents for this name.
+                        unsafe { std::mem::transmute::<*mut std::ffi::c_void, unsafe extern "C" fn($($parameter),*) $(-> $result)?>(address) }
+                    },)*
+                });
+                LOADED.get_or_init(load).as_ref()
+            }
+        }
+    };
+}
+pub(crate) use library;

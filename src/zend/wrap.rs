@@ -1,0 +1,194 @@
+//! Putting a wrapper around other extensions' functions.
+//!
+//! The engine reserves a pointer for us in every internal function, and copies it with the function. It leads to the
+//! original handler and to the wrapper, so a call finds both without a look-up.
+
+use std::{
+    cell::Cell,
+    ptr,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use super::{Args, Class, Result, Value, class, engine, exception, sys};
+
+static SLOT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+type RawHandler = unsafe extern "C" fn(*mut sys::zend_execute_data, *mut sys::zval);
+
+/// Runs in place of a function. It reports failure by leaving an exception pending.
+pub trait Wrapper: Sync {
+    /// Whether the call can go straight to the original.
+    fn is_idle(&self) -> bool {
+        false
+    }
+
+    fn around(&self, call: &Wrapped) -> Result<()>;
+
+    fn run(&self, call: &Wrapped) -> Result<()> {
+        if self.is_idle() { Ok(call.proceed()) } else { self.around(call) }
+    }
+}
+
+impl<F: Fn(&Wrapped) -> Result<()> + Sync> Wrapper for F {
+    fn around(&self, call: &Wrapped) -> Result<()> {
+        self(call)
+    }
+}
+
+struct Link {
+    original: RawHandler,
+    wrapper: &'static dyn Wrapper,
+}
+
+/// A call that has reached its wrapper. Its arguments are unchecked.
+pub struct Wrapped {
+    pub args: Args,
+    result: *mut sys::zval,
+    original: RawHandler,
+}
+
+impl Wrapped {
+    #[inline]
+    pub fn proceed(&self) {
+        // SAFETY: these are the arguments that the engine passed for the original.
+        unsafe { (self.original)(self.args.frame(), self.result) }
+    }
+
+    /// Calls the original as a method of another object.
+    ///
+    /// # Safety
+    /// The original must accept that object.
+    pub unsafe fn proceed_on(&self, object: &Value) {
+        // SAFETY: the frame's own object is back in place before the engine releases it.
+        unsafe {
+            let this = &raw mut (*self.args.frame()).This.value.obj;
+            let own = ptr::replace(this, object.address() as *mut _);
+            self.proceed();
+            *this = own;
+        }
+    }
+
+    /// This call, to be made again later on other objects of the same kind.
+    pub fn record(&self) -> Recording {
+        // SAFETY: an internal function is plain data. Its name and parameters belong to its class or its object.
+        let mut function = unsafe { ptr::read(self.args.function()) };
+        function.handler = Some(self.original);
+        function.fn_flags &= !sys::ZEND_ACC_DEPRECATED;
+        Recording { function: Cell::new(function), args: self.args.rest(0) }
+    }
+
+    pub fn result(&self) -> &Value {
+        // SAFETY: the engine initialises the result, and only `set_result` and the original change it.
+        unsafe { Value::borrow(self.result) }
+    }
+
+    pub fn set_result(&self, value: impl Into<Value>) {
+        // SAFETY: the result is initialised, and its old value is released.
+        unsafe {
+            let old = ptr::read(self.result.cast::<Value>());
+            value.into().write_to(self.result);
+            drop(old);
+        }
+    }
+}
+
+pub struct Recording {
+    function: Cell<sys::zend_internal_function>,
+    pub args: Value,
+}
+
+impl Recording {
+    /// # Safety
+    /// The method must accept that object, and the object that it was recorded on must be alive.
+    pub unsafe fn replay(&self, object: &Value) -> Result<Value> {
+        let args: Vec<Value> = self.args.entries().map(|(_, arg)| arg).collect();
+        // SAFETY: by the contract.
+        unsafe { class::call_known(self.function.as_ptr().cast(), object.address() as *mut _, object.class_ptr().unwrap_or_default(), &args) }
+    }
+}
+
+unsafe extern "C" fn dispatch(frame: *mut sys::zend_execute_data, result: *mut sys::zval) {
+    // SAFETY: this handler is set only together with a link, and the engine passes the running frame.
+    unsafe {
+        let args = Args::new(frame);
+        let link = &*args.function().reserved.get_unchecked(SLOT.load(Relaxed)).cast::<Link>();
+        if link.wrapper.is_idle() {
+            return (link.original)(frame, result);
+        }
+        let outcome = link.wrapper.around(&Wrapped { args, result, original: link.original });
+        debug_assert!(outcome.is_ok() || exception::check().is_err());
+    }
+}
+
+/// Claims our pointer. False if other extensions have taken them all.
+pub fn start() -> bool {
+    // SAFETY: this is module start-up.
+    let slot = usize::try_from(unsafe { sys::zend_get_resource_handle(c"async_pool".as_ptr()) });
+    slot.map(|slot| SLOT.store(slot, Relaxed)).is_ok()
+}
+
+/// Wraps a function unless it is wrapped already.
+///
+/// # Safety
+/// The function must be null or alive, and no other thread may be using it.
+pub unsafe fn attach(function: *mut sys::zend_function, wrapper: &'static dyn Wrapper) {
+    // SAFETY: by the contract.
+    unsafe { attach_with(function, wrapper, |link| Box::leak(Box::new(link))) }
+}
+
+/// As `attach`, for functions that are made again and again. They share their links, so that memory stays flat.
+///
+/// # Safety
+/// As for `attach`.
+pub unsafe fn attach_recurring(function: *mut sys::zend_function, wrapper: &'static dyn Wrapper) {
+    static LINKS: std::sync::Mutex<Vec<&'static Link>> = std::sync::Mutex::new(Vec::new());
+    let intern = |link: Link| {
+        let mut links = LINKS.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let same = |known: &&Link| ptr::fn_addr_eq(known.original, link.original) && ptr::addr_eq(known.wrapper, link.wrapper);
+        links.iter().copied().find(same).unwrap_or_else(|| {
+            links.push(Box::leak(Box::new(link)));
+            links[links.len() - 1]
+        })
+    };
+    // SAFETY: by the contract.
+    unsafe { attach_with(function, wrapper, intern) }
+}
+
+unsafe fn attach_with(function: *mut sys::zend_function, wrapper: &'static dyn Wrapper, keep: impl FnOnce(Link) -> &'static Link) {
+    // SAFETY: the caller vouches for the pointer, and every kind of function starts with its type.
+    let Some(function) = (unsafe { function.cast::<sys::zend_internal_function>().as_mut() }) else { return };
+    let slot = SLOT.load(Relaxed);
+    if u32::from(function.type_) == sys::ZEND_INTERNAL_FUNCTION
+        && function.reserved[slot].is_null()
+        && let Some(original) = function.handler
+    {
+        function.reserved[slot] = ptr::from_ref(keep(Link { original, wrapper })).cast_mut().cast();
+        function.handler = Some(dispatch);
+    }
+}
+
+/// Wraps a function if it exists. Only for start-up, after every module has started.
+pub fn function(name: &str, wrapper: &'static dyn Wrapper) {
+    // SAFETY: there is one thread during start-up.
+    unsafe { attach(engine::find_function(name), wrapper) }
+}
+
+/// Wraps a method of a class that has no internal subclass, if both exist. Only for start-up, too.
+pub fn method(class: &Class, name: &str, wrapper: &'static dyn Wrapper) {
+    // SAFETY: the class is null or alive, and there is one thread during start-up.
+    unsafe { class.ptr().as_ref().inspect(|class| attach(class::find(&raw const class.function_table, name), wrapper)) };
+}
+
+/// Wraps the methods of a class and its internal subclasses that `choose` gives a wrapper. Only for start-up, too.
+pub fn methods(class: &Class, choose: impl Fn(&[u8]) -> Option<&'static dyn Wrapper>) {
+    for class in class.family() {
+        // SAFETY: there is one thread during start-up, and the table itself does not change.
+        unsafe {
+            for method in class::pointers::<sys::zend_function>(&raw const (*class).function_table) {
+                if let Some(wrapper) = choose(Value::string_bytes((*method).common.function_name)) {
+                    attach(method, wrapper);
+                }
+            }
+        }
+    }
+}
