@@ -10,8 +10,8 @@ const FUNCTIONS: &str = "ap_.*|zend_list_close|cfg_get_string|display_ini_entrie
     |php_socket_strerror|php_set_sock_blocking|zend_add_attribute|zend_argument_(type_|value_)?error|zend_array_dup|zend_call_function\
     |zend_call_known_function|zend_call_method|zend_declare_class_constant_long|zend_enum_get_case_cstr|zend_error\
     |zend_exception_(error|set_previous)|zend_fiber_switch_blocked|zend_get_gc_buffer_(create|grow)\
-    |zend_get_resource_handle|zend_create_closure|zend_objects_not_comparable|zend_hash_(index_del|index_find|index_update|next_index_insert|str_del|str_find|get_current_(data|key_zval)_ex)\
-    |zend_hash_(move_forward_ex|internal_pointer_reset_ex)|zend_ini_parse_bool|zend_is_(unwind|graceful)_exit|zend_memory_usage\
+    |zend_get_resource_handle|zend_create_closure|zend_objects_not_comparable|zend_hash_(destroy|index_del|index_find|index_update|next_index_insert|str_del|str_find|get_current_(data|key_zval)_ex)\
+    |zend_hash_(move_forward_ex|internal_pointer_reset_ex)|zend_ini_parse_bool|zend_is_(unwind|graceful)_exit\
     |zend_parse_arg_(long|double|str)_slow|zend_read_property|zend_register_functions|zend_(un)?register_ini_entries\
     |zend_update_property|zend_wrong_.*|zend_zval_type_name|zend_create_(internal_iterator_zval|unwind_exit)\
     |zend_iterator_(init|dtor)|zend_is_iterable|zend_release_fcall_info_cache|zend_is_callable_ex|zend_is_true\

@@ -23,7 +23,7 @@ const CLIENTS: [(&str, &str, Library); 9] = [
 fn status(extension: &str, library: Library) -> String {
     if engine::find_module(extension).is_none() {
         "not loaded".into()
-    } else if extension.contains("mysql") && (cfg!(not(mysqlnd)) || engine::find_module("mysqlnd").is_none()) {
+    } else if extension.contains("mysql") && (cfg!(not(mysqlnd)) || !engine::depends_on(extension, c"mysqlnd")) {
         "blocks (async_pool or the driver was built without mysqlnd)".into()
     } else if !ini::yields() {
         "blocks (async_pool.yield is off)".into()

@@ -37,7 +37,9 @@ extern "C" fn get_module() -> *mut ModuleEntry {
         .post_deactivate_function(after_request)
         .info_function(info::print);
     let builder = api::task::functions().into_iter().fold(builder, ModuleBuilder::function);
-    let Ok((mut entry, _, allocations)): Result<(ModuleEntry, _, _), _> = builder.try_into() else { return ptr::null_mut() };
+    let Ok((mut entry, _, allocations)): Result<(ModuleEntry, _, _), _> = builder.try_into() else {
+        return ptr::null_mut();
+    };
     std::mem::forget(allocations);
     // These start first if they are loaded, because we add to their classes.
     let names = [c"standard", c"spl", c"pdo", c"pdo_mysql", c"pdo_pgsql", c"pdo_sqlite"].map(|name| name.as_ptr());
@@ -52,7 +54,9 @@ extern "C" fn start_module(kind: c_int, module: c_int) -> c_int {
         return FAILURE;
     }
     if !zend::wrap::start() {
-        zend::exception::warn("async_pool cannot start: other extensions have taken all of the engine's reserved slots");
+        zend::exception::warn(
+            "async_pool cannot start: other extensions have taken all of the engine's reserved slots",
+        );
         return FAILURE;
     }
     zend::ini::register(module);

@@ -34,7 +34,14 @@ pub fn wrap_all() {
     for name in ["exit", "die"] {
         wrap::function(name, &|call: &Wrapped| {
             call.proceed();
-            Ok(Exception::take().inspect(|thrown| if thrown.is_exit() { exit() }).map(Exception::throw).map_or((), drop))
+            Ok(Exception::take()
+                .inspect(|thrown| {
+                    if thrown.is_exit() {
+                        exit()
+                    }
+                })
+                .map(Exception::throw)
+                .map_or((), drop))
         });
     }
     for name in ["set_exception_handler", "restore_exception_handler", "get_exception_handler"] {
@@ -117,7 +124,10 @@ fn finish_tasks() {
 fn script_handler() -> Option<Value> {
     let installed = engine::exception_handler()?;
     let pair = Script::existing().and_then(|script| script.handler.get());
-    Some(pair.filter(|(_, ours)| installed.is_object() && ours.address() == installed.address()).map_or(installed, |(own, _)| own))
+    Some(
+        pair.filter(|(_, ours)| installed.is_object() && ours.address() == installed.address())
+            .map_or(installed, |(own, _)| own),
+    )
 }
 
 /// An exception that reaches the script's handler ends the script with exit status 0, just as its last line does. Only by
@@ -136,7 +146,8 @@ fn on_uncaught(args: Args) -> Result<Value> {
     let runtime = Runtime::get();
     runtime.exit();
     let Some((own, _)) = Script::get().handler.get() else { return Ok(Value::null()) };
-    let handler = Callable::resolve(&own)?.map_err(|reason| exception::ERROR.throw(format!("Invalid exception handler: {reason}")))?;
+    let handler = Callable::resolve(&own)?
+        .map_err(|reason| exception::ERROR.throw(format!("Invalid exception handler: {reason}")))?;
     // The script's tasks are gone before its handler runs, which may then use tasks and pools of its own.
     runtime.drain().map(Exception::report_uncaught);
     let outcome = handler.apply(&args.rest(0));

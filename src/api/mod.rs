@@ -28,5 +28,7 @@ fn duration_or_off(args: Args, position: usize) -> Result<Nanos> {
 /// An integer of at least `LEAST`.
 pub fn count<const LEAST: i64>(args: Args, position: usize) -> Result<usize> {
     let count = Some(args.int(position)?).filter(|count| *count >= LEAST);
-    count.map(|count| count as usize).ok_or_else(|| args.value_error(position, &format!("must be greater than or equal to {LEAST}")))
+    count
+        .map(|count| count as usize)
+        .ok_or_else(|| args.value_error(position, &format!("must be greater than or equal to {LEAST}")))
 }

@@ -4,7 +4,9 @@ use ext_php_rs::builders::FunctionBuilder;
 
 use super::duration;
 use crate::runtime::{Job, Kind, Runtime, Task};
-use crate::zend::{Args, Array, Class, Exception, Native, NativeClass, Result, Shared, Tracer, Value, exception, function, handler};
+use crate::zend::{
+    Args, Array, Class, Exception, Native, NativeClass, Result, Shared, Tracer, Value, exception, function, handler,
+};
 
 static TASK: NativeClass<Task> = NativeClass::named("Async\\Task");
 static TRAVERSABLE: Class = Class::named("Traversable");
@@ -111,10 +113,18 @@ fn await_outcomes(args: Args) -> Result<Array> {
     let mut count = 0;
     input.for_each(|key, value| {
         if !value.is_a(&TASK) {
-            return Err(args.error(&exception::TYPE_ERROR, 0, &format!("must contain only Async\\Task objects, {} given", value.type_name())));
+            return Err(args.error(
+                &exception::TYPE_ERROR,
+                0,
+                &format!("must contain only Async\\Task objects, {} given", value.type_name()),
+            ));
         }
         if !key.is_long() && !key.is_string() {
-            return Err(args.error(&exception::TYPE_ERROR, 0, &format!("must have only int and string keys, {} given", key.type_name())));
+            return Err(args.error(
+                &exception::TYPE_ERROR,
+                0,
+                &format!("must have only int and string keys, {} given", key.type_name()),
+            ));
         }
         objects.set(&key, value);
         count += 1;

@@ -21,7 +21,8 @@ pub(super) trait Client: Sync {
     /// The object that a call is about.
     fn handle(call: &Wrapped) -> Option<Value> {
         let this = call.args.this();
-        Some(if this.is_object() { Value::clone(&this) } else { call.args.get(0)?.clone() }).filter(|handle| handle.is_object())
+        Some(if this.is_object() { Value::clone(&this) } else { call.args.get(0)?.clone() })
+            .filter(|handle| handle.is_object())
     }
 
     /// Identifies the connection behind an object, if it uses one.
@@ -137,7 +138,10 @@ impl<C: Client> Wrapper for OnClient<C> {
             C::after(call, handle.as_ref(), outcome.is_err());
             outcome
         };
-        let Some((handle, turn)) = handle.as_ref().and_then(|handle| Some((handle, Turn::of(C::connection(handle)?)))) else { return run() };
+        let Some((handle, turn)) = handle.as_ref().and_then(|handle| Some((handle, Turn::of(C::connection(handle)?))))
+        else {
+            return run();
+        };
         let outcome = match self.0 {
             Act::Use => take_turn::<C>(call, runtime, &task, &turn, handle, run),
             Act::Undo => runtime.shield(|| take_turn::<C>(call, runtime, &task, &turn, handle, run)),
@@ -148,11 +152,20 @@ impl<C: Client> Wrapper for OnClient<C> {
     }
 }
 
-fn take_turn<C: Client>(call: &Wrapped, runtime: &Runtime, task: &Shared<Task>, turn: &Shared<Turn>, handle: &Value, run: impl FnOnce() -> Result<()>) -> Result<()> {
+fn take_turn<C: Client>(
+    call: &Wrapped,
+    runtime: &Runtime,
+    task: &Shared<Task>,
+    turn: &Shared<Turn>,
+    handle: &Value,
+    run: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     if turn.inside.is_unused() {
         match C::is_engaged(handle) {
             // The main script began a transaction before there were tasks.
-            Some(true) if turn.turn.is_unused() && !turn.left_engaged.get() => Turn::keep(turn, runtime, runtime.main())?,
+            Some(true) if turn.turn.is_unused() && !turn.left_engaged.get() => {
+                Turn::keep(turn, runtime, runtime.main())?
+            }
             // The kept connection is gone, and a new one has its address.
             Some(false) => turn.let_go(runtime),
             _ => {}
@@ -160,21 +173,36 @@ fn take_turn<C: Client>(call: &Wrapped, runtime: &Runtime, task: &Shared<Task>, 
     }
     turn.turn.enter(runtime, task, C::NAME)?;
     let outcome = turn.inside.enter(runtime, task, C::NAME).and_then(|()| {
-        let undone = if turn.left_engaged.take() { super::call(task, C::ON_INTERRUPT, || C::roll_back(handle)) } else { (Ok(()), Ok(())) };
+        let undone = if turn.left_engaged.take() {
+            super::call(task, C::ON_INTERRUPT, || C::roll_back(handle))
+        } else {
+            (Ok(()), Ok(()))
+        };
         let outcome = undone.1.and(undone.0).and_then(|()| run());
         turn.inside.leave(runtime, task);
         outcome
     });
-    let engaged = C::is_engaged(handle).unwrap_or_else(|| exception::set_aside(|| outcome.is_ok() && C::engages(call, handle, turn.keeper.is_some())));
+    let engaged = C::is_engaged(handle)
+        .unwrap_or_else(|| exception::set_aside(|| outcome.is_ok() && C::engages(call, handle, turn.keeper.is_some())));
     let kept = if engaged { Turn::keep(turn, runtime, task) } else { Ok(turn.let_go(runtime)) };
     turn.turn.leave(runtime, task);
     outcome.and(kept)
 }
 
 /// Wakes the task that is waiting on the connection with an error, and closes once that task has left.
-fn close<C: Client>(call: &Wrapped, runtime: &Runtime, task: &Shared<Task>, turn: &Shared<Turn>, run: impl FnOnce() -> Result<()>) -> Result<()> {
+fn close<C: Client>(
+    call: &Wrapped,
+    runtime: &Runtime,
+    task: &Shared<Task>,
+    turn: &Shared<Turn>,
+    run: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     if let Some(inside) = turn.inside.holder().filter(|inside| !inside.is(task)) {
-        runtime.interrupt(&inside, &ERROR, format!("Another task closed {} while this one was waiting for it", C::NAME));
+        runtime.interrupt(
+            &inside,
+            &ERROR,
+            format!("Another task closed {} while this one was waiting for it", C::NAME),
+        );
         if !runtime.can_switch() {
             let (recording, this, turn) = (call.record(), Value::clone(&call.args.this()), turn.clone());
             runtime.clean_up_later(move || {

@@ -79,7 +79,9 @@ fn replacements() -> [(&'static str, *const c_void); 15] {
 }
 
 fn install() -> [Option<String>; 4] {
-    for module in EXTENSIONS.iter().filter_map(|name| engine::find_module(name)).filter(|module| !module.handle.is_null()) {
+    for module in
+        EXTENSIONS.iter().filter_map(|name| engine::find_module(name)).filter(|module| !module.handle.is_null())
+    {
         // SAFETY: the handle is the one that `dlopen` gave PHP.
         if let Ok(object) = unsafe { ObjectFile::open_by_handle(module.handle) } {
             replace(&object);
@@ -118,6 +120,7 @@ fn object_at(address: *const c_void) -> Option<(String, plthook::Result<ObjectFi
     let (info, main) = (describe(address)?, describe(unsafe { libc::getauxval(libc::AT_PHDR) } as _)?);
     // SAFETY: the name is a C string of the loader's.
     let name = unsafe { CStr::from_ptr(info.dli_fname) }.to_string_lossy().into_owned();
-    let object = if info.dli_fbase == main.dli_fbase { ObjectFile::open_main_program() } else { ObjectFile::open_file(&name) };
+    let object =
+        if info.dli_fbase == main.dli_fbase { ObjectFile::open_main_program() } else { ObjectFile::open_file(&name) };
     Some((name, object))
 }

@@ -14,7 +14,14 @@ use super::Caller;
 
 unsafe extern "C" {
     #[link_name = "gethostbyname_r"]
-    fn libc_gethostbyname_r(name: *const c_char, entry: *mut hostent, buffer: *mut c_char, size: usize, result: *mut *mut hostent, error: *mut c_int) -> c_int;
+    fn libc_gethostbyname_r(
+        name: *const c_char,
+        entry: *mut hostent,
+        buffer: *mut c_char,
+        size: usize,
+        result: *mut *mut hostent,
+        error: *mut c_int,
+    ) -> c_int;
     fn __h_errno_location() -> *mut c_int;
 }
 
@@ -48,15 +55,23 @@ impl Drop for Addresses {
     }
 }
 
-pub unsafe extern "C" fn getaddrinfo(host: *const c_char, service: *const c_char, hints: *const addrinfo, result: *mut *mut addrinfo) -> c_int {
+pub unsafe extern "C" fn getaddrinfo(
+    host: *const c_char,
+    service: *const c_char,
+    hints: *const addrinfo,
+    result: *mut *mut addrinfo,
+) -> c_int {
     let is_name = |host: &CString| host.to_str().map_or(true, |host| host.parse::<IpAddr>().is_err());
     // SAFETY: the caller passes null or valid pointers.
-    let (Some(caller), Some(name), Some(wanted)) = (unsafe { (Caller::find(), copy(host).filter(is_name), hints.as_ref()) }) else {
+    let (Some(caller), Some(name), Some(wanted)) =
+        (unsafe { (Caller::find(), copy(host).filter(is_name), hints.as_ref()) })
+    else {
         // SAFETY: the caller's own arguments.
         return unsafe { libc::getaddrinfo(host, service, hints, result) };
     };
     // SAFETY: as above.
-    let (service, wanted) = (unsafe { copy(service) }, (wanted.ai_flags, wanted.ai_family, wanted.ai_socktype, wanted.ai_protocol));
+    let (service, wanted) =
+        (unsafe { copy(service) }, (wanted.ai_flags, wanted.ai_family, wanted.ai_socktype, wanted.ai_protocol));
     // SAFETY: zeroed hints are valid, and every pointer is to something that the closure owns.
     let outcome = caller.look_up(move || unsafe {
         let (mut hints, mut list) = (std::mem::zeroed::<addrinfo>(), Addresses(ptr::null_mut()));
@@ -70,30 +85,49 @@ pub unsafe extern "C" fn getaddrinfo(host: *const c_char, service: *const c_char
 }
 
 /// PHP shares one buffer between all its calls of this, so the answer lives here instead, until the next one.
-pub unsafe extern "C" fn gethostbyname_r(name: *const c_char, entry: *mut hostent, buffer: *mut c_char, size: usize, result: *mut *mut hostent, error: *mut c_int) -> c_int {
+pub unsafe extern "C" fn gethostbyname_r(
+    name: *const c_char,
+    entry: *mut hostent,
+    buffer: *mut c_char,
+    size: usize,
+    result: *mut *mut hostent,
+    error: *mut c_int,
+) -> c_int {
     thread_local! {
         static ANSWER: RefCell<(Vec<[u8; 4]>, Vec<*mut c_char>)> = RefCell::default();
     }
     // SAFETY: the caller passes a C string.
-    let (Some(caller), Some(host)) = (Caller::find(), unsafe { copy(name) }.and_then(|host| host.into_string().ok())) else {
+    let (Some(caller), Some(host)) = (Caller::find(), unsafe { copy(name) }.and_then(|host| host.into_string().ok()))
+    else {
         // SAFETY: the caller's own arguments.
         return unsafe { libc_gethostbyname_r(name, entry, buffer, size, result, error) };
     };
     let found = caller.look_up(move || (host, 0).to_socket_addrs()).and_then(Result::ok).into_iter().flatten();
     ANSWER.with_borrow_mut(|(addresses, pointers)| {
-        *addresses = found.filter_map(|address| if let IpAddr::V4(ip) = address.ip() { Some(ip.octets()) } else { None }).collect();
+        *addresses = found
+            .filter_map(|address| if let IpAddr::V4(ip) = address.ip() { Some(ip.octets()) } else { None })
+            .collect();
         *pointers = addresses.iter_mut().map(|address| address.as_mut_ptr().cast()).chain([ptr::null_mut()]).collect();
         let (h_addr_list, h_aliases) = (pointers.as_mut_ptr(), ptr::from_mut(&mut pointers[addresses.len()]));
         // SAFETY: the caller passes places for the entry and the result.
         unsafe {
-            *entry = hostent { h_name: name.cast_mut(), h_aliases, h_addrtype: libc::AF_INET, h_length: 4, h_addr_list };
+            *entry =
+                hostent { h_name: name.cast_mut(), h_aliases, h_addrtype: libc::AF_INET, h_length: 4, h_addr_list };
             *result = if addresses.is_empty() { ptr::null_mut() } else { entry };
         }
     });
     0
 }
 
-pub unsafe extern "C" fn getnameinfo(address: *const sockaddr, length: socklen_t, host: *mut c_char, host_size: socklen_t, service: *mut c_char, service_size: socklen_t, flags: c_int) -> c_int {
+pub unsafe extern "C" fn getnameinfo(
+    address: *const sockaddr,
+    length: socklen_t,
+    host: *mut c_char,
+    host_size: socklen_t,
+    service: *mut c_char,
+    service_size: socklen_t,
+    flags: c_int,
+) -> c_int {
     let wants_only_a_name = !host.is_null() && service.is_null() && flags & libc::NI_NUMERICHOST == 0;
     let Some(caller) = Caller::find().filter(|_| wants_only_a_name) else {
         // SAFETY: the caller's own arguments.
@@ -104,7 +138,20 @@ pub unsafe extern "C" fn getnameinfo(address: *const sockaddr, length: socklen_t
     let outcome = caller.look_up(move || {
         let mut name = vec![0 as c_char; host_size as usize];
         // SAFETY: the pointers and the lengths are those of the two vectors.
-        (unsafe { libc::getnameinfo(address.as_ptr().cast(), length, name.as_mut_ptr(), host_size, ptr::null_mut(), 0, flags) }, name)
+        (
+            unsafe {
+                libc::getnameinfo(
+                    address.as_ptr().cast(),
+                    length,
+                    name.as_mut_ptr(),
+                    host_size,
+                    ptr::null_mut(),
+                    0,
+                    flags,
+                )
+            },
+            name,
+        )
     });
     let Some((status, name)) = outcome else { return libc::EAI_AGAIN };
     // SAFETY: both buffers have `host_size` bytes.
@@ -115,11 +162,27 @@ pub unsafe extern "C" fn getnameinfo(address: *const sockaddr, length: socklen_t
 type Search = unsafe extern "C" fn(*const c_char, c_int, c_int, *mut u8, c_int) -> c_int;
 type SearchWith = unsafe extern "C" fn(*mut c_void, *const c_char, c_int, c_int, *mut u8, c_int) -> c_int;
 
-pub unsafe extern "C" fn res_nsearch(state: *mut c_void, name: *const c_char, class: c_int, kind: c_int, answer: *mut u8, size: c_int) -> c_int {
+pub unsafe extern "C" fn res_nsearch(
+    state: *mut c_void,
+    name: *const c_char,
+    class: c_int,
+    kind: c_int,
+    answer: *mut u8,
+    size: c_int,
+) -> c_int {
     let find = |name, older| crate::zend::symbol::find(name).or_else(|| crate::zend::symbol::find(older));
-    let (Some(search), Some(search_with)) = (find(c"res_search", c"__res_search"), find(c"res_nsearch", c"__res_nsearch")) else { return -1 };
+    let (Some(search), Some(search_with)) =
+        (find(c"res_search", c"__res_search"), find(c"res_nsearch", c"__res_nsearch"))
+    else {
+        return -1;
+    };
     // SAFETY: these are the signatures of resolv.h.
-    let (search, search_with) = unsafe { (std::mem::transmute::<*mut c_void, Search>(search), std::mem::transmute::<*mut c_void, SearchWith>(search_with)) };
+    let (search, search_with) = unsafe {
+        (
+            std::mem::transmute::<*mut c_void, Search>(search),
+            std::mem::transmute::<*mut c_void, SearchWith>(search_with),
+        )
+    };
     // SAFETY: the caller passes a C string.
     let (Some(caller), Some(host)) = (Caller::find(), unsafe { copy(name) }) else {
         // SAFETY: the caller's own arguments.

@@ -73,11 +73,13 @@ impl Caller {
             return None;
         }
         let outcome = exception::set_aside(|| exception::catch(wait()));
-        outcome.map_err(|interrupt| {
-            self.task.call.interrupt.set(interrupt.clone());
-            engine::set_error_reporting(0);
-            interrupt.throw()
-        }).ok()
+        outcome
+            .map_err(|interrupt| {
+                self.task.call.interrupt.set(interrupt.clone());
+                engine::set_error_reporting(0);
+                interrupt.throw()
+            })
+            .ok()
     }
 }
 

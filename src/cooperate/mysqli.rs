@@ -39,7 +39,9 @@ fn connection(handle: &Value) -> Option<*mut sys::MYSQLND_CONN_DATA> {
 /// The connection must be alive.
 pub unsafe fn socket(connection: *mut sys::MYSQLND_CONN_DATA) -> Option<i32> {
     // SAFETY: mysqlnd's stream is null or a socket stream, whose private data starts with this struct.
-    let socket = unsafe { (*(*(*(*connection).vio).data).stream.as_ref()?.abstract_.cast::<sys::php_netstream_data_t>()).socket };
+    let socket = unsafe {
+        (*(*(*(*connection).vio).data).stream.as_ref()?.abstract_.cast::<sys::php_netstream_data_t>()).socket
+    };
     (socket >= 0).then_some(socket)
 }
 
@@ -83,7 +85,9 @@ impl Client for Mysqli {
     fn after(call: &Wrapped, handle: Option<&Value>, _: bool) {
         if let Some(statement) = handle.into_iter().chain([call.result()]).find(|value| value.is_a(&STATEMENT)) {
             // SAFETY: mysqli's table of handlers is writable, and the replacement calls what it replaces.
-            DESTRUCT.get_or_init(|| unsafe { (*(*statement.object_ptr().unwrap_or_default()).handlers.cast_mut()).dtor_obj.replace(destruct) });
+            DESTRUCT.get_or_init(|| unsafe {
+                (*(*statement.object_ptr().unwrap_or_default()).handlers.cast_mut()).dtor_obj.replace(destruct)
+            });
         }
     }
 }

@@ -32,7 +32,9 @@ pub(super) struct Pgsql;
 
 fn status(handle: &Value) -> Option<c_int> {
     // SAFETY: the address is that of an open connection.
-    Some(unsafe { (Libpq::get()?.PQtransactionStatus)(Pgsql::connection(handle).filter(|_| handle.is_a(&CONNECTION))? as _) })
+    Some(unsafe {
+        (Libpq::get()?.PQtransactionStatus)(Pgsql::connection(handle).filter(|_| handle.is_a(&CONNECTION))? as _)
+    })
 }
 
 pub(super) fn socket(handle: &Value) -> Option<c_int> {
@@ -55,7 +57,9 @@ impl Client for Pgsql {
     }
 
     fn is_engaged(handle: &Value) -> Option<bool> {
-        handle.is_a(&CONNECTION).then(|| matches!(status(handle), Some(ACTIVE | IN_TRANSACTION | IN_FAILED_TRANSACTION)))
+        handle
+            .is_a(&CONNECTION)
+            .then(|| matches!(status(handle), Some(ACTIVE | IN_TRANSACTION | IN_FAILED_TRANSACTION)))
     }
 
     fn engages(_: &Wrapped, _: &Value, was_engaged: bool) -> bool {
@@ -63,7 +67,9 @@ impl Client for Pgsql {
     }
 
     fn roll_back(handle: &Value) -> Result<()> {
-        if let (Some(IN_TRANSACTION | IN_FAILED_TRANSACTION), Some(libpq), Some(connection)) = (status(handle), Libpq::get(), Self::connection(handle)) {
+        if let (Some(IN_TRANSACTION | IN_FAILED_TRANSACTION), Some(libpq), Some(connection)) =
+            (status(handle), Libpq::get(), Self::connection(handle))
+        {
             // SAFETY: the connection is open, and this task has its turn.
             unsafe { (libpq.PQclear)((libpq.PQexec)(connection as _, c"ROLLBACK".as_ptr())) };
         }
@@ -74,7 +80,11 @@ impl Client for Pgsql {
 /// `pg_connect()` and `pg_pconnect()`, which set the default connection. A persistent one is shared from the moment that
 /// it starts to connect, so that must not yield.
 pub(super) fn connect(call: &Wrapped) -> Result<()> {
-    let outcome = if call.args.function_name() == b"pg_connect" { super::table::Waits::SEVERING.run(call) } else { Ok(call.proceed()) };
+    let outcome = if call.args.function_name() == b"pg_connect" {
+        super::table::Waits::SEVERING.run(call)
+    } else {
+        Ok(call.proceed())
+    };
     if call.result().is_a(&CONNECTION) {
         DefaultLink::get().0.set(call.result().clone());
     }
@@ -84,7 +94,9 @@ pub(super) fn connect(call: &Wrapped) -> Result<()> {
 pub(super) fn close(call: &Wrapped) -> Result<()> {
     let closed = Pgsql::handle(call);
     let outcome = OnClient(Act::Close, Pgsql).run(call);
-    if let Some(link) = DefaultLink::existing().filter(|link| link.0.peek(Value::address) == closed.as_ref().map(Value::address)) {
+    if let Some(link) =
+        DefaultLink::existing().filter(|link| link.0.peek(Value::address) == closed.as_ref().map(Value::address))
+    {
         link.0.take();
     }
     outcome

@@ -94,18 +94,30 @@ impl Busy {
         // SAFETY: the stream is alive, and the private data of every socket transport starts with this struct.
         unsafe {
             let label = std::ffi::CStr::from_ptr((*(*self.stream).ops).label).to_bytes();
-            if label.ends_with(b"_socket") || label == b"tcp_socket/ssl" { (*self.stream).abstract_.cast() } else { std::ptr::null_mut() }
+            if label.ends_with(b"_socket") || label == b"tcp_socket/ssl" {
+                (*self.stream).abstract_.cast()
+            } else {
+                std::ptr::null_mut()
+            }
         }
     }
 
     fn gates(&self, usage: Use) -> impl Iterator<Item = &Gate> {
-        let (reads, writes) = (!matches!(usage, Use::Write | Use::AskForEnd), matches!(usage, Use::Write | Use::Change));
+        let (reads, writes) =
+            (!matches!(usage, Use::Write | Use::AskForEnd), matches!(usage, Use::Write | Use::Change));
         reads.then_some(&self.reading).into_iter().chain(writes.then_some(&self.writing))
     }
 
-    fn with_gates(&self, runtime: &Runtime, task: &Shared<Task>, usage: Use, body: impl FnOnce() -> Result<()>) -> Result<()> {
+    fn with_gates(
+        &self,
+        runtime: &Runtime,
+        task: &Shared<Task>,
+        usage: Use,
+        body: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let mut entered = 0;
-        let outcome = self.gates(usage).try_for_each(|gate| gate.enter(runtime, task, "a stream").map(|()| entered += 1));
+        let outcome =
+            self.gates(usage).try_for_each(|gate| gate.enter(runtime, task, "a stream").map(|()| entered += 1));
         let outcome = outcome.and_then(|()| body());
         self.gates(usage).take(entered).for_each(|gate| gate.leave(runtime, task));
         outcome
@@ -137,7 +149,9 @@ impl Wrapper for OnStream {
             Use::Close => return close(call, runtime, busy),
             // Peeking would take the data away from under the reader's wait.
             // SAFETY: the stream is alive.
-            Use::AskForEnd if busy.reading.is_held_by_other(&task) => Ok(call.set_result(unsafe { (*busy.stream).eof() } != 0)),
+            Use::AskForEnd if busy.reading.is_held_by_other(&task) => {
+                Ok(call.set_result(unsafe { (*busy.stream).eof() } != 0))
+            }
             _ => busy.with_gates(runtime, &task, usage, || match &target {
                 Some(target) => target.with_gates(runtime, &task, Use::Write, transfer),
                 None => transfer(),
@@ -155,13 +169,14 @@ fn transfer(call: &Wrapped, task: &Task, usage: Use, busy: &Busy, target: Option
     if busy.is_closed() || socket.is_null() && !target_may_park {
         return Ok(call.proceed());
     }
-    let ((), outcome) = super::call(task, if usage == Use::Accept { OnInterrupt::TimeOut } else { OnInterrupt::Sever }, || {
-        // SAFETY: the socket is null or belongs to a stream that is alive.
-        if unsafe { socket.as_ref() }.is_some_and(|socket| socket.is_blocked as u8 != 0) {
-            task.call.socket.set(socket as usize);
-        }
-        call.proceed();
-    });
+    let ((), outcome) =
+        super::call(task, if usage == Use::Accept { OnInterrupt::TimeOut } else { OnInterrupt::Sever }, || {
+            // SAFETY: the socket is null or belongs to a stream that is alive.
+            if unsafe { socket.as_ref() }.is_some_and(|socket| socket.is_blocked as u8 != 0) {
+                task.call.socket.set(socket as usize);
+            }
+            call.proceed();
+        });
     if outcome.is_err() && !socket.is_null() && usage != Use::Accept && !busy.reading.is_held_by_other(task) {
         busy.drop_input();
     }
@@ -172,7 +187,10 @@ impl Busy {
     /// A file or memory, whose reads cannot reach the waits of some other library.
     fn is_plain(&self) -> bool {
         // SAFETY: the stream is alive.
-        matches!(unsafe { std::ffi::CStr::from_ptr((*(*self.stream).ops).label) }.to_bytes(), b"STDIO" | b"MEMORY" | b"TEMP")
+        matches!(
+            unsafe { std::ffi::CStr::from_ptr((*(*self.stream).ops).label) }.to_bytes(),
+            b"STDIO" | b"MEMORY" | b"TEMP"
+        )
     }
 }
 

@@ -96,7 +96,9 @@ pub unsafe extern "C" fn poll(descriptors: *mut pollfd, count: libc::nfds_t, tim
         if let [only] = all
             && Runtime::active().is_some_and(|runtime| runtime.is_watched(only.fd, only.events & (POLLIN | POLLOUT)))
         {
-            ERROR.throw("Another task is in the middle of an exchange on this socket, and this call cannot wait for its turn");
+            ERROR.throw(
+                "Another task is in the middle of an exchange on this socket, and this call cannot wait for its turn",
+            );
             return 0;
         }
     }
@@ -104,20 +106,31 @@ pub unsafe extern "C" fn poll(descriptors: *mut pollfd, count: libc::nfds_t, tim
     unsafe { libc::poll(descriptors, count, timeout) }
 }
 
-pub unsafe extern "C" fn select(count: c_int, read: *mut fd_set, write: *mut fd_set, urgent: *mut fd_set, timeout: *mut libc::timeval) -> c_int {
+pub unsafe extern "C" fn select(
+    count: c_int,
+    read: *mut fd_set,
+    write: *mut fd_set,
+    urgent: *mut fd_set,
+    timeout: *mut libc::timeval,
+) -> c_int {
     // SAFETY: the timeout is null or valid.
-    let limit = unsafe { timeout.as_ref() }.map_or(NEVER, |time| duration(time.tv_sec, time.tv_usec.saturating_mul(1_000)));
+    let limit =
+        unsafe { timeout.as_ref() }.map_or(NEVER, |time| duration(time.tv_sec, time.tv_usec.saturating_mul(1_000)));
     let Some(caller) = Caller::find().filter(|_| limit > 0) else {
         // SAFETY: the caller's own arguments.
         return unsafe { libc::select(count, read, write, urgent, timeout) };
     };
     let sets = [(read, POLLIN, POLLHUP | POLLERR), (write, POLLOUT, POLLERR), (urgent, POLLPRI, 0)];
     // PHP may be built with sets larger than libc's, so the bits are addressed directly.
-    let bit = |set: *mut fd_set, fd: c_int| (set.cast::<usize>().wrapping_add(fd as usize / usize::BITS as usize), 1 << (fd as u32 % usize::BITS));
+    let bit = |set: *mut fd_set, fd: c_int| {
+        (set.cast::<usize>().wrapping_add(fd as usize / usize::BITS as usize), 1 << (fd as u32 % usize::BITS))
+    };
     // SAFETY: a set that is not null has a bit for each descriptor below `count`.
     let contains = |set: *mut fd_set, fd| !set.is_null() && unsafe { *bit(set, fd).0 } & bit(set, fd).1 != 0;
-    let wanted = |fd| sets.iter().filter(|(set, ..)| contains(*set, fd)).fold(0, |events, (_, event, _)| events | event);
-    let mut descriptors: Vec<_> = (0..count).map(|fd| pollfd { fd, events: wanted(fd), revents: 0 }).filter(|one| one.events != 0).collect();
+    let wanted =
+        |fd| sets.iter().filter(|(set, ..)| contains(*set, fd)).fold(0, |events, (_, event, _)| events | event);
+    let mut descriptors: Vec<_> =
+        (0..count).map(|fd| pollfd { fd, events: wanted(fd), revents: 0 }).filter(|one| one.events != 0).collect();
     caller.poll(&mut descriptors, limit);
     if caller.is_interrupted() {
         return fail(libc::EINTR);
@@ -140,7 +153,14 @@ pub unsafe extern "C" fn select(count: c_int, read: *mut fd_set, write: *mut fd_
     ready
 }
 
-pub unsafe extern "C" fn sendto(fd: c_int, bytes: *const c_void, length: usize, flags: c_int, to: *const sockaddr, to_length: socklen_t) -> isize {
+pub unsafe extern "C" fn sendto(
+    fd: c_int,
+    bytes: *const c_void,
+    length: usize,
+    flags: c_int,
+    to: *const sockaddr,
+    to_length: socklen_t,
+) -> isize {
     // SAFETY: the caller's own arguments.
     let attempt = |flags| unsafe { libc::sendto(fd, bytes, length, flags, to, to_length) };
     Caller::find().map_or_else(|| attempt(flags), |caller| caller.transfer(fd, POLLOUT, flags, attempt))
@@ -151,7 +171,14 @@ pub unsafe extern "C" fn send(fd: c_int, bytes: *const c_void, length: usize, fl
     unsafe { sendto(fd, bytes, length, flags, ptr::null(), 0) }
 }
 
-pub unsafe extern "C" fn recvfrom(fd: c_int, bytes: *mut c_void, length: usize, flags: c_int, from: *mut sockaddr, from_length: *mut socklen_t) -> isize {
+pub unsafe extern "C" fn recvfrom(
+    fd: c_int,
+    bytes: *mut c_void,
+    length: usize,
+    flags: c_int,
+    from: *mut sockaddr,
+    from_length: *mut socklen_t,
+) -> isize {
     // SAFETY: the caller's own arguments.
     let attempt = |flags| unsafe { libc::recvfrom(fd, bytes, length, flags, from, from_length) };
     Caller::find().map_or_else(|| attempt(flags), |caller| caller.transfer(fd, POLLIN, flags, attempt))
@@ -167,7 +194,9 @@ pub unsafe extern "C" fn connect(fd: c_int, address: *const sockaddr, length: so
         let time = libc::timeval { tv_sec: timeout.as_secs() as _, tv_usec: timeout.subsec_micros().into() };
         for option in [libc::SO_RCVTIMEO, libc::SO_SNDTIMEO] {
             // SAFETY: the pointer and the size are those of `time`.
-            unsafe { libc::setsockopt(fd, libc::SOL_SOCKET, option, (&raw const time).cast(), size_of_val(&time) as _) };
+            unsafe {
+                libc::setsockopt(fd, libc::SOL_SOCKET, option, (&raw const time).cast(), size_of_val(&time) as _)
+            };
         }
     }
     // A client that reconnects by itself must not send an interrupted command again.
@@ -190,12 +219,16 @@ fn duration(seconds: i64, nanoseconds: i64) -> Nanos {
 
 pub unsafe extern "C" fn sleep(seconds: c_uint) -> c_uint {
     // SAFETY: it takes no pointer.
-    Caller::find().map(|caller| caller.sleep(Nanos::from(seconds) * SECOND)).map_or_else(|| unsafe { libc::sleep(seconds) }, |()| 0)
+    Caller::find()
+        .map(|caller| caller.sleep(Nanos::from(seconds) * SECOND))
+        .map_or_else(|| unsafe { libc::sleep(seconds) }, |()| 0)
 }
 
 pub unsafe extern "C" fn usleep(microseconds: c_uint) -> c_int {
     // SAFETY: it takes no pointer.
-    Caller::find().map(|caller| caller.sleep(Nanos::from(microseconds) * 1_000)).map_or_else(|| unsafe { libc::usleep(microseconds) }, |()| 0)
+    Caller::find()
+        .map(|caller| caller.sleep(Nanos::from(microseconds) * 1_000))
+        .map_or_else(|| unsafe { libc::usleep(microseconds) }, |()| 0)
 }
 
 pub unsafe extern "C" fn nanosleep(wanted: *const libc::timespec, left: *mut libc::timespec) -> c_int {

@@ -104,7 +104,12 @@ impl Runtime {
             return true;
         }
         let tasks = self.all_tasks();
-        let parked = || tasks.iter().rev().filter(|task| task.state.get() == State::Parked && !matches!(task.wait.get(), Wait::Work));
+        let parked = || {
+            tasks
+                .iter()
+                .rev()
+                .filter(|task| task.state.get() == State::Parked && !matches!(task.wait.get(), Wait::Work))
+        };
         if parked().any(|task| matches!(task.wait.get(), Wait::Time(_))) && handles_signals() {
             return false;
         }

@@ -32,7 +32,11 @@ thread_local! {
 
 impl Ending {
     pub(super) fn new() -> Self {
-        Self { on_next_task: Cell::new(ON_FIRST_TASK.take()), recovered: Cell::new(engine::has_bailed_out()), ..Self::default() }
+        Self {
+            on_next_task: Cell::new(ON_FIRST_TASK.take()),
+            recovered: Cell::new(engine::has_bailed_out()),
+            ..Self::default()
+        }
     }
 
     #[inline]
@@ -126,7 +130,14 @@ impl Runtime {
             }
         }
         let mut failures = self.root.take_failures().into_iter();
-        for flag in [&ending.draining, &ending.exiting, &ending.failed, &ending.main_retired, &self.root.cancelled, &self.main.unwinding] {
+        for flag in [
+            &ending.draining,
+            &ending.exiting,
+            &ending.failed,
+            &ending.main_retired,
+            &self.root.cancelled,
+            &self.main.unwinding,
+        ] {
             flag.set(false);
         }
         failures.next().map(|first| combine(first, failures))

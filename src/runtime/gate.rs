@@ -70,7 +70,9 @@ impl Gate {
                 self.take(task);
                 break Ok(());
             }
-            if let Err(thrown) = runtime.park(task, Wait::Gate(what, self.owner.peek(|owner| owner.id).unwrap_or_default())) {
+            if let Err(thrown) =
+                runtime.park(task, Wait::Gate(what, self.owner.peek(|owner| owner.id).unwrap_or_default()))
+            {
                 break Err(thrown);
             }
         };

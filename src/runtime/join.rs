@@ -67,7 +67,8 @@ impl Runtime {
     pub(super) fn join(&self, members: Vec<Shared<Task>>, until: Until) -> Result<Option<Shared<Task>>> {
         let current = self.current();
         let first_thrown = (until == Until::OneThrows).then(Slot::default);
-        let join = Shared::new(Join { waiter: Some(current.clone()).into(), members, next: Cell::new(0), first_thrown });
+        let join =
+            Shared::new(Join { waiter: Some(current.clone()).into(), members, next: Cell::new(0), first_thrown });
         for member in join.members.iter().filter(|member| !member.is_done()) {
             let mut joins = member.joins.borrow_mut();
             if joins.len() == joins.capacity() {

@@ -55,14 +55,22 @@ impl Reactor {
     fn control(&self, operation: i32, fd: RawFd, events: u32, data: u64) -> io::Result<()> {
         let mut event = libc::epoll_event { events, u64: data };
         // SAFETY: the kernel only reads the event.
-        if unsafe { libc::epoll_ctl(self.epoll()?, operation, fd, &raw mut event) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+        if unsafe { libc::epoll_ctl(self.epoll()?, operation, fd, &raw mut event) } < 0 {
+            Err(io::Error::last_os_error())
+        } else {
+            Ok(())
+        }
     }
 
     fn arm(&self, fd: RawFd, descriptor: &mut Descriptor) -> io::Result<()> {
-        let events = descriptor.watchers.iter().fold(libc::EPOLLONESHOT as u32, |all, (_, events)| all | u32::from(*events as u16));
+        let events = descriptor
+            .watchers
+            .iter()
+            .fold(libc::EPOLLONESHOT as u32, |all, (_, events)| all | u32::from(*events as u16));
         descriptor.serial = descriptor.serial.wrapping_add(1);
         let data = u64::from(descriptor.serial) << 32 | fd as u64;
-        self.control(libc::EPOLL_CTL_MOD, fd, events, data).or_else(|_| self.control(libc::EPOLL_CTL_ADD, fd, events, data))
+        self.control(libc::EPOLL_CTL_MOD, fd, events, data)
+            .or_else(|_| self.control(libc::EPOLL_CTL_ADD, fd, events, data))
     }
 
     fn watch(&self, fd: RawFd, events: i16, task: &Shared<Task>) -> io::Result<()> {
@@ -103,7 +111,9 @@ impl Reactor {
         let mask_pointer = mask.as_ref().map_or(ptr::null(), ptr::from_ref);
         let count = match self.epoll() {
             // SAFETY: the pointer and the length are a slice's, and the mask is null or valid.
-            Ok(epoll) => unsafe { libc::epoll_pwait(epoll, events.as_mut_ptr(), events.len() as i32, timeout, mask_pointer) },
+            Ok(epoll) => unsafe {
+                libc::epoll_pwait(epoll, events.as_mut_ptr(), events.len() as i32, timeout, mask_pointer)
+            },
             // With no descriptor to spare nothing is watched either, and only timers are left.
             Err(_) => system::poll(&mut [], (timeout as Nanos).saturating_mul(MILLISECOND).min(UNGUARDED_SLEEP)),
         };
@@ -163,7 +173,8 @@ impl Runtime {
         loop {
             task.call.events.set(0);
             let mut wanted = descriptors.iter().filter(|descriptor| descriptor.fd >= 0);
-            let watching = wanted.clone().try_for_each(|descriptor| self.reactor.watch(descriptor.fd, descriptor.events, task));
+            let watching =
+                wanted.clone().try_for_each(|descriptor| self.reactor.watch(descriptor.fd, descriptor.events, task));
             self.reactor.waiting.update(|waiting| waiting + 1);
             let outcome = if watching.is_ok() { self.park_until(task, wait, deadline) } else { Ok(()) };
             self.reactor.waiting.update(|waiting| waiting.saturating_sub(1));
@@ -198,6 +209,8 @@ impl Runtime {
     pub fn is_watched(&self, fd: RawFd, events: i16) -> bool {
         let descriptors = self.reactor.descriptors.borrow();
         let in_exchange = |task: &Task| task.call.on_interrupt.get() == OnInterrupt::Sever;
-        descriptors.get(fd as usize).is_some_and(|found| found.watchers.iter().any(|(task, wanted)| wanted & events != 0 && in_exchange(task)))
+        descriptors
+            .get(fd as usize)
+            .is_some_and(|found| found.watchers.iter().any(|(task, wanted)| wanted & events != 0 && in_exchange(task)))
     }
 }

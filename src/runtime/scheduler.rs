@@ -110,7 +110,9 @@ impl Runtime {
         match task.raised.take().map(|raise| *raise) {
             Some(Raise::Exception(exception)) => Err(exception.throw()),
             Some(Raise::New(class, message)) => Err(class.throw(message)),
-            None if cancellable && task.is_cancelled() => Err(CANCELLED.throw(format!("{} was cancelled", task.name()))),
+            None if cancellable && task.is_cancelled() => {
+                Err(CANCELLED.throw(format!("{} was cancelled", task.name())))
+            }
             None => Ok(()),
         }
     }
@@ -241,5 +243,8 @@ fn handle_signals() -> Result<()> {
 
 #[cold]
 fn cannot_wait(wait: Wait) -> Thrown {
-    ERROR.throw(format!("Cannot wait for {wait} here: {}. Do this in a task of its own, with spawn()", super::timer::WHY_NO_SWITCH))
+    ERROR.throw(format!(
+        "Cannot wait for {wait} here: {}. Do this in a task of its own, with spawn()",
+        super::timer::WHY_NO_SWITCH
+    ))
 }

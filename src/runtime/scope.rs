@@ -82,7 +82,9 @@ impl Task {
         if !self.inner.is_some() {
             return self.cancelled.get();
         }
-        self.scopes().find(|scope| scope.is_shield || scope.cancelled.get()).map_or(self.cancelled.get(), |scope| !scope.is_shield)
+        self.scopes()
+            .find(|scope| scope.is_shield || scope.cancelled.get())
+            .map_or(self.cancelled.get(), |scope| !scope.is_shield)
     }
 
     /// The first deadline that can interrupt it.
@@ -133,15 +135,18 @@ impl Runtime {
     fn enter(&self, is_shield: bool) -> Shared<Scope> {
         let task = self.current();
         let (parent, outer) = (Some(task.scope()), task.inner.get());
-        let scope = Shared::new(Scope { is_shield, parent, outer, owner: Some(task.clone()).into(), ..Scope::default() });
+        let scope =
+            Shared::new(Scope { is_shield, parent, outer, owner: Some(task.clone()).into(), ..Scope::default() });
         task.inner.set(scope.clone());
         scope
     }
 
     /// Joins the scope's tasks, and settles what the scope as a whole comes to.
-    fn conclude<T>(&self, scope: &Shared<Scope>, mut outcome: std::result::Result<T, Exception>) -> std::result::Result<T, Exception> {
-        // A cancellation that the scope's own failure caused gives way to that failure.
-        let failed_first = !scope.failures.borrow().is_empty();
+    fn conclude<T>(
+        &self,
+        scope: &Shared<Scope>,
+        mut outcome: std::result::Result<T, Exception>,
+    ) -> std::result::Result<T, Exception> {
         while !scope.tasks.borrow().is_empty() {
             if outcome.is_err() {
                 self.cancel_scope(scope);
@@ -161,7 +166,8 @@ impl Runtime {
         let mut failures = scope.take_failures();
         match outcome {
             outcome if failures.is_empty() => return outcome,
-            Err(own) if !own.value().is_a(&CANCELLED) => failures.insert(usize::from(failed_first), own),
+            Err(own) if !own.value().is_a(&CANCELLED) => failures.insert(0, own),
+            // A cancellation gives way to the failure that caused it.
             _ => {}
         }
         let first = failures.remove(0);

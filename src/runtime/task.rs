@@ -4,7 +4,9 @@ use std::cell::{Cell, RefCell};
 
 use super::{CANCELLED, Runtime, Wait, join::Join, scope::Scope};
 use crate::pool::Nanos;
-use crate::zend::{Callable, Class, Exception, Result, Shared, Site, Slot, Tracer, Value, WeakObject, engine, exception, fiber};
+use crate::zend::{
+    Callable, Class, Exception, Result, Shared, Site, Slot, Tracer, Value, WeakObject, engine, exception, fiber,
+};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {
@@ -121,11 +123,6 @@ impl Task {
     #[inline]
     pub fn is_done(&self) -> bool {
         self.state.get() == State::Done
-    }
-
-    #[inline]
-    pub(super) fn has_started(&self) -> bool {
-        !matches!(self.state.get(), State::New | State::Deferred | State::Admitted)
     }
 
     /// Whether it has ended with an exception or by cancellation.

@@ -75,7 +75,11 @@ pub fn tokio() -> Result<&'static tokio::runtime::Runtime> {
         }
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         // Signals are for the PHP thread.
-        builder.worker_threads(1).thread_name("async_pool").enable_all().on_thread_start(|| _ = system::block_signals());
+        builder
+            .worker_threads(1)
+            .thread_name("async_pool")
+            .enable_all()
+            .on_thread_start(|| _ = system::block_signals());
         Ok(started.insert((std::process::id(), Box::leak(Box::new(builder.build()?)))).1)
     };
     start().map_err(failure)
@@ -114,13 +118,19 @@ impl Runtime {
                 self.threads.parked.borrow_mut().remove(&task.id);
                 outcome?;
             } else {
-                self.block(wait, NEVER, &blocked_since, |limit| system::is_readable(event, limit).then(|| self.wake_from_threads()))?;
+                self.block(wait, NEVER, &blocked_since, |limit| {
+                    system::is_readable(event, limit).then(|| self.wake_from_threads())
+                })?;
             }
         }
     }
 
     /// Runs blocking work on one of tokio's threads. If the wait is interrupted, the work still runs to its end.
-    pub fn offload<T: Send + 'static>(&self, what: &'static str, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    pub fn offload<T: Send + 'static>(
+        &self,
+        what: &'static str,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
         self.check(&self.current())?;
         self.wait_for(what, tokio()?.spawn_blocking(work))?.map_err(|error| failure(error.into()))
     }

@@ -86,7 +86,8 @@ impl Runtime {
         if deadline == NEVER {
             return self.park(task, wait);
         }
-        let alarm = if matches!(wait, Wait::Work) && task.kind == Kind::Daemon { Alarm::WakeDaemon } else { Alarm::Wake };
+        let alarm =
+            if matches!(wait, Wait::Work) && task.kind == Kind::Daemon { Alarm::WakeDaemon } else { Alarm::Wake };
         let timer = self.timers.set(deadline, alarm(task.clone()));
         let outcome = self.park(task, wait);
         self.timers.clear(timer);
@@ -117,7 +118,13 @@ impl Runtime {
 
     /// Waits where parking is impossible. `attempt` blocks for at most the time that it is given. `None` means that the
     /// deadline has passed. An enclosing `timeout()` still holds, and other tasks are not held up for ever.
-    pub fn block<T>(&self, wait: Wait, deadline: Nanos, since: &Cell<Nanos>, mut attempt: impl FnMut(Nanos) -> Option<T>) -> Result<Option<T>> {
+    pub fn block<T>(
+        &self,
+        wait: Wait,
+        deadline: Nanos,
+        since: &Cell<Nanos>,
+        mut attempt: impl FnMut(Nanos) -> Option<T>,
+    ) -> Result<Option<T>> {
         let task = self.current();
         if since.get() == 0 {
             since.set(now());

@@ -40,7 +40,38 @@ impl Args {
         // SAFETY: the frame keeps the object alive. The upper bits of the type hold flags of the call.
         let (kind, object) = unsafe { ((*self.0).This.u1.type_info & 0xff, (*self.0).This.value.obj) };
         // SAFETY: the value is never dropped.
-        std::mem::ManuallyDrop::new(if kind == sys::IS_OBJECT { unsafe { Value::own_object(object) } } else { Value::null() })
+        std::mem::ManuallyDrop::new(if kind == sys::IS_OBJECT {
+            unsafe { Value::own_object(object) }
+        } else {
+            Value::null()
+        })
+    }
+
+    /// The class that a static method was called on.
+    pub fn called_class(self) -> *mut sys::zend_class_entry {
+        // SAFETY: the frame is running, and without an object this is where it keeps the class.
+        self.this().class_ptr().unwrap_or_else(|| unsafe { (*self.0).This.value.ce })
+    }
+
+    /// Passes this call to the object's `__call`, if it has one and the call does not come from there.
+    pub fn forward_to_magic_call(self) -> Option<Result<Value>> {
+        let this = self.this();
+        // SAFETY: the class and the calling frame are alive.
+        let (magic, caller) = unsafe { ((*this.class_ptr()?).__call, (*self.0).prev_execute_data.as_ref()) };
+        let is_overridden = || {
+            let name = String::from_utf8_lossy(self.function_name());
+            // SAFETY: as above.
+            unsafe {
+                super::class::find::<sys::zend_function>(&raw const (*self.called_class()).function_table, &name)
+                    .as_ref()
+            }
+            // SAFETY: every kind of function starts with its type.
+            .is_some_and(|function| u32::from(unsafe { function.type_ }) != sys::ZEND_INTERNAL_FUNCTION)
+        };
+        if magic.is_null() || caller.is_some_and(|caller| caller.func == magic) || is_overridden() {
+            return None;
+        }
+        Some(this.call_method("__call", &[Value::bytes(self.function_name()), Array::copy_of(&self.rest(0)).into()]))
     }
 
     #[inline]
@@ -51,7 +82,9 @@ impl Args {
 
     #[inline]
     fn slot(self, position: usize) -> *mut sys::zval {
-        self.0.cast::<sys::zval>().wrapping_add(size_of::<sys::zend_execute_data>().div_ceil(size_of::<sys::zval>()) + position)
+        self.0
+            .cast::<sys::zval>()
+            .wrapping_add(size_of::<sys::zend_execute_data>().div_ceil(size_of::<sys::zval>()) + position)
     }
 
     /// `None` if the argument was left out.
@@ -98,7 +131,10 @@ impl Args {
     pub fn int(self, position: usize) -> Result<i64> {
         let mut value = 0;
         // SAFETY: the argument exists, and the engine applies the caller's strictness.
-        let coerce = || unsafe { sys::zend_parse_arg_long_slow(self.value(position).as_ptr(), &raw mut value, position as u32 + 1) }.then_some(value);
+        let coerce = || {
+            unsafe { sys::zend_parse_arg_long_slow(self.value(position).as_ptr(), &raw mut value, position as u32 + 1) }
+                .then_some(value)
+        };
         self.value(position).long().or_else(coerce).ok_or_else(|| self.type_error(position, "int"))
     }
 
@@ -106,14 +142,20 @@ impl Args {
     pub fn float(self, position: usize) -> Result<f64> {
         let mut value = 0.0;
         // SAFETY: as in `int`.
-        let coerce = || unsafe { sys::zend_parse_arg_double_slow(self.value(position).as_ptr(), &raw mut value, position as u32 + 1) }.then_some(value);
+        let coerce = || {
+            unsafe {
+                sys::zend_parse_arg_double_slow(self.value(position).as_ptr(), &raw mut value, position as u32 + 1)
+            }
+            .then_some(value)
+        };
         self.value(position).double().or_else(coerce).ok_or_else(|| self.type_error(position, "float"))
     }
 
     pub fn string(self, position: usize) -> Result<Value> {
         let (mut value, mut string) = (self.value(position).clone(), std::ptr::null_mut());
         // SAFETY: as in `int`. The engine converts our copy in place.
-        let is_string = value.is_string() || unsafe { sys::zend_parse_arg_str_slow(value.as_mut_ptr(), &raw mut string, position as u32 + 1) };
+        let is_string = value.is_string()
+            || unsafe { sys::zend_parse_arg_str_slow(value.as_mut_ptr(), &raw mut string, position as u32 + 1) };
         if is_string { Ok(value) } else { Err(self.type_error(position, "string")) }
     }
 
@@ -155,13 +197,19 @@ impl Args {
     fn allows_null(self, position: usize) -> bool {
         let function = self.function();
         // SAFETY: a function describes each of its declared parameters.
-        position < function.num_args as usize && unsafe { (*function.arg_info.add(position)).type_.type_mask } & (1 << sys::IS_NULL) != 0
+        position < function.num_args as usize
+            && unsafe { (*function.arg_info.add(position)).type_.type_mask } & (1 << sys::IS_NULL) != 0
     }
 
     #[cold]
     pub fn type_error(self, position: usize, expected: &str) -> Thrown {
-        let (nullable, given) = (if self.allows_null(position) { "?" } else { "" }, self.get(position).map(Value::type_name));
-        self.error(&exception::TYPE_ERROR, position, &format!("must be of type {nullable}{expected}, {} given", given.unwrap_or_default()))
+        let (nullable, given) =
+            (if self.allows_null(position) { "?" } else { "" }, self.get(position).map(Value::type_name));
+        self.error(
+            &exception::TYPE_ERROR,
+            position,
+            &format!("must be of type {nullable}{expected}, {} given", given.unwrap_or_default()),
+        )
     }
 
     #[cold]

@@ -120,7 +120,9 @@ impl Value {
 
     /// Visits the keys and values of an array or a `Traversable`.
     pub fn for_each(&self, mut visit: impl FnMut(Value, Value) -> Result<()>) -> Result<()> {
-        let Some(class) = self.class_ptr() else { return self.entries().try_for_each(|(key, value)| visit(key, value)) };
+        let Some(class) = self.class_ptr() else {
+            return self.entries().try_for_each(|(key, value)| visit(key, value));
+        };
         // SAFETY: this is the engine's iteration protocol, with a check for an exception after every step.
         unsafe {
             let iterator = (*class).get_iterator.map_or(std::ptr::null_mut(), |get| get(class, self.as_ptr(), 0));

@@ -22,8 +22,17 @@ impl Callable {
         let mut reason = ptr::null_mut();
         // SAFETY: the engine only reads the value, and allocates `reason`, which is freed here.
         unsafe {
-            if !sys::zend_is_callable_ex(value.as_ptr(), ptr::null_mut(), 0, ptr::null_mut(), ptr::null_mut(), &raw mut reason) {
-                let text = std::ffi::CStr::from_ptr(if reason.is_null() { c"".as_ptr() } else { reason }).to_string_lossy().into_owned();
+            if !sys::zend_is_callable_ex(
+                value.as_ptr(),
+                ptr::null_mut(),
+                0,
+                ptr::null_mut(),
+                ptr::null_mut(),
+                &raw mut reason,
+            ) {
+                let text = std::ffi::CStr::from_ptr(if reason.is_null() { c"".as_ptr() } else { reason })
+                    .to_string_lossy()
+                    .into_owned();
                 if !reason.is_null() {
                     sys::ap_free(reason.cast());
                 }
@@ -53,7 +62,13 @@ impl Callable {
         let mut result = Value::null();
         // SAFETY: the value is a closure, and the engine copies the arguments.
         unsafe {
-            sys::ap_call_closure(self.0.address() as *mut _, result.as_mut_ptr(), args.len() as u32, args.as_ptr().cast_mut().cast(), named);
+            sys::ap_call_closure(
+                self.0.address() as *mut _,
+                result.as_mut_ptr(),
+                args.len() as u32,
+                args.as_ptr().cast_mut().cast(),
+                named,
+            );
         }
         match result.kind() {
             sys::IS_UNDEF => Err(exception::Thrown),
@@ -98,7 +113,8 @@ impl Internal {
         // SAFETY: the description of the parameter follows that of the result, and is never freed.
         unsafe {
             let function = &mut *self.ptr().cast::<sys::zend_internal_function>();
-            (function.num_args, function.required_num_args, function.arg_info) = (1, 1, entry.arg_info.add(1).cast_mut());
+            (function.num_args, function.required_num_args, function.arg_info) =
+                (1, 1, entry.arg_info.add(1).cast_mut());
         }
         std::mem::forget(arg_info);
     }
@@ -111,7 +127,15 @@ impl Internal {
     pub fn to_closure(&self) -> Value {
         let mut closure = Value::null();
         // SAFETY: the engine copies the function into a new closure.
-        unsafe { sys::zend_create_closure(closure.as_mut_ptr(), self.ptr(), ptr::null_mut(), ptr::null_mut(), ptr::null_mut()) };
+        unsafe {
+            sys::zend_create_closure(
+                closure.as_mut_ptr(),
+                self.ptr(),
+                ptr::null_mut(),
+                ptr::null_mut(),
+                ptr::null_mut(),
+            )
+        };
         closure
     }
 

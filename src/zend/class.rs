@@ -45,15 +45,28 @@ impl Class {
         if !self.exists() {
             return Err(exception::ERROR.throw(format!("Class \"{}\" not found", self.name)));
         }
+        // SAFETY: the class exists.
+        unsafe { Self::instantiate_entry(self.ptr()) }
+    }
+
+    /// # Safety
+    /// The class must be alive.
+    pub unsafe fn instantiate_entry(class: *mut sys::zend_class_entry) -> Result<Value> {
         let mut object = Value::null();
-        // SAFETY: the class exists, and on failure the engine leaves null and throws.
-        unsafe { sys::object_init_ex(object.as_mut_ptr(), self.ptr()) };
+        // SAFETY: by the contract. On failure the engine leaves null and throws.
+        unsafe { sys::object_init_ex(object.as_mut_ptr(), class) };
         if object.is_object() { Ok(object) } else { Err(exception::Thrown) }
     }
 
     pub fn enum_case(&self, name: &CStr) -> Value {
         // SAFETY: callers name a case of an enum that this extension registered.
         unsafe { Value::share_object(sys::zend_enum_get_case_cstr(self.ptr(), name.as_ptr())) }
+    }
+
+    /// Calls this class's own method on one of its instances, past any that overrides it.
+    pub fn call_on(&self, object: &Value, method: &str, args: &[Value]) -> Result<Value> {
+        let object = object.object_ptr().filter(|_| object.is_a(self));
+        call(object.map_or(ptr::null_mut(), |_| self.ptr()), object.unwrap_or_default(), method, args)
     }
 
     pub fn call_static(&self, method: &str, args: &[Value]) -> Result<Value> {
@@ -72,7 +85,14 @@ impl Value {
         let mut scratch = Value::null();
         // SAFETY: the engine returns a borrowed zval, or `scratch`, which we own.
         unsafe {
-            let zval = sys::zend_read_property(scope.ptr(), object, name.as_ptr().cast(), name.len(), true, scratch.as_mut_ptr());
+            let zval = sys::zend_read_property(
+                scope.ptr(),
+                object,
+                name.as_ptr().cast(),
+                name.len(),
+                true,
+                scratch.as_mut_ptr(),
+            );
             Value::borrow(zval).clone()
         }
     }
@@ -80,14 +100,22 @@ impl Value {
     pub fn set_property(&self, scope: &Class, name: &str, value: impl Into<Value>) {
         if let Some(object) = self.object_ptr() {
             // SAFETY: the engine takes its own reference to the value.
-            unsafe { sys::zend_update_property(scope.ptr(), object, name.as_ptr().cast(), name.len(), value.into().as_ptr()) }
+            unsafe {
+                sys::zend_update_property(scope.ptr(), object, name.as_ptr().cast(), name.len(), value.into().as_ptr())
+            }
         }
     }
 }
 
-fn call(class: *mut sys::zend_class_entry, object: *mut sys::zend_object, method: &str, args: &[Value]) -> Result<Value> {
+fn call(
+    class: *mut sys::zend_class_entry,
+    object: *mut sys::zend_object,
+    method: &str,
+    args: &[Value],
+) -> Result<Value> {
     // SAFETY: the class is null or alive, and its function table holds pointers to functions.
-    let function: *mut sys::zend_function = unsafe { class.as_ref().map_or(ptr::null_mut(), |class| find(&raw const class.function_table, method)) };
+    let function: *mut sys::zend_function =
+        unsafe { class.as_ref().map_or(ptr::null_mut(), |class| find(&raw const class.function_table, method)) };
     if function.is_null() {
         return Err(exception::ERROR.throw(format!("Call to undefined method {method}()")));
     }
@@ -106,7 +134,15 @@ pub(super) unsafe fn call_known(
     let (mut result, count) = (Value::null(), args.len() as u32);
     // SAFETY: by the contract. The engine copies the arguments.
     unsafe {
-        sys::zend_call_known_function(function, object, class, result.as_mut_ptr(), count, args.as_ptr().cast_mut().cast(), ptr::null_mut());
+        sys::zend_call_known_function(
+            function,
+            object,
+            class,
+            result.as_mut_ptr(),
+            count,
+            args.as_ptr().cast_mut().cast(),
+            ptr::null_mut(),
+        );
     }
     exception::check().map(|()| result)
 }
@@ -124,7 +160,11 @@ pub unsafe fn find<T>(table: *const sys::HashTable, name: &str) -> *mut T {
         name
     };
     // SAFETY: by the contract.
-    unsafe { sys::zend_hash_str_find(table, name.as_ptr().cast(), name.len()).as_ref().map_or(ptr::null_mut(), |zval| zval.value.ptr.cast()) }
+    unsafe {
+        sys::zend_hash_str_find(table, name.as_ptr().cast(), name.len())
+            .as_ref()
+            .map_or(ptr::null_mut(), |zval| zval.value.ptr.cast())
+    }
 }
 
 /// Every pointer in one of the engine's tables.
@@ -135,6 +175,9 @@ pub unsafe fn pointers<T>(table: *const sys::HashTable) -> impl Iterator<Item = 
     // SAFETY: by the contract. A table with string keys is an array of buckets, some of them deleted.
     unsafe {
         let buckets = std::slice::from_raw_parts((*table).__bindgen_anon_1.arData, (*table).nNumUsed as usize);
-        buckets.iter().filter(|bucket| bucket.val.u1.type_info != sys::IS_UNDEF).map(|bucket| bucket.val.value.ptr.cast())
+        buckets
+            .iter()
+            .filter(|bucket| bucket.val.u1.type_info != sys::IS_UNDEF)
+            .map(|bucket| bucket.val.value.ptr.cast())
     }
 }

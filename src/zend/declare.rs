@@ -16,12 +16,12 @@ pub type Handler = extern "C" fn(&mut ext_php_rs::zend::ExecuteData, &mut ext_ph
 
 /// Makes a handler of a `fn(Args) -> Result<impl Into<Value>>`, after checking the number of arguments.
 macro_rules! handler {
-    ($function:expr) => {{
+    (unchecked $function:expr) => {{
         #[allow(unsafe_code)]
         extern "C" fn handler(frame: &mut ext_php_rs::zend::ExecuteData, result: &mut ext_php_rs::types::Zval) {
             // SAFETY: the engine calls a handler with its running frame.
             let args = unsafe { $crate::zend::Args::new(frame) };
-            if let Ok(value) = args.check_count_and($function) {
+            if let Ok(value) = ($function)(args) {
                 let value = $crate::zend::Value::from(value);
                 // SAFETY: the engine passes a writable null.
                 unsafe { value.write_to(result) }
@@ -29,6 +29,9 @@ macro_rules! handler {
         }
         handler as $crate::zend::Handler
     }};
+    ($function:expr) => {
+        $crate::zend::handler!(unchecked |args: $crate::zend::Args| args.check_count_and($function))
+    };
 }
 pub(crate) use handler;
 
@@ -54,7 +57,9 @@ fn data_type(name: &'static str) -> (DataType, bool) {
 pub fn function(signature: &'static str, handler: impl Into<Option<Handler>>) -> FunctionBuilder<'static> {
     let (name, rest) = signature.split_once('(').expect(VALID);
     let (parameters, returns) = rest.split_once(')').expect(VALID);
-    let mut function = handler.into().map_or_else(|| FunctionBuilder::new_abstract(name), |handler| FunctionBuilder::new(name, handler));
+    let mut function = handler
+        .into()
+        .map_or_else(|| FunctionBuilder::new_abstract(name), |handler| FunctionBuilder::new(name, handler));
     let mut required = true;
     for parameter in parameters.split_terminator(',') {
         let (type_name, rest) = parameter.split_once('$').expect(VALID);
@@ -154,7 +159,12 @@ impl Class {
         for class in self.family() {
             // SAFETY: this is start-up, when internal classes may change, and the entries are never freed.
             unsafe {
-                sys::zend_register_functions(class, entries.as_ptr(), &raw mut (*class).function_table, sys::MODULE_PERSISTENT as _);
+                sys::zend_register_functions(
+                    class,
+                    entries.as_ptr(),
+                    &raw mut (*class).function_table,
+                    sys::MODULE_PERSISTENT as _,
+                );
                 for (name, value) in constants {
                     sys::zend_declare_class_constant_long(class, name.as_ptr().cast(), name.len(), *value);
                 }
@@ -197,7 +207,8 @@ impl Declaration {
                 sys::zend_do_implement_interface(class, interface.resolve());
             }
             for name in self.returning_static {
-                let method: *mut sys::zend_internal_function = class::find(ptr::addr_of!((*class).function_table), name);
+                let method: *mut sys::zend_internal_function =
+                    class::find(ptr::addr_of!((*class).function_table), name);
                 (*(*method).arg_info.sub(1)).type_.type_mask = MAY_BE_STATIC;
             }
         }

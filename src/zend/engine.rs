@@ -36,7 +36,10 @@ pub fn set_error_reporting(level: i32) {
 pub fn quietly<T>(body: impl FnOnce() -> T) -> T {
     // SAFETY: as in `current_frame`. In this mode the engine turns warnings into exceptions, past any error handler.
     let (mode, class) = unsafe {
-        (ptr::replace(&raw mut (*executor()).error_handling, sys::EH_THROW), ptr::replace(&raw mut (*executor()).exception_class, sys::zend_ce_exception))
+        (
+            ptr::replace(&raw mut (*executor()).error_handling, sys::EH_THROW),
+            ptr::replace(&raw mut (*executor()).exception_class, sys::zend_ce_exception),
+        )
     };
     let level = error_reporting();
     set_error_reporting(0);
@@ -100,11 +103,6 @@ pub fn memory_limit() -> Option<usize> {
     usize::try_from(unsafe { sys::ap_memory_limit() }).ok()
 }
 
-pub fn memory_used() -> usize {
-    // SAFETY: it reads a counter.
-    unsafe { sys::zend_memory_usage(false) }
-}
-
 /// Null if there is no such function, or if it is disabled.
 pub(super) fn find_function(name: &str) -> *mut sys::zend_function {
     // SAFETY: the function table is alive from start-up on.
@@ -121,4 +119,15 @@ pub fn call_function(name: &str, args: &[Value]) -> Option<Result<Value>> {
 pub fn find_module(name: &str) -> Option<&'static sys::zend_module_entry> {
     // SAFETY: the registry points to module entries, which live until the engine shuts down.
     unsafe { class::find::<sys::zend_module_entry>(&raw const sys::module_registry, name).as_ref() }
+}
+
+/// Whether that module is loaded and declares that it needs the other.
+pub fn depends_on(module: &str, other: &std::ffi::CStr) -> bool {
+    let first =
+        find_module(module).map(|module| module.deps.cast::<sys::zend_module_dep>()).filter(|first| !first.is_null());
+    // SAFETY: the list ends with an entry that has no name.
+    unsafe {
+        let names = std::iter::successors(first, |entry| Some(entry.add(1))).map(|entry| (*entry).name);
+        names.take_while(|name| !name.is_null()).any(|name| std::ffi::CStr::from_ptr(name) == other)
+    }
 }

@@ -73,7 +73,9 @@ impl Exception {
     /// Such an exception must be thrown again, never dropped or wrapped.
     pub fn is_exit(&self) -> bool {
         // SAFETY: the object is alive.
-        self.0.object_ptr().is_some_and(|object| unsafe { sys::zend_is_unwind_exit(object) || sys::zend_is_graceful_exit(object) })
+        self.0
+            .object_ptr()
+            .is_some_and(|object| unsafe { sys::zend_is_unwind_exit(object) || sys::zend_is_graceful_exit(object) })
     }
 
     fn base(&self) -> &'static Class {

@@ -30,7 +30,14 @@ pub fn blocking_timeout() -> Nanos {
 }
 
 /// Refuses a value that is not a number of the right kind, so the setting stays as it was.
-unsafe extern "C" fn changed(_: *mut sys::zend_ini_entry, new: *mut sys::zend_string, index: *mut c_void, _: *mut c_void, _: *mut c_void, _: c_int) -> c_int {
+unsafe extern "C" fn changed(
+    _: *mut sys::zend_ini_entry,
+    new: *mut sys::zend_string,
+    index: *mut c_void,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: c_int,
+) -> c_int {
     if new.is_null() {
         return -1;
     }
@@ -42,7 +49,12 @@ unsafe extern "C" fn changed(_: *mut sys::zend_ini_entry, new: *mut sys::zend_st
             Some(())
         }
         1 => text.trim().parse().ok().map(|count| MAX_FIBERS.set(count)),
-        _ => text.trim().parse::<f64>().ok().filter(|seconds| *seconds >= 0.0).map(|seconds| BLOCKING_TIMEOUT.set((seconds * SECOND as f64) as Nanos)),
+        _ => text
+            .trim()
+            .parse::<f64>()
+            .ok()
+            .filter(|seconds| *seconds >= 0.0)
+            .map(|seconds| BLOCKING_TIMEOUT.set((seconds * SECOND as f64) as Nanos)),
     };
     if accepted.is_some() { 0 } else { -1 }
 }
@@ -67,5 +79,8 @@ pub fn register(module: c_int) {
 pub fn configured(name: &CStr) -> Option<Value> {
     let mut text = std::ptr::null_mut();
     // SAFETY: on success the engine points at a C string that it owns.
-    unsafe { (sys::cfg_get_string(name.as_ptr(), &raw mut text) as i64 == 0).then(|| Value::bytes(CStr::from_ptr(text).to_bytes())) }
+    unsafe {
+        (sys::cfg_get_string(name.as_ptr(), &raw mut text) as i64 == 0)
+            .then(|| Value::bytes(CStr::from_ptr(text).to_bytes()))
+    }
 }

@@ -97,7 +97,8 @@ impl<T: Native> NativeClass<T> {
 
     #[inline]
     pub fn this(&self, args: Args) -> Result<Shared<T>> {
-        self.unwrap(&args.this()).ok_or_else(|| exception::ERROR.throw(format!("The {} object has not been constructed", self.name)))
+        self.unwrap(&args.this())
+            .ok_or_else(|| exception::ERROR.throw(format!("The {} object has not been constructed", self.name)))
     }
 
     /// Gives the object of a constructor call its value.
@@ -152,7 +153,11 @@ unsafe extern "C" fn free<T: Native>(object: *mut sys::zend_object) {
     }
 }
 
-unsafe extern "C" fn trace<T: Native>(object: *mut sys::zend_object, table: *mut *mut sys::zval, count: *mut c_int) -> *mut sys::HashTable {
+unsafe extern "C" fn trace<T: Native>(
+    object: *mut sys::zend_object,
+    table: *mut *mut sys::zval,
+    count: *mut c_int,
+) -> *mut sys::HashTable {
     // SAFETY: the engine passes one of our objects and two places to write. It reads the buffer before the next call.
     unsafe {
         let tracer = Tracer::new(sys::zend_get_gc_buffer_create());
@@ -198,6 +203,11 @@ impl WeakObject {
     #[inline]
     pub fn clear(&self) {
         self.0.set(0);
+    }
+
+    #[inline]
+    pub fn address(&self) -> usize {
+        self.0.get()
     }
 
     #[inline]

@@ -76,7 +76,8 @@ impl<T> Shared<T> {
         }
         let memory = Box::<Inner<T>>::new_uninit();
         ALL.with(|all| {
-            let header = Header { count: Cell::new(1), next: all.clone(), link: Cell::new(all), drop_value: drop_value::<T> };
+            let header =
+                Header { count: Cell::new(1), next: all.clone(), link: Cell::new(all), drop_value: drop_value::<T> };
             let shared = Self(NonNull::from(Box::leak(Box::write(memory, Inner { header, value }))));
             // SAFETY: the former head of the list is null or alive.
             if let Some(second) = unsafe { all.replace(shared.0.as_ptr().cast()).as_ref() } {
@@ -96,9 +97,15 @@ impl<T> Shared<T> {
     /// # Safety
     /// `value` must point at the value of a live `Shared<T>`.
     pub unsafe fn from_value(value: *const T) -> Self {
+        // SAFETY: the borrowed reference is never dropped, so only the clone counts.
+        Self::clone(&std::mem::ManuallyDrop::new(unsafe { Self::take_over(value) }))
+    }
+
+    /// # Safety
+    /// As for `from_value`, and the caller gives up a reference that it had leaked.
+    pub unsafe fn take_over(value: *const T) -> Self {
         // SAFETY: by the contract, stepping back from the value leads to its `Inner`.
-        let inner = unsafe { NonNull::new_unchecked(value.byte_sub(std::mem::offset_of!(Inner<T>, value)).cast_mut()) };
-        Self::clone(&std::mem::ManuallyDrop::new(Self(inner.cast())))
+        Self(unsafe { NonNull::new_unchecked(value.byte_sub(std::mem::offset_of!(Inner<T>, value)).cast_mut()) }.cast())
     }
 }
 

@@ -32,6 +32,10 @@ impl Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.file.is_string() { write!(out, "{}:{}", self.file.text(), self.line) } else { out.write_str("[internal]") }
+        if self.file.is_string() {
+            write!(out, "{}:{}", self.file.text(), self.line)
+        } else {
+            out.write_str("[internal]")
+        }
     }
 }

@@ -27,6 +27,12 @@ impl Value {
         Self::from_parts(sys::IS_NULL, 0)
     }
 
+    /// What the engine's structs hold where there is no value.
+    #[inline]
+    pub fn undefined() -> Self {
+        Self::from_parts(sys::IS_UNDEF, 0)
+    }
+
     pub fn bytes(bytes: &[u8]) -> Self {
         let mut value = Self::null();
         // SAFETY: the engine copies the bytes into a string that `value` owns.
@@ -53,10 +59,18 @@ impl Value {
     /// The string must be alive.
     #[inline]
     pub unsafe fn share_string(string: *const sys::zend_string) -> Self {
+        // SAFETY: the borrowed value is never dropped, so only the clone holds a reference.
+        Self::clone(&ManuallyDrop::new(unsafe { Self::own_string(string) }))
+    }
+
+    /// # Safety
+    /// The string must be alive, and the caller gives up one reference to it.
+    #[inline]
+    pub unsafe fn own_string(string: *const sys::zend_string) -> Self {
         // SAFETY: the string is alive. Interned strings are marked immutable and are not counted.
         let interned = unsafe { (*string).gc.u.type_info } & sys::GC_IMMUTABLE != 0;
         let type_info = if interned { sys::IS_STRING } else { sys::IS_STRING | COUNTED };
-        Self::clone(&ManuallyDrop::new(Self::from_parts(type_info, string as usize)))
+        Self::from_parts(type_info, string as usize)
     }
 
     /// Views a zval that the engine owns, through a PHP reference if it is one.
@@ -132,7 +146,8 @@ impl Value {
     pub fn is_a(&self, class: &Class) -> bool {
         let class = class.ptr();
         // SAFETY: class entries live as long as their objects; an unregistered class is null and is not passed on.
-        self.class_ptr().is_some_and(|own| own == class || !class.is_null() && unsafe { sys::instanceof_function_slow(own, class) })
+        self.class_ptr()
+            .is_some_and(|own| own == class || !class.is_null() && unsafe { sys::instanceof_function_slow(own, class) })
     }
 
     #[inline]
@@ -165,7 +180,9 @@ impl Value {
             // SAFETY: a class keeps its name alive.
             Some(class) => unsafe { Self::share_string((*class).name) }.text(),
             // SAFETY: the engine returns a static C string.
-            None => unsafe { std::ffi::CStr::from_ptr(sys::zend_zval_type_name(self.as_ptr())) }.to_string_lossy().into(),
+            None => {
+                unsafe { std::ffi::CStr::from_ptr(sys::zend_zval_type_name(self.as_ptr())) }.to_string_lossy().into()
+            }
         }
     }
 

@@ -70,11 +70,15 @@ impl Wrapped {
 
     /// This call, to be made again later on other objects of the same kind.
     pub fn record(&self) -> Recording {
-        // SAFETY: an internal function is plain data. Its name and parameters belong to its class or its object.
+        // SAFETY: an internal function is plain data. Its parameters are static.
         let mut function = unsafe { ptr::read(self.args.function()) };
         function.handler = Some(self.original);
         function.fn_flags &= !sys::ZEND_ACC_DEPRECATED;
-        Recording { function: Cell::new(function), args: self.args.rest(0) }
+        // These belong to the object that a driver's method was made for.
+        (function.attributes, function.run_time_cache__ptr) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the running function keeps its name alive.
+        let _name = unsafe { Value::share_string(function.function_name) };
+        Recording { function: Cell::new(function), _name, args: self.args.rest(0) }
     }
 
     pub fn result(&self) -> &Value {
@@ -94,16 +98,24 @@ impl Wrapped {
 
 pub struct Recording {
     function: Cell<sys::zend_internal_function>,
+    _name: Value,
     pub args: Value,
 }
 
 impl Recording {
     /// # Safety
-    /// The method must accept that object, and the object that it was recorded on must be alive.
+    /// The method must accept that object.
     pub unsafe fn replay(&self, object: &Value) -> Result<Value> {
         let args: Vec<Value> = self.args.entries().map(|(_, arg)| arg).collect();
         // SAFETY: by the contract.
-        unsafe { class::call_known(self.function.as_ptr().cast(), object.address() as *mut _, object.class_ptr().unwrap_or_default(), &args) }
+        unsafe {
+            class::call_known(
+                self.function.as_ptr().cast(),
+                object.address() as *mut _,
+                object.class_ptr().unwrap_or_default(),
+                &args,
+            )
+        }
     }
 }
 
@@ -144,7 +156,8 @@ pub unsafe fn attach_recurring(function: *mut sys::zend_function, wrapper: &'sta
     static LINKS: std::sync::Mutex<Vec<&'static Link>> = std::sync::Mutex::new(Vec::new());
     let intern = |link: Link| {
         let mut links = LINKS.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let same = |known: &&Link| ptr::fn_addr_eq(known.original, link.original) && ptr::addr_eq(known.wrapper, link.wrapper);
+        let same =
+            |known: &&Link| ptr::fn_addr_eq(known.original, link.original) && ptr::addr_eq(known.wrapper, link.wrapper);
         links.iter().copied().find(same).unwrap_or_else(|| {
             links.push(Box::leak(Box::new(link)));
             links[links.len() - 1]
@@ -154,7 +167,11 @@ pub unsafe fn attach_recurring(function: *mut sys::zend_function, wrapper: &'sta
     unsafe { attach_with(function, wrapper, intern) }
 }
 
-unsafe fn attach_with(function: *mut sys::zend_function, wrapper: &'static dyn Wrapper, keep: impl FnOnce(Link) -> &'static Link) {
+unsafe fn attach_with(
+    function: *mut sys::zend_function,
+    wrapper: &'static dyn Wrapper,
+    keep: impl FnOnce(Link) -> &'static Link,
+) {
     // SAFETY: the caller vouches for the pointer, and every kind of function starts with its type.
     let Some(function) = (unsafe { function.cast::<sys::zend_internal_function>().as_mut() }) else { return };
     let slot = SLOT.load(Relaxed);
@@ -176,16 +193,18 @@ pub fn function(name: &str, wrapper: &'static dyn Wrapper) {
 /// Wraps a method of a class that has no internal subclass, if both exist. Only for start-up, too.
 pub fn method(class: &Class, name: &str, wrapper: &'static dyn Wrapper) {
     // SAFETY: the class is null or alive, and there is one thread during start-up.
-    unsafe { class.ptr().as_ref().inspect(|class| attach(class::find(&raw const class.function_table, name), wrapper)) };
+    unsafe {
+        class.ptr().as_ref().inspect(|class| attach(class::find(&raw const class.function_table, name), wrapper))
+    };
 }
 
 /// Wraps the methods of a class and its internal subclasses that `choose` gives a wrapper. Only for start-up, too.
-pub fn methods(class: &Class, choose: impl Fn(&[u8]) -> Option<&'static dyn Wrapper>) {
+pub fn methods(class: &Class, choose: impl Fn(*mut sys::zend_class_entry, &[u8]) -> Option<&'static dyn Wrapper>) {
     for class in class.family() {
         // SAFETY: there is one thread during start-up, and the table itself does not change.
         unsafe {
             for method in class::pointers::<sys::zend_function>(&raw const (*class).function_table) {
-                if let Some(wrapper) = choose(Value::string_bytes((*method).common.function_name)) {
+                if let Some(wrapper) = choose(class, Value::string_bytes((*method).common.function_name)) {
                     attach(method, wrapper);
                 }
             }

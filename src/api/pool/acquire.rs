@@ -49,7 +49,14 @@ impl Pool {
     }
 
     #[inline]
-    fn obtain(&self, ledger: &Ledger, task: &Shared<Task>, patience: Patience, preferred: Option<usize>, now: &mut Nanos) -> Result<Option<Id>> {
+    fn obtain(
+        &self,
+        ledger: &Ledger,
+        task: &Shared<Task>,
+        patience: Patience,
+        preferred: Option<usize>,
+        now: &mut Nanos,
+    ) -> Result<Option<Id>> {
         let grant = {
             let mut state = ledger.borrow_mut();
             preferred.and_then(|key| state.request_object(key)).map(Grant::Idle).or_else(|| state.request())
@@ -63,7 +70,9 @@ impl Pool {
         };
         let is_ready = |id, is_idle: bool| {
             let state = ledger.borrow();
-            state.expiry(id, *now).is_none() && !state.has_expired(*now) && !(is_idle && self.source.needs_ping(state.object(id)))
+            state.expiry(id, *now).is_none()
+                && !state.has_expired(*now)
+                && !(is_idle && self.source.needs_ping(state.object(id)))
         };
         match grant {
             Grant::Idle(id) if is_ready(id, true) => Ok(Some(id)),
@@ -84,7 +93,8 @@ impl Pool {
         let ticket = ledger.borrow_mut().enqueue(Waiter { task: task.clone(), since });
         let Some(ticket) = ticket else {
             let most = ledger.borrow().limits.max_waiters;
-            return Err(self.reject(ledger, &format!("all objects are in use and {most} tasks are waiting already (maxWaiters)")));
+            return Err(self
+                .reject(ledger, &format!("all objects are in use and {most} tasks are waiting already (maxWaiters)")));
         };
         let outcome = loop {
             let parked = self.runtime.park_until(task, Wait::Pool(self.id), deadline);
@@ -175,7 +185,9 @@ impl Pool {
             Ok(false) => None,
             Err(failure) => Some(failure),
         };
-        self.report_failure(|| failure.unwrap_or_else(|| POOL_EXCEPTION.exception("Async\\Pool: an object failed its ping")));
+        self.report_failure(|| {
+            failure.unwrap_or_else(|| POOL_EXCEPTION.exception("Async\\Pool: an object failed its ping"))
+        });
         Some(Reason::Ping)
     }
 
@@ -183,10 +195,18 @@ impl Pool {
     pub(super) fn create_object(&self, ledger: &Ledger) -> Result<Id> {
         let admit = |object: Value| {
             if !object.is_object() {
-                return Err(TYPE_ERROR.throw(format!("Async\\Pool: the factory must return an object, {} returned", object.type_name())));
+                return Err(TYPE_ERROR.throw(format!(
+                    "Async\\Pool: the factory must return an object, {} returned",
+                    object.type_name()
+                )));
             }
             let admitted = ledger.borrow_mut().admit(object.address(), object, now());
-            admitted.map_err(|object| LOGIC.throw(format!("Async\\Pool: the factory returned a {} that the pool already holds", object.type_name())))
+            admitted.map_err(|object| {
+                LOGIC.throw(format!(
+                    "Async\\Pool: the factory returned a {} that the pool already holds",
+                    object.type_name()
+                ))
+            })
         };
         exception::catch(self.source.create().and_then(admit)).map_err(|failure| {
             if !is_interruption(&failure) {

@@ -27,7 +27,10 @@ pub(super) fn declare() {
         class
             .implements(&STRATEGY)
             .method("__construct(int $threshold = 5, float $cooldown = 5.0)", handler!(ConsecutiveFailures::construct))
-            .method(REPORT_SUCCESS, handler!(|args: Args| Ok(CONSECUTIVE.this(args)?.succeed(POOL.unwrap(args.value(0))))))
+            .method(
+                REPORT_SUCCESS,
+                handler!(|args: Args| Ok(CONSECUTIVE.this(args)?.succeed(POOL.unwrap(args.value(0))))),
+            )
             .method(REPORT_FAILURE, handler!(ConsecutiveFailures::report_failure))
             .method(SHOULD_RECOVER, handler!(|args| Ok(CONSECUTIVE.this(args)?.has_cooled_down())))
     });
@@ -60,12 +63,19 @@ impl Pool {
         if ledger.borrow().is_closed() {
             return Ok(false);
         }
-        if self.circuit() == Circuit::Inactive && self.tell_strategy("shouldRecover", Vec::new).is_truthy() && self.circuit() == Circuit::Inactive {
+        if self.circuit() == Circuit::Inactive
+            && self.tell_strategy("shouldRecover", Vec::new).is_truthy()
+            && self.circuit() == Circuit::Inactive
+        {
             self.set_circuit(Circuit::Recovering);
         }
         exception::check()?;
         let admitted = ledger.borrow_mut().breaker.admit();
-        let reason = if self.circuit() == Circuit::Inactive { "its circuit breaker is open" } else { "it is recovering, and a trial is under way" };
+        let reason = if self.circuit() == Circuit::Inactive {
+            "its circuit breaker is open"
+        } else {
+            "it is recovering, and a trial is under way"
+        };
         admitted.ok_or_else(|| self.reject(ledger, reason))
     }
 
@@ -83,7 +93,9 @@ impl Pool {
     fn tell_strategy(&self, method: &str, args: impl FnOnce() -> Vec<Value>) -> Value {
         let mut answer = Value::null();
         if let Some(strategy) = self.strategy.get() {
-            self.warn_on_failure("the circuit breaker's strategy", || strategy.call_method(method, &args()).map(|value| answer = value));
+            self.warn_on_failure("the circuit breaker's strategy", || {
+                strategy.call_method(method, &args()).map(|value| answer = value)
+            });
         }
         answer
     }
@@ -106,7 +118,9 @@ impl ConsecutiveFailures {
     fn construct(args: Args) -> Result<()> {
         let threshold = args.optional(0, count::<1>)?.unwrap_or(5);
         let cooldown = args.optional(1, duration)?.unwrap_or(5 * SECOND);
-        CONSECUTIVE.construct(args, |_| Shared::new(Self { threshold, cooldown, failures: Cell::new(0), opened: Cell::new(None) }))
+        CONSECUTIVE.construct(args, |_| {
+            Shared::new(Self { threshold, cooldown, failures: Cell::new(0), opened: Cell::new(None) })
+        })
     }
 
     /// What comes back while the breaker is open began before it opened, and says nothing about now.

@@ -91,8 +91,17 @@ fn construct(args: Args) -> Result<()> {
     let idle_timeout = args.optional(5, duration_or_off)?.unwrap_or(NEVER);
     let close = args.nullable(6, Args::callable)?;
     POOL.construct(args, |object| {
-        let hooks = Shared::new(Hooks { factory: Some(factory).into(), reset: reset.into(), ping: ping.into(), close: close.into() });
-        let pool = Pool::new(hooks.unsize(|inner| inner), Limits { max_lifetime, idle_timeout, ..Limits::new(max) }, Settings::default());
+        let hooks = Shared::new(Hooks {
+            factory: Some(factory).into(),
+            reset: reset.into(),
+            ping: ping.into(),
+            close: close.into(),
+        });
+        let pool = Pool::new(
+            hooks.unsize(|inner| inner),
+            Limits { max_lifetime, idle_timeout, ..Limits::new(max) },
+            Settings::default(),
+        );
         pool.object.set(object);
         pool
     })
@@ -108,7 +117,11 @@ fn give_back(args: Args, reason: Option<Reason>) -> Result<()> {
     if POOL.this(args)?.give_back(args.value(0), reason) {
         return Ok(());
     }
-    Err(args.error(&exception::LOGIC, 0, "is not checked out from this pool: it was given back already, or never came from it"))
+    Err(args.error(
+        &exception::LOGIC,
+        0,
+        "is not checked out from this pool: it was given back already, or never came from it",
+    ))
 }
 
 fn counts(args: Args) -> Result<(usize, usize)> {
@@ -139,8 +152,12 @@ fn configure(args: Args) -> Result<Value> {
         idle_timeout: idle_timeout.unwrap_or(limits.idle_timeout),
     };
     match min {
-        Some(_) if limits.min > limits.max => return Err(args.value_error(0, &format!("must not be greater than the maximum ({})", limits.max))),
-        None if limits.min > limits.max => return Err(args.value_error(1, &format!("must not be less than the minimum ({})", limits.min))),
+        Some(_) if limits.min > limits.max => {
+            return Err(args.value_error(0, &format!("must not be greater than the maximum ({})", limits.max)));
+        }
+        None if limits.min > limits.max => {
+            return Err(args.value_error(1, &format!("must not be less than the minimum ({})", limits.min)));
+        }
         _ => {}
     }
     let settings = Settings {

@@ -59,6 +59,8 @@ pub trait Source {
 pub enum Damage {
     Interrupted,
     Lost,
+    /// It has state that no reset can undo.
+    Unresettable,
     /// The server no longer takes writes, so the other objects are of no use either.
     Demoted,
 }

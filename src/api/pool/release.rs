@@ -10,7 +10,8 @@ static PDO_EXCEPTION: Class = Class::named("PDOException");
 fn is_connection_failure(exception: &Exception) -> bool {
     let is_class_08 = |state: Value| state.as_bytes().is_some_and(|state| state.starts_with(b"08"));
     exception.value().is_a(&PDO_EXCEPTION)
-        && (is_class_08(exception.get("code")) || exception.value().property(&PDO_EXCEPTION, "errorInfo").at(0).is_some_and(is_class_08))
+        && (is_class_08(exception.get("code"))
+            || exception.value().property(&PDO_EXCEPTION, "errorInfo").at(0).is_some_and(is_class_08))
 }
 
 impl Pool {
@@ -27,15 +28,22 @@ impl Pool {
         let key = object.object_ptr().unwrap_or_default() as usize;
         let ended = ledger.borrow_mut().take_back(key, now, &accept);
         let Some((id, lease, held)) = ended else {
-            return self.former_ledgers.borrow().iter().any(|former| former.borrow_mut().take_back(key, now, &accept).is_some());
+            return self
+                .former_ledgers
+                .borrow()
+                .iter()
+                .any(|former| former.borrow_mut().take_back(key, now, &accept).is_some());
         };
-        let is_plain = reason.is_none() && !self.strategy.is_some() && !self.source.needs_reset(object) && self.source.damage(object).is_none();
+        let is_plain = reason.is_none()
+            && !self.strategy.is_some()
+            && !self.source.needs_reset(object)
+            && self.source.damage(object).is_none();
         if is_plain {
             self.shelve(&ledger, id, now);
         } else {
             self.settle(ledger, id, reason);
         }
-        if held >= self.settings.get().leak_threshold && !lease.reported {
+        if held >= self.settings.get().leak_threshold && !lease.reported && !self.runtime.is_parking() {
             exception::warn(&self.describe_leak(&lease, held));
         }
         true
@@ -98,7 +106,8 @@ impl Pool {
         }
         self.when_able_to_wait(move |pool| {
             let is_due = pool.source.needs_reset(&object) && !ledger.borrow().is_closed();
-            let reset = || if is_due { pool.runtime.shield(|| pool.checked(|| pool.source.reset(&object))) } else { Ok(()) };
+            let reset =
+                || if is_due { pool.runtime.shield(|| pool.checked(|| pool.source.reset(&object))) } else { Ok(()) };
             let outcome = exception::set_aside(|| exception::catch(reset()));
             let damage = pool.source.damage(&object);
             drop(object);
@@ -123,6 +132,7 @@ impl Pool {
     fn drop_damaged(&self, ledger: &Ledger, id: Id, reason: Option<Reason>, damage: Option<Damage>) {
         let reason = match damage {
             Some(Damage::Lost) => Reason::Lost,
+            Some(Damage::Unresettable) => Reason::Reset,
             Some(Damage::Demoted) => Reason::Retired,
             Some(Damage::Interrupted) | None => reason.unwrap_or(Reason::Cancelled),
         };
@@ -143,7 +153,11 @@ impl Pool {
             ledger.borrow_mut().free_capacity();
             pool.serve(&ledger);
         };
-        if self.source.closes_in_php() || self.runtime.is_parking() { self.when_able_to_wait(finish) } else { finish(self) }
+        if self.source.closes_in_php() || self.runtime.is_parking() {
+            self.when_able_to_wait(finish)
+        } else {
+            finish(self)
+        }
     }
 
     pub(super) fn close_object(&self, object: Value) {

@@ -14,7 +14,15 @@ pub(super) fn holdings() -> Vec<(u64, String)> {
     let (mut holdings, now) = (Vec::new(), now());
     for pool in all_pools() {
         holdings.extend(pool.ledger().borrow_mut().holders().map(|(lease, since)| {
-            (lease.task, format!("an object from pool #{}, acquired at {} {:.3} s ago", pool.id, lease.site, seconds(now - since)))
+            (
+                lease.task,
+                format!(
+                    "an object from pool #{}, acquired at {} {:.3} s ago",
+                    pool.id,
+                    lease.site,
+                    seconds(now - since)
+                ),
+            )
         }));
     }
     holdings
@@ -22,7 +30,8 @@ pub(super) fn holdings() -> Vec<(u64, String)> {
 
 fn histogram(histogram: &Histogram) -> Array {
     let label = |bound: Option<Nanos>| bound.map_or_else(|| "+Inf".to_owned(), |bound| seconds(bound).to_string());
-    let buckets = histogram.cumulative().fold(Array::new(), |buckets, (bound, count)| buckets.with(&label(bound), count));
+    let buckets =
+        histogram.cumulative().fold(Array::new(), |buckets, (bound, count)| buckets.with(&label(bound), count));
     Array::new().with("count", histogram.count()).with("sum", seconds(histogram.sum)).with("buckets", buckets)
 }
 
@@ -34,7 +43,13 @@ impl Pool {
     pub(super) fn stats(&self) -> Array {
         let ledger = self.ledger();
         let state = ledger.borrow();
-        let counts = [state.idle() as u64, state.busy() as u64, state.waiters().len() as u64, state.metrics.created, state.metrics.discarded()];
+        let counts = [
+            state.idle() as u64,
+            state.busy() as u64,
+            state.waiters().len() as u64,
+            state.metrics.created,
+            state.metrics.discarded(),
+        ];
         drop(state);
         table(["idle", "busy", "waiting", "created", "discarded"].into_iter().zip(counts))
     }
@@ -70,7 +85,13 @@ impl Pool {
         holders.sort_unstable_by_key(|(lease, since)| (*since, lease.serial));
         for (index, (lease, since)) in holders.iter().take(HOLDERS_NAMED).enumerate() {
             let lead = if index == 0 { ". Held longest:" } else { ";" };
-            let _ = write!(message, "{lead} for {:.3} s by task #{}, acquired at {}", seconds(now - since), lease.task, lease.site);
+            let _ = write!(
+                message,
+                "{lead} for {:.3} s by task #{}, acquired at {}",
+                seconds(now - since),
+                lease.task,
+                lease.site
+            );
         }
         drop(state);
         TIMEOUT.throw(message)

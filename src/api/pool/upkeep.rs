@@ -40,7 +40,10 @@ impl Pool {
     fn needs_keeper(&self) -> bool {
         let (settings, ledger) = (self.settings.get(), self.ledger());
         let has_work = |state: &crate::pool::State<_, _, _>| {
-            !state.is_closed() && (state.size() < state.limits.min || settings.health_interval != NEVER || settings.leak_threshold != NEVER)
+            !state.is_closed()
+                && (state.size() < state.limits.min
+                    || settings.health_interval != NEVER
+                    || settings.leak_threshold != NEVER)
         };
         self.object.is_alive() && has_work(&ledger.borrow())
     }

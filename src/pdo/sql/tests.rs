@@ -1,0 +1,162 @@
+use super::{
+    Dialect::{self, Mysql, Pgsql, Sqlite},
+    Effects, classify,
+};
+
+fn effects(dialect: Dialect, sql: &str) -> Effects {
+    classify(sql.as_bytes(), dialect, dialect == Mysql)
+}
+
+/// The same statement as people write it.
+fn spellings(sql: &str) -> [String; 5] {
+    [
+        sql.into(),
+        sql.to_uppercase(),
+        format!(" /* set x; */\n\t-- set y;\n{sql} ;\r\n"),
+        sql.replace(' ', "/**/"),
+        sql.replace(' ', " \n "),
+    ]
+}
+
+fn expect(dialect: Dialect, effect: Effects, is_present: bool, statements: &[&str]) {
+    for sql in statements.iter().flat_map(|sql| spellings(sql)) {
+        assert_eq!(effects(dialect, &sql).contains(effect), is_present, "{effect:?} of {sql:?} in {dialect:?}");
+    }
+}
+
+#[test]
+fn ordinary_statements_make_no_session_state() {
+    let common = [
+        "select 1",
+        "(select 1) union (select 2)",
+        "update t set a = ';set'",
+        "insert into t (temp) values (1)",
+        "begin",
+        "commit",
+        "create table t (a int)",
+        "select 'it''s;set'",
+    ];
+    [Pgsql, Mysql, Sqlite].into_iter().for_each(|dialect| expect(dialect, Effects::SESSION, false, &common));
+    expect(
+        Pgsql,
+        Effects::SESSION,
+        false,
+        &[
+            "set local a = 1",
+            "select $a$;set$$;$a$",
+            "select e'\\';set'",
+            "select 1 /*/*;set*/;set*/",
+            "select a @> b, $1",
+            "select pg_advisory_xact_lock(1)",
+        ],
+    );
+    expect(
+        Mysql,
+        Effects::SESSION,
+        false,
+        &["select '\\';set'", "select `;set`", "select @@session.autocommit", "select 'a@b'", "select 1 #;set"],
+    );
+    expect(
+        Sqlite,
+        Effects::SESSION,
+        false,
+        &["select [;set]", "pragma table_info(t)", "pragma main.index_list(t)", "pragma user_version"],
+    );
+}
+
+#[test]
+fn session_state_is_found_wherever_it_hides() {
+    let common = [
+        "set a = 1",
+        "select 1;set a = 1",
+        "create temporary table t (a int)",
+        "frobnicate",
+        "select 'unclosed",
+        "select 1\0",
+    ];
+    [Pgsql, Mysql, Sqlite].into_iter().for_each(|dialect| expect(dialect, Effects::SESSION, true, &common));
+    expect(
+        Pgsql,
+        Effects::SESSION,
+        true,
+        &[
+            "select '\\';set a=1",
+            "select pg_catalog.\"set_config\" (1)",
+            "select 1 into temp t",
+            "create table pg_temp.t ()",
+            "listen a",
+            "do $$x$$",
+            "select a$b$;set a=1;$b$",
+            "select u&\"x\"()",
+            "update pg_settings set a=1",
+            "select 1--\rfrom t;set a=1",
+        ],
+    );
+    expect(
+        Mysql,
+        Effects::SESSION,
+        true,
+        &[
+            "select @a := 1",
+            "select 1 into @`a`",
+            "/*!50000 set a=1 */",
+            "select 1--1;set a=1",
+            "use a",
+            "lock tables t read",
+            "call p()",
+            "select get_lock (1)",
+            "begin not atomic end",
+            "select 'é\\''",
+        ],
+    );
+    expect(
+        Sqlite,
+        Effects::SESSION | Effects::LASTING,
+        true,
+        &["pragma foreign_keys = on", "pragma main.cache_size(1)", "attach 'a' as b", "select '\\';pragma a=1"],
+    );
+    assert!(classify(br"select '\';set a=1", Mysql, false).contains(Effects::SESSION));
+}
+
+#[test]
+fn only_statements_that_may_draw_an_id_cost_a_round_trip() {
+    expect(
+        Pgsql,
+        Effects::MAKES_ID,
+        false,
+        &["select count(*), coalesce(a, 1) from t where b in (1) for update", "with a as (select 1) select 2"],
+    );
+    expect(
+        Pgsql,
+        Effects::MAKES_ID,
+        true,
+        &[
+            "select nextval('s')",
+            "select own_function()",
+            "with a as (insert into t default values) select 1",
+            "update t set a = 1",
+        ],
+    );
+}
+
+#[test]
+fn leftovers_are_needed_unless_the_same_string_makes_them() {
+    expect(Mysql, Effects::READS_ID, true, &["select last_insert_id ()", "select @@session.identity"]);
+    expect(Mysql, Effects::AFTER_SELECTS, true, &["select found_rows()", "do 1; select found_rows()"]);
+    expect(Mysql, Effects::AFTER_SELECTS, false, &["select 1; select found_rows()"]);
+    expect(Pgsql, Effects::SAVEPOINT, false, &["begin; savepoint a", "release savepoint a", "rollback to savepoint a"]);
+    expect(Pgsql, Effects::ROLLS_BACK, true, &["rollback", "rollback work"]);
+    expect(Pgsql, Effects::ROLLS_BACK, false, &["rollback to a", "rollback; delete from t", "rollback and chain"]);
+}
+
+/// Any of these would take hours if a step were quadratic.
+#[test]
+fn time_is_linear_in_the_length() {
+    let long_tag = format!("${}$", "a".repeat(500_000));
+    let texts = ["$a", "$", "/*", "'", ";", "(", "@", "--\n"].map(|unit| unit.repeat(500_000));
+    for sql in texts.into_iter().chain([format!("{long_tag}{}", "$aaaa".repeat(200_000)), "$1".repeat(500_000)]) {
+        [Pgsql, Mysql, Sqlite]
+            .into_iter()
+            .for_each(|dialect| assert!(effects(dialect, &format!("set a; {sql}")).contains(Effects::SESSION)));
+    }
+}

@@ -1,0 +1,355 @@
+//! A `PDOStatement`: SQL, bindings and a result, with a plan that its connection lends it.
+//!
+//! The statement's method table is replaced by one of ours, which lets the stock driver's methods run only when they cannot
+//! disturb whoever is using the connection.
+
+mod access;
+mod moving;
+mod table;
+
+use std::{
+    cell::{Cell, RefCell},
+    mem::MaybeUninit,
+};
+
+pub use access::{free_statement, wrap_all};
+pub use moving::prepare_pooled;
+
+use super::{
+    connection::{Connection, Health},
+    plain,
+    plan::Plan,
+    raw::{Dbh, Failure, Owner, Stmt, throw},
+    sql::{Dialect, Effects},
+    visit::Visitor,
+};
+use crate::runtime::{Gate, Runtime};
+use crate::zend::{Exception, Result, Shared, Slot, Value, engine, exception, sys};
+
+/// The connection that the driver's part of a statement was made on.
+#[derive(Clone)]
+struct Home {
+    connection: Shared<Connection>,
+    epoch: u64,
+    /// For a statement of a pooled PDO, the connection's own PDO object, without which its rows cannot be read.
+    object: Option<Value>,
+}
+
+#[repr(C)]
+pub struct Statement {
+    /// First, so that the statement's pointer to it leads here.
+    table: sys::pdo_stmt_methods,
+    stock: &'static sys::pdo_stmt_methods,
+    stmt: Stmt,
+    home: RefCell<Home>,
+    plan: Slot<Shared<Plan>>,
+    pooled: Option<moving::Pooled>,
+    effects: Cell<Option<Effects>>,
+    /// The real owner of a pooled statement, while the driver is shown the connection instead.
+    hidden_owner: Cell<Option<Owner>>,
+    is_streaming: Cell<bool>,
+    /// A reset or the pool has taken away rows that were still to come.
+    was_cut: Cell<bool>,
+    failure: Slot<Failure>,
+    gate: Gate,
+    /// Whether the last call on it was one that binds.
+    is_binding: Cell<bool>,
+    results: access::LastUser,
+    bindings: access::LastUser,
+}
+
+/// The driver's part of a statement that was destroyed with rows still to come, where reading them could not wait.
+pub struct Leftover {
+    shell: Box<MaybeUninit<sys::pdo_stmt_t>>,
+    stock: &'static sys::pdo_stmt_methods,
+    _plan: Option<Shared<Plan>>,
+}
+
+impl Leftover {
+    /// Runs inside a call on the connection.
+    pub fn finish(mut self, connection: &Connection) {
+        drain(connection, self.stock, Stmt(self.shell.as_mut_ptr()));
+        self.discard(connection);
+    }
+
+    pub fn discard(mut self, connection: &Connection) {
+        destroy(connection, self.stock, Stmt(self.shell.as_mut_ptr()).fields().driver_data);
+    }
+}
+
+/// Reads and drops the rows that are still to come.
+fn drain(connection: &Connection, stock: &sys::pdo_stmt_methods, stmt: Stmt) {
+    // SAFETY: the method belongs to the statement's driver.
+    stock.cursor_closer.inspect(|close| unsafe { _ = close(stmt.0) });
+    connection.driver.abandon_rows(stmt);
+    connection.driver.drop_pending_reply(connection.dbh);
+}
+
+/// Frees the driver's part of a statement without sending anything. With no PDO object in sight, the stock destructors
+/// leave the connection alone.
+fn destroy(connection: &Connection, stock: &sys::pdo_stmt_methods, private: *mut std::ffi::c_void) {
+    let (mut shell, mut nobody) = (MaybeUninit::<sys::pdo_stmt_t>::zeroed(), MaybeUninit::<sys::pdo_dbh_t>::zeroed());
+    let (stmt, health) = (Stmt(shell.as_mut_ptr()), connection.health.get());
+    // The driver frees its memory according to this.
+    Dbh(nobody.as_mut_ptr()).fields().set_is_persistent(connection.is_persistent as _);
+    stmt.fields().driver_data = private;
+    stmt.fields().dbh =
+        if matches!(health, Health::Freed | Health::Inherited) { nobody.as_mut_ptr() } else { connection.dbh.0 };
+    if health == Health::Inherited && connection.driver.dialect() == Dialect::Sqlite {
+        return;
+    }
+    connection.driver.take_handle(stmt);
+    // SAFETY: the method belongs to the driver that made `private`, which is not used again.
+    let mut free = || _ = stock.dtor.map(|free| unsafe { free(stmt.0) });
+    if stmt.fields().dbh == connection.dbh.0 { connection.driver.detached(connection.dbh, &mut free) } else { free() }
+}
+
+impl Statement {
+    fn install(
+        stmt: Stmt,
+        stock: &'static sys::pdo_stmt_methods,
+        home: Home,
+        pooled: Option<moving::Pooled>,
+    ) -> Shared<Self> {
+        let statement = Shared::new(Self {
+            table: table::in_place_of(stock),
+            stock,
+            stmt,
+            home: RefCell::new(home),
+            plan: Slot::default(),
+            pooled,
+            effects: Cell::new(None),
+            hidden_owner: Cell::new(None),
+            is_streaming: Cell::new(false),
+            was_cut: Cell::new(false),
+            failure: Slot::default(),
+            gate: Gate::default(),
+            is_binding: Cell::new(false),
+            results: access::LastUser::default(),
+            bindings: access::LastUser::default(),
+        });
+        // This reference belongs to the `PDOStatement`, and its destructor gives it up.
+        stmt.fields().methods = &raw const std::mem::ManuallyDrop::new(statement.clone()).table;
+        statement
+    }
+
+    #[inline]
+    pub fn find(stmt: Stmt) -> Option<Shared<Self>> {
+        let methods = stmt.fields().methods;
+        // SAFETY: only the table inside a live `Statement` has our destructor.
+        unsafe { table::is_ours(methods.as_ref()?).then(|| Shared::from_value(methods.cast())) }
+    }
+
+    /// Takes charge of a statement that a plain PDO has made.
+    pub fn adopt(stmt: Stmt, connection: &Shared<Connection>, epoch: u64) -> Shared<Self> {
+        Self::find(stmt).unwrap_or_else(|| {
+            // SAFETY: a driver's table is static.
+            let statement = Self::install(
+                stmt,
+                unsafe { &*stmt.fields().methods },
+                Home { connection: connection.clone(), epoch, object: None },
+                None,
+            );
+            if stmt.fields().executed() != 0 && connection.is_open() && epoch == connection.epoch.get() {
+                statement.review_stream(connection, true);
+            }
+            statement
+        })
+    }
+
+    pub fn note_made(&self, effects: Effects) {
+        if effects.contains(Effects::RUNS) {
+            self.effects.set(Some(effects));
+            self.results.claim(&Runtime::get().current());
+        }
+    }
+
+    pub fn failure(&self) -> Option<Failure> {
+        self.failure.get()
+    }
+
+    #[inline]
+    fn connection(&self) -> Shared<Connection> {
+        self.home.borrow().connection.clone()
+    }
+
+    fn effects(&self, connection: &Connection) -> Effects {
+        let effects = self.effects.get().unwrap_or_else(|| connection.classify(self.stmt.sql()));
+        self.effects.set(Some(effects));
+        effects
+    }
+
+    /// Runs a method of the stock driver, which must find its own handle in the statement.
+    #[inline]
+    fn in_driver<T>(&self, body: impl FnOnce() -> T) -> T {
+        let owner = {
+            let home = self.home.borrow();
+            home.object
+                .as_ref()
+                .filter(|_| self.hidden_owner.get().is_none())
+                .map(|object| Owner::new(home.connection.dbh, object))
+        };
+        let Some(owner) = owner else { return body() };
+        self.hidden_owner.set(Some(self.stmt.swap_owner(owner)));
+        let result = body();
+        self.hidden_owner.take().map(|owner| self.stmt.swap_owner(owner));
+        result
+    }
+
+    /// Whether the session that it was made in is still there.
+    fn check_epoch(&self) -> Result<Shared<Connection>> {
+        let Home { connection, epoch, .. } = self.home.borrow().clone();
+        if epoch != connection.epoch.get() || self.was_cut.get() {
+            return Err(throw(
+                "HY000",
+                "The statement's session is gone: its connection was reset or given back. Prepare it again",
+            ));
+        }
+        Ok(connection)
+    }
+
+    /// Runs a method that reads from the connection what an execution has left there.
+    fn on_connection(&self, method: impl FnOnce() -> bool) -> Result<bool> {
+        let connection = self.check_epoch()?;
+        let read = |visitor: Option<Shared<Visitor>>| {
+            self.check_epoch()?;
+            let outcome = connection.call(|| {
+                let is_done = self.in_driver(method);
+                // A later result of several statements may carry an id.
+                visitor
+                    .zip(connection.driver.client_id(connection.dbh))
+                    .inspect(|(visitor, id)| visitor.client_id.set(*id));
+                is_done
+            });
+            self.conclude(&connection, outcome)
+        };
+        let outcome = match self.pooled {
+            Some(_) => read(connection.visit.visitor.get()),
+            None => plain::take_turn(&connection, |_| read(connection.visit.visitor.get())),
+        };
+        self.tell_tenant(&connection);
+        outcome
+    }
+
+    /// Takes note of how a call on the connection has ended.
+    fn conclude(&self, connection: &Connection, outcome: Result<bool>) -> Result<bool> {
+        let has_failed = self.stmt.fields().error_code != super::raw::NO_ERROR && !matches!(outcome, Ok(true));
+        if outcome.is_err() {
+            // The exception says it all, so PDO must not add a warning.
+            self.stmt.fields().error_code = super::raw::NO_ERROR;
+            self.was_cut.set(self.is_streaming.get());
+        } else if has_failed {
+            let failure = self.note_failure(connection.dbh);
+            connection.visit.visitor.get().inspect(|visitor| visitor.note_failure(connection, &failure));
+        }
+        // A failed SQLite statement holds its locks, and would fail again, until it is reset.
+        if (outcome.is_err() || has_failed) && self.pooled.is_some() && connection.driver.dialect() == Dialect::Sqlite {
+            connection.driver.abandon_rows(self.stmt);
+        }
+        self.review_stream(connection, matches!(outcome, Ok(true)));
+        outcome
+    }
+
+    fn note_failure(&self, dbh: Dbh) -> Failure {
+        let failure = self.in_driver(|| dbh.failure(Some(self.stmt)));
+        self.failure.set(failure.clone());
+        failure
+    }
+
+    /// `may_begin` is false after a call that failed, perhaps because the pending rows are another statement's.
+    fn review_stream(&self, connection: &Connection, may_begin: bool) {
+        let is_shared_state = connection.driver.dialect() == Dialect::Mysql;
+        let may_stream =
+            self.is_streaming.get() || may_begin && (!is_shared_state || connection.streams.borrow().is_empty());
+        self.set_streaming(
+            connection,
+            connection.is_usable()
+                && self.in_driver(|| connection.driver.has_rows_to_come(connection.dbh, self.stmt))
+                && may_stream,
+        );
+    }
+
+    #[inline]
+    fn set_streaming(&self, connection: &Connection, is_streaming: bool) {
+        match (self.is_streaming.replace(is_streaming), is_streaming) {
+            // SAFETY: a `Statement` exists only inside a `Shared`.
+            (false, true) => connection.streams.borrow_mut().push(unsafe { Shared::from_value(self) }),
+            (true, false) => connection.streams.borrow_mut().retain(|statement| !statement.is(self)),
+            _ => {}
+        }
+    }
+
+    fn tell_tenant(&self, connection: &Connection) {
+        if !self.is_streaming.get() {
+            connection.turn.review_keeper(connection);
+            connection.tenant.get().inspect(|tenant| tenant.review());
+        }
+    }
+
+    /// Takes away the rows that are still to come. Runs inside a call on the connection.
+    pub fn cut(&self, connection: &Connection) {
+        let code = self.stmt.fields().error_code;
+        self.in_driver(|| drain(connection, self.stock, self.stmt));
+        self.stmt.fields().error_code = code;
+        self.is_streaming.set(false);
+        self.was_cut.set(true);
+    }
+
+    /// Lets go of the driver's part, and of the rows still to come. Never fails, and waits only where it can yield.
+    fn vacate(&self) {
+        let Home { connection, epoch, object: _alive } = self.home.borrow().clone();
+        let plan = self
+            .plan
+            .take()
+            .or_else(|| connection.driver.handle_of(self.stmt).map(|handle| Plan::new(&connection, epoch, handle)));
+        let was_streaming = self.is_streaming.get();
+        self.set_streaming(&connection, false);
+        let runtime = Runtime::get();
+        let is_taken = connection.gate.is_held_by_other(&runtime.current());
+        // SQLite can finish a statement while another is running on the same task, but not under another task's lock wait.
+        let has_work = was_streaming
+            && connection.is_usable()
+            && (connection.driver.is_busy(connection.dbh) || connection.driver.dialect() == Dialect::Sqlite);
+        if has_work
+            && (is_taken && connection.is_in_call()
+                || connection.driver.is_busy(connection.dbh)
+                    && (is_taken || !runtime.can_switch() && runtime.has_other_tasks()))
+        {
+            self.leave_for_later(&connection, plan);
+        } else {
+            if has_work && connection.driver.is_busy(connection.dbh) {
+                // A cancellation comes again at the task's next wait.
+                let drained = exception::set_aside(|| {
+                    exception::catch(
+                        connection.call_unseen(|| self.in_driver(|| drain(&connection, self.stock, self.stmt))),
+                    )
+                });
+                drained.err().filter(Exception::is_exit).map(Exception::throw);
+            }
+            let private = std::mem::take(&mut self.stmt.fields().driver_data);
+            if was_streaming {
+                exception::set_aside(|| engine::quietly(|| destroy(&connection, self.stock, private)))
+            } else {
+                destroy(&connection, self.stock, private)
+            }
+            drop(plan);
+        }
+        if was_streaming && connection.health.get() != Health::Freed {
+            self.tell_tenant(&connection);
+        }
+    }
+
+    #[cold]
+    fn leave_for_later(&self, connection: &Shared<Connection>, plan: Option<Shared<Plan>>) {
+        let shell = self.in_driver(|| self.stmt.into_shell());
+        connection.leftovers.borrow_mut().push(Leftover { shell, stock: self.stock, _plan: plan });
+        if self.effects.get().is_none_or(|effects| effects.contains(Effects::BEGINS))
+            || !connection.dbh.commits_automatically()
+        {
+            // The results that nobody has read may have begun a transaction.
+            connection.history.update(|history| history | Effects::SESSION);
+        }
+        let connection = connection.clone();
+        Runtime::get().clean_up_later(move || Ok(drop(exception::catch(connection.exclusively(|| connection.tidy())))));
+    }
+}
