@@ -1,0 +1,24 @@
+--TEST--
+A ping on a silent socket times out
+--FILE--
+<?php
+
+require __DIR__ . '/../support/init.php';
+
+Database::servers(function (Database $db) {
+    [$proxy, $proxied] = $db->proxied();
+    $pool = $proxied->pool(1)->configure(checkTimeout: slack(0.1));
+    $first = $pool->with($db->sessionOf(...));
+    $proxy->stall();
+    holds($first !== within(1.5, fn () => $pool->with($db->sessionOf(...))));
+    same(1, $pool->metrics()['discards']['ping']);
+
+    $held = $pool->acquire();
+    $proxy->stall();
+    within(1.5, fn () => $pool->release($held));
+    same(1, $pool->metrics()['discards']['reset']);
+});
+echo "ok\n";
+?>
+--EXPECT--
+ok

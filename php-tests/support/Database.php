@@ -1,0 +1,148 @@
+<?php
+
+/** One of the three databases, with the SQL that differs between them. */
+final class Database
+{
+    private ?PDO $admin = null;
+
+    public function __construct(public string $driver, public string $dsn, public ?string $user = null, public ?string $password = null)
+    {
+    }
+
+    public static function named(string $driver, ?array $settings = null)
+    {
+        $get = fn ($name) => $settings[$key = 'TEST_' . strtoupper($driver) . "_$name"] ?? setting($key);
+        return $driver === 'sqlite' ? new self($driver, 'sqlite:' . scratch() . '/db') : new self($driver, $get('DSN'), $get('USER'), $get('PASSWORD'));
+    }
+
+    /** Leaves out a driver only if TEST_WITHOUT says that this PHP lacks it. */
+    public static function each(string $drivers, callable $test)
+    {
+        foreach (array_diff(explode(' ', $drivers), explode(' ', (string) getenv('TEST_WITHOUT'))) as $driver) {
+            try {
+                $test(self::named($driver));
+            } catch (Throwable $failure) {
+                throw new AssertionError("on $driver", 0, $failure);
+            }
+        }
+    }
+
+    public static function all(callable $test)
+    {
+        self::each('pgsql mysql sqlite', $test);
+    }
+
+    public static function servers(callable $test)
+    {
+        self::each('pgsql mysql', $test);
+    }
+
+    public function pick($pgsql, $mysql, $sqlite = null)
+    {
+        return ${$this->driver};
+    }
+
+    public function plain(array $options = [])
+    {
+        return new PDO($this->dsn, $this->user, $this->password, $options);
+    }
+
+    public function pooled(int $max = 10, array $options = [], int $cache = 0)
+    {
+        return $this->plain($options + [PDO::ATTR_POOL_ENABLED => true, PDO::ATTR_POOL_MAX => $max, PDO::ATTR_POOL_STMT_CACHE_SIZE => $cache]);
+    }
+
+    public function pool(int $max = 10, array $options = [])
+    {
+        return Async\Pool::pdo($this->dsn, $this->user, $this->password, $options, $max);
+    }
+
+    public function port()
+    {
+        return preg_match('/port=(\d+)/', $this->dsn, $match) ? (int) $match[1] : $this->pick(5432, 3306);
+    }
+
+    public function onPort(int $port)
+    {
+        return new self($this->driver, preg_replace('/;port=\d+/', '', $this->dsn) . ";port=$port", $this->user, $this->password);
+    }
+
+    /** A proxy, and this database through it. */
+    public function proxied(float $latency = 0.0)
+    {
+        return [$proxy = new Proxy($this->port(), $latency), $this->onPort($proxy->port)];
+    }
+
+    /** A connection that is none of the test's business. */
+    public function admin()
+    {
+        return $this->admin ??= $this->plain();
+    }
+
+    /** Makes the table anew, with an id that counts up. */
+    public function table(string $name, string $columns = 'v int')
+    {
+        $id = $this->pick('serial primary key', 'int primary key auto_increment', 'integer primary key');
+        $this->admin()->exec("drop table if exists $name");
+        $this->admin()->exec("create table $name (id $id, $columns)");
+    }
+
+    public function column(string $sql)
+    {
+        return $this->admin()->query($sql)->fetchAll(PDO::FETCH_COLUMN);
+    }
+
+    public function sleep(float $seconds)
+    {
+        return $this->pick("select pg_sleep($seconds)", "select sleep($seconds)");
+    }
+
+    public function sessionOf(PDO $db)
+    {
+        return (int) value($db, $this->pick('select pg_backend_pid()', 'select connection_id()'));
+    }
+
+    /** Returns once the session has gone. */
+    public function kill(int $session)
+    {
+        $this->admin()->exec($this->pick("do 'begin perform pg_terminate_backend($session); end'", "kill $session"));
+        $sql = $this->pick('select pid from pg_stat_activity', 'select id from information_schema.processlist');
+        eventually(fn () => !in_array($session, $this->column($sql)));
+    }
+
+    /** How many sessions are running SQL that contains the text. */
+    public function running(string $text)
+    {
+        $sql = $this->pick(
+            "select query from pg_stat_activity where state = 'active'",
+            'select info from information_schema.processlist where info is not null'
+        );
+        return count(array_filter($this->column($sql), fn ($running) => str_contains($running, $text)));
+    }
+
+    /** SQL that gives the numbers from 1 as the column n. */
+    public function series(int $count)
+    {
+        return $this->pick(
+            "select n from generate_series(1, $count) n",
+            "select seq as n from seq_1_to_$count",
+            "with recursive s(n) as (select 1 union all select n + 1 from s where n < $count) select n from s"
+        );
+    }
+}
+
+function value(PDO $db, string $sql)
+{
+    return $db->query($sql)->fetchColumn();
+}
+
+/** Calls a driver's own method by the name that it has in every PHP version, which PHP 8.5 deprecates. */
+function driverCall(PDO $db, string $method, ...$arguments)
+{
+    $level = error_reporting(error_reporting() & ~E_DEPRECATED);
+    try {
+        return $db->$method(...$arguments);
+    } finally {
+        error_reporting($level);
+    }
+}

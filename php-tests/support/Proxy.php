@@ -1,0 +1,58 @@
+<?php
+
+/** A proxy in a process of its own, in front of a port on loopback. With a certificate it terminates TLS. */
+final class Proxy
+{
+    public readonly int $port;
+    private $input;
+    private $output;
+
+    public function __construct(int $target, float $latency = 0.0, ?string $certificate = null)
+    {
+        $command = [PHP_BINARY, __DIR__ . '/proxy-server.php', (string) $target, (string) $latency, ...(array) $certificate];
+        [, $this->input, $this->output] = background($command);
+        $this->port = (int) fgets($this->output);
+    }
+
+    /** The connections that are open now go silent. New ones work. */
+    public function stall()
+    {
+        $this->send('stall');
+    }
+
+    public function reset()
+    {
+        $this->send('reset');
+    }
+
+    /** Closes a connection once the server has sent that many more bytes. */
+    public function cutAfter(int $bytes)
+    {
+        $this->send("cut $bytes");
+    }
+
+    /** Passes on the next request that contains the text, and closes the connection instead of passing on its reply. */
+    public function loseReplyTo(string $text)
+    {
+        $this->send("lose $text");
+    }
+
+    /** Round trips and connections so far, and the most connections at a time. */
+    public function counts()
+    {
+        return $this->send('counts');
+    }
+
+    public function tripsOf(callable $body)
+    {
+        $before = $this->counts()['trips'];
+        $body();
+        return $this->counts()['trips'] - $before;
+    }
+
+    private function send(string $command)
+    {
+        fwrite($this->input, "$command\n");
+        return json_decode(fgets($this->output), true);
+    }
+}

@@ -1,0 +1,88 @@
+<?php
+
+// Forwards connections to a port on loopback and misbehaves on command. See Proxy.php.
+
+[, $target, $latency] = $argv;
+$options = ['socket' => ['tcp_nodelay' => true, 'backlog' => 512], 'ssl' => ['local_cert' => $argv[3] ?? null]];
+$server = stream_socket_server('tcp://127.0.0.1:0', context: stream_context_create($options));
+echo explode(':', stream_socket_get_name($server, false))[1], "\n";
+
+// One end for each direction, keyed by the socket that it reads.
+$ends = [];
+[$trips, $connections, $peak, $cutAfter, $marker] = [0, 0, 0, null, null];
+$close = function (object $end) use (&$ends) {
+    foreach ([$end->from, $end->to] as $socket) {
+        unset($ends[(int) $socket]);
+        is_resource($socket) && fclose($socket);
+    }
+};
+
+while (true) {
+    [$read, $write, $none, $wait] = [[STDIN, $server], [], null, 1.0];
+    foreach ($ends as $end) {
+        if (!$end->stalled && !$end->ended && count($end->queue) < 64) {
+            $read[] = $end->from;
+        }
+        if ($end->queue && !$end->stalled) {
+            $due = $end->queue[0][0] - microtime(true);
+            $due > 0 ? $wait = min($wait, $due) : $write[] = $end->to;
+        }
+    }
+    stream_select($read, $write, $none, 0, (int) ($wait * 1e6));
+
+    foreach ($read as $socket) {
+        if ($socket === STDIN) {
+            [$command, $argument] = explode(' ', trim(fgets(STDIN) ?: exit), 2) + ['', ''];
+            match ($command) {
+                'stall' => array_map(fn ($end) => $end->stalled = true, $ends),
+                'reset' => array_map($close, $ends),
+                'cut' => $cutAfter = (int) $argument,
+                'lose' => $marker = $argument,
+                'counts' => null,
+            };
+            echo json_encode(compact('trips', 'connections', 'peak')), "\n";
+        } elseif ($socket === $server) {
+            $client = @stream_socket_accept($server, 0);
+            $isReady = $client && (!isset($argv[3]) || @stream_socket_enable_crypto($client, true, STREAM_CRYPTO_METHOD_TLS_SERVER));
+            $upstream = $isReady ? @stream_socket_client("tcp://127.0.0.1:$target", context: stream_context_create($options)) : false;
+            foreach ($upstream ? [[$client, $upstream], [$upstream, $client]] : [] as [$from, $to]) {
+                stream_set_blocking($from, false);
+                stream_set_read_buffer($from, 0);
+                $flags = ['isClient' => $from === $client, 'stalled' => false, 'ended' => false, 'answered' => true, 'doomed' => false];
+                $ends[(int) $from] = (object) (compact('from', 'to') + ['queue' => []] + $flags);
+            }
+            [$connections, $peak] = [$connections + 1, max($peak, intdiv(count($ends), 2))];
+            unset($client, $upstream, $from, $to);
+        } elseif ($end = $ends[(int) $socket] ?? null) {
+            [$data, $back] = [(string) @fread($socket, 1 << 18), $ends[(int) $end->to]];
+            $end->ended = $data === '' && feof($socket);
+            if ($end->isClient && $data !== '') {
+                [$trips, $end->answered] = [$trips + (int) $end->answered, false];
+                if ($marker !== null && str_contains($data, $marker)) {
+                    [$back->doomed, $marker] = [true, null];
+                }
+            } elseif ($end->doomed) {
+                [$data, $end->ended] = ['', true];
+            } elseif ($data !== '') {
+                $back->answered = true;
+                if ($cutAfter !== null && ($cutAfter -= strlen($data)) <= 0) {
+                    [$data, $end->ended, $cutAfter] = [substr($data, 0, strlen($data) + $cutAfter), true, null];
+                }
+            }
+            $end->queue[] = [microtime(true) + ($end->isClient ? (float) $latency : 0), $data];
+        }
+    }
+
+    foreach ($ends as $key => $end) {
+        while (isset($ends[$key]) && !$end->stalled && $end->queue && $end->queue[0][0] <= microtime(true)) {
+            $written = @fwrite($end->to, $end->queue[0][1]);
+            if ($written !== false && ($end->queue[0][1] = substr($end->queue[0][1], $written)) !== '') {
+                break;
+            }
+            array_shift($end->queue);
+            if ($written === false || $end->ended && !$end->queue) {
+                $close($end);
+            }
+        }
+    }
+}
