@@ -74,6 +74,7 @@ extern "C" fn start_module(kind: c_int, module: c_int) -> c_int {
 
 /// Every module has started, so every function and class to be wrapped exists.
 extern "C" fn after_startup() -> sys::zend_result {
+    zend::error_handler::wrap_all();
     cooperate::wrap_all();
     pdo::wrap_all();
     lifecycle::wrap_all();

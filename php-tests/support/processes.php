@@ -40,7 +40,7 @@ function phpCommand(string $code, array $ini = [])
     $imports = 'use Async\{Pool, Task}; use function Async\{async, spawn, await, awaitAll, delay, suspend, timeout, shield};';
     $file = scratch() . '/script.php';
     file_put_contents($file, "<?php $imports require '" . __DIR__ . "/init.php'; $code");
-    $ini += ['display_errors' => 1, 'log_errors' => 0, 'error_reporting' => -1];
+    $ini += ['display_errors' => 1, 'log_errors' => 0, 'error_reporting' => -1, 'pcre.jit' => 0];
     $checker = getenv('USE_ZEND_ALLOC') === '0' && !isset($ini['memory_limit']) ? ['valgrind', '-q', '--error-exitcode=99', '--undef-value-errors=no'] : [];
     $heap = isset($ini['memory_limit']) ? ['env', 'USE_ZEND_ALLOC=1'] : [];
     return [...$heap, ...$checker, PHP_BINARY, ...array_map(fn ($name) => "-d$name=$ini[$name]", array_keys($ini)), $file];

@@ -17,6 +17,8 @@ pub(super) trait Client: Sync {
     /// Names the connection in messages.
     const NAME: &str;
     const ON_INTERRUPT: OnInterrupt = OnInterrupt::Sever;
+    /// Whether it connects again by itself after an interrupted call.
+    const RECONNECTS: bool = false;
 
     /// The object that a call is about.
     fn handle(call: &Wrapped) -> Option<Value> {
@@ -40,12 +42,17 @@ pub(super) trait Client: Sync {
         false
     }
 
-    /// Undoes the transaction of a task that has ended.
+    /// Makes the connection as the next task expects it, after an interrupted call or the end of a task in a transaction.
     fn roll_back(_handle: &Value) -> Result<()> {
         Ok(())
     }
 
-    fn after(_call: &Wrapped, _handle: Option<&Value>, _interrupted: bool) {}
+    /// Runs the call. A client may do something about an interruption.
+    fn proceed(call: &Wrapped, task: &Task, _handle: Option<&Value>) -> Result<()> {
+        super::call(task, Self::ON_INTERRUPT, || call.proceed()).1
+    }
+
+    fn after(_call: &Wrapped, _handle: Option<&Value>) {}
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,8 +60,14 @@ pub(super) enum Act {
     Use,
     /// Goes ahead in a cancelled task.
     Undo,
+    /// As `Undo`, and the same task's next call follows it directly.
+    SetUp,
+    /// Takes its turn, but does not yield.
+    Block,
     Close,
 }
+
+type Probe = fn(&Value) -> Option<bool>;
 
 pub(super) struct OnClient<C>(pub Act, pub C);
 
@@ -66,8 +79,11 @@ pub(super) struct Turn {
     /// Held for a call only.
     inside: Gate,
     keeper: Slot<Shared<Task>>,
-    /// The keeper has ended with the connection still engaged.
+    /// A call was interrupted, or the keeper has ended with the connection still engaged.
     left_engaged: Cell<bool>,
+    is_set_up: Cell<bool>,
+    /// The handles of the waiting tasks, through which the keeper can look at the connection when it parks.
+    witnesses: RefCell<Vec<(Value, Probe)>>,
 }
 
 #[derive(Default)]
@@ -109,6 +125,14 @@ impl Turn {
 struct Kept(Shared<Turn>, u64);
 
 impl Attachment for Kept {
+    /// Iterating or destroying a result can end the exchange without a call that we see.
+    fn parked(&self) {
+        let is_free = || self.0.witnesses.borrow().first().is_some_and(|(handle, is_engaged)| is_engaged(handle) == Some(false));
+        if !self.is_spent() && self.0.inside.is_unused() && is_free() {
+            self.0.let_go(Runtime::get());
+        }
+    }
+
     fn ended(&self) {
         if !self.is_spent() {
             self.0.left_engaged.set(true);
@@ -134,8 +158,8 @@ impl<C: Client> Wrapper for OnClient<C> {
             if self.0 == Act::Use {
                 runtime.check(&task)?;
             }
-            let ((), outcome) = super::call(&task, C::ON_INTERRUPT, || call.proceed());
-            C::after(call, handle.as_ref(), outcome.is_err());
+            let outcome = if self.0 == Act::Block { Ok(call.proceed()) } else { C::proceed(call, &task, handle.as_ref()) };
+            C::after(call, handle.as_ref());
             outcome
         };
         let Some((handle, turn)) = handle.as_ref().and_then(|handle| Some((handle, Turn::of(C::connection(handle)?))))
@@ -143,10 +167,11 @@ impl<C: Client> Wrapper for OnClient<C> {
             return run();
         };
         let outcome = match self.0 {
-            Act::Use => take_turn::<C>(call, runtime, &task, &turn, handle, run),
-            Act::Undo => runtime.shield(|| take_turn::<C>(call, runtime, &task, &turn, handle, run)),
+            Act::Use | Act::Block => take_turn::<C>(call, runtime, &task, &turn, handle, run),
+            Act::Undo | Act::SetUp => runtime.shield(|| take_turn::<C>(call, runtime, &task, &turn, handle, run)),
             Act::Close => runtime.shield(|| close::<C>(call, runtime, &task, &turn, run)),
         };
+        turn.is_set_up.set(self.0 == Act::SetUp);
         turn.forget_if_unused();
         outcome
     }
@@ -171,7 +196,11 @@ fn take_turn<C: Client>(
             _ => {}
         }
     }
-    turn.turn.enter(runtime, task, C::NAME)?;
+    turn.witnesses.borrow_mut().push((handle.clone(), C::is_engaged));
+    let entered = if turn.is_set_up.get() { Gate::enter_again } else { Gate::enter }(&turn.turn, runtime, task, C::NAME);
+    let own = turn.witnesses.borrow().iter().rposition(|(other, _)| other.address() == handle.address());
+    own.map(|own| turn.witnesses.borrow_mut().swap_remove(own));
+    entered?;
     let outcome = turn.inside.enter(runtime, task, C::NAME).and_then(|()| {
         let undone = if turn.left_engaged.take() {
             super::call(task, C::ON_INTERRUPT, || C::roll_back(handle))
@@ -179,6 +208,7 @@ fn take_turn<C: Client>(
             (Ok(()), Ok(()))
         };
         let outcome = undone.1.and(undone.0).and_then(|()| run());
+        turn.left_engaged.set(outcome.is_err() && C::RECONNECTS);
         turn.inside.leave(runtime, task);
         outcome
     });

@@ -4,6 +4,7 @@
 //! parks the task only directly inside a [`call`], which is made for the functions in `table` and by the PDO layer.
 //! Everywhere else it is the libc function.
 
+mod cancel;
 mod client;
 pub mod imports;
 mod lookup;
@@ -16,7 +17,9 @@ mod table;
 mod waits;
 
 pub use table::wrap_all;
-pub use waits::with_socket_timeout;
+pub use cancel::CancelKey;
+#[cfg(mysqlnd)]
+pub use cancel::{CANCEL_CONNECTIONS, CANCEL_TIMEOUT};
 
 use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{Exception, Result, Shared, Value, engine, exception, ini};

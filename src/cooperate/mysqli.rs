@@ -82,7 +82,7 @@ impl Client for Mysqli {
         Ok(())
     }
 
-    fn after(call: &Wrapped, handle: Option<&Value>, _: bool) {
+    fn after(call: &Wrapped, handle: Option<&Value>) {
         if let Some(statement) = handle.into_iter().chain([call.result()]).find(|value| value.is_a(&STATEMENT)) {
             // SAFETY: mysqli's table of handlers is writable, and the replacement calls what it replaces.
             DESTRUCT.get_or_init(|| unsafe {

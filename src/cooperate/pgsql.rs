@@ -3,8 +3,10 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use super::client::{Act, Client, OnClient};
+use super::CancelKey;
+use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{
-    Class, Result, Slot, Value, request_local,
+    Class, Result, Slot, Value, exception, request_local,
     symbol::library,
     wrap::{Wrapped, Wrapper},
 };
@@ -64,6 +66,16 @@ impl Client for Pgsql {
 
     fn engages(_: &Wrapped, _: &Value, was_engaged: bool) -> bool {
         was_engaged
+    }
+
+    fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
+        // SAFETY: the address is that of an open connection.
+        let key = handle.filter(|handle| handle.is_a(&CONNECTION)).and_then(Self::connection).and_then(|connection| unsafe { CancelKey::of(connection as _) });
+        let ((), outcome) = super::call(task, OnInterrupt::Detach, || call.proceed());
+        if let (Some(socket), Some(key)) = (task.call.detached.take(), key) {
+            exception::set_aside(|| key.send(Some(socket)).map(|wait| Runtime::get().clean_up_later(wait)))?;
+        }
+        outcome
     }
 
     fn roll_back(handle: &Value) -> Result<()> {

@@ -12,6 +12,8 @@ fn is_queueing(redis: &Value) -> bool {
 impl Client for Redis {
     const NAME: &str = "a Redis connection";
 
+    const RECONNECTS: bool = true;
+
     fn is_engaged(_: &Value) -> Option<bool> {
         None
     }
@@ -28,6 +30,10 @@ impl Client for Redis {
         let undo = if is_queueing(redis) { "discard" } else { "unwatch" };
         // A connection that has failed has nothing left to undo.
         drop(exception::catch(redis.call_method(undo, &[])));
-        Ok(())
+        // phpredis 5 reconnects after a failed read without selecting the database again.
+        match exception::catch(redis.call_method("getDBNum", &[])).ok().filter(|database| database.long() > Some(0)) {
+            Some(database) => redis.call_method("select", &[database]).map(drop),
+            None => Ok(()),
+        }
     }
 }

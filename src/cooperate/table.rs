@@ -38,6 +38,11 @@ fn connect_stream(call: &Wrapped) -> Result<()> {
     if is_persistent { Ok(call.proceed()) } else { Waits::SEVERING.run(call) }
 }
 
+/// It would write to its by-reference arguments after the wait, when another task may have replaced them.
+fn get_dns_records(call: &Wrapped) -> Result<()> {
+    if call.args.count() > 2 { Ok(call.proceed()) } else { Waits::HARMLESS.run(call) }
+}
+
 struct Curl;
 
 impl Client for Curl {
@@ -50,9 +55,10 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&Waits::HARMLESS, "sleep usleep time_nanosleep time_sleep_until stream_select"),
     (
         &Waits::HARMLESS,
-        "gethostbyname gethostbynamel gethostbyaddr dns_get_record dns_check_record checkdnsrr dns_get_mx getmxrr",
+        "gethostbyname gethostbynamel gethostbyaddr dns_check_record checkdnsrr",
     ),
     (&Waits::SEVERING, "fsockopen stream_socket_server fopen file file_get_contents readfile copy get_headers"),
+    (&get_dns_records, "dns_get_record"),
     (&connect_stream, "stream_socket_client"),
     (
         &OnStream(Use::Read, 0),
@@ -70,8 +76,8 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&OnStream(Use::AskForEnd, 0), "feof"),
     (&OnStream(Use::Close, 0), "fclose"),
     (&OnClient(Act::Use, Curl), "curl_exec curl_multi_select curl_upkeep"),
-    (&OnClient(Act::Undo, Curl), "curl_setopt curl_setopt_array curl_reset curl_multi_exec curl_multi_add_handle"),
-    (&OnClient(Act::Undo, Curl), "curl_multi_remove_handle curl_multi_setopt"),
+    (&OnClient(Act::SetUp, Curl), "curl_setopt curl_setopt_array curl_reset curl_multi_exec curl_multi_add_handle"),
+    (&OnClient(Act::SetUp, Curl), "curl_multi_remove_handle curl_multi_setopt"),
     (&OnClient(Act::Close, Curl), "curl_close curl_multi_close"),
     (&pgsql::connect, "pg_connect pg_pconnect"),
     (&pgsql::close, "pg_close"),
@@ -106,10 +112,11 @@ static REDIS_CLASSES: [Class; 3] = [Class::named("Redis"), Class::named("RedisCl
 
 fn redis_method(name: &[u8]) -> Option<&'static dyn Wrapper> {
     match name {
-        // These only read the object, or connect persistently, which must not yield.
-        b"__destruct" | b"getMode" | b"getOption" | b"getLastError" | b"getDBNum" | b"getDbNum" | b"pconnect"
-        | b"popen" => None,
+        // These only read the object.
+        b"__destruct" | b"getMode" | b"getOption" | b"getLastError" | b"getDBNum" | b"getDbNum" => None,
         [b'_', second, ..] if *second != b'_' => None,
+        // Other tasks could find a persistent stream while it is still connecting.
+        b"pconnect" | b"popen" => Some(&OnClient(Act::Block, Redis)),
         b"close" => Some(&OnClient(Act::Close, Redis)),
         b"discard" | b"unwatch" => Some(&OnClient(Act::Undo, Redis)),
         _ => Some(&OnClient(Act::Use, Redis)),
@@ -148,7 +155,6 @@ fn wrap_mysqli() {
         ),
         (&LINK, "mysqli_", &OnClient(Act::Undo, Mysqli), "rollback"),
         (&LINK, "mysqli_", &OnClient(Act::Close, Mysqli), "close"),
-        (&LINK, "mysqli_", &Waits::HARMLESS, "poll"),
         (
             &STATEMENT,
             "mysqli_stmt_",

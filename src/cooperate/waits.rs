@@ -50,8 +50,13 @@ impl Caller {
         let wait = || self.runtime.poll(&self.task, descriptors, deadline);
         let ready = self.wait(|| stream::while_parked(self.task.call.socket.get(), wait));
         ready.unwrap_or_else(|| match self.task.call.on_interrupt.get() {
-            OnInterrupt::Sever => {
+            policy @ (OnInterrupt::Sever | OnInterrupt::Detach) => {
                 for descriptor in descriptors.iter_mut() {
+                    if policy == OnInterrupt::Detach && !self.task.call.detached.is_some() {
+                        // SAFETY: the caller is waiting on this descriptor, so it is open.
+                        self.task.call.detached.replace(unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor.fd) }.try_clone_to_owned().ok());
+                        system::disconnect_copy(descriptor.fd);
+                    }
                     sever(descriptor.fd);
                     descriptor.revents = descriptor.events | POLLHUP;
                 }

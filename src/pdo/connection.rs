@@ -49,6 +49,8 @@ pub struct Connection {
     pub gate: Gate,
     /// How many calls into the driver are under way. More than one means that a callback has come back in.
     calls: Cell<usize>,
+    /// A call into the driver never returned, because of a fatal error or a fork.
+    pub was_left_in_call: Cell<bool>,
     pub health: Cell<Health>,
     /// A SQLite call was interrupted. The connection still works, but a pool drops it.
     was_interrupted: Cell<bool>,
@@ -123,6 +125,7 @@ impl Connection {
             is_persistent: dbh.is_persistent(),
             gate: Gate::default(),
             calls: Cell::new(0),
+            was_left_in_call: Cell::new(false),
             health: Cell::default(),
             was_interrupted: Cell::new(false),
             epoch: Cell::new(0),
@@ -222,7 +225,8 @@ impl Connection {
                 self.canceller.replace(self.driver.canceller(self.dbh));
             }
             self.calls.update(|calls| calls + 1);
-            let (result, outcome) = cooperate::call(&Runtime::get().current(), OnInterrupt::Sever, body);
+            let policy = if self.driver.dialect() == sql::Dialect::Pgsql { OnInterrupt::Detach } else { OnInterrupt::Sever };
+            let (result, outcome) = cooperate::call(&Runtime::get().current(), policy, body);
             self.calls.update(|calls| calls.saturating_sub(1));
             self.last_used.set(now());
             outcome.inspect_err(|_| self.give_up()).map(|()| result)
@@ -255,12 +259,14 @@ impl Connection {
             self.health.set(Health::Interrupted);
             self.cut_off();
         }
+        Runtime::get().current().call.detached.take();
     }
 
     fn cut_off(&self) {
+        let socket = Runtime::get().current().call.detached.take();
         self.driver.socket(self.dbh).inspect(|socket| system::sever(*socket));
         let rest =
-            self.canceller.take().and_then(|begin| exception::set_aside(|| exception::catch(begin(self.dbh))).ok());
+            self.canceller.take().and_then(|begin| exception::set_aside(|| exception::catch(begin(self.dbh, socket))).ok());
         self.cancellation.replace(rest.map(|rest| Runtime::get().spawn(Kind::Cleanup, Job::Native(rest))));
     }
 
@@ -293,7 +299,7 @@ impl Connection {
         }
         self.visit.forget_last_statement();
         // A ping that is interrupted leaves nothing to stop on the server.
-        let canceller = self.canceller.replace(Some(Box::new(|_| Ok(Box::new(|| Ok(()))))));
+        let canceller = self.canceller.replace(Some(Box::new(|_, _| Ok(Box::new(|| Ok(()))))));
         let is_alive = self.call_unseen(|| self.driver.ping(self.dbh));
         self.canceller.replace(canceller);
         Ok(is_alive? && self.is_usable())
@@ -364,6 +370,7 @@ impl Connection {
     }
 
     pub fn disown(&self) {
+        self.was_left_in_call.set(self.was_left_in_call.get() || self.is_in_call());
         if !matches!(self.health.replace(Health::Inherited), Health::Freed) {
             self.driver.socket(self.dbh).inspect(|socket| system::disconnect_copy(*socket));
         }
@@ -373,6 +380,7 @@ impl Connection {
     /// Its user has died with a fatal error.
     pub fn abandon(&self) {
         if self.is_in_call() {
+            self.was_left_in_call.set(true);
             self.give_up();
         }
         self.retire(false);

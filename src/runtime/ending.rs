@@ -172,6 +172,7 @@ impl Runtime {
     /// In the child of a fork.
     pub fn abandon_after_fork(&self, half_done: impl Fn(RawFd)) {
         self.abandon_tasks(half_done);
+        crate::zend::fiber::disown_suspended_code();
         let forker = self.current();
         if forker.kind != Kind::Main {
             self.main.state.set(State::Frozen);

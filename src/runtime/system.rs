@@ -57,7 +57,7 @@ pub fn sever(socket: RawFd) {
     unsafe { libc::shutdown(socket, libc::SHUT_RDWR) };
 }
 
-/// In a forked child, points a descriptor at a dead socket, so that nothing done with it reaches the parent's peer.
+/// Points a descriptor at a dead socket, and leaves the connection to its other descriptors, such as a parent process's.
 pub fn disconnect_copy(socket: RawFd) {
     if let Ok((dead, _)) = std::os::unix::net::UnixStream::pair() {
         // SAFETY: the target stays open, so its owner can still close it.

@@ -60,6 +60,8 @@ pub enum OnInterrupt {
     /// Shuts the socket down, so that the call fails and its reply reaches nobody.
     #[default]
     Sever,
+    /// As `Sever`, but only the caller loses the socket. It stays open in `Call::detached`.
+    Detach,
     /// Reports a timeout. For calls that have sent nothing.
     TimeOut,
     /// Reports an error. For libraries that drop the connection themselves.
@@ -73,6 +75,7 @@ pub struct Call {
     pub frame: Cell<usize>,
     pub on_interrupt: Cell<OnInterrupt>,
     pub interrupt: Slot<Exception>,
+    pub detached: Slot<std::os::fd::OwnedFd>,
     /// Since when the call has kept other tasks from running. Zero if it has not.
     pub blocked_since: Cell<Nanos>,
     /// The socket of a blocking stream that the call reads or writes.

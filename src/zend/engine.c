@@ -131,6 +131,28 @@ bool ap_can_switch(void)
     return !zend_fiber_switch_blocked() && !CG(in_compilation) && !OG(running) && EG(active);
 }
 
+static bool is_running(zend_generator *generator)
+{
+    while (generator->node.parent) {
+        generator = generator->node.parent;
+    }
+    return generator->flags & ZEND_GENERATOR_CURRENTLY_RUNNING;
+}
+
+/* Destructing a generator or a Fiber that an abandoned task is inside would run that task's code. */
+void ap_disown_suspended_code(void)
+{
+    for (uint32_t handle = 1; handle < EG(objects_store).top; handle++) {
+        zend_object *object = EG(objects_store).object_buckets[handle];
+
+        if (IS_OBJ_VALID(object) && (object->ce == zend_ce_generator
+                ? is_running((zend_generator *) object)
+                : object->ce == zend_ce_fiber && ((zend_fiber *) object)->caller)) {
+            GC_ADD_FLAGS(object, IS_OBJ_DESTRUCTOR_CALLED);
+        }
+    }
+}
+
 bool ap_bailed_out(void)
 {
     return CG(unclean_shutdown);
@@ -291,6 +313,11 @@ void ap_array_set(HashTable *array, zend_string *key, zval *value)
 void *ap_object_alloc(size_t size, zend_class_entry *class_entry)
 {
     return zend_object_alloc(size, class_entry);
+}
+
+void *ap_allocate(size_t size)
+{
+    return emalloc(size);
 }
 
 char *ap_strdup(const char *text)

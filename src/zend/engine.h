@@ -9,6 +9,7 @@
 #include "zend_exceptions.h"
 #include "zend_extensions.h"
 #include "zend_fibers.h"
+#include "zend_generators.h"
 #include "zend_interfaces.h"
 #include "ext/pdo/php_pdo_driver.h"
 #include "ext/spl/spl_exceptions.h"
@@ -26,6 +27,7 @@ ap_fiber *ap_fiber_create(ap_fiber_main run, ap_fiber_main died);
 void ap_fiber_free(ap_fiber *fiber, bool idle);
 void ap_switch(void *context);
 bool ap_can_switch(void);
+void ap_disown_suspended_code(void);
 bool ap_bailed_out(void);
 void ap_handle_interrupt(void);
 
@@ -43,6 +45,7 @@ void ap_on_exit_opcode(void (*callback)(void));
 void ap_new_string(zval *target, const char *bytes, size_t length);
 void ap_array_set(HashTable *array, zend_string *key, zval *value);
 void *ap_object_alloc(size_t size, zend_class_entry *class_entry);
+void *ap_allocate(size_t size);
 char *ap_strdup(const char *text);
 void ap_free(void *memory);
 php_stream *ap_stream(zval *value);

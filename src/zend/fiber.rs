@@ -72,7 +72,7 @@ impl Context {
     pub fn resume(self) {
         debug_assert!(self.0 != Self::current().0);
         // SAFETY: a `Context` is new or suspended, and is consumed here.
-        unsafe { sys::ap_switch(self.0) }
+        super::error_handler::lending(|| unsafe { sys::ap_switch(self.0) })
     }
 }
 
@@ -80,4 +80,10 @@ impl Context {
 pub fn can_switch() -> bool {
     // SAFETY: it reads globals.
     unsafe { sys::ap_can_switch() }
+}
+
+/// Keeps the generators and `Fiber` objects that are running, in any task, from being destructed.
+pub fn disown_suspended_code() {
+    // SAFETY: it only sets a flag on live objects.
+    unsafe { sys::ap_disown_suspended_code() }
 }

@@ -10,9 +10,12 @@ mod callable;
 mod class;
 mod declare;
 pub mod engine;
+pub mod error_handler;
 pub mod exception;
 pub mod fiber;
 pub mod ini;
+#[cfg(feature = "clickhouse")]
+mod iterator;
 mod object;
 mod shared;
 mod site;
@@ -28,6 +31,8 @@ pub use class::Class;
 pub(crate) use declare::handler;
 pub use declare::{Declaration, Handler, function};
 pub use exception::{Exception, Result, Thrown};
+#[cfg(feature = "clickhouse")]
+pub use iterator::Iterable;
 pub use object::{Native, NativeClass, Tracer, WeakObject};
 pub(crate) use shared::request_local;
 pub use shared::{Shared, Slot, at_sweep, is_sweeping, sweep};

@@ -145,6 +145,7 @@ impl Pool {
     #[inline(never)]
     fn make_ready(&self, ledger: &Ledger, mut grant: Grant) -> Result<Id> {
         self.retire_expired(ledger);
+        let was_active = self.circuit() == Circuit::Active;
         loop {
             let is_closed = ledger.borrow().is_closed();
             if exception::check().is_err() || is_closed {
@@ -153,7 +154,11 @@ impl Pool {
             }
             let (id, reason) = match grant {
                 Grant::Capacity => {
+                    let has_just_opened = was_active && self.circuit() == Circuit::Inactive;
                     let id = self.create_object(ledger)?;
+                    if has_just_opened {
+                        self.take_back_failures();
+                    }
                     if !ledger.borrow().is_closed() {
                         return Ok(id);
                     }

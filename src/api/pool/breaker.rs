@@ -86,6 +86,27 @@ impl Pool {
         }
     }
 
+    /// Connections that died while idle have failed their pings one after another, but a new one works.
+    pub(super) fn take_back_failures(&self) {
+        if self.strategy.get().as_ref().and_then(|strategy| CONSECUTIVE.unwrap(strategy)).is_some_and(|builtin| builtin.opened.get().is_some()) {
+            self.set_circuit(Circuit::Active);
+            self.report_success();
+        }
+    }
+
+    /// Makes the trial itself when the strategy allows one, so that a pool that nobody asks recovers too.
+    pub(super) fn try_to_recover(&self) -> Result<()> {
+        if self.circuit() == Circuit::Inactive && self.tell_strategy("shouldRecover", Vec::new).is_truthy() {
+            self.set_circuit(Circuit::Recovering);
+            match exception::catch(self.acquire(super::Patience::None)) {
+                Ok(object) => _ = self.give_back(&object, None),
+                Err(interruption) if super::is_interruption(&interruption) => return Err(interruption.throw()),
+                Err(_) => {}
+            }
+        }
+        exception::check()
+    }
+
     pub(super) fn report_failure(&self, failure: impl FnOnce() -> Exception) {
         self.tell_strategy("reportFailure", || vec![self.object.get().into(), failure().value().clone()]);
     }

@@ -77,6 +77,7 @@ impl Pool {
     fn do_round(&self, schedule: &mut Schedule) -> Result<Nanos> {
         if now() >= schedule.last_check.saturating_add(self.settings.get().health_interval) {
             self.check_idle_objects(&self.ledger())?;
+            self.try_to_recover()?;
             schedule.last_check = now();
         }
         if now() >= schedule.next_refill && self.circuit() == Circuit::Active {

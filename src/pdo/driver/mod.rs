@@ -6,25 +6,19 @@ mod mysql;
 mod pgsql;
 mod sqlite;
 
-use std::{ffi::CString, os::fd::RawFd};
+use std::{ffi::CString, os::fd::{OwnedFd, RawFd}};
 
 use super::{
     raw::{Dbh, Failure, Stmt},
     sql::{Dialect, Effects},
 };
-use crate::pool::{Nanos, SECOND};
 use crate::zend::{Result, Value};
-
-/// How long stopping a query on the server may take, queueing included.
-pub const CANCEL_TIMEOUT: Nanos = 2 * SECOND;
-/// How many connections are open at a time for the sake of stopping queries.
-pub const CANCEL_CONNECTIONS: usize = 4;
 
 /// The error is the server's or the library's message.
 pub type Outcome<T = ()> = std::result::Result<T, String>;
 
-/// Begins to stop the running query, and returns the rest of that work.
-pub type Canceller = Box<dyn FnOnce(Dbh) -> Result<Box<dyn FnOnce() -> Result<()>>>>;
+/// Begins to stop the running query, given the socket if that is still open, and returns the rest of that work.
+pub type Canceller = Box<dyn FnOnce(Dbh, Option<OwnedFd>) -> Result<Box<dyn FnOnce() -> Result<()>>>>;
 
 /// What the server, or SQLite, has made of a statement's text.
 #[derive(Clone)]
@@ -120,6 +114,8 @@ pub trait Driver: Sync {
 
     /// Called after each call on a statement. Says whether rows are still to come from the connection.
     fn has_rows_to_come(&self, dbh: Dbh, stmt: Stmt) -> bool;
+    /// The statement may have been left in the middle of an execution, with a result that is freed already.
+    fn forget_result(&self, _stmt: Stmt) {}
     /// Whether the rows stay on the server, in a cursor.
     fn has_cursor(&self, _stmt: Stmt) -> bool {
         false

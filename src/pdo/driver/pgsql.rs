@@ -3,20 +3,17 @@
 use std::{
     ffi::{CStr, CString, c_char, c_int, c_void},
     os::fd::RawFd,
-    time::Duration,
 };
-
-use tokio::sync::Semaphore;
 
 use super::{
-    CANCEL_CONNECTIONS, CANCEL_TIMEOUT, Canceller, Driver, Handle, Outcome, Staleness, is_set, stock_prepare, text,
+    Canceller, Driver, Handle, Outcome, Staleness, is_set, stock_prepare, text,
 };
-use crate::cooperate::with_socket_timeout;
+use crate::cooperate::CancelKey;
 use crate::pdo::{
     raw::{Dbh, Failure, Stmt},
     sql::{Dialect, Effects},
 };
-use crate::runtime::{Runtime, system, threads};
+use crate::runtime::system;
 use crate::zend::{Value, symbol::library, sys};
 
 type Pointer = *mut c_void;
@@ -35,9 +32,6 @@ library!(Libpq {
     fn PQclear(Pointer);
     fn PQnotifies(Pointer) -> Pointer;
     fn PQfreemem(Pointer);
-    fn PQgetCancel(Pointer) -> Pointer;
-    fn PQcancel(Pointer, *mut c_char, c_int) -> c_int;
-    fn PQfreeCancel(Pointer);
 });
 
 const IDLE: c_int = 0;
@@ -106,29 +100,6 @@ impl Pgsql {
     }
 }
 
-/// libpq's copy of what a cancel request needs.
-struct CancelKey(Pointer, &'static Libpq);
-
-// SAFETY: libpq documents it as safe to use from another thread.
-unsafe impl Send for CancelKey {}
-
-impl CancelKey {
-    fn send(self) {
-        let mut error = [0; 256];
-        // SAFETY: the key is alive, and the size is the buffer's.
-        with_socket_timeout(Duration::from_nanos(CANCEL_TIMEOUT), || unsafe {
-            (self.1.PQcancel)(self.0, error.as_mut_ptr(), 256)
-        });
-    }
-}
-
-impl Drop for CancelKey {
-    fn drop(&mut self) {
-        // SAFETY: the key is ours.
-        unsafe { (self.1.PQfreeCancel)(self.0) }
-    }
-}
-
 impl Driver for Pgsql {
     fn dialect(&self) -> Dialect {
         Dialect::Pgsql
@@ -189,19 +160,9 @@ impl Driver for Pgsql {
     }
 
     fn canceller(&self, dbh: Dbh) -> Option<Canceller> {
-        static PERMITS: Semaphore = Semaphore::const_new(CANCEL_CONNECTIONS);
         // SAFETY: as in `status`.
-        let key = CancelKey(Some(unsafe { (self.0.PQgetCancel)(dbh.client()) }).filter(|key| !key.is_null())?, self.0);
-        Some(Box::new(|_| {
-            let request = threads::tokio()?.spawn(async {
-                let send = async {
-                    let _permit = PERMITS.acquire().await;
-                    tokio::task::spawn_blocking(|| key.send()).await
-                };
-                tokio::time::timeout(Duration::from_nanos(CANCEL_TIMEOUT), send).await
-            });
-            Ok(Box::new(|| Runtime::get().wait_for("a cancel request", request).map(drop)))
-        }))
+        let key = unsafe { CancelKey::of(dbh.client()) }?;
+        Some(Box::new(|_, socket| key.send(socket)))
     }
 
     fn suggests_demotion(&self, failure: &Failure) -> bool {
@@ -214,7 +175,7 @@ impl Driver for Pgsql {
     }
 
     fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
-        (cfg!(php85) && attribute == sys::PDO_ATTR_PREFETCH.into()).then(|| true.into())
+        (cfg!(php85) && attribute == i64::from(sys::PDO_ATTR_PREFETCH)).then(|| true.into())
     }
 
     fn client_id(&self, _: Dbh) -> Option<i64> {
@@ -321,6 +282,10 @@ impl Driver for Pgsql {
         }
         self.abandon_rows(stmt);
         self.has_cursor(stmt) && private(stmt).is_prepared
+    }
+
+    fn forget_result(&self, stmt: Stmt) {
+        private(stmt).result = std::ptr::null_mut();
     }
 
     fn has_cursor(&self, stmt: Stmt) -> bool {

@@ -122,7 +122,7 @@ impl Driver for Sqlite {
     fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
         match attribute {
             EXTENDED_RESULT_CODES | TRANSACTION_MODE => Some(0_i64.into()),
-            _ => (attribute == sys::PDO_ATTR_TIMEOUT.into()).then(|| 60_i64.into()),
+            _ => (attribute == i64::from(sys::PDO_ATTR_TIMEOUT)).then(|| 60_i64.into()),
         }
     }
 

@@ -42,6 +42,11 @@ impl LastUser {
     }
 
     #[inline]
+    pub(super) fn check_if_shared(&self) -> Result<()> {
+        if self.displaced.is_some() { self.check(&Runtime::get().current(), "executed") } else { Ok(()) }
+    }
+
+    #[inline]
     fn check(&self, task: &Task, what: &str) -> Result<()> {
         let is_displaced = self.displaced.peek(|all| all.borrow().contains_key(&task.id)) == Some(true);
         if !is_displaced || self.user.peek(|user| user.is(task)) == Some(true) {

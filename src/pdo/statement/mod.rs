@@ -47,6 +47,7 @@ pub struct Statement {
     effects: Cell<Option<Effects>>,
     /// The real owner of a pooled statement, while the driver is shown the connection instead.
     hidden_owner: Cell<Option<Owner>>,
+    is_executing: Cell<bool>,
     is_streaming: Cell<bool>,
     /// A reset or the pool has taken away rows that were still to come.
     was_cut: Cell<bool>,
@@ -120,6 +121,7 @@ impl Statement {
             pooled,
             effects: Cell::new(None),
             hidden_owner: Cell::new(None),
+            is_executing: Cell::new(false),
             is_streaming: Cell::new(false),
             was_cut: Cell::new(false),
             failure: Slot::default(),
@@ -302,6 +304,9 @@ impl Statement {
             .plan
             .take()
             .or_else(|| connection.driver.handle_of(self.stmt).map(|handle| Plan::new(&connection, epoch, handle)));
+        if connection.was_left_in_call.get() && (self.stmt.fields().executed() == 0 || self.is_executing.get()) {
+            connection.driver.forget_result(self.stmt);
+        }
         let was_streaming = self.is_streaming.get();
         self.set_streaming(&connection, false);
         let runtime = Runtime::get();

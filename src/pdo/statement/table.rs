@@ -49,7 +49,10 @@ fn status(outcome: Result<bool>) -> c_int {
 
 impl Statement {
     pub(super) fn execute_in_driver(&self) -> bool {
-        self.in_driver(|| stock!(self, executer(self.stmt.0))) != 0
+        self.is_executing.set(true);
+        let status = self.in_driver(|| stock!(self, executer(self.stmt.0)));
+        self.is_executing.set(false);
+        status != 0
     }
 
     /// Hands the bound values to the driver, as PDO does before an execution.
@@ -118,6 +121,10 @@ unsafe extern "C" fn read_column(
     kind: *mut sys::pdo_param_type,
 ) -> c_int {
     let statement = statement(raw);
+    // A lazy row comes here without a method call.
+    if statement.results.check_if_shared().is_err() {
+        return 0;
+    }
     let read = || stock!(statement, get_col(raw, column, result, kind));
     // SAFETY: the wanted type is null or valid.
     let wants_stream = unsafe { kind.as_ref() } == Some(&sys::PDO_PARAM_LOB);

@@ -6,8 +6,7 @@ use std::{
 };
 
 use super::{Connection, connection, copy, run};
-use crate::cooperate;
-use crate::pdo::driver::{CANCEL_CONNECTIONS, CANCEL_TIMEOUT};
+use crate::cooperate::{self, CANCEL_CONNECTIONS, CANCEL_TIMEOUT};
 use crate::pdo::raw::Dbh;
 use crate::pool::MILLISECOND;
 use crate::runtime::{Gate, OnInterrupt, Runtime};

@@ -246,7 +246,7 @@ impl Driver for Mysql {
     }
 
     fn canceller(&self, _: Dbh) -> Option<Canceller> {
-        Some(Box::new(|dbh| {
+        Some(Box::new(|dbh, _| {
             let kill = kill::Kill::of(dbh);
             Ok(Box::new(|| kill.carry_out()))
         }))
@@ -259,7 +259,7 @@ impl Driver for Mysql {
     }
 
     fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
-        (attribute == sys::PDO_ATTR_FETCH_TABLE_NAMES.into()).then(|| false.into())
+        (attribute == i64::from(sys::PDO_ATTR_FETCH_TABLE_NAMES)).then(|| false.into())
     }
 
     fn client_id(&self, dbh: Dbh) -> Option<i64> {

@@ -1,0 +1,28 @@
+<?php
+
+function clickhouseConfig(array $config = [])
+{
+    $url = parse_url(setting('CLICKHOUSE_URL'));
+    return $config + ['host' => $url['host'], 'port' => $url['port'] ?? 8123, 'user' => $url['user'] ?? null, 'password' => $url['pass'] ?? null];
+}
+
+function clickhouse(array $config = [])
+{
+    return new Async\ClickHouse\Client(clickhouseConfig($config));
+}
+
+/** A proxy, and a client that goes through it. */
+function proxiedClickhouse()
+{
+    return [$proxy = new Proxy(clickhouseConfig()['port']), clickhouse(['port' => $proxy->port])];
+}
+
+function clickhouseTable(string $name, string $columns)
+{
+    clickhouse()->query("create or replace table $name ($columns) engine = Memory");
+}
+
+function runningOnClickhouse(string $text)
+{
+    return clickhouse()->query('select count() from system.processes where query like {text:String} and query_id != queryID()', ['text' => "%$text%"])->fetchOne();
+}

@@ -1,0 +1,131 @@
+//! PHP's side of the values: making them for the decoder, and reading dates.
+
+use super::decode::{Builder, SECONDS_A_DAY};
+use crate::zend::{Array, Class, Result, Slot, Value, exception, request_local};
+
+static IMMUTABLE: Class = Class::named("DateTimeImmutable");
+static ZONE: Class = Class::named("DateTimeZone");
+pub static DATE_TIME: Class = Class::named("DateTimeInterface");
+
+#[derive(Default)]
+pub struct Values {
+    /// The last date made, from which the next is derived. Dates often repeat, and they are immutable.
+    last: Slot<((i64, u32), Value)>,
+}
+request_local!(Values);
+
+/// Text without a zone is in UTC.
+fn parse_time(text: Value) -> Result<Value> {
+    let (zone, time) = (ZONE.instantiate()?, IMMUTABLE.instantiate()?);
+    zone.call_method("__construct", &["UTC".into()])?;
+    time.call_method("__construct", &[text, zone]).map(|_| time)
+}
+
+impl Values {
+    fn make_time(&self, seconds: i64, microseconds: u32) -> Result<Value> {
+        let base = match self.last.get() {
+            Some((moment, last)) if moment == (seconds, microseconds) => return Ok(last),
+            Some((_, last)) => last,
+            None => parse_time("today".into())?,
+        };
+        let mut time = base.call_method("settimestamp", &[seconds.into()])?;
+        if microseconds > 0 {
+            let of_day = seconds.rem_euclid(SECONDS_A_DAY);
+            time = time.call_method("settime", &[of_day / 3600, of_day / 60 % 60, of_day % 60, microseconds.into()].map(Value::from))?;
+        }
+        self.last.set(((seconds, microseconds), time.clone()));
+        Ok(time)
+    }
+}
+
+impl Builder for Values {
+    type Value = Value;
+    type List = Array;
+
+    #[inline]
+    fn null(&self) -> Value {
+        Value::null()
+    }
+
+    #[inline]
+    fn bool(&self, value: bool) -> Value {
+        value.into()
+    }
+
+    #[inline]
+    fn int(&self, value: i64) -> Value {
+        value.into()
+    }
+
+    #[inline]
+    fn float(&self, value: f64) -> Value {
+        value.into()
+    }
+
+    #[inline]
+    fn bytes(&self, value: &[u8]) -> Value {
+        Value::bytes(value)
+    }
+
+    /// A failure stays pending, and is found when the row is complete.
+    fn time(&self, seconds: i64, microseconds: u32) -> Value {
+        self.make_time(seconds, microseconds).unwrap_or_default()
+    }
+
+    fn list(&self, capacity: usize) -> Array {
+        Array::with_capacity(capacity)
+    }
+
+    fn add(&self, list: &mut Array, key: Option<Value>, value: Value) {
+        match key {
+            None => list.push(value),
+            Some(key) if key.is_long() || key.is_string() => list.set(&key, value),
+            Some(key) if key.is_bool() => list.set(&i64::from(key.is_true()).into(), value),
+            Some(key) if key.is_double() => list.set(&key.double().unwrap_or_default().to_string().as_str().into(), value),
+            Some(key) if key.is_object() => list.set(&key.call_method("format", &["Y-m-d H:i:s.u".into()]).map_or_else(|_| Value::null(), trim_time), value),
+            Some(_) => drop(super::CLICKHOUSE_EXCEPTION.throw("A map whose keys are arrays or tuples cannot be a PHP array")),
+        }
+    }
+
+    fn finish(&self, list: Array) -> Value {
+        list.into()
+    }
+}
+
+fn trim_time(text: Value) -> Value {
+    text.text().trim_end_matches(".000000").trim_end_matches(" 00:00:00").into()
+}
+
+pub struct Moment {
+    pub seconds: i64,
+    pub microseconds: i64,
+    /// Of its own time zone, which decides on what day it falls.
+    offset: i64,
+}
+
+impl Moment {
+    /// From a `DateTimeInterface`, a Unix time, or text that starts with a date. `None` for anything else.
+    pub fn of(value: &Value) -> Result<Option<Self>> {
+        if let Some(seconds) = value.long() {
+            return Ok(Some(Self { seconds, microseconds: 0, offset: 0 }));
+        }
+        let starts_with_date = |text: &[u8]| text.get(..10).and_then(|date| str::from_utf8(date).ok()?.parse::<chrono::NaiveDate>().ok()).is_some();
+        let time = match value.as_bytes() {
+            Some(text) if starts_with_date(text) => exception::catch(parse_time(value.clone())).ok(),
+            _ => value.is_a(&DATE_TIME).then(|| value.clone()),
+        };
+        let Some(time) = time else { return Ok(None) };
+        let text = time.call_method("format", &["U u Z".into()])?.text();
+        let mut numbers = text.split(' ').map(|number| number.parse().ok());
+        Ok((|| Some(Self { seconds: numbers.next()??, microseconds: numbers.next()??, offset: numbers.next()?? }))())
+    }
+
+    pub fn days(&self) -> i64 {
+        self.seconds.saturating_add(self.offset).div_euclid(SECONDS_A_DAY)
+    }
+
+    /// In units of so many digits after the point.
+    pub fn ticks(&self, digits: u32) -> i128 {
+        (i128::from(self.seconds) * 1_000_000 + i128::from(self.microseconds)).saturating_mul(10_i128.pow(digits)).div_euclid(1_000_000)
+    }
+}
