@@ -41,8 +41,9 @@ extern "C" fn get_module() -> *mut ModuleEntry {
         return ptr::null_mut();
     };
     std::mem::forget(allocations);
-    // These start first if they are loaded, because we add to their classes.
-    let names = [c"standard", c"spl", c"pdo", c"pdo_mysql", c"pdo_pgsql", c"pdo_sqlite"].map(|name| name.as_ptr());
+    // If they are loaded, these start before us and end after us, because we add to their classes and use their links.
+    let names =
+        [c"standard", c"spl", c"pdo", c"pdo_mysql", c"pdo_pgsql", c"pdo_sqlite", c"pgsql"].map(|name| name.as_ptr());
     let dependency = |name| sys::zend_module_dep { name, rel: ptr::null(), version: ptr::null(), type_: OPTIONAL };
     entry.deps = Vec::leak(names.into_iter().chain([ptr::null()]).map(dependency).collect()).as_ptr().cast();
     Box::leak(Box::new(entry))

@@ -66,11 +66,13 @@ pub fn end_request() {
         // Objects have been destructed, so frames that are still suspended cannot be unwound any more.
         abandon_everything(runtime);
     }
+    runtime.main().kept.take();
     if runtime.has_leftovers() {
         drop(exception::catch(FINISH_LATE_TASKS.call()));
         Runtime::on_next_task(None);
     }
     runtime.free_spare_fibers();
+    cooperate::drop_dead_persistent_links();
 }
 
 extern "C" fn exit() {
@@ -87,6 +89,7 @@ fn abandon_everything(runtime: &Runtime) {
 fn finish_script(_: Args) -> Result<()> {
     let Some(runtime) = Runtime::existing() else { return Ok(expect_late_tasks()) };
     if engine::has_bailed_out() {
+        runtime.fail_connects();
         // Memory may be what ran out, so the rest waits until the script's own shutdown functions have had their turn.
         abandon_everything(runtime);
         return Ok(expect_late_tasks());

@@ -33,7 +33,7 @@ Database::servers(function (Database $database) {
         throws(PDOException::class, fn () => $db->commit(), 'rollBack()');
         $db->rollBack();
         holds($database->sessionOf($db) !== $session && $pool->with($database->sessionOf(...)) !== $pooled);
-        same([0, 1], concurrently(2, fn ($number) => (int) value($db, "select $number")));
+        same([0, 1], concurrently(2, fn ($number) => (int) scalar($db, "select $number")));
         exit(5);
     }
     pcntl_wait($status);

@@ -25,7 +25,7 @@ Database::servers(function (Database $database) {
     background(['sh', '-c', 'sleep 0.2; kill -USR1 ' . getmypid()]);
     [, $errors] = within(3, fn () => await_all($tasks));
     same(array_fill(0, 4, CancelledException::class), array_map(get_class(...), $errors));
-    same(1, (int) value($db, 'select 1'));
+    same(1, (int) scalar($db, 'select 1'));
 });
 echo "ok\n";
 ?>

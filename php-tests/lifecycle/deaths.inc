@@ -96,7 +96,7 @@ function dieInEach(string $cause, array $places)
             dieAmidWork($cause, $place, $databases);
         }
         pcntl_wait($status);
-        $rows = array_sum(array_map(fn ($database) => value($database->plain(), "select count(*) from dying_$cause"), $databases));
+        $rows = array_sum(array_map(fn ($database) => scalar($database->plain(), "select count(*) from dying_$cause"), $databases));
         echo "$place: ", pcntl_wifexited($status) ? 'code ' . pcntl_wexitstatus($status) : 'signal ' . pcntl_wtermsig($status), ", $rows rows\n\0";
     }
 }

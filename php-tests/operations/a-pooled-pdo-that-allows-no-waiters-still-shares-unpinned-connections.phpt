@@ -14,7 +14,7 @@ Database::all(function (Database $db) {
         $pdo->getPool()->configure(...$settings);
         $statement = $pdo->query('select 1');
         $statement->fetchAll();
-        same([2, 3], [await(spawn(fn () => (int) value($pdo, 'select 2'))), (int) value($pdo, 'select 3')]);
+        same([2, 3], [await(spawn(fn () => (int) scalar($pdo, 'select 2'))), (int) scalar($pdo, 'select 3')]);
     }
 });
 echo "ok\n";

@@ -16,10 +16,10 @@ foreach (['session', 'transaction'] as $mode) {
     $db = new Database('pgsql', "pgsql:host=127.0.0.1;port=$port;dbname=$mode;sslmode=disable", $direct->user, $direct->password);
     [$explicit, $pdo] = [$db->pool(1, [PDO::ATTR_EMULATE_PREPARES => true]), $db->pooled(1, [PDO::ATTR_EMULATE_PREPARES => true])];
     foreach ([$explicit->with(...), fn ($body) => $body($pdo)] as $use) {
-        same(1, $use(fn ($pdo) => value($pdo, 'select 1')));
+        same(1, $use(fn ($pdo) => scalar($pdo, 'select 1')));
         throws(TimeoutException::class, fn () => timeout(slack(0.2), fn () => $use(fn ($pdo) => $pdo->query($db->sleep(30)))));
         eventually(fn () => $direct->running($db->sleep(30)) === 0);
-        same(2, $use(fn ($pdo) => value($pdo, 'select 2')));
+        same(2, $use(fn ($pdo) => scalar($pdo, 'select 2')));
     }
 }
 echo "ok\n";

@@ -14,7 +14,7 @@ Database::all(function (Database $db) {
     $pdo = $db->pooled(2);
     $pdo->getPool()->setCircuitBreakerStrategy(new ConsecutiveFailures());
     $pdo->getPool()->recover();
-    same([1, 2], [(int) value($pdo, 'select 1'), (int) value($pdo, 'select 2')]);
+    same([1, 2], [(int) scalar($pdo, 'select 1'), (int) scalar($pdo, 'select 2')]);
     delay(0.001);
     same(CircuitBreakerState::ACTIVE, $pdo->getPool()->getState());
 });

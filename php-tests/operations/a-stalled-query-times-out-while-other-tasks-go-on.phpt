@@ -24,7 +24,7 @@ Database::servers(function (Database $direct) {
         eventually(function () use (&$isStalled) {
             return $isStalled;
         });
-        same([0, 1, 2], concurrently(3, fn ($number) => $use(fn ($pdo) => (int) value($pdo, "select $number"))));
+        same([0, 1, 2], concurrently(3, fn ($number) => $use(fn ($pdo) => (int) scalar($pdo, "select $number"))));
         within(3.0, $stuck->await(...));
         eventually(fn () => stats($pool) === '1 0 0 2 1');
     }

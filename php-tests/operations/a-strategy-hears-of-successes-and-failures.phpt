@@ -69,7 +69,7 @@ Database::servers(function (Database $db) use ($strategy) {
         throws(PDOException::class, fn () => $pdo->query('select 1'));
     };
     foreach ([$pool->with(...), fn ($body) => await(spawn($body, $pdo))] as $use) {
-        $use(fn ($pdo) => value($pdo, 'select 1'));
+        $use(fn ($pdo) => scalar($pdo, 'select 1'));
         $use($lose);
         same(['success', 'Async\Pool: a connection was lost'], array_splice($strategy->heard, 0));
     }

@@ -16,7 +16,7 @@ require __DIR__ . '/../support/init.php';
 Database::all(function (Database $db) {
     $pdo = $db->pooled(1);
     foreach ([new Pool(fn () => new stdClass(), 1), $db->pool(1), $pdo->getPool()] as $pool) {
-        $use = fn () => $pool === $pdo->getPool() ? (int) value($pdo, 'select 1') : $pool->with(fn () => 1);
+        $use = fn () => $pool === $pdo->getPool() ? (int) scalar($pdo, 'select 1') : $pool->with(fn () => 1);
         same(CircuitBreakerState::ACTIVE, $pool->getState());
         $held = $pool->acquire();
         $waiter = spawn(fn () => throws(ServiceUnavailableException::class, $use, 'circuit breaker'));

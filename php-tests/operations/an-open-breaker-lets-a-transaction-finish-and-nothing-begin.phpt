@@ -20,7 +20,7 @@ Database::all(function (Database $db) {
     delay(0.001);
     throws(ServiceUnavailableException::class, fn () => $pdo->query('select 1'));
     $pdo->getPool()->activate();
-    same(1, (int) value($pdo, 'select 1'));
+    same(1, (int) scalar($pdo, 'select 1'));
     $pdo->getPool()->deactivate();
     delay(0.001);
     throws(ServiceUnavailableException::class, $pdo->beginTransaction(...));

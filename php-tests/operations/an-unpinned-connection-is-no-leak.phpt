@@ -9,12 +9,12 @@ require __DIR__ . '/../support/init.php';
 
 Database::all(function (Database $db) {
     $pdo = $db->pooled(1);
-    same(1, (int) value($pdo, 'select 1'));
+    same(1, (int) scalar($pdo, 'select 1'));
     $pdo->getPool()->configure(leakThreshold: slack(0.2));
     same([], warnings(function () use ($pdo) {
-        value($pdo, 'select 1');
+        scalar($pdo, 'select 1');
         delay(slack(0.3));
-        value($pdo, 'select 1');
+        scalar($pdo, 'select 1');
     }));
 });
 echo "ok\n";

@@ -26,7 +26,7 @@ Database::servers(function (Database $shared) {
     $workers = spawn(concurrently(...), 15, function (int $number) use ($uses, $load) {
         while ($load->isOn) {
             try {
-                same($number, (int) $uses[$number % 3](fn ($pdo) => value($pdo, "select $number")));
+                same($number, (int) $uses[$number % 3](fn ($pdo) => scalar($pdo, "select $number")));
                 $load->served[$number] = true;
             } catch (ServiceUnavailableException) {
                 $load->refused[$number] = true;
@@ -41,7 +41,7 @@ Database::servers(function (Database $shared) {
         $load->refused = [];
         eventually(fn () => count($load->refused) === 15);
         foreach ($uses as $use) {
-            within(0.5, fn () => throws(RuntimeException::class, fn () => $use(fn ($pdo) => value($pdo, 'select 1'))));
+            within(0.5, fn () => throws(RuntimeException::class, fn () => $use(fn ($pdo) => scalar($pdo, 'select 1'))));
         }
         $load->served = [];
         controlServer($db->driver, 'start', $folder);

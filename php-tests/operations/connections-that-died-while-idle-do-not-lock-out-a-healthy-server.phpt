@@ -21,7 +21,7 @@ Database::servers(function (Database $direct) {
         $proxy->reset();
         delay(0.01);
         foreach ([1, 2] as $number) {
-            same($number, (int) $use(fn ($pdo) => value($pdo, "select $number")));
+            same($number, (int) $use(fn ($pdo) => scalar($pdo, "select $number")));
         }
         same(CircuitBreakerState::ACTIVE, $pool->getState());
     }

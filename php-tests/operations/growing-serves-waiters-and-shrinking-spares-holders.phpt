@@ -29,7 +29,7 @@ Database::all(function (Database $db) {
         $late = spawn(fn () => $pool->with(fn () => count($pool)));
         foreach ($held as $object) {
             delay(0.005);
-            same([false, 1], [$late->isDone(), $object instanceof PDO ? (int) value($object, 'select 1') : 1]);
+            same([false, 1], [$late->isDone(), $object instanceof PDO ? (int) scalar($object, 'select 1') : 1]);
             $pool->release($object);
         }
         same([1, '1 0 0 4 3', 3], [await($late), stats($pool), $pool->metrics()['discards']['surplus']]);

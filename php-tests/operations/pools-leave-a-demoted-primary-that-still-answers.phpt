@@ -21,7 +21,7 @@ $primary->admin()->exec('select pg_reload_conf()');
 controlServer('pgsql', 'promote', $standbyFolder);
 
 // A script that never waits for anything else moves on too.
-$insert = fn (PDO $pdo) => value($pdo, 'insert into writes (v) values (1) returning inet_server_port()');
+$insert = fn (PDO $pdo) => scalar($pdo, 'insert into writes (v) values (1) returning inet_server_port()');
 foreach ([fn () => $explicit->with($insert), fn () => $insert($pdo)] as $write) {
     throws(PDOException::class, $write, '25006');
     same($standby->port(), $write());

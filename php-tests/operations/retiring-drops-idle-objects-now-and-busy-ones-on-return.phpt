@@ -26,7 +26,7 @@ Database::all(function (Database $db) {
     $pdo->exec('insert into retired_writes (v) values (1)');
     $pdo->commit();
     delay(0.001);
-    same([1, '1 0 0 5 4'], [(int) value($pdo, 'select v from retired_writes'), stats($pdo->getPool())]);
+    same([1, '1 0 0 5 4'], [(int) scalar($pdo, 'select v from retired_writes'), stats($pdo->getPool())]);
 });
 echo "ok\n";
 ?>

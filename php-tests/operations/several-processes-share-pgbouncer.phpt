@@ -26,7 +26,7 @@ $worker = <<<'PHP'
                 same(-$mark, $echo->fetchColumn());
                 $pdo->beginTransaction();
                 $pdo->prepare('insert into marks (v) values (?)')->execute([$mark]);
-                same($mark, value($pdo, 'select v from marks where id = ' . $pdo->lastInsertId()));
+                same($mark, scalar($pdo, 'select v from marks where id = ' . $pdo->lastInsertId()));
                 $round % 2 === 0 && $pdo->commit();
             }));
         }

@@ -28,7 +28,7 @@ Database::all(function (Database $db) {
         await($patient);
         same('1 0 0 1 0', stats($pool));
     }
-    same([false, 1], [$pdo->inTransaction(), (int) value($pdo, 'select 1')]);
+    same([false, 1], [$pdo->inTransaction(), (int) scalar($pdo, 'select 1')]);
 });
 echo "ok\n";
 ?>

@@ -14,7 +14,7 @@ Database::servers(function (Database $db) {
     $connecting = spawn($slow->plain(...));
     delay(0.005);
     same(1, count(warnings(fn () => fopen('/no/such/file', 'r'))));
-    same(1, value(await($connecting), 'select 1'));
+    same(1, scalar(await($connecting), 'select 1'));
 });
 echo "ok\n";
 ?>

@@ -8,7 +8,7 @@ require __DIR__ . '/../support/init.php';
 Database::servers(function (Database $db) {
     $pool = $db->pool(1);
     $db->kill($pool->with($db->sessionOf(...)));
-    same(1, $pool->with(fn (PDO $pdo) => value($pdo, 'select 1')));
+    same(1, $pool->with(fn (PDO $pdo) => scalar($pdo, 'select 1')));
     same('1 0 0 2 1', stats($pool));
 });
 Database::each('mysql', function (Database $db) {

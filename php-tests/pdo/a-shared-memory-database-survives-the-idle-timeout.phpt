@@ -12,7 +12,7 @@ foreach ([Pool::pdo("$dsn"), (new PDO(str_replace('kept', 'also', $dsn), options
     $pool->configure(idleTimeout: 0.01, healthcheckInterval: 0.01);
     $pool->with(fn (PDO $pdo) => $pdo->exec('create table t as select 5 as v'));
     eventually(fn () => count($pool) === 0);
-    same(5, $pool->with(fn (PDO $pdo) => value($pdo, 'select v from t')));
+    same(5, $pool->with(fn (PDO $pdo) => scalar($pdo, 'select v from t')));
 }
 echo "ok\n";
 ?>

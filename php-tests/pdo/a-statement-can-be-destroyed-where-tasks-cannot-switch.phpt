@@ -14,18 +14,18 @@ Database::all(function (Database $db) {
     foreach ([$db->plain($options), $db->pooled(1, $options)] as $pdo) {
         $statement = $pdo->query($db->series(100000));
         $statement->fetch();
-        $other = spawn(fn () => value($pdo, 'select 5'));
+        $other = spawn(fn () => scalar($pdo, 'select 5'));
         suspend();
         withoutSwitching(function () use (&$statement) {
             $statement = null;
         });
-        same([5, 6], [await($other), value($pdo, 'select 6')]);
+        same([5, 6], [await($other), scalar($pdo, 'select 6')]);
     }
 });
 Database::each('pgsql', function (Database $db) {
     $pdo = $db->plain();
-    await(spawn(fn () => array_map(fn ($number) => value($pdo, "select $number"), range(1, 20))));
-    same(1, value($pdo, 'select count(*) from pg_prepared_statements'));
+    await(spawn(fn () => array_map(fn ($number) => scalar($pdo, "select $number"), range(1, 20))));
+    same(1, scalar($pdo, 'select count(*) from pg_prepared_statements'));
 });
 echo "ok\n";
 ?>

@@ -19,7 +19,7 @@ Database::all(function (Database $db) {
     // This began before there were tasks.
     $pdo->beginTransaction();
     $pdo->exec('insert into kept (v) values (1)');
-    $other = spawn(fn () => value($pdo, 'select count(*) from kept'));
+    $other = spawn(fn () => scalar($pdo, 'select count(*) from kept'));
     delay(0.02);
     same(false, $other->isDone());
     $pdo->rollBack();
@@ -27,7 +27,7 @@ Database::all(function (Database $db) {
 
     await(spawn(fn () => [$pdo->beginTransaction(), $pdo->exec('insert into kept (v) values (2)')]));
     throws(TimeoutException::class, fn () => timeout(slack(0.05), fn () => [$pdo->beginTransaction(), $pdo->exec('insert into kept (v) values (3)'), delay(20)]));
-    same([false, 0], [$pdo->inTransaction(), value($pdo, 'select count(*) from kept')]);
+    same([false, 0], [$pdo->inTransaction(), scalar($pdo, 'select count(*) from kept')]);
 
     $pdo->beginTransaction();
     throws(DeadlockException::class, fn () => await(spawn(fn () => $pdo->query('select 1'))), 'its turn on a PDO connection, which task #0 is using');

@@ -18,7 +18,7 @@ Database::all(function (Database $db) {
     [$holder, $blocked] = [$db->plain(), $db->plain()];
     $task = spawn(fn () => [$holder->beginTransaction(), $holder->exec('update blocked set v = 2'), delay(20)]);
     eventually(fn () => str_contains(dump(), 'a delay'));
-    same(1, withoutSwitching(fn () => value($blocked, 'select 1')));
+    same(1, withoutSwitching(fn () => scalar($blocked, 'select 1')));
     within(2, fn () => throws(Error::class, fn () => withoutSwitching(fn () => $blocked->exec('update blocked set v = 3')), 'async_pool.blocking_timeout'));
     $task->cancel();
     await_all([$task]);

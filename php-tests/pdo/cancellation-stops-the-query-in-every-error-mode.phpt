@@ -19,7 +19,7 @@ Database::servers(function (Database $db) {
             same(null, within(0.5, fn () => throws(CancelledException::class, $task->await(...)))->getPrevious());
             same('0 0 0 1 1', stats($pool));
             eventually(fn () => $db->running('sleep(22)') === 0, 1.0);
-            same(7, $pool->with(fn (PDO $pdo) => value($pdo, 'select 7')));
+            same(7, $pool->with(fn (PDO $pdo) => scalar($pdo, 'select 7')));
         }
     }
 });

@@ -47,7 +47,7 @@ Database::servers(function (Database $db) {
         $yields('destroying a statement', function () use (&$rows) {
             $rows = null;
         });
-        same(1, value($pdo, 'select 1'));
+        same(1, scalar($pdo, 'select 1'));
     }
     $ticker->cancel();
 });

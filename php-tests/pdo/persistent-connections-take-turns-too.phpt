@@ -13,10 +13,10 @@ require __DIR__ . '/../support/init.php';
 Database::servers(function (Database $db) {
     same(range(0, 5), concurrently(6, function ($number) use ($db) {
         delay($number * 0.004);
-        return (int) value($db->plain([PDO::ATTR_PERSISTENT => true]), "select $number from ({$db->sleep(0.01)}) s");
+        return (int) scalar($db->plain([PDO::ATTR_PERSISTENT => true]), "select $number from ({$db->sleep(0.01)}) s");
     }));
     throws(TimeoutException::class, fn () => timeout(0.05, fn () => $db->plain([PDO::ATTR_PERSISTENT => true])->query($db->sleep(20))));
-    same(1, value($db->plain([PDO::ATTR_PERSISTENT => true]), 'select 1'));
+    same(1, scalar($db->plain([PDO::ATTR_PERSISTENT => true]), 'select 1'));
 });
 echo "ok\n";
 ?>

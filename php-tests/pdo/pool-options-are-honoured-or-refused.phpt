@@ -21,7 +21,7 @@ Database::all(function (Database $db) {
     ]);
     same([0, 10], [count($pool), $pool->metrics()['max']]);
     $pool->with(fn (PDO $pdo) => $pdo->exec('insert into ready values (1)'));
-    same(0, $pool->with(fn (PDO $pdo) => value($pdo, 'select count(*) from ready')));
+    same(0, $pool->with(fn (PDO $pdo) => scalar($pdo, 'select count(*) from ready')));
     same([3, 1], [$inits, $logins]);
 });
 $dsn = 'sqlite::memory:';

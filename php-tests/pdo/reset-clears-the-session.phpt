@@ -23,11 +23,12 @@ Database::all(function (Database $db) {
         same([['n' => 0, 0]], $pdo->query('select count(*) as n from resets')->fetchAll());
         throws(PDOException::class, fn () => $pdo->query('select * from scratch'));
         $left = $db->pick(
-            "select length(current_setting('my.v')) + (select count(*) from pg_listening_channels()) + (select count(*) from pg_prepared_statements where name = 'p') + (select count(*) from pg_locks where locktype = 'advisory' and objid = 42)",
+            "select length(current_setting('my.v')) + (select count(*) from pg_listening_channels()) + (select count(*) from pg_prepared_statements where name = 'p')"
+                . " + (select count(*) from pg_locks where locktype = 'advisory' and objid = 42)",
             "select (@v is not null) + (is_used_lock('l42') is not null)",
             'select cache_size - 77 from pragma_cache_size'
         );
-        same(0, value($pdo, $left));
+        same(0, scalar($pdo, $left));
     });
     same('1 0 0 1 0', stats($pool));
 });

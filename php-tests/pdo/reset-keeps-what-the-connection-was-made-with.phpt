@@ -22,7 +22,7 @@ Database::each('pgsql', function (Database $db) {
     $db->dsn .= ";options='-c statement_timeout=7000'";
     $pool = $db->pool(1);
     $pool->with(fn (PDO $pdo) => $pdo->exec('set statement_timeout = 1000'));
-    same('7s', $pool->with(fn (PDO $pdo) => value($pdo, 'show statement_timeout')));
+    same('7s', $pool->with(fn (PDO $pdo) => scalar($pdo, 'show statement_timeout')));
 });
 $pdo = new PDO('sqlite::memory:', options: [PDO::ATTR_CASE => PDO::CASE_UPPER]);
 driverCall($pdo, 'sqliteCreateFunction', 'answer', fn () => 42);

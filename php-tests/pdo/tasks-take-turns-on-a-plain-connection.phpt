@@ -12,7 +12,7 @@ Database::all(function (Database $db) {
     $pdo = $db->plain();
     $pdo->query('select 1');
     $ids = concurrently(20, function ($number) use ($pdo) {
-        same($number, (int) value($pdo, "select $number"));
+        same($number, (int) scalar($pdo, "select $number"));
         if ($number % 2) {
             same(false, $pdo->inTransaction());
             $pdo->beginTransaction();

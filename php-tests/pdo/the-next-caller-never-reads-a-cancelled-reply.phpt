@@ -37,7 +37,7 @@ Database::servers(function (Database $db) {
             delay($after);
             $task->cancel();
             await_all([$task]);
-            same("fresh $after", $use(fn (PDO $pdo) => value($pdo, "select 'fresh $after'")));
+            same("fresh $after", $use(fn (PDO $pdo) => scalar($pdo, "select 'fresh $after'")));
         }
     }
     same(3, count($reached), 'every step was interrupted');

@@ -21,9 +21,9 @@ Database::servers(function (Database $db) {
         foreach ([$insert->execute(...), fn () => $pdo->query('select 1'), $pdo->commit(...), $pdo->lastInsertId(...)] as $call) {
             throws(PDOException::class, $call, 'rollBack()');
         }
-        same([true, 1], [$pdo->inTransaction(), await(spawn(fn () => value($pdo, 'select 1')))]);
+        same([true, 1], [$pdo->inTransaction(), await(spawn(fn () => scalar($pdo, 'select 1')))]);
         $rollBack($pdo);
-        same([false, 0, '1 0 0 3 2'], [$pdo->inTransaction(), value($pdo, 'select count(*) from halves'), stats($pdo->getPool())]);
+        same([false, 0, '1 0 0 3 2'], [$pdo->inTransaction(), scalar($pdo, 'select count(*) from halves'), stats($pdo->getPool())]);
     }
 });
 echo "ok\n";

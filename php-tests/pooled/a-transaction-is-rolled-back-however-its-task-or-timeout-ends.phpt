@@ -20,7 +20,7 @@ Database::all(function (Database $db) {
     $ends = [fn () => null, fn () => throw new Exception(), fn () => [Task::current()->cancel(), delay(1)]];
     foreach ($ends as $end) {
         await_all([spawn(fn () => [$write(), $end()])]);
-        same(['1 0 0 1 0', 0], [stats($pdo->getPool()), value($pdo, 'select count(*) from forgotten')]);
+        same(['1 0 0 1 0', 0], [stats($pdo->getPool()), scalar($pdo, 'select count(*) from forgotten')]);
     }
 
     foreach (array_filter([fn () => delay(20), $db->driver === 'sqlite' ? null : fn () => $pdo->query($db->sleep(20))]) as $stall) {

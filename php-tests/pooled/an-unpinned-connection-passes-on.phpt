@@ -13,7 +13,7 @@ require __DIR__ . '/../support/init.php';
 Database::all(function (Database $db) {
     $pdo = $db->pooled(1);
     $sleeper = spawn(fn () => [$pdo->query('select 1')->fetchAll(), delay(20)]);
-    same(2, within(1, spawn(fn () => value($pdo, 'select 2'))->await(...)));
+    same(2, within(1, spawn(fn () => scalar($pdo, 'select 2'))->await(...)));
     same('1 0 0 1 0', stats($pdo->getPool()));
     $sleeper->cancel();
 
@@ -22,7 +22,7 @@ Database::all(function (Database $db) {
         $kept = $pdo->query('select 1');
         $rows = $kept->fetchAll(PDO::FETCH_NUM);
         delay(0.01);
-        return [$rows, await(spawn(fn () => value($pdo, 'select 2')))];
+        return [$rows, await(spawn(fn () => scalar($pdo, 'select 2')))];
     }));
 });
 Database::servers(function (Database $db) {
@@ -34,7 +34,7 @@ Database::servers(function (Database $db) {
     });
     delay(0.05);
     $start = microtime(true);
-    same(2, within(0.6, fn () => value($pdo, 'select 2')));
+    same(2, within(0.6, fn () => scalar($pdo, 'select 2')));
     holds(microtime(true) - $start >= 0.099, 'calls in a row keep their connection');
     $greedy->cancel();
     await_all([$greedy]);

@@ -11,7 +11,7 @@ require __DIR__ . '/../support/init.php';
 $pdo = Database::named('sqlite')->pooled(3);
 driverCall($pdo, 'sqliteCreateFunction', 'slow_double', function ($number) use ($pdo) {
     delay(0.01);
-    return $number * value($pdo, 'select 2');
+    return $number * scalar($pdo, 'select 2');
 });
 driverCall($pdo, 'sqliteCreateAggregate', 'product', fn ($all, $row, $value) => ($all ?? 1) * $value, fn ($all) => $all);
 driverCall($pdo, 'sqliteCreateCollation', 'reverse', fn ($one, $other) => $other <=> $one);

@@ -26,7 +26,7 @@ Database::servers(function (Database $db) {
 
     $pdo->exec('begin');
     $pdo->exec('delete from orders');
-    same([false, 5], await(spawn(fn () => [$pdo->inTransaction(), value($pdo, 'select count(*) from orders')])));
+    same([false, 5], await(spawn(fn () => [$pdo->inTransaction(), scalar($pdo, 'select count(*) from orders')])));
     same(true, $pdo->inTransaction());
 });
 echo "ok\n";

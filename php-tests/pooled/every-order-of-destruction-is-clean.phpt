@@ -26,7 +26,7 @@ Database::all(function (Database $db) {
     }
     $script = '$db = Database::named("%s"); $pdo = $db->pooled(2, cache: 2); $keep = new stdClass(); $keep->self = $keep;
         $keep->rows = [$pdo->query($db->series(5)), $db->pool()->with(fn ($plain) => $plain->query($db->series(5)))];
-        $keep->last = new class ($pdo) { function __construct(public $pdo) {} function __destruct() { echo value($this->pdo, "select 1"); } };
+        $keep->last = new class ($pdo) { function __construct(public $pdo) {} function __destruct() { echo scalar($this->pdo, "select 1"); } };
         spawn(fn () => [$pdo->beginTransaction(), $rows = $pdo->query($db->series(5)), delay(0.3)]); delay(0.1); %s';
     foreach (['', 'exit;'] as $end) {
         same([0, '1'], script(sprintf($script, $db->driver, $end)));

@@ -10,7 +10,7 @@ Database::servers(function (Database $db) {
     $pdo = $db->pooled(1, cache: 3);
     $global = "select variable_value from information_schema.global_status where variable_name = 'prepared_stmt_count'";
     $before = $db->driver === 'mysql' ? (int) $db->column($global)[0] : 0;
-    $plans = fn () => (int) value($pdo, $db->pick('select count(*) from pg_prepared_statements', $global)) - $before;
+    $plans = fn () => (int) scalar($pdo, $db->pick('select count(*) from pg_prepared_statements', $global)) - $before;
     $kept = array_map(fn ($number) => $pdo->query("select $number"), range(1, 10));
     same(3, $plans());
     same([true, 1], [$kept[0]->execute(), $kept[0]->fetchColumn()]);
@@ -23,7 +23,7 @@ Database::servers(function (Database $db) {
 
     $hits = fn () => $pdo->getPool()->metrics()['statementCache']['hits'];
     $start = $hits();
-    array_map(fn ($number) => value($pdo, "select $number"), [1, 2, 3, 1, 4, 1, 2]);
+    array_map(fn ($number) => scalar($pdo, "select $number"), [1, 2, 3, 1, 4, 1, 2]);
     same(2, $hits() - $start, 'the least recently used goes');
 });
 Database::each('pgsql', function (Database $db) {

@@ -34,7 +34,7 @@ Database::all(function (Database $db) {
     [$results, $errors] = await_all($tasks);
     same([], array_diff(array_map(get_class(...), $errors), [DomainException::class, CancelledException::class]));
     holds(count(array_filter($results, is_bool(...))) > 100);
-    same([1000, 0], [(int) value($pdo, 'select sum(v) from accounts'), $pdo->getPool()->activeCount()]);
+    same([1000, 0], [(int) scalar($pdo, 'select sum(v) from accounts'), $pdo->getPool()->activeCount()]);
 });
 echo "ok\n";
 ?>

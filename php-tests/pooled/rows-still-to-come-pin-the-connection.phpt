@@ -15,14 +15,14 @@ Database::all(function (Database $db) {
     foreach ($ends as $end) {
         $rows = $pdo->prepare($db->series(3), $db->driver === 'pgsql' ? [PDO::ATTR_CURSOR => PDO::CURSOR_SCROLL] : []);
         $rows->execute();
-        $other = spawn(fn () => value($pdo, 'select 9'));
+        $other = spawn(fn () => scalar($pdo, 'select 9'));
         delay(0.02);
         same([1, false, 2], [$rows->fetchColumn(), $other->isDone(), $rows->fetchColumn()]);
         $rows = $end($rows) ? $rows : null;
         same(9, await($other));
     }
     same('1 0 0 1 0', stats($pdo->getPool()));
-    $db->driver === 'pgsql' && same(0, value($pdo, "select count(*) from pg_cursors where name <> ''"));
+    $db->driver === 'pgsql' && same(0, scalar($pdo, "select count(*) from pg_cursors where name <> ''"));
 });
 echo "ok\n";
 ?>

@@ -30,13 +30,13 @@ Database::all(function (Database $db) {
     ]);
     $pdo = $db->pooled(1, cache: 4);
     foreach ($cases as [$change, $probe]) {
-        $clean = await(spawn(fn () => value($pdo, $probe)));
+        $clean = await(spawn(fn () => scalar($pdo, $probe)));
         $owner = spawn(function () use ($pdo, $change, $probe) {
             str_contains($change, ';') ? $pdo->exec($change) : $pdo->query($change)->fetchAll();
             delay(0.02);
-            return value($pdo, $probe);
+            return scalar($pdo, $probe);
         });
-        $other = spawn(fn () => value($pdo, $probe));
+        $other = spawn(fn () => scalar($pdo, $probe));
         same($clean, await($other), $change);
         holds($owner->isDone() && await($owner) !== $clean, $change);
     }

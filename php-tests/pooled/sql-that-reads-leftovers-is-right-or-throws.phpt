@@ -15,20 +15,20 @@ Database::all(function (Database $db) {
     $lastId = $db->pick('select lastval()', 'select LAST_INSERT_ID ()', 'select last_insert_rowid()');
     $interfere = fn () => await(spawn(fn () => $pdo->exec('insert into left_behind (v) values (1), (2)')));
     $interfere();
-    $db->driver === 'pgsql' ? throws(PDOException::class, fn () => value($pdo, $lastId), '55000') : same(0, value($pdo, $lastId));
+    $db->driver === 'pgsql' ? throws(PDOException::class, fn () => scalar($pdo, $lastId), '55000') : same(0, scalar($pdo, $lastId));
     $pdo->exec('insert into left_behind (v) values (0)');
-    same(3, value($pdo, $lastId));
+    same(3, scalar($pdo, $lastId));
     $interfere();
-    $db->driver === 'pgsql' ? throws(PDOException::class, fn () => value($pdo, $lastId), 'another task') : same(3, value($pdo, $lastId));
+    $db->driver === 'pgsql' ? throws(PDOException::class, fn () => scalar($pdo, $lastId), 'another task') : same(3, scalar($pdo, $lastId));
 
     if ($db->driver === 'pgsql') {
         return throws(PDOException::class, fn () => $pdo->lastInsertId('left_behind_id_seq'), 'another task');
     }
     $changed = $db->pick('', 'select row_count()', 'select changes()');
     $pdo->exec('delete from left_behind where v = 0');
-    same(1, value($pdo, $changed));
+    same(1, scalar($pdo, $changed));
     $interfere();
-    throws(PDOException::class, fn () => value($pdo, $changed), 'another task');
+    throws(PDOException::class, fn () => scalar($pdo, $changed), 'another task');
 });
 Database::each('mysql', function (Database $db) {
     $pdo = $db->pooled(1);
@@ -39,7 +39,7 @@ Database::each('mysql', function (Database $db) {
     same([], $pdo->query('show warnings')->fetchAll());
     $pdo->query('select sql_calc_found_rows seq from seq_1_to_7 limit 1');
     delay(0.01);
-    same(7, value($pdo, 'select found_rows()'));
+    same(7, scalar($pdo, 'select found_rows()'));
 });
 echo "ok\n";
 ?>

@@ -39,7 +39,7 @@ Database::all(function (Database $db) {
         $class = 'Pdo\\' . ucfirst($db->driver);
         $arguments = [$db->dsn, $db->user, $db->password, [PDO::ATTR_POOL_ENABLED => true]];
         foreach ([PDO::connect(...$arguments), $class::connect(...$arguments), new $class(...$arguments)] as $pdo) {
-            same([$class, 1, 1], [get_class($pdo), value($pdo, 'select 1'), count($pdo->getPool())]);
+            same([$class, 1, 1], [get_class($pdo), scalar($pdo, 'select 1'), count($pdo->getPool())]);
         }
         throws(PDOException::class, fn () => new ($db->pick('Pdo\Sqlite', 'Pdo\Sqlite', 'Pdo\Pgsql'))(...$arguments), 'cannot be used');
     }

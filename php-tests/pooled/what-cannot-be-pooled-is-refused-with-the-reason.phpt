@@ -19,7 +19,7 @@ throws(ValueError::class, $make($file, [PDO::ATTR_POOL_MIN => 11]), 'ATTR_POOL_M
 throws(ValueError::class, $make($file, [PDO::ATTR_POOL_STMT_CACHE_SIZE => -1]), 'ATTR_POOL_STMT_CACHE_SIZE');
 throws(ValueError::class, $make($file, [PDO::ATTR_POOL_HEALTHCHECK_INTERVAL => NAN]), 'ATTR_POOL_HEALTHCHECK_INTERVAL');
 throws(TypeError::class, $make($file, [PDO::ATTR_POOL_MAX => 'many']), 'ATTR_POOL_MAX');
-same(1, value($make('sqlite:file:shared?mode=memory&cache=shared')(), 'select 1'));
+same(1, scalar($make('sqlite:file:shared?mode=memory&cache=shared')(), 'select 1'));
 echo "ok\n";
 ?>
 --EXPECT--

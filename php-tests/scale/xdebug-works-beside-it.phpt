@@ -15,7 +15,7 @@ foreach (['develop', 'coverage', 'profile', 'trace'] as $mode) {
         ini_get('xdebug.mode') === 'coverage' && xdebug_start_code_coverage(XDEBUG_CC_UNUSED | XDEBUG_CC_DEAD_CODE);
         Database::servers(function ($database) {
             $db = $database->pooled(3);
-            same(range(0, 299), concurrently(300, fn ($number) => (int) value($db, "select $number")));
+            same(range(0, 299), concurrently(300, fn ($number) => (int) scalar($db, "select $number")));
             throws(Async\TimeoutException::class, fn () => timeout(0.05, fn () => $db->query($database->sleep(5))));
             throws(PDOException::class, fn () => await(spawn(fn () => $db->query('nonsense'))));
         });

@@ -99,7 +99,7 @@ final class Database
 
     public function sessionOf(PDO $db)
     {
-        return (int) value($db, $this->pick('select pg_backend_pid()', 'select connection_id()'));
+        return (int) scalar($db, $this->pick('select pg_backend_pid()', 'select connection_id()'));
     }
 
     /** Returns once the session has gone. */
@@ -131,7 +131,7 @@ final class Database
     }
 }
 
-function value(PDO $db, string $sql)
+function scalar(PDO $db, string $sql)
 {
     return $db->query($sql)->fetchColumn();
 }

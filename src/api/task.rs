@@ -29,7 +29,7 @@ impl Native for Task {
 pub fn declare() {
     TASK.register(|class| {
         class
-            .method("static current(): Async\\Task", handler!(|_| Ok(object_of(Runtime::get().current()))))
+            .method("static current(): Async\\Task", handler!(current))
             .method("await(): mixed", handler!(|args| outcome(&TASK.this(args)?)))
             .method("cancel(): void", handler!(|args| Ok(Runtime::get().cancel(&TASK.this(args)?))))
             .method("isDone(): bool", handler!(|args| Ok(TASK.this(args)?.is_done())))
@@ -72,6 +72,13 @@ fn outcome(task: &Shared<Task>) -> Result<Value> {
         Runtime::get().join_one(task)?;
     }
     task.observe().map_err(Exception::throw)
+}
+
+fn current(_: Args) -> Result<Value> {
+    let task = Runtime::get().current();
+    let object = object_of(task.clone());
+    task.kept.set(object.clone());
+    Ok(object)
 }
 
 fn spawn(args: Args) -> Result<Value> {

@@ -30,7 +30,10 @@ pub fn declare() {
     CLIENT.register(|class| {
         class
             .method("__construct(array $config = [])", handler!(construct))
-            .method("query(string $sql, array $params = [], array $options = []): Async\\ClickHouse\\Result", handler!(query))
+            .method(
+                "query(string $sql, array $params = [], array $options = []): Async\\ClickHouse\\Result",
+                handler!(query),
+            )
             .method("insert(string $table, array $columns, array $rows): void", handler!(insert))
             .method("insertBatch(string $table, array $columns): Async\\ClickHouse\\Batch", handler!(insert_batch))
             .method("getPool(): Async\\Pool", handler!(|args| Ok(CLIENT.this(args)?.pool_object.clone())))
@@ -48,14 +51,21 @@ fn construct(args: Args) -> Result<()> {
 }
 
 fn name_of(args: Args, position: usize, key: &Value) -> Result<String> {
-    let is_name = |name: &String| name.starts_with(|first: char| !first.is_ascii_digit()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    Some(key.text()).filter(is_name).ok_or_else(|| args.value_error(position, "must have names of letters, digits and underscores for keys"))
+    let is_name = |name: &String| {
+        name.starts_with(|first: char| !first.is_ascii_digit())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    Some(key.text())
+        .filter(is_name)
+        .ok_or_else(|| args.value_error(position, "must have names of letters, digits and underscores for keys"))
 }
 
 fn query(args: Args) -> Result<Value> {
     let (endpoint, sql) = (CLIENT.this(args)?, args.string(0)?);
-    let sql = str::from_utf8(sql.as_bytes().unwrap_or_default()).map_err(|_| args.value_error(0, "must be UTF-8. Pass other bytes as a parameter"))?;
-    let (params, options) = (args.optional(1, Args::array)?.unwrap_or_default(), args.optional(2, Args::array)?.unwrap_or_default());
+    let sql = str::from_utf8(sql.as_bytes().unwrap_or_default())
+        .map_err(|_| args.value_error(0, "must be UTF-8. Pass other bytes as a parameter"))?;
+    let (params, options) =
+        (args.optional(1, Args::array)?.unwrap_or_default(), args.optional(2, Args::array)?.unwrap_or_default());
     check_keys(args, 2, &options, &["settings"])?;
     let given = options.field("settings").unwrap_or_default();
     if !given.is_array() && !given.is_null() {
@@ -64,7 +74,9 @@ fn query(args: Args) -> Result<Value> {
     let mut settings = Vec::new();
     for (key, value) in given.entries() {
         let (name, mut text) = (name_of(args, 2, &key)?, value.text());
-        let is_scalar = value.is_string() || (value.is_long() || value.is_double() || value.is_bool()) && parameters::write(&mut text, &value, None, 0).is_some();
+        let is_scalar = value.is_string()
+            || (value.is_long() || value.is_double() || value.is_bool())
+                && parameters::write(&mut text, &value, None, 0).is_some();
         if !is_scalar || RESERVED_SETTINGS.contains(&&*name) {
             return Err(args.value_error(2, &format!("cannot set \"{name}\" to this {}", value.type_name())));
         }

@@ -99,19 +99,31 @@ impl Drop for Exchange {
 
 impl Exchange {
     /// Takes a connection and runs `request` with it on tokio's thread. The id names the query on the server.
-    pub fn start<F>(endpoint: &Endpoint, id: Option<String>, request: impl FnOnce(clickhouse::Client, mpsc::Sender<Message>) -> F) -> Result<Shared<Self>>
+    pub fn start<F>(
+        endpoint: &Endpoint,
+        id: Option<String>,
+        request: impl FnOnce(clickhouse::Client, mpsc::Sender<Message>) -> F,
+    ) -> Result<Shared<Self>>
     where
         F: Future<Output = std::result::Result<(), Error>> + Send + 'static,
     {
         let (runtime, tokio) = (Runtime::get(), threads::tokio()?);
         runtime.check(&runtime.current())?;
         let connection = endpoint.pool.acquire(Patience::Default)?;
-        let (id, (sender, messages)) = (id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()), mpsc::channel(READ_AHEAD));
+        let (id, (sender, messages)) =
+            (id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()), mpsc::channel(READ_AHEAD));
         let client = client_of(&connection).unwrap_or_else(|| endpoint.config.client());
         let request = request(client.with_setting("query_id", &id), sender.clone());
         let task = tokio.spawn(async move { sender.send(request.await.map(|()| None)).await }).abort_handle();
         let (connection, process) = (Some(connection).into(), std::process::id());
-        Ok(Shared::new(Self { endpoint: endpoint.clone(), connection, id, process, messages: RefCell::new(messages), task }))
+        Ok(Shared::new(Self {
+            endpoint: endpoint.clone(),
+            connection,
+            id,
+            process,
+            messages: RefCell::new(messages),
+            task,
+        }))
     }
 
     /// The next message, or `None` if none has come within the patience. If the wait is interrupted, the request is abandoned.
@@ -132,7 +144,9 @@ impl Exchange {
 
     /// Whether the request has ended without anything that has not been read. Does not wait.
     pub fn has_just_ended(&self) -> bool {
-        std::iter::from_fn(|| self.messages.borrow_mut().try_recv().ok()).take(READ_AHEAD + 1).any(|message| matches!(message, Ok(None)))
+        std::iter::from_fn(|| self.messages.borrow_mut().try_recv().ok())
+            .take(READ_AHEAD + 1)
+            .any(|message| matches!(message, Ok(None)))
     }
 
     /// With a reason, the connection is destroyed.
@@ -162,10 +176,15 @@ impl Exchange {
     /// Ends the request, and says why. A refusal that came as a whole reply leaves the connection good.
     pub fn fail(&self, error: &Error, is_mid_stream: bool) -> Exception {
         let address = &self.endpoint.config.address;
-        let causes: Vec<_> = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source()).skip(1).map(ToString::to_string).collect();
+        let causes: Vec<_> = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source())
+            .skip(1)
+            .map(ToString::to_string)
+            .collect();
         let (exception, reason) = match error {
             Error::BadResponse(text) if text.contains("is for clickhouse-client") => {
-                let message = format!("{address} is ClickHouse's native port. This client speaks HTTP: use port 8123, or 8443 with tls");
+                let message = format!(
+                    "{address} is ClickHouse's native port. This client speaks HTTP: use port 8123, or 8443 with tls"
+                );
                 (CONNECTION_EXCEPTION.exception(message), Some(Reason::Lost))
             }
             Error::BadResponse(text) => match server_code(text) {
@@ -174,13 +193,22 @@ impl Exchange {
                     exception.set("code", code);
                     (exception, is_mid_stream.then_some(Reason::Manual))
                 }
-                None => (PROTOCOL_EXCEPTION.exception(format!("{address} did not answer as ClickHouse does: {text:.500}")), Some(Reason::Lost)),
+                None => (
+                    PROTOCOL_EXCEPTION.exception(format!("{address} did not answer as ClickHouse does: {text:.500}")),
+                    Some(Reason::Lost),
+                ),
             },
             Error::Network(_) | Error::TimedOut => {
                 let what = if is_refusal_to_connect(error) { "Cannot connect to" } else { "Lost the connection to" };
-                (CONNECTION_EXCEPTION.exception(format!("{what} ClickHouse at {address}: {}", causes.join(": "))), Some(Reason::Lost))
+                (
+                    CONNECTION_EXCEPTION.exception(format!("{what} ClickHouse at {address}: {}", causes.join(": "))),
+                    Some(Reason::Lost),
+                )
             }
-            _ => (PROTOCOL_EXCEPTION.exception(format!("The exchange with ClickHouse at {address} failed: {error}")), Some(Reason::Lost)),
+            _ => (
+                PROTOCOL_EXCEPTION.exception(format!("The exchange with ClickHouse at {address} failed: {error}")),
+                Some(Reason::Lost),
+            ),
         };
         self.finish(reason);
         exception

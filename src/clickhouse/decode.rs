@@ -97,16 +97,25 @@ impl<'a> Reader<'a> {
     pub fn value<B: Builder>(&mut self, kind: &Type, builder: &B) -> Decoded<B::Value> {
         let text = |text: String| builder.bytes(text.as_bytes());
         Ok(match *kind {
-            Type::Int { bytes, signed } if bytes < 8 || bytes == 8 && (signed || self.0.get(7) < Some(&0x80)) => builder.int(self.small(bytes, signed)?),
-            Type::Int { bytes, signed } => self.wide(bytes, signed).map(|wide| i64::try_from(wide).map_or_else(|_| text(wide.to_string()), |int| builder.int(int)))?,
+            Type::Int { bytes, signed } if bytes < 8 || bytes == 8 && (signed || self.0.get(7) < Some(&0x80)) => {
+                builder.int(self.small(bytes, signed)?)
+            }
+            Type::Int { bytes, signed } => self
+                .wide(bytes, signed)
+                .map(|wide| i64::try_from(wide).map_or_else(|_| text(wide.to_string()), |int| builder.int(int)))?,
             Type::String => builder.bytes(self.string()?),
             Type::FixedString(length) => builder.bytes(self.take(length)?),
             Type::Float64 => builder.float(f64::from_le_bytes(self.array()?)),
             Type::Float32 => builder.float(f32::from_le_bytes(self.array()?).into()),
             Type::Bool => builder.bool(self.array()? != [0]),
             Type::Nothing => self.take(1).map(|_| builder.null())?,
-            Type::Decimal { precision, scale } => text(decimal(self.wide(decimal_bytes(precision), true)?, scale as usize)),
-            Type::Uuid => text(uuid::Uuid::from_u64_pair(u64::from_le_bytes(self.array()?), u64::from_le_bytes(self.array()?)).to_string()),
+            Type::Decimal { precision, scale } => {
+                text(decimal(self.wide(decimal_bytes(precision), true)?, scale as usize))
+            }
+            Type::Uuid => text(
+                uuid::Uuid::from_u64_pair(u64::from_le_bytes(self.array()?), u64::from_le_bytes(self.array()?))
+                    .to_string(),
+            ),
             Type::Ipv4 => text(Ipv4Addr::from(u32::from_le_bytes(self.array()?)).to_string()),
             Type::Ipv6 => text(Ipv6Addr::from(self.array::<16>()?).to_string()),
             Type::Date => builder.time(self.small(2, false)? * SECONDS_A_DAY, 0),
@@ -114,16 +123,20 @@ impl<'a> Reader<'a> {
             Type::DateTime => builder.time(self.small(4, false)?, 0),
             Type::DateTime64(digits) => {
                 let (ticks, per_second) = (self.small(8, true)?, 10_i64.pow(digits));
-                builder.time(ticks.div_euclid(per_second), (ticks.rem_euclid(per_second) * 1_000_000 / per_second) as u32)
+                builder
+                    .time(ticks.div_euclid(per_second), (ticks.rem_euclid(per_second) * 1_000_000 / per_second) as u32)
             }
-            Type::Enum { bytes, ref names, .. } => builder.bytes(names.get(&self.small(bytes, true)?).ok_or(Problem::Malformed("an enum has no such value"))?),
+            Type::Enum { bytes, ref names, .. } => builder
+                .bytes(names.get(&self.small(bytes, true)?).ok_or(Problem::Malformed("an enum has no such value"))?),
             Type::Nullable(_) | Type::Array(_) | Type::Tuple(_) | Type::Map(_) => self.nested(kind, builder)?,
         })
     }
 
     fn nested<B: Builder>(&mut self, kind: &Type, builder: &B) -> Decoded<B::Value> {
         let count = match kind {
-            Type::Nullable(inner) => return if self.array()? == [0] { self.value(inner, builder) } else { Ok(builder.null()) },
+            Type::Nullable(inner) => {
+                return if self.array()? == [0] { self.value(inner, builder) } else { Ok(builder.null()) };
+            }
             Type::Tuple(elements) => elements.len(),
             _ => self.length()?,
         };

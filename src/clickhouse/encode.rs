@@ -42,10 +42,16 @@ fn put_wide(out: &mut Vec<u8>, number: Wide, bytes: usize, signed: bool) -> Opti
 
 /// The number in units of its last digit. Only a float is rounded.
 fn decimal_units(value: &Value, precision: u32, scale: usize) -> Option<Wide> {
-    let text = (value.long().map(|int| int.to_string())).or_else(|| value.double().map(|float| format!("{float:.scale$}"))).or_else(|| parsed(value))?;
+    let text = (value.long().map(|int| int.to_string()))
+        .or_else(|| value.double().map(|float| format!("{float:.scale$}")))
+        .or_else(|| parsed(value))?;
     let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-    let fraction = Some(fraction.trim_end_matches('0')).filter(|fraction| fraction.len() <= scale && text.contains(|digit: char| digit.is_ascii_digit()))?;
-    let units: Wide = format!("{whole}{fraction:0<scale$}").parse().ok().filter(|_| fraction.bytes().all(|byte| byte.is_ascii_digit()))?;
+    let fraction = Some(fraction.trim_end_matches('0'))
+        .filter(|fraction| fraction.len() <= scale && text.contains(|digit: char| digit.is_ascii_digit()))?;
+    let units: Wide = format!("{whole}{fraction:0<scale$}")
+        .parse()
+        .ok()
+        .filter(|_| fraction.bytes().all(|byte| byte.is_ascii_digit()))?;
     (units.unsigned_abs() < Wide::TEN.pow(precision).unsigned_abs()).then_some(units)
 }
 
@@ -58,16 +64,32 @@ pub fn put(out: &mut Vec<u8>, kind: &Type, value: &Value) -> Option<()> {
             Some(int) => put_small(out, int.into(), bytes, signed)?,
             None => put_wide(out, parsed(value)?, bytes, signed)?,
         },
-        Type::Bool => out.push(value.bool().or_else(|| value.long().filter(|int| matches!(int, 0 | 1)).map(|int| int == 1))?.into()),
+        Type::Bool => out
+            .push(value.bool().or_else(|| value.long().filter(|int| matches!(int, 0 | 1)).map(|int| int == 1))?.into()),
         Type::Float64 => out.extend(float()?.to_le_bytes()),
-        Type::Float32 => out.extend((float().filter(|float| !float.is_finite() || (*float as f32).is_finite())? as f32).to_le_bytes()),
-        Type::Decimal { precision, scale } => put_wide(out, decimal_units(value, precision, scale as usize)?, decimal_bytes(precision), true)?,
+        Type::Float32 => out
+            .extend((float().filter(|float| !float.is_finite() || (*float as f32).is_finite())? as f32).to_le_bytes()),
+        Type::Decimal { precision, scale } => {
+            put_wide(out, decimal_units(value, precision, scale as usize)?, decimal_bytes(precision), true)?
+        }
         // PHP turns a key such as "7" into an integer.
         Type::String if value.is_long() => put_string(out, value.long()?.to_string().as_bytes()),
         Type::String => put_string(out, value.as_bytes()?),
-        Type::FixedString(_) | Type::Enum { .. } if value.is_long() => put(out, kind, &value.long()?.to_string().as_str().into())?,
-        Type::FixedString(length) => out.extend(value.as_bytes().filter(|text| text.len() <= length)?.iter().copied().chain(std::iter::repeat(0)).take(length)),
-        Type::Uuid => out.extend(<[u64; 2]>::from(parsed::<uuid::Uuid>(value)?.as_u64_pair()).into_iter().flat_map(u64::to_le_bytes)),
+        Type::FixedString(_) | Type::Enum { .. } if value.is_long() => {
+            put(out, kind, &value.long()?.to_string().as_str().into())?
+        }
+        Type::FixedString(length) => out.extend(
+            value
+                .as_bytes()
+                .filter(|text| text.len() <= length)?
+                .iter()
+                .copied()
+                .chain(std::iter::repeat(0))
+                .take(length),
+        ),
+        Type::Uuid => out.extend(
+            <[u64; 2]>::from(parsed::<uuid::Uuid>(value)?.as_u64_pair()).into_iter().flat_map(u64::to_le_bytes),
+        ),
         Type::Ipv4 => out.extend(parsed::<Ipv4Addr>(value)?.to_bits().to_le_bytes()),
         Type::Ipv6 => out.extend(match parsed(value)? {
             IpAddr::V4(address) => address.to_ipv6_mapped().octets(),
@@ -76,8 +98,12 @@ pub fn put(out: &mut Vec<u8>, kind: &Type, value: &Value) -> Option<()> {
         Type::Date => put_small(out, moment()?.days().into(), 2, false)?,
         Type::Date32 => put_small(out, Some(moment()?.days()).filter(|days| DATE32.contains(days))?.into(), 4, true)?,
         Type::DateTime => put_small(out, moment()?.seconds.into(), 4, false)?,
-        Type::DateTime64(digits) => put_small(out, moment().filter(|moment| DATE32.contains(&moment.days()))?.ticks(digits), 8, true)?,
-        Type::Enum { bytes, ref numbers, .. } => put_small(out, (*numbers.get(value.as_bytes()?)?).into(), bytes, true)?,
+        Type::DateTime64(digits) => {
+            put_small(out, moment().filter(|moment| DATE32.contains(&moment.days()))?.ticks(digits), 8, true)?
+        }
+        Type::Enum { bytes, ref numbers, .. } => {
+            put_small(out, (*numbers.get(value.as_bytes()?)?).into(), bytes, true)?
+        }
         Type::Nothing => None?,
         Type::Nullable(ref inner) => {
             out.push(value.is_null().into());
@@ -93,7 +119,9 @@ pub fn put(out: &mut Vec<u8>, kind: &Type, value: &Value) -> Option<()> {
         }
         Type::Map(ref pair) => {
             put_leb128(&mut *out, value.table().map(|_| value.count() as u64)?);
-            value.entries().try_for_each(|(key, value)| put(out, &pair[0], &key).and_then(|()| put(out, &pair[1], &value)))?;
+            value
+                .entries()
+                .try_for_each(|(key, value)| put(out, &pair[0], &key).and_then(|()| put(out, &pair[1], &value)))?;
         }
     }
     Some(())

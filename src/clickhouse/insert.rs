@@ -52,7 +52,9 @@ impl Target {
         let (table, columns) = (args.string(0)?, args.array(1)?.entries().map(|(_, name)| name).collect::<Vec<_>>());
         let parts = || table.as_bytes().unwrap_or_default().splitn(2, |byte| *byte == b'.');
         if parts().any(<[u8]>::is_empty) {
-            return Err(args.value_error(0, "must be a table's name, or a database's and a table's with a dot between them"));
+            return Err(
+                args.value_error(0, "must be a table's name, or a database's and a table's with a dot between them")
+            );
         }
         if columns.is_empty() || columns.iter().any(|name| name.as_bytes().is_none_or(<[u8]>::is_empty)) {
             return Err(args.value_error(1, "must be a list of one or more column names"));
@@ -62,21 +64,36 @@ impl Target {
 
     /// Rows are positional, so one with names for keys is a mistake that would put values into the wrong columns.
     pub fn check_shape(&self, row: &Value, position: usize) -> Result<()> {
-        if row.count() == self.columns.len() && row.entries().zip(0..).all(|((key, _), index)| key.long() == Some(index)) {
+        if row.count() == self.columns.len()
+            && row.entries().zip(0..).all(|((key, _), index)| key.long() == Some(index))
+        {
             return Ok(());
         }
         let given = if row.is_array() { format!("an array of {}", row.count()) } else { row.type_name() };
-        Err(exception::VALUE_ERROR.throw(format!("Row {position} must be a list of {} values, one for each column, {given} given", self.columns.len())))
+        Err(exception::VALUE_ERROR.throw(format!(
+            "Row {position} must be a list of {} values, one for each column, {given} given",
+            self.columns.len()
+        )))
     }
 
     /// The name of each column's type, and the type.
     fn types(&self, endpoint: &Endpoint) -> Result<Vec<(Value, Type)>> {
-        let result = Rows::query(endpoint, format!("DESCRIBE TABLE {}", self.table), vec![("print_pretty_type_names".into(), "0".into())])?;
+        let result = Rows::query(
+            endpoint,
+            format!("DESCRIBE TABLE {}", self.table),
+            vec![("print_pretty_type_names".into(), "0".into())],
+        )?;
         let described = Value::from(RESULT.unwrap(&result).ok_or(Thrown)?.fetch_all()?);
-        let all: std::collections::HashMap<_, _> = described.entries().filter_map(|(_, row)| Some((row.field("name")?.text(), row.field("type")?))).collect();
+        let all: std::collections::HashMap<_, _> =
+            described.entries().filter_map(|(_, row)| Some((row.field("name")?.text(), row.field("type")?))).collect();
         let find = |column: &Value| {
-            let name = all.get(&column.text()).ok_or_else(|| exception::VALUE_ERROR.throw(format!("Table {} has no column \"{}\"", self.table, column.text())))?;
-            Ok((name.clone(), Type::parse(name.as_bytes().unwrap_or_default()).ok_or_else(|| unsupported(column, name))?))
+            let name = all.get(&column.text()).ok_or_else(|| {
+                exception::VALUE_ERROR.throw(format!("Table {} has no column \"{}\"", self.table, column.text()))
+            })?;
+            Ok((
+                name.clone(),
+                Type::parse(name.as_bytes().unwrap_or_default()).ok_or_else(|| unsupported(column, name))?,
+            ))
         };
         self.columns.iter().map(find).collect()
     }
@@ -85,11 +102,19 @@ impl Target {
     fn encode(&self, types: &[(Value, Type)], rows: &[Value]) -> std::result::Result<Vec<u8>, Failed> {
         let mut body = Vec::new();
         clickhouse_types::put_leb128(&mut body, types.len() as u64);
-        self.columns.iter().chain(types.iter().map(|(name, _)| name)).for_each(|text| put_string(&mut body, text.as_bytes().unwrap_or_default()));
+        self.columns
+            .iter()
+            .chain(types.iter().map(|(name, _)| name))
+            .for_each(|text| put_string(&mut body, text.as_bytes().unwrap_or_default()));
         for (position, row) in rows.iter().enumerate() {
             for (((_, value), (name, kind)), column) in row.entries().zip(types).zip(&self.columns) {
                 if put(&mut body, kind, &value).is_none() {
-                    exception::VALUE_ERROR.throw(format!("Row {position}, column \"{}\": this {} does not fit the type {}", column.text(), value.type_name(), name.text()));
+                    exception::VALUE_ERROR.throw(format!(
+                        "Row {position}, column \"{}\": this {} does not fit the type {}",
+                        column.text(),
+                        value.type_name(),
+                        name.text()
+                    ));
                     return Err(Failed::Malformed(position));
                 }
             }
@@ -103,7 +128,11 @@ impl Target {
             return Ok(());
         }
         let body = self.encode(&self.types(endpoint)?, rows)?;
-        let sql = format!("INSERT INTO {} ({}) FORMAT RowBinaryWithNamesAndTypes", self.table, quoted(self.columns.iter().filter_map(Value::as_bytes), ", "));
+        let sql = format!(
+            "INSERT INTO {} ({}) FORMAT RowBinaryWithNamesAndTypes",
+            self.table,
+            quoted(self.columns.iter().filter_map(Value::as_bytes), ", ")
+        );
         let exchange = Exchange::start(endpoint, None, |client, _| async move {
             let mut insert = client.insert_formatted_with(sql);
             insert.send(body.into()).await?;
@@ -111,7 +140,8 @@ impl Target {
         })?;
         match Exchange::receive(&exchange, None).map_err(|Thrown| Failed::MayBeWritten)? {
             Some(Err(error)) => {
-                let was_refused = is_refusal_to_connect(&error) || matches!(&error, Error::BadResponse(text) if text.starts_with("Code: "));
+                let was_refused = is_refusal_to_connect(&error)
+                    || matches!(&error, Error::BadResponse(text) if text.starts_with("Code: "));
                 exchange.fail(&error, false).throw();
                 Err(if was_refused { Failed::Unwritten } else { Failed::MayBeWritten })
             }
@@ -138,7 +168,10 @@ impl Native for Batch {
     fn destruct(this: &Shared<Self>) {
         let count = this.rows.borrow().len();
         if count > 0 {
-            exception::warn(&format!("Async\\ClickHouse\\Batch was destroyed with {count} unflushed rows for {}. Call flush()", this.target.table));
+            exception::warn(&format!(
+                "Async\\ClickHouse\\Batch was destroyed with {count} unflushed rows for {}. Call flush()",
+                this.target.table
+            ));
         }
     }
 

@@ -42,7 +42,11 @@ pub fn write(out: &mut String, value: &Value, kind: Option<&Type>, depth: usize)
         let is_bare = is_number && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte));
         escape(out, bytes, if is_bare { "" } else { quote });
     } else if let Some(int) = value.long() {
-        escape(out, int.to_string().as_bytes(), if matches!(kind, Some(Type::String | Type::FixedString(_))) { quote } else { "" });
+        escape(
+            out,
+            int.to_string().as_bytes(),
+            if matches!(kind, Some(Type::String | Type::FixedString(_))) { quote } else { "" },
+        );
     } else if let Some(float) = value.double() {
         out.push_str(&float.to_string().to_lowercase());
     } else if let Some(flag) = value.bool() {
@@ -61,8 +65,15 @@ pub fn write(out: &mut String, value: &Value, kind: Option<&Type>, depth: usize)
 fn time_text(moment: &Moment, kind: Option<&Type>) -> Option<String> {
     let micros = moment.ticks(6);
     Some(match kind {
-        Some(Type::Date | Type::Date32) => chrono::DateTime::from_timestamp(moment.days().checked_mul(86_400)?, 0)?.date_naive().to_string(),
-        Some(Type::DateTime64(_)) => format!("{}{:010}.{:06}", if micros < 0 { "-" } else { "" }, micros.abs() / 1_000_000, micros.abs() % 1_000_000),
+        Some(Type::Date | Type::Date32) => {
+            chrono::DateTime::from_timestamp(moment.days().checked_mul(86_400)?, 0)?.date_naive().to_string()
+        }
+        Some(Type::DateTime64(_)) => format!(
+            "{}{:010}.{:06}",
+            if micros < 0 { "-" } else { "" },
+            micros.abs() / 1_000_000,
+            micros.abs() % 1_000_000
+        ),
         _ => format!("{:010}", moment.seconds),
     })
 }

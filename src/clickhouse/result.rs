@@ -91,7 +91,9 @@ impl Rows {
     pub fn query(endpoint: &Endpoint, sql: String, settings: Vec<(String, String)>) -> Result<Value> {
         let id = settings.iter().find(|(name, _)| name == "query_id").map(|(_, id)| id.clone());
         let exchange = Exchange::start(endpoint, id, |client, sender| async move {
-            let query = settings.into_iter().fold(client.query_raw(&sql), |query, (name, value)| query.with_setting(name, value));
+            let query = settings
+                .into_iter()
+                .fold(client.query_raw(&sql), |query, (name, value)| query.with_setting(name, value));
             let mut cursor = query.fetch_bytes("RowBinaryWithNamesAndTypes")?;
             while let Some(chunk) = cursor.next().await? {
                 sender.send(Ok(Some(chunk))).await.map_err(|_| Error::TimedOut)?;
@@ -99,9 +101,22 @@ impl Rows {
             Ok(())
         })?;
         let buffer = Some(Buffer::default()).into();
-        let rows = Shared::new(Self { exchange, buffer, columns: RefCell::default(), has_ended: Cell::new(false), failure: Slot::default(), gate: Gate::default() });
+        let rows = Shared::new(Self {
+            exchange,
+            buffer,
+            columns: RefCell::default(),
+            has_ended: Cell::new(false),
+            failure: Slot::default(),
+            gate: Gate::default(),
+        });
         let object = RESULT.wrap(rows.clone());
-        let header = rows.decode(|reader| Ok(reader.header()?.into_iter().map(|(name, kind)| (Value::bytes(name), Value::bytes(kind))).collect::<Vec<_>>()))?;
+        let header = rows.decode(|reader| {
+            Ok(reader
+                .header()?
+                .into_iter()
+                .map(|(name, kind)| (Value::bytes(name), Value::bytes(kind)))
+                .collect::<Vec<_>>())
+        })?;
         let column = |(name, kind): (Value, Value)| match Type::parse(kind.as_bytes().unwrap_or_default()) {
             Some(parsed) => Ok((name, parsed)),
             None => Err(unsupported(&name, &kind)),
@@ -125,7 +140,10 @@ impl Rows {
         let (values, columns) = (Values::get(), self.columns.borrow());
         let row = self.decode(|reader| {
             let mut row = Array::with_capacity(columns.len());
-            columns.iter().try_for_each(|(name, kind)| reader.value(kind, values).map(|value| row.set(name, value))).map(|()| row.into())
+            columns
+                .iter()
+                .try_for_each(|(name, kind)| reader.value(kind, values).map(|value| row.set(name, value)))
+                .map(|()| row.into())
         })?;
         exception::check().map(|()| row)
     }
@@ -136,21 +154,27 @@ impl Rows {
         loop {
             let Some(mut buffer) = self.buffer.take() else { return Ok(None) };
             let mut reader = Reader(&buffer.bytes[buffer.read..buffer.trusted]);
-            let (available, outcome) = (reader.0.len(), if reader.0.is_empty() { Err(Problem::Incomplete) } else { read(&mut reader) });
+            let (available, outcome) =
+                (reader.0.len(), if reader.0.is_empty() { Err(Problem::Incomplete) } else { read(&mut reader) });
             buffer.read += if outcome.is_ok() { available - reader.0.len() } else { 0 };
             self.buffer.set(buffer);
             let problem = match outcome {
                 Ok(item) => return Ok(Some(item)),
-                Err(Problem::Incomplete) if !self.has_ended.get() => match self.fill(if available > LARGE_ROW { available } else { 1 }) {
-                    Ok(()) => continue,
-                    Err(thrown) => return Err(thrown),
-                },
+                Err(Problem::Incomplete) if !self.has_ended.get() => {
+                    match self.fill(if available > LARGE_ROW { available } else { 1 }) {
+                        Ok(()) => continue,
+                        Err(thrown) => return Err(thrown),
+                    }
+                }
                 Err(Problem::Incomplete) if available == 0 => return Ok(self.close()).map(|()| None),
                 Err(Problem::Incomplete) => "it ends in the middle of a row",
                 Err(Problem::Malformed(problem)) => problem,
             };
             self.close();
-            return Err(self.remember(PROTOCOL_EXCEPTION.exception(format!("Cannot read the result: {problem}. The SQL must have no FORMAT clause"))));
+            return Err(self.remember(
+                PROTOCOL_EXCEPTION
+                    .exception(format!("Cannot read the result: {problem}. The SQL must have no FORMAT clause")),
+            ));
         }
     }
 
@@ -171,7 +195,8 @@ impl Rows {
     /// Returns how many bytes have come.
     fn receive(&self, patience: Option<Duration>) -> Result<usize> {
         let message = Exchange::receive(&self.exchange, patience).inspect_err(|_| {
-            self.failure.set(CLICKHOUSE_EXCEPTION.exception("The result is incomplete, because a wait for it was interrupted"));
+            self.failure
+                .set(CLICKHOUSE_EXCEPTION.exception("The result is incomplete, because a wait for it was interrupted"));
         })?;
         let (mut buffer, mut length) = (self.buffer.take().unwrap_or_default(), 0);
         match message {
@@ -181,7 +206,10 @@ impl Rows {
             Some(Err(error)) => {
                 // The HTTP client misses an error that straddles two chunks, and reports only the cut.
                 let text = String::from_utf8_lossy(&buffer.bytes[buffer.trusted..]);
-                let written = text.find("Code: ").and_then(|start| text[start..].lines().next()).map(|line| Error::BadResponse(line.into()));
+                let written = text
+                    .find("Code: ")
+                    .and_then(|start| text[start..].lines().next())
+                    .map(|line| Error::BadResponse(line.into()));
                 let error = if matches!(error, Error::BadResponse(_)) { error } else { written.unwrap_or(error) };
                 return Err(self.remember(self.exchange.fail(&error, !buffer.bytes.is_empty())));
             }
@@ -193,7 +221,11 @@ impl Rows {
     /// Gives the connection back, or destroys it if rows are still to come.
     fn close(&self) {
         self.buffer.take();
-        if self.has_ended.get() || self.exchange.has_just_ended() { self.exchange.finish(None) } else { self.exchange.abandon() }
+        if self.has_ended.get() || self.exchange.has_just_ended() {
+            self.exchange.finish(None)
+        } else {
+            self.exchange.abandon()
+        }
     }
 
     pub fn fetch_all(&self) -> Result<Array> {
@@ -214,5 +246,9 @@ impl Rows {
 }
 
 pub fn unsupported(column: &Value, kind: &Value) -> crate::zend::Thrown {
-    PROTOCOL_EXCEPTION.throw(format!("Column \"{}\" has the type {}, which this client does not support. Convert it in SQL, with toString() for one", column.text(), kind.text()))
+    PROTOCOL_EXCEPTION.throw(format!(
+        "Column \"{}\" has the type {}, which this client does not support. Convert it in SQL, with toString() for one",
+        column.text(),
+        kind.text()
+    ))
 }

@@ -55,7 +55,8 @@ struct Parser<'a>(&'a [u8]);
 impl<'a> Parser<'a> {
     fn word(&mut self) -> &'a str {
         let text = self.0.trim_ascii_start();
-        let (word, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte)).count());
+        let (word, rest) =
+            text.split_at(text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte)).count());
         self.0 = rest;
         str::from_utf8(word).unwrap_or_default()
     }
@@ -132,7 +133,8 @@ impl<'a> Parser<'a> {
                 Type::DateTime64(digits)
             }
             "Enum8" | "Enum16" => {
-                let cases = self.list(|parser| Some((parser.quoted(b'\'')?, (parser.take(b'=')?, parser.number()?).1)))?;
+                let cases =
+                    self.list(|parser| Some((parser.quoted(b'\'')?, (parser.take(b'=')?, parser.number()?).1)))?;
                 let names = cases.iter().map(|(name, number)| (*number, name.clone())).collect();
                 Type::Enum { bytes: if name == "Enum8" { 1 } else { 2 }, names, numbers: cases.into_iter().collect() }
             }
@@ -145,7 +147,9 @@ impl<'a> Parser<'a> {
 fn plain(name: &str) -> Option<Type> {
     let int = |bytes, signed| Type::Int { bytes, signed };
     // The crate reads these by their prefix, and would look for arguments that are not there.
-    let takes_arguments = name.len() > 8 || name.starts_with(['A', 'E', 'M', 'N', 'T', 'V']) && name != "Nothing" || name.starts_with("Dec");
+    let takes_arguments = name.len() > 8
+        || name.starts_with(['A', 'E', 'M', 'N', 'T', 'V']) && name != "Nothing"
+        || name.starts_with("Dec");
     Some(match Some(name).filter(|_| !takes_arguments).map(Node::new)? {
         _ if name == "Nothing" => Type::Nothing,
         Ok(Node::Bool) => Type::Bool,

@@ -31,7 +31,10 @@ impl Values {
         let mut time = base.call_method("settimestamp", &[seconds.into()])?;
         if microseconds > 0 {
             let of_day = seconds.rem_euclid(SECONDS_A_DAY);
-            time = time.call_method("settime", &[of_day / 3600, of_day / 60 % 60, of_day % 60, microseconds.into()].map(Value::from))?;
+            time = time.call_method(
+                "settime",
+                &[of_day / 3600, of_day / 60 % 60, of_day % 60, microseconds.into()].map(Value::from),
+            )?;
         }
         self.last.set(((seconds, microseconds), time.clone()));
         Ok(time)
@@ -81,9 +84,16 @@ impl Builder for Values {
             None => list.push(value),
             Some(key) if key.is_long() || key.is_string() => list.set(&key, value),
             Some(key) if key.is_bool() => list.set(&i64::from(key.is_true()).into(), value),
-            Some(key) if key.is_double() => list.set(&key.double().unwrap_or_default().to_string().as_str().into(), value),
-            Some(key) if key.is_object() => list.set(&key.call_method("format", &["Y-m-d H:i:s.u".into()]).map_or_else(|_| Value::null(), trim_time), value),
-            Some(_) => drop(super::CLICKHOUSE_EXCEPTION.throw("A map whose keys are arrays or tuples cannot be a PHP array")),
+            Some(key) if key.is_double() => {
+                list.set(&key.double().unwrap_or_default().to_string().as_str().into(), value)
+            }
+            Some(key) if key.is_object() => list.set(
+                &key.call_method("format", &["Y-m-d H:i:s.u".into()]).map_or_else(|_| Value::null(), trim_time),
+                value,
+            ),
+            Some(_) => {
+                drop(super::CLICKHOUSE_EXCEPTION.throw("A map whose keys are arrays or tuples cannot be a PHP array"))
+            }
         }
     }
 
@@ -109,7 +119,9 @@ impl Moment {
         if let Some(seconds) = value.long() {
             return Ok(Some(Self { seconds, microseconds: 0, offset: 0 }));
         }
-        let starts_with_date = |text: &[u8]| text.get(..10).and_then(|date| str::from_utf8(date).ok()?.parse::<chrono::NaiveDate>().ok()).is_some();
+        let starts_with_date = |text: &[u8]| {
+            text.get(..10).and_then(|date| str::from_utf8(date).ok()?.parse::<chrono::NaiveDate>().ok()).is_some()
+        };
         let time = match value.as_bytes() {
             Some(text) if starts_with_date(text) => exception::catch(parse_time(value.clone())).ok(),
             _ => value.is_a(&DATE_TIME).then(|| value.clone()),
@@ -126,6 +138,8 @@ impl Moment {
 
     /// In units of so many digits after the point.
     pub fn ticks(&self, digits: u32) -> i128 {
-        (i128::from(self.seconds) * 1_000_000 + i128::from(self.microseconds)).saturating_mul(10_i128.pow(digits)).div_euclid(1_000_000)
+        (i128::from(self.seconds) * 1_000_000 + i128::from(self.microseconds))
+            .saturating_mul(10_i128.pow(digits))
+            .div_euclid(1_000_000)
     }
 }

@@ -14,9 +14,9 @@ use crate::runtime::{Runtime, system, threads};
 use crate::zend::{Result, symbol::library};
 
 /// How long stopping a query on the server may take, queueing included.
-pub const CANCEL_TIMEOUT: Nanos = 2 * SECOND;
+pub(super) const CANCEL_TIMEOUT: Nanos = 2 * SECOND;
 /// How many connections are open at a time for the sake of stopping queries.
-pub const CANCEL_CONNECTIONS: usize = 4;
+pub(super) const CANCEL_CONNECTIONS: usize = 4;
 
 library!(Libpq {
     fn PQgetCancel(*mut c_void) -> *mut c_void;
@@ -57,7 +57,9 @@ impl CancelKey {
     fn send_blocking(self) {
         let mut error = [0; 256];
         // SAFETY: the key is alive, and the size is the buffer's.
-        with_socket_timeout(Duration::from_nanos(CANCEL_TIMEOUT), || unsafe { (self.1.PQcancel)(self.0, error.as_mut_ptr(), 256) });
+        with_socket_timeout(Duration::from_nanos(CANCEL_TIMEOUT), || unsafe {
+            (self.1.PQcancel)(self.0, error.as_mut_ptr(), 256)
+        });
     }
 }
 

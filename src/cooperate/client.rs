@@ -127,7 +127,8 @@ struct Kept(Shared<Turn>, u64);
 impl Attachment for Kept {
     /// Iterating or destroying a result can end the exchange without a call that we see.
     fn parked(&self) {
-        let is_free = || self.0.witnesses.borrow().first().is_some_and(|(handle, is_engaged)| is_engaged(handle) == Some(false));
+        let is_free =
+            || self.0.witnesses.borrow().first().is_some_and(|(handle, is_engaged)| is_engaged(handle) == Some(false));
         if !self.is_spent() && self.0.inside.is_unused() && is_free() {
             self.0.let_go(Runtime::get());
         }
@@ -158,7 +159,8 @@ impl<C: Client> Wrapper for OnClient<C> {
             if self.0 == Act::Use {
                 runtime.check(&task)?;
             }
-            let outcome = if self.0 == Act::Block { Ok(call.proceed()) } else { C::proceed(call, &task, handle.as_ref()) };
+            let outcome =
+                if self.0 == Act::Block { Ok(call.proceed()) } else { C::proceed(call, &task, handle.as_ref()) };
             C::after(call, handle.as_ref());
             outcome
         };
@@ -197,7 +199,8 @@ fn take_turn<C: Client>(
         }
     }
     turn.witnesses.borrow_mut().push((handle.clone(), C::is_engaged));
-    let entered = if turn.is_set_up.get() { Gate::enter_again } else { Gate::enter }(&turn.turn, runtime, task, C::NAME);
+    let entered =
+        if turn.is_set_up.get() { Gate::enter_again } else { Gate::enter }(&turn.turn, runtime, task, C::NAME);
     let own = turn.witnesses.borrow().iter().rposition(|(other, _)| other.address() == handle.address());
     own.map(|own| turn.witnesses.borrow_mut().swap_remove(own));
     entered?;

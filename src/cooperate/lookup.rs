@@ -3,7 +3,7 @@
 
 use std::{
     cell::RefCell,
-    ffi::{CStr, CString, c_char, c_int, c_void},
+    ffi::{CString, c_char, c_int, c_void},
     net::{IpAddr, ToSocketAddrs},
     ptr,
 };
@@ -11,6 +11,7 @@ use std::{
 use libc::{addrinfo, hostent, sockaddr, socklen_t};
 
 use super::Caller;
+use crate::zend::symbol::{copy, pointer};
 
 unsafe extern "C" {
     #[link_name = "gethostbyname_r"]
@@ -27,17 +28,9 @@ unsafe extern "C" {
 
 impl Caller {
     fn look_up<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        self.task.call.is_connecting.set(true);
         self.wait(|| self.runtime.offload("a name lookup", work))
     }
-}
-
-unsafe fn copy(text: *const c_char) -> Option<CString> {
-    // SAFETY: the caller passes null or a C string.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_owned())
-}
-
-fn pointer(text: Option<&CString>) -> *const c_char {
-    text.map_or(ptr::null(), |text| text.as_ptr())
 }
 
 /// A list from `getaddrinfo`, freed unless the caller is still there to take it.

@@ -9,17 +9,18 @@ mod client;
 pub mod imports;
 mod lookup;
 #[cfg(mysqlnd)]
-pub mod mysqli;
+mod mysqli;
+#[cfg(mysqlnd)]
+pub mod mysqlnd;
 mod pgsql;
 mod redis;
 mod stream;
 mod table;
 mod waits;
 
-pub use table::wrap_all;
 pub use cancel::CancelKey;
-#[cfg(mysqlnd)]
-pub use cancel::{CANCEL_CONNECTIONS, CANCEL_TIMEOUT};
+pub use pgsql::drop_dead_persistent_links;
+pub use table::wrap_all;
 
 use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{Exception, Result, Shared, Value, engine, exception, ini};
@@ -36,6 +37,7 @@ pub fn call<T>(task: &Task, on_interrupt: OnInterrupt, body: impl FnOnce() -> T)
         call.blocked_since.replace(0),
         call.socket.replace(0),
         call.interrupt.take(),
+        call.is_connecting.take(),
     );
     let level = engine::error_reporting();
     let result = body();
@@ -43,8 +45,10 @@ pub fn call<T>(task: &Task, on_interrupt: OnInterrupt, body: impl FnOnce() -> T)
     call.on_interrupt.set(outer.1);
     call.blocked_since.set(outer.2);
     call.socket.set(outer.3);
+    call.is_connecting.set(outer.5);
     let Some(interrupt) = call.interrupt.replace(outer.4) else { return (result, Ok(())) };
     engine::set_error_reporting(level);
+    Runtime::stop_if_dead(task);
     (result, Err(Exception::take().filter(Exception::is_exit).unwrap_or(interrupt).throw()))
 }
 
@@ -75,7 +79,9 @@ impl Caller {
         if self.is_interrupted() {
             return None;
         }
+        let was_waiting = self.task.call.is_waiting.replace(true);
         let outcome = exception::set_aside(|| exception::catch(wait()));
+        self.task.call.is_waiting.set(was_waiting);
         outcome
             .map_err(|interrupt| {
                 self.task.call.interrupt.set(interrupt.clone());

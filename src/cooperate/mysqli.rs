@@ -1,10 +1,20 @@
 //! mysqli.
 
+use std::{cell::RefCell, ffi::CString};
+
+use foldhash::HashMap;
 use once_cell::sync::OnceCell;
 
-use super::client::{Client, Turn};
-use crate::runtime::Runtime;
-use crate::zend::{Class, Result, Value, sys, wrap::Wrapped};
+use super::{
+    client::{Act, Client, OnClient, Turn},
+    mysqlnd::{Connection, Kill, socket},
+};
+use crate::pool::{Nanos, SECOND};
+use crate::runtime::{OnInterrupt, Runtime, Task, now};
+use crate::zend::{
+    Class, Result, Value, engine, exception, ini, request_local, sys,
+    wrap::{Wrapped, Wrapper},
+};
 
 pub(super) static LINK: Class = Class::named("mysqli");
 pub(super) static STATEMENT: Class = Class::named("mysqli_stmt");
@@ -12,7 +22,7 @@ pub(super) static RESULT: Class = Class::named("mysqli_result");
 
 pub(super) struct Mysqli;
 
-fn connection(handle: &Value) -> Option<*mut sys::MYSQLND_CONN_DATA> {
+fn connection(handle: &Value) -> Option<Connection> {
     let first = |address: *mut ()| {
         // SAFETY: each struct on the way from a mysqli object to mysqlnd's starts with the pointer to the next.
         (!address.is_null()).then(|| unsafe { *address.cast::<*mut ()>() }).filter(|next| !next.is_null())
@@ -33,25 +43,13 @@ fn connection(handle: &Value) -> Option<*mut sys::MYSQLND_CONN_DATA> {
     (!connection.is_null()).then_some(connection)
 }
 
-/// The socket of a mysqlnd connection, while it has one.
-///
-/// # Safety
-/// The connection must be alive.
-pub unsafe fn socket(connection: *mut sys::MYSQLND_CONN_DATA) -> Option<i32> {
-    // SAFETY: mysqlnd's stream is null or a socket stream, whose private data starts with this struct.
-    let socket = unsafe {
-        (*(*(*(*connection).vio).data).stream.as_ref()?.abstract_.cast::<sys::php_netstream_data_t>()).socket
-    };
-    (socket >= 0).then_some(socket)
-}
-
 pub(super) fn socket_of(handle: &Value) -> Option<i32> {
     // SAFETY: the object keeps its connection alive.
     unsafe { socket(connection(handle)?) }
 }
 
 /// Whether it is in a transaction, and whether it has a reply to come.
-fn status(connection: *mut sys::MYSQLND_CONN_DATA) -> (bool, bool) {
+fn status(connection: Connection) -> (bool, bool) {
     // SAFETY: the connection is alive.
     let (state, flags) = unsafe { ((*connection).state.state, (*(*connection).upsert_status).server_status) };
     let is_open = !matches!(state, sys::CONN_ALLOCED | sys::CONN_QUIT_SENT);
@@ -67,6 +65,10 @@ impl Client for Mysqli {
 
     fn is_engaged(handle: &Value) -> Option<bool> {
         Some(connection(handle).is_some_and(|connection| status(connection) != (false, false)))
+    }
+
+    fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
+        super::call(task, Self::ON_INTERRUPT, || call.proceed()).1.inspect_err(|_| _ = handle.and_then(stop_on_server))
     }
 
     fn roll_back(handle: &Value) -> Result<()> {
@@ -90,6 +92,54 @@ impl Client for Mysqli {
             });
         }
     }
+}
+
+/// By connection, for stopping its query on the server.
+#[derive(Default)]
+struct Passwords(RefCell<HashMap<Connection, CString>>);
+request_local!(Passwords);
+
+/// The calls that take a password.
+pub(super) fn log_in(call: &Wrapped) -> Result<()> {
+    OnClient(Act::Use, Mysqli).run(call).and_then(|()| exception::check())?;
+    let link = Mysqli::handle(call).unwrap_or_else(|| call.result().clone());
+    let Some(connection) = connection(&link).filter(|_| !call.result().is_false()) else { return Ok(()) };
+    let skipped = usize::from(call.args.get(0).is_some_and(|first| first.is_a(&LINK)));
+    let given = call.args.given(skipped + if call.args.function_name().ends_with(b"change_user") { 1 } else { 2 });
+    let password = given.cloned().or_else(|| engine::call_function("ini_get", &["mysqli.default_pw".into()])?.ok());
+    let password = CString::new(password.as_ref().and_then(Value::as_bytes).unwrap_or_default());
+    Ok(drop(Passwords::get().0.borrow_mut().insert(connection, password.unwrap_or_default())))
+}
+
+fn stop_on_server(handle: &Value) -> Option<()> {
+    // SAFETY: the object keeps its connection alive. The name of the user is set once it has logged in.
+    let connection = connection(handle).filter(|connection| unsafe { !(**connection).username.s.is_null() })?;
+    let password = Passwords::existing()?.0.borrow().get(&connection).cloned()?;
+    // SAFETY: as above.
+    let kill = unsafe { Kill::of(connection, Some(password)) };
+    Some(Runtime::get().clean_up_later(|| kill.carry_out()))
+}
+
+/// `mysqli_poll()` keeps pointers into its arguments while it waits. So the wait comes first, and the call has no time left.
+pub(super) fn poll(call: &Wrapped) -> Result<()> {
+    let awaited = |(_, link): (Value, Value)| {
+        connection(&link).filter(|connection| status(*connection).1)?;
+        Some(libc::pollfd { fd: socket_of(&link)?, events: libc::POLLIN, revents: 0 })
+    };
+    let number = |position| Nanos::try_from(call.args.get(position).map_or(Some(0), |number| number.long())?).ok();
+    let (Some(runtime), Some(links), Some(seconds), Some(micros)) =
+        (Runtime::active().filter(|_| ini::yields()), call.args.get(0).cloned(), number(3), number(4))
+    else {
+        return Ok(call.proceed());
+    };
+    let mut sockets: Vec<_> = links.entries().filter_map(awaited).collect();
+    let (task, limit) =
+        (runtime.current(), seconds.saturating_mul(SECOND).saturating_add(micros.saturating_mul(1_000)));
+    if limit > 0 && !sockets.is_empty() {
+        super::call(&task, OnInterrupt::TimeOut, || runtime.poll(&task, &mut sockets, now().saturating_add(limit))).0?;
+        (3..call.args.count()).for_each(|position| call.args.replace_int(position, 0));
+    }
+    Ok(call.proceed())
 }
 
 static DESTRUCT: OnceCell<sys::zend_object_dtor_obj_t> = OnceCell::new();

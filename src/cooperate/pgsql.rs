@@ -2,12 +2,13 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use super::client::{Act, Client, OnClient};
 use super::CancelKey;
+use super::client::{Act, Client, OnClient};
 use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{
-    Class, Result, Slot, Value, exception, request_local,
+    Class, Result, Shared, Slot, Value, exception, request_local,
     symbol::library,
+    sys,
     wrap::{Wrapped, Wrapper},
 };
 
@@ -16,8 +17,11 @@ library!(Libpq {
     fn PQexec(*mut c_void, *const c_char) -> *mut c_void;
     fn PQsocket(*const c_void) -> c_int;
     fn PQclear(*mut c_void);
+    fn PQstatus(*const c_void) -> c_int;
+    fn PQfinish(*mut c_void);
 });
 
+const BAD: c_int = 1;
 const ACTIVE: c_int = 1;
 const IN_TRANSACTION: c_int = 2;
 const IN_FAILED_TRANSACTION: c_int = 3;
@@ -70,7 +74,10 @@ impl Client for Pgsql {
 
     fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
         // SAFETY: the address is that of an open connection.
-        let key = handle.filter(|handle| handle.is_a(&CONNECTION)).and_then(Self::connection).and_then(|connection| unsafe { CancelKey::of(connection as _) });
+        let key = handle
+            .filter(|handle| handle.is_a(&CONNECTION))
+            .and_then(Self::connection)
+            .and_then(|connection| unsafe { CancelKey::of(connection as _) });
         let ((), outcome) = super::call(task, OnInterrupt::Detach, || call.proceed());
         if let (Some(socket), Some(key)) = (task.call.detached.take(), key) {
             exception::set_aside(|| key.send(Some(socket)).map(|wait| Runtime::get().clean_up_later(wait)))?;
@@ -112,4 +119,27 @@ pub(super) fn close(call: &Wrapped) -> Result<()> {
         link.0.take();
     }
     outcome
+}
+
+struct DeadLink(*mut c_void);
+
+impl Drop for DeadLink {
+    fn drop(&mut self) {
+        // SAFETY: the connection is ours, and the sweep comes after every object that refers to it.
+        Libpq::get().inspect(|libpq| unsafe { (libpq.PQfinish)(self.0) });
+    }
+}
+
+/// At the request's end the extension would raise a notice for a persistent link that an interruption has broken, and free
+/// it under its objects.
+pub fn drop_dead_persistent_links() {
+    unsafe extern "C" fn is_dead(connection: *mut c_void) -> bool {
+        // SAFETY: a resource of this kind holds a `PGconn`.
+        Libpq::get().is_some_and(|libpq| unsafe { (libpq.PQstatus)(connection) } == BAD)
+    }
+    // SAFETY: the extension's destructor accepts a null connection, as libpq does.
+    while let Some(link) = unsafe { sys::ap_take_persistent(c"pgsql link persistent".as_ptr(), Some(is_dead)).as_mut() }
+    {
+        std::mem::forget(Shared::new(DeadLink(link)));
+    }
 }

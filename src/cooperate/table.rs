@@ -53,10 +53,7 @@ impl Client for Curl {
 /// Names are separated by spaces.
 static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&Waits::HARMLESS, "sleep usleep time_nanosleep time_sleep_until stream_select"),
-    (
-        &Waits::HARMLESS,
-        "gethostbyname gethostbynamel gethostbyaddr dns_check_record checkdnsrr",
-    ),
+    (&Waits::HARMLESS, "gethostbyname gethostbynamel gethostbyaddr dns_check_record checkdnsrr"),
     (&Waits::SEVERING, "fsockopen stream_socket_server fopen file file_get_contents readfile copy get_headers"),
     (&get_dns_records, "dns_get_record"),
     (&connect_stream, "stream_socket_client"),
@@ -125,16 +122,13 @@ fn redis_method(name: &[u8]) -> Option<&'static dyn Wrapper> {
 
 #[cfg(mysqlnd)]
 fn wrap_mysqli() {
-    use super::mysqli::{LINK, Mysqli, RESULT, STATEMENT};
+    use super::mysqli::{LINK, Mysqli, RESULT, STATEMENT, log_in, poll};
 
     /// Each is a method of its class and, with the prefix, a function.
     static CALLS: &[(&Class, &str, &dyn Wrapper, &str)] = &[
-        (
-            &LINK,
-            "mysqli_",
-            &OnClient(Act::Use, Mysqli),
-            "__construct connect real_connect query real_query multi_query execute_query",
-        ),
+        (&LINK, "mysqli_", &log_in, "__construct connect real_connect change_user"),
+        (&LINK, "mysqli_", &poll, "poll"),
+        (&LINK, "mysqli_", &OnClient(Act::Use, Mysqli), "query real_query multi_query execute_query"),
         (
             &LINK,
             "mysqli_",
@@ -145,7 +139,7 @@ fn wrap_mysqli() {
             &LINK,
             "mysqli_",
             &OnClient(Act::Use, Mysqli),
-            "begin_transaction savepoint release_savepoint change_user select_db set_charset",
+            "begin_transaction savepoint release_savepoint select_db set_charset",
         ),
         (
             &LINK,

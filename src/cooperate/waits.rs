@@ -54,7 +54,9 @@ impl Caller {
                 for descriptor in descriptors.iter_mut() {
                     if policy == OnInterrupt::Detach && !self.task.call.detached.is_some() {
                         // SAFETY: the caller is waiting on this descriptor, so it is open.
-                        self.task.call.detached.replace(unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor.fd) }.try_clone_to_owned().ok());
+                        self.task.call.detached.replace(
+                            unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor.fd) }.try_clone_to_owned().ok(),
+                        );
                         system::disconnect_copy(descriptor.fd);
                     }
                     sever(descriptor.fd);
@@ -204,9 +206,12 @@ pub unsafe extern "C" fn connect(fd: c_int, address: *const sockaddr, length: so
             };
         }
     }
-    // A client that reconnects by itself must not send an interrupted command again.
-    if Caller::find().is_some_and(|caller| caller.is_interrupted()) {
-        return fail(libc::ECANCELED);
+    if let Some(caller) = Caller::find() {
+        // A client that reconnects by itself must not send an interrupted command again.
+        if caller.is_interrupted() {
+            return fail(libc::ECANCELED);
+        }
+        caller.task.call.is_connecting.set(true);
     }
     // SAFETY: the caller's own arguments.
     unsafe { libc::connect(fd, address, length) }

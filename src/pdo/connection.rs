@@ -225,7 +225,8 @@ impl Connection {
                 self.canceller.replace(self.driver.canceller(self.dbh));
             }
             self.calls.update(|calls| calls + 1);
-            let policy = if self.driver.dialect() == sql::Dialect::Pgsql { OnInterrupt::Detach } else { OnInterrupt::Sever };
+            let policy =
+                if self.driver.dialect() == sql::Dialect::Pgsql { OnInterrupt::Detach } else { OnInterrupt::Sever };
             let (result, outcome) = cooperate::call(&Runtime::get().current(), policy, body);
             self.calls.update(|calls| calls.saturating_sub(1));
             self.last_used.set(now());
@@ -265,8 +266,10 @@ impl Connection {
     fn cut_off(&self) {
         let socket = Runtime::get().current().call.detached.take();
         self.driver.socket(self.dbh).inspect(|socket| system::sever(*socket));
-        let rest =
-            self.canceller.take().and_then(|begin| exception::set_aside(|| exception::catch(begin(self.dbh, socket))).ok());
+        let rest = self
+            .canceller
+            .take()
+            .and_then(|begin| exception::set_aside(|| exception::catch(begin(self.dbh, socket))).ok());
         self.cancellation.replace(rest.map(|rest| Runtime::get().spawn(Kind::Cleanup, Job::Native(rest))));
     }
 

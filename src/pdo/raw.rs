@@ -285,11 +285,6 @@ impl Stmt {
         self.fields().set_executed(0);
     }
 
-    pub fn parameter_count(self) -> usize {
-        // SAFETY: the table is null or alive.
-        unsafe { self.fields().bound_params.as_ref() }.map_or(0, |table| table.nNumOfElements as usize)
-    }
-
     /// The bound parameters. None may be added or removed while the result is in use.
     pub fn parameters(self) -> Vec<*mut sys::pdo_bound_param_data> {
         let (table, mut position, mut all) = (self.fields().bound_params, 0, Vec::new());

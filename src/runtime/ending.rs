@@ -8,7 +8,7 @@ use super::{
     join::{Until, combine},
     task::{Raise, State},
 };
-use crate::zend::{Exception, Shared, Slot, engine, exception};
+use crate::zend::{Exception, Shared, Slot, engine, exception, fiber::Context};
 
 #[derive(Default)]
 pub(super) struct Ending {
@@ -157,6 +157,31 @@ impl Runtime {
         self.ending.recovered.get()
     }
 
+    /// A fatal error has struck. Calls that are connecting run on until they have failed, so that they close their sockets.
+    /// Their tasks go no further.
+    pub fn fail_connects(&self) {
+        let current = self.current();
+        for task in self.all_tasks().iter().filter(|task| task.call.is_connecting.get() && task.call.is_waiting.get()) {
+            let Some(context) = task.context.take() else { continue };
+            engine::with_spare_memory(|| {
+                task.raised.set(Box::new(Raise::Exception(Exception::exit())));
+                task.call.undertaker.set(Context::current());
+                self.make_current(task.clone());
+                context.resume();
+            });
+            self.make_current(current.clone());
+        }
+    }
+
+    /// A call has returned after an interruption. If that came from `fail_connects`, this is as far as the task gets.
+    pub fn stop_if_dead(task: &Task) {
+        if let Some(undertaker) = task.call.undertaker.take() {
+            drop(Exception::take());
+            task.context.set(Context::current());
+            undertaker.resume();
+        }
+    }
+
     /// After a fatal error, when the frames of the main script are gone too.
     pub fn abandon_after_fatal_error(&self, half_done: impl Fn(RawFd)) {
         self.abandon_tasks(half_done);
@@ -164,6 +189,8 @@ impl Runtime {
         self.ending.exiting.set(false);
         self.ending.draining.set(false);
         self.main.inner.take();
+        self.main.context.take();
+        self.main.call.is_waiting.set(false);
         self.main.state.set(State::Running);
         self.main.call.frame.set(0);
         self.main.call.interrupt.take();

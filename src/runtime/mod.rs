@@ -26,7 +26,7 @@ use std::collections::VecDeque;
 pub use dump::{Holdings, Wait};
 pub use gate::Gate;
 pub use system::now;
-pub use task::{Attachment, Call, Job, Kind, OnInterrupt, Task};
+pub use task::{Attachment, Job, Kind, OnInterrupt, Task};
 
 use crate::zend::{Class, Shared, Slot, exception, request_local};
 
@@ -35,6 +35,7 @@ pub static TIMEOUT: Class = Class::named("Async\\TimeoutException");
 pub static DEADLOCK: Class = Class::named("Async\\DeadlockException");
 
 pub fn declare() {
+    crate::zend::fiber::declare();
     CANCELLED.declare_subclass(&exception::ERROR);
     TIMEOUT.declare_subclass(&exception::RUNTIME);
     DEADLOCK.declare_subclass(&exception::RUNTIME);

@@ -208,7 +208,8 @@ impl Runtime {
     /// Whether a task is parked on that descriptor for any of those events.
     pub fn is_watched(&self, fd: RawFd, events: i16) -> bool {
         let descriptors = self.reactor.descriptors.borrow();
-        let in_exchange = |task: &Task| matches!(task.call.on_interrupt.get(), OnInterrupt::Sever | OnInterrupt::Detach);
+        let in_exchange =
+            |task: &Task| matches!(task.call.on_interrupt.get(), OnInterrupt::Sever | OnInterrupt::Detach);
         descriptors
             .get(fd as usize)
             .is_some_and(|found| found.watchers.iter().any(|(task, wanted)| wanted & events != 0 && in_exchange(task)))

@@ -74,6 +74,7 @@ impl Body for Worker {
 
     fn died() -> Context {
         let runtime = Runtime::get();
+        runtime.fail_connects();
         runtime.make_current(runtime.main.clone());
         runtime.main.context.take().expect("the main script is suspended while a task runs")
     }
@@ -182,7 +183,7 @@ impl Runtime {
     }
 
     #[inline]
-    fn make_current(&self, task: Shared<Task>) {
+    pub(super) fn make_current(&self, task: Shared<Task>) {
         task.state.set(State::Running);
         self.current.set(task);
     }

@@ -82,6 +82,12 @@ pub struct Call {
     pub socket: Cell<usize>,
     /// Where the reactor leaves the events of a socket.
     pub events: Cell<i16>,
+    /// The call has begun to connect, so only its C frames know of a socket.
+    pub is_connecting: Cell<bool>,
+    /// The task is parked in the call itself, not in a callback of it.
+    pub is_waiting: Cell<bool>,
+    /// After a fatal error, the context that waits for the call to fail.
+    pub(super) undertaker: Slot<fiber::Context>,
 }
 
 pub(super) enum Raise {
@@ -94,6 +100,8 @@ pub struct Task {
     pub id: u64,
     pub kind: Kind,
     pub object: WeakObject,
+    /// The object, from `Task::current()` until the task ends, so that it can be the key of a `WeakMap`.
+    pub kept: Slot<Value>,
     pub call: Call,
     pub(super) site: Site,
     pub(super) state: Cell<State>,
@@ -282,6 +290,8 @@ impl Runtime {
                     thrown = Some(exception);
                 }
                 result = None;
+            } else if task.kept.is_some() {
+                task.kept.take();
             } else if !task.object.is_alive() && result.as_ref().is_some_and(|value| !value.is_null()) {
                 result = Some(Value::null());
             } else if !task.object.is_alive() && thrown.as_ref().is_some_and(|thrown| thrown.value().is_a(&CANCELLED)) {

@@ -94,6 +94,16 @@ impl Args {
         (position < self.count()).then(|| unsafe { Value::borrow(self.slot(position)) })
     }
 
+    /// Leaves any other kind of argument as it is.
+    #[cfg(mysqlnd)]
+    pub fn replace_int(self, position: usize, value: i64) {
+        // SAFETY: the argument exists, and an integer owns nothing.
+        if position < self.count() && unsafe { (*self.slot(position)).is_long() } {
+            // SAFETY: as above.
+            unsafe { Value::from(value).write_to(self.slot(position)) }
+        }
+    }
+
     /// `None` if the argument was left out or is null.
     #[inline]
     pub fn given(&self, position: usize) -> Option<&Value> {

@@ -116,7 +116,8 @@ impl Class {
         let builder = EnumBuilder::new(self.name).registration(|_, arg_info| std::mem::forget(arg_info));
         let case = |name| &*Box::leak(Box::new(EnumCase { name, discriminant: None, docs: &[] }));
         cases.iter().fold(builder, |builder, name| builder.case(case(name))).register().expect(VALID);
-        self.resolve();
+        // SAFETY: the class has just been registered. The engine marks only a script's enums as final.
+        unsafe { (*self.resolve()).ce_flags |= sys::ZEND_ACC_FINAL };
     }
 
     /// Keeps an argument of a method out of stack traces.

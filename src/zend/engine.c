@@ -12,6 +12,12 @@ struct ap_fiber {
 
 static zend_function bottom_frame = {ZEND_INTERNAL_FUNCTION};
 
+/* A warning is prefixed with the running function's name, and crashes if there is none. */
+void ap_name_bottom_frame(void)
+{
+    bottom_frame.common.function_name = zend_string_init_interned(ZEND_STRL("{task}"), true);
+}
+
 static void free_vm_stack(zend_fiber_context *context)
 {
     for (zend_vm_stack page = ((ap_fiber *) context)->stack, previous; page; page = previous) {
@@ -296,6 +302,25 @@ void ap_on_exit_opcode(void (*callback)(void))
         zend_set_user_opcode_handler(ZEND_EXIT, exit_handler);
     }
 #endif
+}
+
+/* Takes a persistent resource of that kind off the engine's list without closing it. NULL if `accept` takes none. */
+void *ap_take_persistent(const char *kind, bool (*accept)(void *))
+{
+    int type = zend_fetch_list_dtor_id(kind);
+    zend_string *key;
+    zend_resource *resource;
+
+    ZEND_HASH_FOREACH_STR_KEY_PTR(&EG(persistent_list), key, resource) {
+        void *taken = resource->ptr;
+
+        if (key && type && resource->type == type && accept(taken)) {
+            resource->ptr = NULL;
+            zend_hash_del(&EG(persistent_list), key);
+            return taken;
+        }
+    } ZEND_HASH_FOREACH_END();
+    return NULL;
 }
 
 /* Values and memory */

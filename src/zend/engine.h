@@ -23,6 +23,7 @@
 typedef struct ap_fiber ap_fiber;
 typedef void *(*ap_fiber_main)(ap_fiber *fiber);
 
+void ap_name_bottom_frame(void);
 ap_fiber *ap_fiber_create(ap_fiber_main run, ap_fiber_main died);
 void ap_fiber_free(ap_fiber *fiber, bool idle);
 void ap_switch(void *context);
@@ -42,6 +43,7 @@ zend_object *ap_take_exception(void);
 void ap_mark_sensitive(zend_function *function, uint32_t position);
 void ap_queue_shutdown_function(zend_function *function);
 void ap_on_exit_opcode(void (*callback)(void));
+void *ap_take_persistent(const char *kind, bool (*accept)(void *));
 void ap_new_string(zval *target, const char *bytes, size_t length);
 void ap_array_set(HashTable *array, zend_string *key, zval *value);
 void *ap_object_alloc(size_t size, zend_class_entry *class_entry);

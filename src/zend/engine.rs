@@ -103,6 +103,16 @@ pub fn memory_limit() -> Option<usize> {
     usize::try_from(unsafe { sys::ap_memory_limit() }).ok()
 }
 
+/// Runs a clean-up that must not fail because memory is what has run out.
+pub fn with_spare_memory(body: impl FnOnce()) {
+    // SAFETY: it only stores the limit. One below the memory in use is refused, and the request's end sets it again.
+    let set =
+        |extra: usize| memory_limit().map(|limit| unsafe { sys::zend_set_memory_limit(limit.saturating_add(extra)) });
+    set(4 << 20);
+    body();
+    set(0);
+}
+
 /// Null if there is no such function, or if it is disabled.
 pub(super) fn find_function(name: &str) -> *mut sys::zend_function {
     // SAFETY: the function table is alive from start-up on.

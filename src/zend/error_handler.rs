@@ -32,7 +32,9 @@ pub fn wrap_all() {
 pub fn lending(switch: impl FnOnce()) {
     // SAFETY: as in `current`. The stack is empty unless a handler has been set.
     let is_running = unsafe { (*executor()).user_error_handlers.top > 0 && (*slot()).kind() == sys::IS_UNDEF };
-    let Some(handler) = Some(()).filter(|()| is_running).and_then(|()| Installed::existing()?.0.get()) else { return switch() };
+    let Some(handler) = Some(()).filter(|()| is_running).and_then(|()| Installed::existing()?.0.get()) else {
+        return switch();
+    };
     let address = handler.address();
     // SAFETY: the zval is undefined. When the handler returns, the engine puts it back unless another has been set.
     unsafe { slot().write(handler) };

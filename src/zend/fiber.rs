@@ -76,6 +76,12 @@ impl Context {
     }
 }
 
+/// Must run during start-up.
+pub fn declare() {
+    // SAFETY: there is one thread during start-up.
+    unsafe { sys::ap_name_bottom_frame() }
+}
+
 #[inline]
 pub fn can_switch() -> bool {
     // SAFETY: it reads globals.

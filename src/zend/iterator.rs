@@ -44,7 +44,11 @@ unsafe fn cursor<'a>(iterator: *mut sys::zend_object_iterator) -> &'a mut Cursor
     unsafe { &mut *iterator.cast() }
 }
 
-unsafe extern "C" fn start<T: Iterable>(_: *mut sys::zend_class_entry, object: *mut sys::zval, by_reference: c_int) -> *mut sys::zend_object_iterator {
+unsafe extern "C" fn start<T: Iterable>(
+    _: *mut sys::zend_class_entry,
+    object: *mut sys::zval,
+    by_reference: c_int,
+) -> *mut sys::zend_object_iterator {
     if by_reference != 0 {
         exception::ERROR.throw("An iterator cannot be used with foreach by reference");
         return ptr::null_mut();
@@ -95,7 +99,8 @@ unsafe extern "C" fn key(iterator: *mut sys::zend_object_iterator, key: *mut sys
 unsafe extern "C" fn advance<T: Iterable>(iterator: *mut sys::zend_object_iterator) {
     // SAFETY: the engine passes our iterator. It is not borrowed while `next` waits.
     unsafe {
-        let next = T::class().unwrap(Value::borrow(&raw const (*iterator).data)).and_then(|source| source.next().ok()?);
+        let next =
+            T::class().unwrap(Value::borrow(&raw const (*iterator).data)).and_then(|source| source.next().ok()?);
         cursor(iterator).position += 1;
         drop(std::mem::replace(&mut cursor(iterator).current, next));
     }

@@ -1,6 +1,18 @@
-//! Functions of libraries that may not be loaded, found at run time so that the extension loads without them.
+//! Functions of libraries that may not be loaded, found at run time so that the extension loads without them, and
+//! their strings.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
+
+/// # Safety
+/// The pointer must be null or a C string.
+pub unsafe fn copy(text: *const c_char) -> Option<CString> {
+    // SAFETY: by the contract.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_owned())
+}
+
+pub fn pointer(text: Option<&CString>) -> *const c_char {
+    text.map_or(std::ptr::null(), |text| text.as_ptr())
+}
 
 pub fn find(name: &CStr) -> Option<*mut c_void> {
     // SAFETY: it only searches the loaded objects. PHP loads extensions, and so their libraries, into the global scope.

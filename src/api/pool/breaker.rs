@@ -88,7 +88,13 @@ impl Pool {
 
     /// Connections that died while idle have failed their pings one after another, but a new one works.
     pub(super) fn take_back_failures(&self) {
-        if self.strategy.get().as_ref().and_then(|strategy| CONSECUTIVE.unwrap(strategy)).is_some_and(|builtin| builtin.opened.get().is_some()) {
+        if self
+            .strategy
+            .get()
+            .as_ref()
+            .and_then(|strategy| CONSECUTIVE.unwrap(strategy))
+            .is_some_and(|builtin| builtin.opened.get().is_some())
+        {
             self.set_circuit(Circuit::Active);
             self.report_success();
         }

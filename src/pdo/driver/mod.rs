@@ -6,7 +6,10 @@ mod mysql;
 mod pgsql;
 mod sqlite;
 
-use std::{ffi::CString, os::fd::{OwnedFd, RawFd}};
+use std::{
+    ffi::CString,
+    os::fd::{OwnedFd, RawFd},
+};
 
 use super::{
     raw::{Dbh, Failure, Stmt},

@@ -5,16 +5,18 @@ use std::{
     os::fd::RawFd,
 };
 
-use super::{
-    Canceller, Driver, Handle, Outcome, Staleness, is_set, stock_prepare, text,
-};
+use super::{Canceller, Driver, Handle, Outcome, Staleness, is_set, stock_prepare, text};
 use crate::cooperate::CancelKey;
 use crate::pdo::{
     raw::{Dbh, Failure, Stmt},
     sql::{Dialect, Effects},
 };
 use crate::runtime::system;
-use crate::zend::{Value, symbol::library, sys};
+use crate::zend::{
+    Value,
+    symbol::{copy, library},
+    sys,
+};
 
 type Pointer = *mut c_void;
 
@@ -219,8 +221,7 @@ impl Driver for Pgsql {
     fn handle_of(&self, stmt: Stmt) -> Option<Handle> {
         let private = Some(private(stmt)).filter(|private| private.is_prepared)?;
         // SAFETY: both names are null or C strings.
-        let copy = |name: *mut c_char| (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_owned());
-        copy(private.cursor_name).map(Handle::Cursor).or_else(|| copy(private.name).map(Handle::Named))
+        unsafe { copy(private.cursor_name).map(Handle::Cursor).or_else(|| copy(private.name).map(Handle::Named)) }
     }
 
     fn take_handle(&self, stmt: Stmt) {

@@ -1,31 +1,21 @@
 //! MySQL and MariaDB, through mysqlnd and pdo_mysql.
 
+mod lending;
+
 use std::{
-    ffi::{CStr, CString, c_char, c_int, c_void},
+    ffi::{c_char, c_int, c_void},
     os::fd::RawFd,
     ptr,
 };
 
 use super::{Canceller, Driver, Handle, Outcome, Staleness, stock_prepare, text};
-use crate::cooperate::mysqli;
+use crate::cooperate::mysqlnd::{self, Connection, Kill, method};
 use crate::pdo::{
     raw::{Dbh, Failure, Stmt},
     sql::{Dialect, Effects},
 };
 use crate::runtime::system;
-use crate::zend::{Value, engine, sys};
-
-type Connection = *mut sys::MYSQLND_CONN_DATA;
-
-/// Calls an entry of one of mysqlnd's method tables, all of which are filled.
-macro_rules! method {
-    ($table:expr, $name:ident($($argument:expr),*)) => {
-        ($table.$name.expect("mysqlnd fills its method tables"))($($argument),*)
-    };
-}
-
-mod kill;
-mod lending;
+use crate::zend::{Value, engine, symbol::copy, sys};
 
 /// The start of pdo_mysql's `pdo_mysql_stmt`, whose header is not installed.
 #[repr(C)]
@@ -155,11 +145,6 @@ fn log_in_again(dbh: Dbh) -> Outcome {
     }
 }
 
-unsafe fn copy(pointer: *const c_char) -> Option<CString> {
-    // SAFETY: the caller passes null or a C string.
-    (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_owned())
-}
-
 pub struct Mysql;
 
 impl Mysql {
@@ -180,7 +165,7 @@ impl Driver for Mysql {
 
     fn socket(&self, dbh: Dbh) -> Option<RawFd> {
         // SAFETY: the connection is alive.
-        unsafe { mysqli::socket(connection(dbh)) }
+        unsafe { mysqlnd::socket(connection(dbh)) }
     }
 
     /// After some errors in the middle of a result, mysqlnd still believes itself ready.
@@ -247,7 +232,8 @@ impl Driver for Mysql {
 
     fn canceller(&self, _: Dbh) -> Option<Canceller> {
         Some(Box::new(|dbh, _| {
-            let kill = kill::Kill::of(dbh);
+            // SAFETY: the connection is alive, and PDO keeps the password, as null or a C string.
+            let kill = unsafe { Kill::of(connection(dbh), copy(dbh.fields().password)) };
             Ok(Box::new(|| kill.carry_out()))
         }))
     }

@@ -1,16 +1,43 @@
-//! Stopping a query with `KILL QUERY`, over a connection made for that.
+//! What mysqli and pdo_mysql share: a mysqlnd connection's socket, and `KILL QUERY` over a connection made for that.
 
 use std::{
     ffi::{CString, c_char, c_uint, c_void},
     ptr,
 };
 
-use super::{Connection, connection, copy, run};
-use crate::cooperate::{self, CANCEL_CONNECTIONS, CANCEL_TIMEOUT};
-use crate::pdo::raw::Dbh;
+use super::{
+    Caller,
+    cancel::{CANCEL_CONNECTIONS, CANCEL_TIMEOUT},
+};
 use crate::pool::MILLISECOND;
 use crate::runtime::{Gate, OnInterrupt, Runtime};
-use crate::zend::{Result, engine, exception, request_local, symbol::library, sys};
+use crate::zend::{
+    Result, engine, exception, request_local,
+    symbol::{copy, library, pointer},
+    sys,
+};
+
+pub type Connection = *mut sys::MYSQLND_CONN_DATA;
+
+/// Calls an entry of one of mysqlnd's method tables, all of which are filled.
+macro_rules! method {
+    ($table:expr, $name:ident($($argument:expr),*)) => {
+        ($table.$name.expect("mysqlnd fills its method tables"))($($argument),*)
+    };
+}
+pub(crate) use method;
+
+/// The socket of a mysqlnd connection, while it has one.
+///
+/// # Safety
+/// The connection must be alive.
+pub unsafe fn socket(connection: Connection) -> Option<i32> {
+    // SAFETY: mysqlnd's stream is null or a socket stream, whose private data starts with this struct.
+    let socket = unsafe {
+        (*(*(*(*connection).vio).data).stream.as_ref()?.abstract_.cast::<sys::php_netstream_data_t>()).socket
+    };
+    (socket >= 0).then_some(socket)
+}
 
 library!(Mysqlnd {
     fn mysqlnd_connection_init(usize, bool, *mut c_void) -> *mut sys::MYSQLND;
@@ -18,7 +45,7 @@ library!(Mysqlnd {
 });
 
 /// What it takes to reach the same server again and stop a session's query.
-pub(super) struct Kill {
+pub struct Kill {
     session: u64,
     /// Host, user, password and socket.
     address: [Option<CString>; 4],
@@ -33,9 +60,12 @@ struct KillLanes([Gate; CANCEL_CONNECTIONS], Gate);
 request_local!(KillLanes);
 
 impl Kill {
-    pub(super) fn of(dbh: Dbh) -> Self {
-        let connection = connection(dbh);
-        // SAFETY: mysqlnd and PDO keep these after the socket has gone, each null or a C string.
+    /// The password comes from the caller, because mysqlnd's own copy is wrong in some versions.
+    ///
+    /// # Safety
+    /// The connection must be alive.
+    pub unsafe fn of(connection: Connection, password: Option<CString>) -> Self {
+        // SAFETY: mysqlnd keeps these after the socket has gone, each null or a C string.
         unsafe {
             let (data, options) = (&*connection, &(*(*(*connection).vio).data).options);
             let verification = match options.ssl_verify_peer {
@@ -44,8 +74,7 @@ impl Kill {
             };
             Self {
                 session: data.thread_id,
-                address: [data.hostname.s, data.username.s, dbh.fields().password, data.unix_socket.s]
-                    .map(|text| copy(text)),
+                address: [copy(data.hostname.s), copy(data.username.s), password, copy(data.unix_socket.s)],
                 port: data.port,
                 tls: [options.ssl_key, options.ssl_cert, options.ssl_ca, options.ssl_capath, options.ssl_cipher]
                     .map(|text| copy(text)),
@@ -55,13 +84,12 @@ impl Kill {
     }
 
     /// Nobody is left to tell of a failure: the server ends the query when it next writes to the closed socket.
-    pub(super) fn carry_out(self) -> Result<()> {
+    pub fn carry_out(self) -> Result<()> {
         let (runtime, lane) = (Runtime::get(), &KillLanes::get().0[self.session as usize % CANCEL_CONNECTIONS]);
         let task = runtime.current();
         drop(exception::catch(runtime.timeout(CANCEL_TIMEOUT, || {
             lane.enter(runtime, &task, "a connection for KILL QUERY")?;
-            let ((), outcome) =
-                cooperate::call(&task, OnInterrupt::Sever, || engine::quietly(|| self.connect_and_kill()));
+            let ((), outcome) = super::call(&task, OnInterrupt::Sever, || engine::quietly(|| self.connect_and_kill()));
             lane.leave(runtime, &task);
             outcome
         })));
@@ -74,14 +102,16 @@ impl Kill {
         let (runtime, gate) = (Runtime::get(), &KillLanes::get().1);
         let task = runtime.current();
         gate.enter(runtime, &task, "KILL QUERY")?;
-        drop(run(over, &format!("KILL QUERY {}", self.session)));
+        let sql = format!("KILL QUERY {}", self.session);
+        // SAFETY: the connection is open and ours.
+        unsafe { method!(*(*over).m, query(over, sql.as_ptr().cast(), sql.len())) };
         let outcome = runtime.sleep(2 * MILLISECOND);
         gate.leave(runtime, &task);
         outcome
     }
 
     fn connect_and_kill(&self) {
-        let pointer = |text: &Option<CString>| text.as_ref().map_or(ptr::null(), |text| text.as_ptr());
+        let pointer = |text: &Option<CString>| pointer(text.as_ref());
         let ([host, user, password, socket], [key, certificate, ca, path, cipher]) =
             (self.address.each_ref().map(pointer), self.tls.each_ref().map(pointer));
         let Some(library) = Mysqlnd::get() else { return };
@@ -107,7 +137,7 @@ impl Kill {
             )
             .is_null()
             {
-                drop(self.kill(client.data));
+                Caller::find().and_then(|caller| caller.wait(|| self.kill(client.data)));
             }
             method!(*client.m, close(client, sys::MYSQLND_CLOSE_EXPLICIT));
         }

@@ -1,0 +1,106 @@
+<?php
+
+// For editors and static analysers.
+
+namespace Async\ClickHouse;
+
+final class Client
+{
+    /**
+     * @param array{
+     *     host?: string, port?: int, database?: string, user?: string, password?: string, tls?: bool, tls_verify?: bool,
+     *     tls_ca?: string, compression?: bool|'lz4'|'none', pool?: array{max?: int}
+     * } $config
+     */
+    public function __construct(#[\SensitiveParameter] array $config = [])
+    {
+    }
+
+    /**
+     * @param array<string, mixed> $params the values of the SQL's {name:Type}
+     * @param array{settings?: array<string, scalar>} $options
+     */
+    public function query(string $sql, array $params = [], array $options = []): Result
+    {
+    }
+
+    /**
+     * @param list<string> $columns
+     * @param array<list<mixed>> $rows
+     */
+    public function insert(string $table, array $columns, array $rows): void
+    {
+    }
+
+    /** @param list<string> $columns */
+    public function insertBatch(string $table, array $columns): Batch
+    {
+    }
+
+    /** @return \Async\Pool<Connection> */
+    public function getPool(): \Async\Pool
+    {
+    }
+}
+
+/** @implements \IteratorAggregate<int, array<string, mixed>> */
+final class Result implements \IteratorAggregate
+{
+    /** @return array<string, mixed>|null */
+    public function fetch(): ?array
+    {
+    }
+
+    /** @return list<array<string, mixed>> */
+    public function fetchAll(): array
+    {
+    }
+
+    /** The first value of the next row, or null. The other rows are dropped. */
+    public function fetchOne(): mixed
+    {
+    }
+
+    public function getIterator(): \Iterator
+    {
+    }
+}
+
+final class Batch implements \Countable
+{
+    /** @param list<mixed> $row */
+    public function append(array $row): void
+    {
+    }
+
+    public function flush(): void
+    {
+    }
+
+    /** The rows that are not flushed yet. */
+    public function count(): int
+    {
+    }
+}
+
+/** Holding one only reserves capacity. */
+final class Connection
+{
+}
+
+class ClickHouseException extends \RuntimeException
+{
+}
+
+class ConnectionException extends ClickHouseException
+{
+}
+
+/** getCode() is the server's code. */
+class ServerException extends ClickHouseException
+{
+}
+
+class ProtocolException extends ClickHouseException
+{
+}
