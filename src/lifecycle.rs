@@ -34,14 +34,11 @@ pub fn wrap_all() {
     for name in ["exit", "die"] {
         wrap::function(name, &|call: &Wrapped| {
             call.proceed();
-            Ok(Exception::take()
-                .inspect(|thrown| {
-                    if thrown.is_exit() {
-                        exit()
-                    }
-                })
-                .map(Exception::throw)
-                .map_or((), drop))
+            let Some(thrown) = Exception::take() else { return Ok(()) };
+            if thrown.is_exit() {
+                exit();
+            }
+            Err(thrown.throw())
         });
     }
     for name in ["set_exception_handler", "restore_exception_handler", "get_exception_handler"] {
@@ -68,7 +65,7 @@ pub fn end_request() {
     }
     runtime.main().kept.take();
     if runtime.has_leftovers() {
-        drop(exception::catch(FINISH_LATE_TASKS.call()));
+        engine::with_spare_memory(|| drop(exception::catch(FINISH_LATE_TASKS.call())));
         Runtime::on_next_task(None);
     }
     runtime.free_spare_fibers();
@@ -91,7 +88,7 @@ fn finish_script(_: Args) -> Result<()> {
     if engine::has_bailed_out() {
         runtime.fail_connects();
         // Memory may be what ran out, so the rest waits until the script's own shutdown functions have had their turn.
-        abandon_everything(runtime);
+        engine::with_spare_memory(|| abandon_everything(runtime));
         return Ok(expect_late_tasks());
     }
     if engine::exit_status() != 0 {
@@ -116,8 +113,8 @@ fn finish_tasks() {
             Some(handler) => exception::catch(handler.call(std::slice::from_ref(failure.value()))).err(),
             None => Some(failure),
         };
-        unhandled.filter(|exception| !exception.is_exit()).map(Exception::report_uncaught);
-        runtime.drain().map(Exception::report_uncaught);
+        unhandled.into_iter().filter(|exception| !exception.is_exit()).for_each(Exception::report_uncaught);
+        runtime.drain().into_iter().for_each(Exception::report_uncaught);
     }
     drop(Exception::take());
     expect_late_tasks();
@@ -152,7 +149,7 @@ fn on_uncaught(args: Args) -> Result<Value> {
     let handler = Callable::resolve(&own)?
         .map_err(|reason| exception::ERROR.throw(format!("Invalid exception handler: {reason}")))?;
     // The script's tasks are gone before its handler runs, which may then use tasks and pools of its own.
-    runtime.drain().map(Exception::report_uncaught);
+    runtime.drain().into_iter().for_each(Exception::report_uncaught);
     let outcome = handler.apply(&args.rest(0));
     runtime.exit();
     outcome
@@ -167,7 +164,9 @@ impl Wrapper for OnExceptionHandler {
     }
 
     fn around(&self, call: &Wrapped) -> Result<()> {
-        script_handler().map(engine::set_exception_handler);
+        if let Some(own) = script_handler() {
+            engine::set_exception_handler(own);
+        }
         call.proceed();
         Ok(watch_exception_handler())
     }

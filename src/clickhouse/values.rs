@@ -92,7 +92,7 @@ impl Builder for Values {
                 value,
             ),
             Some(_) => {
-                drop(super::CLICKHOUSE_EXCEPTION.throw("A map whose keys are arrays or tuples cannot be a PHP array"))
+                super::CLICKHOUSE_EXCEPTION.throw("A map whose keys are arrays or tuples cannot be a PHP array");
             }
         }
     }

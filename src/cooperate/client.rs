@@ -91,6 +91,7 @@ struct Turns(RefCell<HashMap<usize, Shared<Turn>>>);
 request_local!(Turns);
 
 impl Turn {
+    #[cfg(mysqlnd)]
     pub(super) fn find(key: usize) -> Option<Shared<Self>> {
         Turns::existing()?.0.borrow().get(&key).cloned()
     }

@@ -89,17 +89,21 @@ impl Busy {
         }
     }
 
+    fn label(&self) -> &[u8] {
+        // SAFETY: the stream is alive, and its label is a static C string.
+        unsafe { std::ffi::CStr::from_ptr((*(*self.stream).ops).label) }.to_bytes()
+    }
+
     /// Null unless this is a socket. Other streams block, or wait inside PHP code.
     fn socket(&self) -> *mut sys::php_netstream_data_t {
+        let is_socket = self.label().ends_with(b"_socket") || self.label() == b"tcp_socket/ssl";
         // SAFETY: the stream is alive, and the private data of every socket transport starts with this struct.
-        unsafe {
-            let label = std::ffi::CStr::from_ptr((*(*self.stream).ops).label).to_bytes();
-            if label.ends_with(b"_socket") || label == b"tcp_socket/ssl" {
-                (*self.stream).abstract_.cast()
-            } else {
-                std::ptr::null_mut()
-            }
-        }
+        if is_socket { unsafe { (*self.stream).abstract_.cast() } } else { std::ptr::null_mut() }
+    }
+
+    /// A file or memory, whose reads cannot reach the waits of some other library.
+    fn is_plain(&self) -> bool {
+        matches!(self.label(), b"STDIO" | b"MEMORY" | b"TEMP")
     }
 
     fn gates(&self, usage: Use) -> impl Iterator<Item = &Gate> {
@@ -148,8 +152,8 @@ impl Wrapper for OnStream {
         let outcome = match usage {
             Use::Close => return close(call, runtime, busy),
             // Peeking would take the data away from under the reader's wait.
-            // SAFETY: the stream is alive.
             Use::AskForEnd if busy.reading.is_held_by_other(&task) => {
+                // SAFETY: the stream is alive.
                 Ok(call.set_result(unsafe { (*busy.stream).eof() } != 0))
             }
             _ => busy.with_gates(runtime, &task, usage, || match &target {
@@ -181,17 +185,6 @@ fn transfer(call: &Wrapped, task: &Task, usage: Use, busy: &Busy, target: Option
         busy.drop_input();
     }
     outcome
-}
-
-impl Busy {
-    /// A file or memory, whose reads cannot reach the waits of some other library.
-    fn is_plain(&self) -> bool {
-        // SAFETY: the stream is alive.
-        matches!(
-            unsafe { std::ffi::CStr::from_ptr((*(*self.stream).ops).label) }.to_bytes(),
-            b"STDIO" | b"MEMORY" | b"TEMP"
-        )
-    }
 }
 
 /// The resource closes at once. The stream goes when the tasks inside have woken and left.

@@ -178,7 +178,12 @@ impl Attributes {
 }
 
 fn write(dbh: Dbh, attribute: i64, value: &Value) -> bool {
-    let is_core = dbh.set_core(attribute, value);
+    if !dbh.set_core(attribute, value) {
+        return dbh.set_driver_attribute(attribute, value);
+    }
     // The driver has a copy of this one.
-    (!is_core || attribute == STRINGIFY_FETCHES) && dbh.set_driver_attribute(attribute, value) || is_core
+    if attribute == STRINGIFY_FETCHES {
+        dbh.set_driver_attribute(attribute, value);
+    }
+    true
 }

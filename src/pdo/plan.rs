@@ -15,6 +15,7 @@ use crate::zend::{Shared, Slot, engine, exception, is_sweeping};
 /// A SQLite plan holds its statement's rows, so it serves one statement at a time. A loop that assigns each new statement
 /// to the same variable needs two.
 const COPIES: usize = 2;
+type Copies = Vec<Shared<Plan>>;
 
 pub struct Plan {
     pub connection: Shared<Connection>,
@@ -72,7 +73,7 @@ pub struct CacheCounts {
 /// A connection's cached plans, the least recently used first, and those that are yet to be closed.
 #[derive(Default)]
 pub struct Plans {
-    cache: RefCell<LinkedHashMap<Box<[u8]>, Vec<Shared<Plan>>>>,
+    cache: RefCell<LinkedHashMap<Box<[u8]>, Copies>>,
     garbage: RefCell<Vec<Handle>>,
     /// The pool's count of schema changes when the cache was last emptied.
     pub schema: Cell<u64>,

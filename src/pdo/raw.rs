@@ -51,6 +51,7 @@ impl Failure {
         self.0.at(0).unwrap_or_default()
     }
 
+    #[cfg(mysqlnd)]
     pub fn number(&self) -> i64 {
         self.0.at(1).and_then(|number| number.long()).unwrap_or_default()
     }
@@ -236,7 +237,7 @@ impl Stmt {
     }
 
     pub fn is_emulated(self) -> bool {
-        self.fields().supports_placeholders() as u32 == sys::PDO_PLACEHOLDER_NONE
+        u64::from(self.fields().supports_placeholders()) == u64::from(sys::PDO_PLACEHOLDER_NONE)
     }
 
     /// Changes no reference count, so the former owner must be put back.
@@ -278,8 +279,8 @@ impl Stmt {
     /// Makes PDO describe the columns again after the next execution.
     pub fn forget_columns(self) {
         let count = self.fields().column_count;
-        // SAFETY: PDO frees the columns when their number changes, and no statement has a negative one.
         Core::get().inspect(|core| {
+            // SAFETY: PDO frees the columns when their number changes, and no statement has a negative one.
             [-1, count].into_iter().for_each(|count| unsafe { (core.php_pdo_stmt_set_column_count)(self.0, count) })
         });
         self.fields().set_executed(0);

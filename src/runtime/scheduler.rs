@@ -41,7 +41,7 @@ impl Fibers {
 
     pub(super) fn free_spare(&self) {
         for context in self.spare.take() {
-            self.all.borrow_mut().remove(&context.address()).map(Fiber::free_idle);
+            self.all.borrow_mut().remove(&context.address()).into_iter().for_each(Fiber::free_idle);
         }
     }
 }
@@ -64,7 +64,7 @@ impl Body for Worker {
             let fibers = &runtime.fibers;
             if fibers.spare.borrow().len() >= SPARE_FIBERS {
                 let own = fibers.all.borrow_mut().remove(&Context::current().address());
-                fibers.last_ended.replace(own).map(Fiber::free_idle);
+                fibers.last_ended.replace(own).into_iter().for_each(Fiber::free_idle);
                 return context;
             }
             fibers.spare.borrow_mut().push(Context::current());

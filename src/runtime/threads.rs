@@ -8,7 +8,6 @@ use std::{
     fs::File,
     io::{self, Read, Write},
     os::fd::AsRawFd,
-    pin::Pin,
     sync::{Arc, Mutex, PoisonError},
     task::{Context, Poll, Wake, Waker},
 };
@@ -96,8 +95,8 @@ impl Runtime {
         let event = mailbox.event.as_raw_fd();
         self.reactor.hear_threads(event).map_err(failure)?;
         // In a `Shared`, so that its sockets are closed even if this frame is never left.
-        let pending: Shared<(Waker, RefCell<Pin<Box<dyn Future<Output = T>>>>)> =
-            Shared::new((Arc::new(Remote { task: task.id, mailbox }).into(), RefCell::new(Box::pin(future))));
+        let pending =
+            Shared::new((Waker::from(Arc::new(Remote { task: task.id, mailbox })), RefCell::new(Box::pin(future))));
         let attempt = || {
             let _context = tokio.enter();
             match pending.1.borrow_mut().as_mut().poll(&mut Context::from_waker(&pending.0)) {

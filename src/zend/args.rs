@@ -39,8 +39,8 @@ impl Args {
     pub fn this(&self) -> std::mem::ManuallyDrop<Value> {
         // SAFETY: the frame keeps the object alive. The upper bits of the type hold flags of the call.
         let (kind, object) = unsafe { ((*self.0).This.u1.type_info & 0xff, (*self.0).This.value.obj) };
-        // SAFETY: the value is never dropped.
         std::mem::ManuallyDrop::new(if kind == sys::IS_OBJECT {
+            // SAFETY: the value is never dropped.
             unsafe { Value::own_object(object) }
         } else {
             Value::null()
@@ -140,8 +140,8 @@ impl Args {
 
     pub fn int(self, position: usize) -> Result<i64> {
         let mut value = 0;
-        // SAFETY: the argument exists, and the engine applies the caller's strictness.
         let coerce = || {
+            // SAFETY: the argument exists, and the engine applies the caller's strictness.
             unsafe { sys::zend_parse_arg_long_slow(self.value(position).as_ptr(), &raw mut value, position as u32 + 1) }
                 .then_some(value)
         };
@@ -151,8 +151,8 @@ impl Args {
     #[inline]
     pub fn float(self, position: usize) -> Result<f64> {
         let mut value = 0.0;
-        // SAFETY: as in `int`.
         let coerce = || {
+            // SAFETY: as in `int`.
             unsafe {
                 sys::zend_parse_arg_double_slow(self.value(position).as_ptr(), &raw mut value, position as u32 + 1)
             }

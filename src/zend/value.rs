@@ -179,8 +179,8 @@ impl Value {
         match self.class_ptr() {
             // SAFETY: a class keeps its name alive.
             Some(class) => unsafe { Self::share_string((*class).name) }.text(),
-            // SAFETY: the engine returns a static C string.
             None => {
+                // SAFETY: the engine returns a static C string.
                 unsafe { std::ffi::CStr::from_ptr(sys::zend_zval_type_name(self.as_ptr())) }.to_string_lossy().into()
             }
         }

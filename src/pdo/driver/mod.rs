@@ -162,9 +162,5 @@ fn is_set(dbh: Dbh, options: &Value, attribute: i64) -> bool {
 /// The pointer must be null or a C string.
 unsafe fn text(pointer: *const std::ffi::c_char) -> String {
     // SAFETY: by the contract.
-    if pointer.is_null() {
-        String::new()
-    } else {
-        unsafe { std::ffi::CStr::from_ptr(pointer) }.to_string_lossy().trim_end().to_owned()
-    }
+    unsafe { crate::zend::symbol::copy(pointer) }.unwrap_or_default().to_string_lossy().trim_end().to_owned()
 }

@@ -1,6 +1,6 @@
 //! The methods of `PDOStatement`, when tasks may share one: they take turns, and none gets another's rows or bindings.
 
-use std::{cell::RefCell, ffi::c_int};
+use std::ffi::c_int;
 
 use foldhash::HashMap;
 use once_cell::sync::OnceCell;
@@ -23,7 +23,7 @@ const NAME: &str = "a PDOStatement";
 #[derive(Default)]
 pub(super) struct LastUser {
     user: Slot<Shared<Task>>,
-    displaced: Slot<Box<RefCell<HashMap<u64, Shared<Task>>>>>,
+    displaced: Slot<Box<HashMap<u64, Shared<Task>>>>,
 }
 
 impl LastUser {
@@ -33,10 +33,10 @@ impl LastUser {
             self.user.replace(Some(task.clone())).filter(|former| !former.is(task) && !former.is_done())
         {
             let mut displaced = self.displaced.take().unwrap_or_default();
-            if displaced.get_mut().len() == displaced.get_mut().capacity() {
-                displaced.get_mut().retain(|_, task| !task.is_done());
+            if displaced.len() == displaced.capacity() {
+                displaced.retain(|_, task| !task.is_done());
             }
-            displaced.get_mut().insert(former.id, former);
+            displaced.insert(former.id, former);
             self.displaced.set(displaced);
         }
     }
@@ -48,7 +48,7 @@ impl LastUser {
 
     #[inline]
     fn check(&self, task: &Task, what: &str) -> Result<()> {
-        let is_displaced = self.displaced.peek(|all| all.borrow().contains_key(&task.id)) == Some(true);
+        let is_displaced = self.displaced.peek(|all| all.contains_key(&task.id)) == Some(true);
         if !is_displaced || self.user.peek(|user| user.is(task)) == Some(true) {
             return Ok(());
         }

@@ -223,8 +223,8 @@ impl Driver for Mysql {
     }
 
     fn hang_up(&self, dbh: Dbh) {
-        // SAFETY: the connection is alive. It says goodbye only if it is ready, and no task is inside it then.
         if state(dbh) == sys::CONN_READY {
+            // SAFETY: the connection is alive. It says goodbye only if it is ready, and no task is inside it then.
             unsafe { method!(*(*connection(dbh)).m, send_close(connection(dbh))) };
         }
         self.socket(dbh).inspect(|socket| system::sever(*socket));
