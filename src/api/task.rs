@@ -17,8 +17,8 @@ impl Native for Task {
     }
 
     #[inline]
-    fn free(this: &Shared<Self>) {
-        this.release_object();
+    fn free(this: Shared<Self>) {
+        Task::release_object(this);
     }
 
     fn trace(&self, tracer: &Tracer) {
@@ -52,7 +52,7 @@ pub fn functions() -> [FunctionBuilder<'static>; 10] {
     ]
 }
 
-#[inline]
+#[inline(always)]
 fn object_of(task: Shared<Task>) -> Value {
     task.object.get().unwrap_or_else(|| {
         let object = TASK.wrap(task.clone());
@@ -66,7 +66,7 @@ fn task_argument(args: Args, position: usize) -> Result<Shared<Task>> {
     TASK.unwrap(args.value(position)).ok_or_else(|| args.type_error(position, TASK.name))
 }
 
-#[inline]
+#[inline(always)]
 fn outcome(task: &Shared<Task>) -> Result<Value> {
     if !task.is_done() {
         Runtime::get().join_one(task)?;

@@ -21,7 +21,7 @@ impl Native for Endpoint {
         &CLIENT
     }
 
-    fn free(this: &Shared<Self>) {
+    fn free(this: Shared<Self>) {
         this.pool.close();
     }
 }

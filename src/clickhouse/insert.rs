@@ -175,7 +175,7 @@ impl Native for Batch {
         }
     }
 
-    fn free(this: &Shared<Self>) {
+    fn free(this: Shared<Self>) {
         drop((this.rows.take(), this.client.take()));
     }
 

@@ -63,7 +63,7 @@ impl Native for Rows {
         &RESULT
     }
 
-    fn free(this: &Shared<Self>) {
+    fn free(this: Shared<Self>) {
         this.close();
     }
 }

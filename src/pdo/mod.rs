@@ -33,6 +33,7 @@ pub fn declare() {
     raw::PDO.extend(&extras::methods(), &attributes::POOL_ATTRIBUTES);
     let damage = |object: &Value| Connection::find(raw::Dbh::of(object)?)?.damage();
     inspect_objects_with(Inspector {
+        class: &raw::PDO,
         damage,
         disown: |object| _ = Connection::of(object).inspect(|connection| connection.disown()),
     });

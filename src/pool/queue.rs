@@ -38,6 +38,7 @@ impl<W> Queue<W> {
         self.places.front().and_then(|(ticket, waiter)| Some((*ticket, waiter.as_ref()?)))
     }
 
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<(Ticket, W)> {
         let (ticket, waiter) = self.places.pop_front()?;
         self.count_departure();

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use slab::Slab;
 
-use super::{Breaker, Metrics, NEVER, Nanos, Queue, Reason, SECOND, Ticket};
+use super::{Breaker, Circuit, Metrics, NEVER, Nanos, Queue, Reason, SECOND, Ticket};
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -65,6 +65,8 @@ pub struct State<T, H, W> {
     pub breaker: Breaker,
     entries: Slab<Entry<T, H>>,
     by_key: HashMap<usize, Id>,
+    /// Spares most releases the look-up.
+    last_lent: Id,
     /// The coldest is at the front.
     idle: VecDeque<Id>,
     /// Capacity taken by objects that are being created or closed.
@@ -84,6 +86,7 @@ impl<T, H, W> State<T, H, W> {
             breaker: Breaker::default(),
             entries: Slab::new(),
             by_key: HashMap::default(),
+            last_lent: Id(0),
             idle: VecDeque::new(),
             reserved: 0,
             waiters: Queue::default(),
@@ -135,6 +138,22 @@ impl<T, H, W> State<T, H, W> {
     #[inline]
     pub fn request(&mut self) -> Option<Grant> {
         if self.waiters.is_empty() { self.take_free() } else { None }
+    }
+
+    /// Whether the breaker is closed and no object can expire, so that nothing needs checking.
+    #[inline(always)]
+    pub fn is_steady(&self) -> bool {
+        self.limits.max_lifetime & self.limits.idle_timeout == NEVER
+            && self.retired == 0
+            && !self.closed
+            && self.breaker.circuit == Circuit::Active
+            && self.entries.len() <= self.limits.max
+    }
+
+    /// As `request`, for an idle object of a steady pool only.
+    #[inline(always)]
+    pub fn request_fit(&mut self) -> Option<Id> {
+        if self.is_steady() && self.waiters.is_empty() { self.idle.pop_back() } else { None }
     }
 
     /// Takes one particular object, if it is idle.
@@ -195,6 +214,10 @@ impl<T, H, W> State<T, H, W> {
 
     #[inline]
     pub fn claim(&mut self, ticket: Ticket) -> Claim {
+        if let Some(&(_, grant)) = self.grants.front().filter(|(owner, _)| *owner == ticket) {
+            self.grants.pop_front();
+            return Claim::Granted(grant);
+        }
         let position = self.grants.iter().position(|(owner, _)| *owner == ticket);
         match position.and_then(|position| self.grants.remove(position)) {
             Some((_, grant)) => Claim::Granted(grant),
@@ -241,9 +264,10 @@ impl<T, H, W> State<T, H, W> {
         Grant::Idle(id)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lend(&mut self, id: Id, holder: H, now: Nanos) -> &T {
         self.metrics.acquires += 1;
+        self.last_lent = id;
         self.metrics.peak = self.metrics.peak.max(self.busy());
         let entry = &mut self.entries[id.0];
         entry.holder = Some(holder);
@@ -252,9 +276,10 @@ impl<T, H, W> State<T, H, W> {
     }
 
     /// Ends a lease, and says how long it lasted. `None` unless that object is lent, under a lease that `accept` takes.
-    #[inline]
+    #[inline(always)]
     pub fn take_back(&mut self, key: usize, now: Nanos, accept: impl FnOnce(&mut H) -> bool) -> Option<(Id, H, Nanos)> {
-        let id = *self.by_key.get(&key)?;
+        let is_last = self.entries.get(self.last_lent.0).is_some_and(|entry| entry.key == key);
+        let id = if is_last { self.last_lent } else { self.find(key)? };
         let entry = &mut self.entries[id.0];
         let holder = entry.holder.take_if(accept)?;
         let held = now.saturating_sub(entry.since);
@@ -263,8 +288,13 @@ impl<T, H, W> State<T, H, W> {
         Some((id, holder, held))
     }
 
+    #[inline(never)]
+    fn find(&self, key: usize) -> Option<Id> {
+        self.by_key.get(&key).copied()
+    }
+
     /// Hands an object in transit to the first waiter, who is returned, or keeps it idle.
-    #[inline]
+    #[inline(always)]
     pub fn shelve(&mut self, id: Id, now: Nanos) -> Option<W> {
         self.breaker.object_settled(id);
         self.entries[id.0].since = now;

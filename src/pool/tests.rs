@@ -54,7 +54,9 @@ impl World {
     }
 
     fn arrive(&mut self, caller: usize) -> Option<Caller> {
-        if let Some(grant) = self.pool.request() {
+        let fit = self.pool.request_fit();
+        assert!(fit.is_none_or(|id| self.pool.expiry(id, self.now).is_none()), "an object of a steady pool is fit");
+        if let Some(grant) = fit.map(Grant::Idle).or_else(|| self.pool.request()) {
             assert!(self.arrivals.is_empty(), "a newcomer overtook a waiter");
             return Some(Caller::Preparing(grant));
         }

@@ -72,12 +72,22 @@ impl Admission {
 
 impl Runtime {
     /// Decides whether a task from the ready queue that has not started may do so now.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit(&self, task: &Shared<Task>) -> bool {
         let admission = &self.admission;
         if task.state.get() != State::New {
             return task.state.get() == State::Admitted;
         }
+        if admission.started.get() == 0 && admission.deferred.borrow().is_empty() {
+            admission.count(task);
+            return true;
+        }
+        self.admit_or_defer(task)
+    }
+
+    #[inline(never)]
+    fn admit_or_defer(&self, task: &Shared<Task>) -> bool {
+        let admission = &self.admission;
         let admitted = admission.has_room() && admission.deferred.borrow().is_empty()
             || task.kind != Kind::User
             || task.cancelled.get()

@@ -55,7 +55,7 @@ impl Ending {
     }
 
     /// Whether the task must unwind as by `exit()`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn stops(&self, task: &Task) -> bool {
         self.is_near()
             && !task.unwinding.get()
@@ -78,7 +78,7 @@ impl Ending {
     /// A child process ends with the task that forked it, as a script ends with its last line.
     #[inline]
     pub(super) fn note_ended_task(&self, runtime: &Runtime, task: &Task) {
-        if self.forked_by.peek(|forker| forker.is(task)) == Some(true) {
+        if self.forked_by.read(|forker| forker.id) == Some(task.id) {
             self.forked_by.take();
             runtime.main.state.set(State::Parked);
             runtime.main.unwinding.set(true);

@@ -91,9 +91,13 @@ impl Runtime {
 
     #[inline]
     pub(super) fn notify_joins(&self, ended: &Shared<Task>) {
-        if ended.joins.borrow().is_empty() {
-            return;
+        if !ended.joins.borrow().is_empty() {
+            self.advance_joins(ended);
         }
+    }
+
+    #[inline(never)]
+    fn advance_joins(&self, ended: &Shared<Task>) {
         for join in ended.joins.take() {
             let Some(waiter) = join.waiter.get() else { continue };
             if let Some(first) = join.first_thrown.as_ref().filter(|first| ended.has_thrown() && !first.is_some()) {

@@ -28,7 +28,7 @@ pub use gate::Gate;
 pub use system::now;
 pub use task::{Attachment, Job, Kind, OnInterrupt, Task};
 
-use crate::zend::{Class, Shared, Slot, exception, request_local};
+use crate::zend::{Class, Room, Shared, Slot, exception, request_local};
 
 pub static CANCELLED: Class = Class::named("Async\\CancelledException");
 pub static TIMEOUT: Class = Class::named("Async\\TimeoutException");
@@ -54,6 +54,7 @@ pub struct Runtime {
     alive: Cell<usize>,
     last_id: Cell<u64>,
     clock: Cell<u64>,
+    spare_rooms: RefCell<Vec<Room<Task>>>,
     fibers: scheduler::Fibers,
     admission: admission::Admission,
     timers: timer::Timers,
@@ -78,6 +79,7 @@ impl Default for Runtime {
             alive: Cell::new(0),
             last_id: Cell::new(0),
             clock: Cell::new(0),
+            spare_rooms: RefCell::default(),
             fibers: scheduler::Fibers::default(),
             admission: admission::Admission::default(),
             timers: timer::Timers::default(),
@@ -93,6 +95,16 @@ impl Runtime {
     #[inline]
     pub fn current(&self) -> Shared<Task> {
         self.current.get().expect("some task is always current")
+    }
+
+    #[inline(always)]
+    pub fn current_id(&self) -> u64 {
+        self.current.read(|task| task.id).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn is_cancelled(&self) -> bool {
+        self.current.read(Task::is_cancelled) == Some(true)
     }
 
     pub fn main(&self) -> &Shared<Task> {

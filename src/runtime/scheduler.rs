@@ -90,7 +90,7 @@ impl Runtime {
     /// Whether this is an attachment hearing that its task parks. No PHP code may run now.
     #[inline]
     pub fn is_parking(&self) -> bool {
-        self.current.peek(|task| task.state.get()) != Some(State::Running)
+        self.current.read(|task| task.state.get()) != Some(State::Running)
     }
 
     /// Throws what the task's next wait would throw.
@@ -166,6 +166,7 @@ impl Runtime {
     }
 
     /// A task for which no stack can be mapped fails with the reason.
+    #[inline(never)]
     fn fiber_for(&self, task: &Shared<Task>) -> Option<Context> {
         let context = exception::set_aside(|| exception::catch(self.fibers.take()));
         context.map_err(|exception| self.fail_to_start(task, exception)).ok()
@@ -188,15 +189,15 @@ impl Runtime {
         self.current.set(task);
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_task(&self) -> Shared<Task> {
         loop {
             if self.round.get() == 0 {
                 self.begin_round();
             }
             self.round.update(|round| round - 1);
-            let next = self.ready.borrow_mut().pop_front();
-            if let Some(task) = next.filter(|task| task.state.get() == State::Ready || self.admit(task)) {
+            let Some(task) = self.ready.borrow_mut().pop_front() else { continue };
+            if task.state.get() == State::Ready || self.admit(&task) {
                 return task;
             }
         }

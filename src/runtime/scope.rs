@@ -77,11 +77,13 @@ impl Task {
     }
 
     /// Whether its waits throw `CancelledException`.
-    #[inline]
+    #[inline(always)]
     pub fn is_cancelled(&self) -> bool {
-        if !self.inner.is_some() {
-            return self.cancelled.get();
-        }
+        if self.inner.is_some() { self.is_cancelled_in_scope() } else { self.cancelled.get() }
+    }
+
+    #[inline(never)]
+    fn is_cancelled_in_scope(&self) -> bool {
         self.scopes()
             .find(|scope| scope.is_shield || scope.cancelled.get())
             .map_or(self.cancelled.get(), |scope| !scope.is_shield)
@@ -187,7 +189,7 @@ impl Runtime {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn adopt(&self, scope: Shared<Scope>, task: &Shared<Task>) {
         task.place.set(scope.tasks.borrow_mut().insert(task.clone()));
         if scope.cancelled.get() {
@@ -197,17 +199,21 @@ impl Runtime {
     }
 
     /// An ended task leaves its scope, which takes note of a failure.
-    #[inline]
+    #[inline(always)]
     pub(super) fn leave_scope(&self, task: &Shared<Task>) {
         while let Some(scope) = task.inner.take() {
             self.close(&scope);
         }
         let Some(home) = task.home.take() else { return };
         home.tasks.borrow_mut().try_remove(task.place.get());
-        if !task.has_unseen_failure() {
-            return;
+        if task.has_unseen_failure() {
+            self.note_failure_of(task, &home);
         }
-        let home = nearest(&home, |scope| !scope.is_shield);
+    }
+
+    #[cold]
+    fn note_failure_of(&self, task: &Shared<Task>, home: &Shared<Scope>) {
+        let home = nearest(home, |scope| !scope.is_shield);
         if task.object.is_alive() {
             let mut unseen = home.unseen.borrow_mut();
             if unseen.len() == unseen.capacity() {

@@ -5,8 +5,11 @@ use std::cell::{Cell, RefCell};
 use super::{CANCELLED, Runtime, Wait, join::Join, scope::Scope};
 use crate::pool::Nanos;
 use crate::zend::{
-    Callable, Class, Exception, Result, Shared, Site, Slot, Tracer, Value, WeakObject, engine, exception, fiber,
+    Callable, Class, Exception, Result, Room, Shared, Site, Slot, Tracer, Value, WeakObject, engine, exception, fiber,
 };
+
+/// How many ended tasks leave their memory to new ones. `malloc` is slow for blocks of this size.
+const SPARE_ROOMS: usize = 1024;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {
@@ -95,7 +98,6 @@ pub(super) enum Raise {
     New(&'static Class, String),
 }
 
-#[derive(Default)]
 pub struct Task {
     pub id: u64,
     pub kind: Kind,
@@ -127,8 +129,41 @@ pub struct Task {
 }
 
 impl Task {
+    /// Every field is spelled out, because `..Self::default()` would build the task twice and copy it.
+    #[inline(always)]
+    fn new(id: u64, kind: Kind, site: Site, job: Option<Job>, error_reporting: i32) -> Self {
+        Self {
+            id,
+            kind,
+            site,
+            job: job.into(),
+            error_reporting,
+            object: WeakObject::default(),
+            kept: Slot::default(),
+            call: Call::default(),
+            state: Cell::default(),
+            wait: Cell::default(),
+            context: Slot::default(),
+            result: Slot::default(),
+            exception: Slot::default(),
+            observed: Cell::default(),
+            awaited: Cell::default(),
+            cancelled: Cell::default(),
+            unwinding: Cell::default(),
+            raised: Slot::default(),
+            home: Slot::default(),
+            place: Cell::default(),
+            inner: Slot::default(),
+            joins: RefCell::default(),
+            attachments: RefCell::default(),
+        }
+    }
+
     pub(super) fn main(root: Shared<Scope>) -> Self {
-        Self { kind: Kind::Main, state: Cell::new(State::Running), home: Some(root).into(), ..Self::default() }
+        let main = Self::new(0, Kind::Main, Site::default(), None, 0);
+        main.state.set(State::Running);
+        main.home.set(root);
+        main
     }
 
     #[inline]
@@ -166,14 +201,24 @@ impl Task {
 
     /// The `Task` object is gone, so nobody can await this any more.
     #[inline]
-    pub fn release_object(&self) {
-        self.object.clear();
-        if self.is_done() {
-            if let (Some(failure), Some(home)) = (self.take_failure(), self.home.get()) {
+    pub fn release_object(task: Shared<Self>) {
+        task.object.clear();
+        if !task.is_done() {
+            return;
+        }
+        if task.result.is_some() {
+            task.result.set(Value::null());
+        } else {
+            if let (Some(failure), Some(home)) = (task.take_failure(), task.home.get()) {
                 Runtime::get().fail(&home, failure);
             }
-            self.result.replace(self.result.is_some().then(Value::null));
-            self.exception.take();
+            task.exception.take();
+        }
+        if let Some(room) = task.vacate() {
+            let mut spare = Runtime::get().spare_rooms.borrow_mut();
+            if spare.len() < SPARE_ROOMS {
+                spare.push(room);
+            }
         }
     }
 
@@ -203,11 +248,17 @@ impl Task {
     }
 
     /// Says whether there was anything to end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_attachments(&self, runtime: &Runtime) -> bool {
-        if self.attachments.borrow().is_empty() {
-            return false;
+        let has_any = !self.attachments.borrow().is_empty();
+        if has_any {
+            self.end_each_attachment(runtime);
         }
+        has_any
+    }
+
+    #[inline(never)]
+    fn end_each_attachment(&self, runtime: &Runtime) {
         runtime.shield(|| {
             let next = || self.attachments.borrow().last().cloned();
             // An attachment stays on the list while it ends, so that it hears of the waits that this takes.
@@ -216,24 +267,18 @@ impl Task {
                 self.attachments.borrow_mut().retain(|other| !other.is(&*attachment));
             }
         });
-        true
     }
 }
 
 impl Runtime {
     /// The task starts when the caller next waits.
-    #[inline]
+    #[inline(always)]
     pub fn spawn(&self, kind: Kind, job: Job) -> Shared<Task> {
         self.last_id.update(|id| id + 1);
         self.alive.update(|alive| alive + 1);
-        let task = Shared::new(Task {
-            id: self.last_id.get(),
-            kind,
-            site: Site::here(),
-            job: Some(job).into(),
-            error_reporting: engine::error_reporting(),
-            ..Task::default()
-        });
+        let room = self.spare_rooms.borrow_mut().pop().unwrap_or_else(Room::new);
+        let (id, site, error_reporting) = (self.last_id.get(), Site::here(), engine::error_reporting());
+        let task = room.fill(Task::new(id, kind, site, Some(job), error_reporting));
         self.adopt(if kind == Kind::User { self.current().scope() } else { self.internal.clone() }, &task);
         self.ready.borrow_mut().push_back(task.clone());
         self.ending.note_new_task();
@@ -274,6 +319,7 @@ impl Runtime {
         engine::set_error_reporting(task.error_reporting);
         let skipped = task.cancelled.get() || self.ending.stops(task);
         let mut result = match task.job.take() {
+            Some(Job::Script(callable, args)) if !skipped && args.is_null() => callable.call_as_body(None).ok(),
             Some(Job::Script(callable, args)) if !skipped => callable.apply(&args).ok(),
             Some(Job::Native(work)) if !skipped => work().ok().map(Value::from),
             _ => None,
@@ -304,7 +350,7 @@ impl Runtime {
     }
 
     /// Records the outcome and tells everyone. With neither a result nor an exception, the task was cancelled.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(&self, task: &Shared<Task>, result: Option<Value>, thrown: Option<Exception>) {
         task.state.set(State::Done);
         task.observed.set(thrown.as_ref().is_some_and(|thrown| thrown.value().is_a(&CANCELLED)));

@@ -81,11 +81,13 @@ impl Runtime {
     }
 
     /// Parks once, no longer than until the deadline.
-    #[inline]
+    #[inline(always)]
     pub fn park_until(&self, task: &Shared<Task>, wait: Wait, deadline: Nanos) -> Result<()> {
-        if deadline == NEVER {
-            return self.park(task, wait);
-        }
+        if deadline == NEVER { self.park(task, wait) } else { self.park_with_timer(task, wait, deadline) }
+    }
+
+    #[inline(never)]
+    fn park_with_timer(&self, task: &Shared<Task>, wait: Wait, deadline: Nanos) -> Result<()> {
         let alarm =
             if matches!(wait, Wait::Work) && task.kind == Kind::Daemon { Alarm::WakeDaemon } else { Alarm::Wake };
         let timer = self.timers.set(deadline, alarm(task.clone()));

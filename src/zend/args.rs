@@ -121,12 +121,20 @@ impl Args {
         self.get(position).map(|_| read(self, position)).transpose()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_count_and<T>(self, body: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+        if self.count() != self.function().required_num_args as usize {
+            self.check_count()?;
+        }
+        body(self)
+    }
+
+    #[inline(never)]
+    fn check_count(self) -> Result<()> {
         let function = self.function();
         let most = if function.fn_flags & sys::ZEND_ACC_VARIADIC == 0 { function.num_args } else { u32::MAX };
         if (function.required_num_args..=most).contains(&(self.count() as u32)) {
-            return body(self);
+            return Ok(());
         }
         // SAFETY: it throws for the running function.
         unsafe { sys::zend_wrong_parameters_count_error(function.required_num_args, most) };
@@ -179,8 +187,28 @@ impl Args {
         if value.is_a(class) { Ok(value.clone()) } else { Err(self.type_error(position, class.name)) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn callable(self, position: usize) -> Result<Callable> {
+        Callable::view(self.value(position)).cloned().map_or_else(|| self.other_callable(position), Ok)
+    }
+
+    /// As `callable`, without counting a reference to a closure.
+    #[inline(always)]
+    pub fn with_callable<T>(self, position: usize, body: impl FnOnce(&Callable) -> Result<T>) -> Result<T> {
+        let converted;
+        // SAFETY: the frame keeps its own argument alive. A PHP reference, whose value could change, is no closure.
+        let own = self.get(position).and_then(|_| Callable::view(unsafe { &*self.slot(position).cast() }));
+        body(match own {
+            Some(closure) => closure,
+            None => {
+                converted = self.other_callable(position)?;
+                &converted
+            }
+        })
+    }
+
+    #[inline(never)]
+    fn other_callable(self, position: usize) -> Result<Callable> {
         Callable::resolve(self.value(position))?.map_err(|reason| {
             let or_null = if self.allows_null(position) { " or null" } else { "" };
             self.error(&exception::TYPE_ERROR, position, &format!("must be a valid callback{or_null}, {reason}"))
@@ -188,13 +216,15 @@ impl Args {
     }
 
     /// The variadic arguments from a position on, named ones included, as an array. Null if there are none.
-    #[inline]
+    #[inline(always)]
     pub fn rest(self, from: usize) -> Value {
         // SAFETY: the frame is running.
         let has_named = unsafe { (*self.0).This.u1.type_info } & HAS_EXTRA_NAMED_PARAMS != 0;
-        if self.count() <= from && !has_named {
-            return Value::null();
-        }
+        if self.count() <= from && !has_named { Value::null() } else { self.collect_rest(from, has_named) }
+    }
+
+    #[inline(never)]
+    fn collect_rest(self, from: usize, has_named: bool) -> Value {
         let mut rest: Array = (from..self.count()).map(|position| self.value(position).clone()).collect();
         if has_named {
             // SAFETY: the flag says that the frame owns this array.

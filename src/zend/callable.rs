@@ -8,17 +8,21 @@ pub(super) static CLOSURE: Class = Class::named("Closure");
 
 /// Any callable, held as a closure: it is resolved once, in the scope that passed it.
 #[derive(Clone)]
+#[repr(transparent)]
 pub struct Callable(Value);
 
 impl Callable {
-    /// The error is the engine's reason why the value cannot be called.
-    #[inline]
-    pub fn resolve(value: &Value) -> Result<std::result::Result<Self, String>> {
-        if value.class_ptr() == Some(CLOSURE.ptr()) { Ok(Ok(Self(value.clone()))) } else { Self::convert(value) }
+    #[inline(always)]
+    pub(super) fn view(value: &Value) -> Option<&Self> {
+        // SAFETY: the engine sets the class during start-up, and this type is a transparent value.
+        unsafe { (value.class_ptr()? == sys::zend_ce_closure).then(|| &*ptr::from_ref(value).cast()) }
     }
 
-    #[cold]
-    fn convert(value: &Value) -> Result<std::result::Result<Self, String>> {
+    /// The error is the engine's reason why the value cannot be called.
+    pub fn resolve(value: &Value) -> Result<std::result::Result<Self, String>> {
+        if let Some(closure) = Self::view(value) {
+            return Ok(Ok(closure.clone()));
+        }
         let mut reason = ptr::null_mut();
         // SAFETY: the engine only reads the value, and allocates `reason`, which is freed here.
         unsafe {
@@ -57,6 +61,15 @@ impl Callable {
         self.invoke(&[], args.table().unwrap_or_default())
     }
 
+    /// A faster `call`, for the body of `with()` or of a task. Both run right above an internal function's frame.
+    #[inline(always)]
+    pub fn call_as_body(&self, argument: Option<&Value>) -> Result<Value> {
+        let (mut result, argument) = (Value::null(), argument.map_or(ptr::null_mut(), Value::as_ptr));
+        // SAFETY: the value is a closure, and the argument is copied.
+        unsafe { sys::ap_call_closure_from_function(self.0.address() as *mut _, result.as_mut_ptr(), argument) };
+        Self::outcome(result)
+    }
+
     #[inline]
     fn invoke(&self, args: &[Value], named: *mut sys::HashTable) -> Result<Value> {
         let mut result = Value::null();
@@ -70,6 +83,11 @@ impl Callable {
                 named,
             );
         }
+        Self::outcome(result)
+    }
+
+    #[inline(always)]
+    fn outcome(result: Value) -> Result<Value> {
         match result.kind() {
             sys::IS_UNDEF => Err(exception::Thrown),
             // SAFETY: `result` owns the reference for as long as it is read.

@@ -203,27 +203,47 @@ HashTable *ap_classes(void)
 
 /* Calls and exceptions */
 
-void ap_call_closure(zend_object *closure, zval *result, uint32_t count, zval *args, HashTable *named)
-{
-    zend_fcall_info_cache target = {0};
-    zend_fcall_info call;
-
-    closure->handlers->get_closure(closure, &target.called_scope, &target.function_handler, &target.object, false);
-    call.size = sizeof call;
-    ZVAL_UNDEF(&call.function_name);
-    call.retval = result;
-    call.params = args;
-    call.object = target.object;
-    call.param_count = count;
-    call.named_params = named;
-    zend_call_function(&call, &target);
-}
-
 static zend_execute_data *user_frame(void)
 {
     zend_execute_data *frame = EG(current_execute_data);
 
     return frame && frame->func && ZEND_USER_CODE(frame->func->type) ? frame : NULL;
+}
+
+void ap_call_closure(zend_object *closure, zval *result, uint32_t count, zval *args, HashTable *named)
+{
+    zend_fcall_info_cache target = {0};
+    zend_fcall_info call = {.size = sizeof call, .retval = result, .params = args, .param_count = count, .named_params = named};
+
+    closure->handlers->get_closure(closure, &target.called_scope, &target.function_handler, &target.object, false);
+    zend_call_function(&call, &target);
+}
+
+/* The same in half the instructions, for one argument or none. Only from an internal function of a running script. */
+void ap_call_closure_from_function(zend_object *closure, zval *result, zval *argument)
+{
+    const uint32_t unusual = ZEND_ACC_DEPRECATED | ZEND_ACC_FAKE_CLOSURE | ZEND_ACC_CALL_VIA_TRAMPOLINE;
+    uint32_t kind = ZEND_CALL_TOP_FUNCTION | ZEND_CALL_DYNAMIC | ZEND_CALL_CLOSURE, trace = EG(jit_trace_num);
+    zend_class_entry *scope;
+    zend_function *function;
+    zend_object *this;
+
+    closure->handlers->get_closure(closure, &scope, &function, &this, false);
+    if (UNEXPECTED(function->type != ZEND_USER_FUNCTION || function->common.fn_flags & unusual
+            || QUICK_ARG_SHOULD_BE_SENT_BY_REF(function, 1) || EG(exception) || EG(fake_scope) || ZEND_OBSERVER_ENABLED)) {
+        return ap_call_closure(closure, result, argument != NULL, argument, NULL);
+    }
+    zend_execute_data *frame = zend_vm_stack_push_call_frame(
+        this ? kind | ZEND_CALL_HAS_THIS : kind, function, argument != NULL, this ? (void *) this : scope);
+    if (argument) {
+        ZVAL_COPY(ZEND_CALL_ARG(frame, 1), argument);
+    }
+    GC_ADDREF(closure);
+    ZVAL_UNDEF(result);
+    zend_init_func_execute_data(frame, &function->op_array, result);
+    zend_execute_ex(frame);
+    EG(jit_trace_num) = trace;
+    zend_vm_stack_free_call_frame(frame);
 }
 
 static bool is_exit(zend_object *exception)
@@ -335,9 +355,10 @@ void ap_array_set(HashTable *array, zend_string *key, zval *value)
     zend_symtable_update(array, key, value);
 }
 
-void *ap_object_alloc(size_t size, zend_class_entry *class_entry)
+/* An object without properties, after one pointer. A size that is known here makes the allocation cheaper. */
+void *ap_object_alloc(void)
 {
-    return zend_object_alloc(size, class_entry);
+    return emalloc(sizeof(void *) + sizeof(zend_object));
 }
 
 void *ap_allocate(size_t size)

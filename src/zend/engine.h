@@ -11,6 +11,7 @@
 #include "zend_fibers.h"
 #include "zend_generators.h"
 #include "zend_interfaces.h"
+#include "zend_observer.h"
 #include "ext/pdo/php_pdo_driver.h"
 #include "ext/spl/spl_exceptions.h"
 #include "ext/standard/basic_functions.h"
@@ -38,6 +39,7 @@ HashTable *ap_functions(void);
 HashTable *ap_classes(void);
 
 void ap_call_closure(zend_object *closure, zval *result, uint32_t count, zval *args, HashTable *named);
+void ap_call_closure_from_function(zend_object *closure, zval *result, zval *argument);
 void ap_raise(zend_object *exception);
 zend_object *ap_take_exception(void);
 void ap_mark_sensitive(zend_function *function, uint32_t position);
@@ -46,7 +48,7 @@ void ap_on_exit_opcode(void (*callback)(void));
 void *ap_take_persistent(const char *kind, bool (*accept)(void *));
 void ap_new_string(zval *target, const char *bytes, size_t length);
 void ap_array_set(HashTable *array, zend_string *key, zval *value);
-void *ap_object_alloc(size_t size, zend_class_entry *class_entry);
+void *ap_object_alloc(void);
 void *ap_allocate(size_t size);
 char *ap_strdup(const char *text);
 void ap_free(void *memory);

@@ -28,13 +28,17 @@ pub fn wrap_all() {
 }
 
 /// Runs a switch to other tasks.
-#[inline]
+#[inline(always)]
 pub fn lending(switch: impl FnOnce()) {
     // SAFETY: as in `current`. The stack is empty unless a handler has been set.
     let is_running = unsafe { (*executor()).user_error_handlers.top > 0 && (*slot()).kind() == sys::IS_UNDEF };
-    let Some(handler) = Some(()).filter(|()| is_running).and_then(|()| Installed::existing()?.0.get()) else {
-        return switch();
-    };
+    if is_running { lend(switch) } else { switch() }
+}
+
+#[cold]
+#[inline(never)]
+fn lend(switch: impl FnOnce()) {
+    let Some(handler) = Installed::existing().and_then(|installed| installed.0.get()) else { return switch() };
     let address = handler.address();
     // SAFETY: the zval is undefined. When the handler returns, the engine puts it back unless another has been set.
     unsafe { slot().write(handler) };

@@ -35,6 +35,6 @@ pub use exception::{Exception, Result, Thrown};
 pub use iterator::Iterable;
 pub use object::{Native, NativeClass, Tracer, WeakObject};
 pub(crate) use shared::request_local;
-pub use shared::{Shared, Slot, at_sweep, is_sweeping, sweep};
+pub use shared::{Room, Shared, Slot, at_sweep, is_sweeping, sweep};
 pub use site::Site;
 pub use value::Value;

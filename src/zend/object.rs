@@ -10,7 +10,7 @@ use std::{
 
 use ext_php_rs::flags::ClassFlags;
 
-use super::{Args, Class, Declaration, Result, Shared, Slot, Value, exception, sys};
+use super::{Args, Class, Declaration, Result, Shared, Slot, Thrown, Value, exception, sys};
 
 pub trait Native: Sized + 'static {
     /// Whether `destruct` is needed. It costs time for every object.
@@ -22,7 +22,7 @@ pub trait Native: Sized + 'static {
     fn destruct(_this: &Shared<Self>) {}
 
     /// The object is gone. Every value that `trace` reports must be dropped now.
-    fn free(_this: &Shared<Self>) {}
+    fn free(_this: Shared<Self>) {}
 
     /// Reports the values that belong to the object, so that PHP can collect cycles through them.
     fn trace(&self, _tracer: &Tracer) {}
@@ -78,7 +78,7 @@ impl<T: Native> NativeClass<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wrap(&self, value: Shared<T>) -> Value {
         // SAFETY: `create` returns a new `Object<T>`.
         unsafe {
@@ -91,14 +91,20 @@ impl<T: Native> NativeClass<T> {
     /// `None` for a value of another type, and for an object whose constructor has not succeeded.
     #[inline]
     pub fn unwrap(&self, value: &Value) -> Option<Shared<T>> {
-        // SAFETY: the class is final, so each of its objects is an `Object<T>`.
-        (value.class_ptr()? == self.ptr()).then(|| unsafe { slot::<T>(value.address() as *mut _) }.get())?
+        let object = value.object_ptr()?;
+        // SAFETY: the object is alive, and only an `Object<T>` has these handlers.
+        unsafe { ptr::addr_eq((*object).handlers, self.handlers.get()).then(|| slot::<T>(object).get())? }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn this(&self, args: Args) -> Result<Shared<T>> {
-        self.unwrap(&args.this())
-            .ok_or_else(|| exception::ERROR.throw(format!("The {} object has not been constructed", self.name)))
+        self.unwrap(&args.this()).ok_or_else(|| self.not_constructed())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn not_constructed(&self) -> Thrown {
+        exception::ERROR.throw(format!("The {} object has not been constructed", self.name))
     }
 
     /// Gives the object of a constructor call its value.
@@ -119,11 +125,12 @@ unsafe fn slot<'a, T>(object: *mut sys::zend_object) -> &'a Slot<Shared<T>> {
     unsafe { &(*object.byte_sub(offset_of!(Object<T>, std)).cast::<Object<T>>()).value }
 }
 
-#[inline]
+#[inline(always)]
 unsafe extern "C" fn create<T: Native>(class: *mut sys::zend_class_entry) -> *mut sys::zend_object {
     // SAFETY: the engine allocates room for the whole object, and the class has no properties to initialise.
     unsafe {
-        let object = sys::ap_object_alloc(size_of::<Object<T>>(), class).cast::<Object<T>>();
+        const { assert!(size_of::<Object<T>>() == size_of::<usize>() + size_of::<sys::zend_object>()) };
+        let object = sys::ap_object_alloc().cast::<Object<T>>();
         (&raw mut (*object).value).write(Slot::default());
         sys::zend_object_std_init(&raw mut (*object).std, class);
         (*object).std.handlers = T::class().handlers.get().cast();
@@ -147,7 +154,7 @@ unsafe extern "C" fn free<T: Native>(object: *mut sys::zend_object) {
     // SAFETY: the engine passes one of our objects, once.
     unsafe {
         if let Some(value) = slot::<T>(object).take() {
-            T::free(&value);
+            T::free(value);
         }
         sys::zend_object_std_dtor(object);
     }

@@ -6,6 +6,7 @@
 use std::{
     alloc::{Layout, dealloc},
     cell::{Cell, RefCell, UnsafeCell},
+    mem::MaybeUninit,
     ops::Deref,
     ptr::{self, NonNull},
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
@@ -34,9 +35,15 @@ thread_local! {
 static THREADS_SWEEPING: AtomicUsize = AtomicUsize::new(0);
 
 /// During the sweep PHP's values and other `Shared` values are already gone, so a `Drop` must not touch them.
-#[inline]
+#[inline(always)]
 pub fn is_sweeping() -> bool {
-    THREADS_SWEEPING.load(Relaxed) != 0 && SWEEPING.get()
+    // Inline, the compiler would look the thread-local up first.
+    #[cold]
+    #[inline(never)]
+    fn is_this_thread() -> bool {
+        SWEEPING.get()
+    }
+    THREADS_SWEEPING.load(Relaxed) != 0 && is_this_thread()
 }
 
 pub fn at_sweep(action: fn()) {
@@ -64,27 +71,55 @@ pub unsafe fn sweep() {
     THREADS_SWEEPING.fetch_sub(1, Relaxed);
 }
 
-pub struct Shared<T: ?Sized>(NonNull<Inner<T>>);
+/// Memory for a `Shared`.
+pub struct Room<T>(Box<MaybeUninit<Inner<T>>>);
 
-impl<T> Shared<T> {
+impl<T> Room<T> {
     #[inline]
-    pub fn new(value: T) -> Self {
+    pub fn new() -> Self {
+        Self(Box::new_uninit())
+    }
+
+    #[inline(always)]
+    pub fn fill(self, value: T) -> Shared<T> {
         unsafe fn drop_value<T>(header: *mut Header) -> Layout {
             // SAFETY: this function is stored only in the header of an `Inner<T>`, and is called once.
             unsafe { ptr::drop_in_place(&raw mut (*header.cast::<Inner<T>>()).value) };
             Layout::new::<Inner<T>>()
         }
-        let memory = Box::<Inner<T>>::new_uninit();
-        ALL.with(|all| {
-            let header =
-                Header { count: Cell::new(1), next: all.clone(), link: Cell::new(all), drop_value: drop_value::<T> };
-            let shared = Self(NonNull::from(Box::leak(Box::write(memory, Inner { header, value }))));
-            // SAFETY: the former head of the list is null or alive.
-            if let Some(second) = unsafe { all.replace(shared.0.as_ptr().cast()).as_ref() } {
-                second.link.set(&shared.header().next);
+        let inner = Box::into_raw(self.0).cast::<Inner<T>>();
+        // SAFETY: both fields of the allocation are written. The former head of the list is null or alive.
+        unsafe {
+            (&raw mut (*inner).value).write(value);
+            let (link, next) = ALL.with(|all| (ptr::from_ref(all), all.replace(inner.cast())));
+            let header = Header { count: 1.into(), next: next.into(), link: link.into(), drop_value: drop_value::<T> };
+            (&raw mut (*inner).header).write(header);
+            if let Some(second) = next.as_ref() {
+                second.link.set(&raw const (*inner).header.next);
             }
-            shared
-        })
+            Shared(NonNull::new_unchecked(inner))
+        }
+    }
+}
+
+pub struct Shared<T: ?Sized>(NonNull<Inner<T>>);
+
+impl<T> Shared<T> {
+    #[inline]
+    pub fn new(value: T) -> Self {
+        Room::new().fill(value)
+    }
+
+    /// If this is the last reference, drops the value and keeps its memory.
+    #[inline]
+    pub fn vacate(self) -> Option<Room<T>> {
+        let inner = std::mem::ManuallyDrop::new(Some(self).filter(Self::is_unique)?).0.as_ptr();
+        // SAFETY: that was the last reference, and the memory came from a `Room`.
+        unsafe {
+            unlink(inner.cast());
+            ptr::drop_in_place(&raw mut (*inner).value);
+            Some(Room(Box::from_raw(inner.cast())))
+        }
     }
 
     /// Turns this into a trait object. The argument is always `|inner| inner`.
@@ -145,7 +180,7 @@ impl<T: ?Sized> Clone for Shared<T> {
 }
 
 impl<T: ?Sized> Drop for Shared<T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if is_sweeping() {
             return;
@@ -158,8 +193,9 @@ impl<T: ?Sized> Drop for Shared<T> {
     }
 }
 
-/// Leaves the list before it drops the value, so that a fatal error in a destructor cannot lead to a second drop.
-unsafe fn destroy(header: *mut Header) {
+/// Comes before the value is dropped, so that a fatal error in a destructor cannot lead to a second drop.
+#[inline]
+unsafe fn unlink(header: *mut Header) {
     // SAFETY: the caller owns the allocation, and its neighbours on the list are alive.
     unsafe {
         let (link, next) = ((*header).link.get(), (*header).next.get());
@@ -167,6 +203,15 @@ unsafe fn destroy(header: *mut Header) {
         if let Some(next) = next.as_ref() {
             next.link.set(link);
         }
+    }
+}
+
+#[cold]
+#[inline(never)]
+unsafe fn destroy(header: *mut Header) {
+    // SAFETY: the caller owns the allocation.
+    unsafe {
+        unlink(header);
         dealloc(header.cast(), ((*header).drop_value)(header));
     }
 }
@@ -227,6 +272,15 @@ impl<T> Slot<T> {
     {
         // SAFETY: the clones of the types stored here only count a reference, so they cannot reach the slot.
         unsafe { (*self.0.get()).clone() }
+    }
+}
+
+impl<T> Slot<Shared<T>> {
+    /// Copies a field out.
+    #[inline(always)]
+    pub fn read<R: Copy>(&self, field: fn(&T) -> R) -> Option<R> {
+        // SAFETY: the functions passed here only read, so they cannot reach the slot.
+        unsafe { (*self.0.get()).as_deref().map(field) }
     }
 }
 

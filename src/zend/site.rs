@@ -1,12 +1,12 @@
 //! A place in PHP source.
 
-use std::fmt;
+use std::{fmt, mem::ManuallyDrop};
 
 use super::{Value, engine, sys};
 
 #[derive(Clone, Default)]
 pub struct Site {
-    file: Value,
+    file: ManuallyDrop<Value>,
     line: u32,
 }
 
@@ -21,12 +21,20 @@ impl Site {
                 if !current.func.is_null() && u32::from((*current.func).type_) != sys::ZEND_INTERNAL_FUNCTION {
                     let code = &*current.func.cast::<sys::zend_op_array>();
                     let line = current.opline.as_ref().map_or(code.line_start, |opline| opline.lineno);
-                    return Self { file: Value::share_string(code.filename), line };
+                    return Self { file: ManuallyDrop::new(Value::share_string(code.filename)), line };
                 }
                 frame = current.prev_execute_data;
             }
         }
         Self::default()
+    }
+}
+
+impl Drop for Site {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        unsafe { ManuallyDrop::take(&mut self.file) }.drop_string();
     }
 }
 

@@ -186,9 +186,19 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn is_last_reference(&self) -> bool {
         // SAFETY: a counted payload starts with its count.
         self.type_info() & COUNTED != 0 && unsafe { (*self.value.counted).gc.refcount } == 1
+    }
+
+    /// Drops a string, which the cycle collector need not hear of.
+    #[inline(always)]
+    pub(super) fn drop_string(self) {
+        if self.type_info() & COUNTED != 0 && !is_sweeping() && !self.is_last_reference() {
+            // SAFETY: this value owns one of several references.
+            unsafe { (*ManuallyDrop::new(self).value.counted).gc.refcount -= 1 };
+        }
     }
 
     /// Keeps an object from ever being destructed or released by this reference.
@@ -229,7 +239,7 @@ impl Clone for Value {
 }
 
 impl Drop for Value {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if self.type_info() & COUNTED != 0 && !is_sweeping() {
             // SAFETY: this value owns one reference.

@@ -1,7 +1,7 @@
 //! Getting an object: waiting for capacity, then pinging or creating.
 
 use super::{Lease, Ledger, POOL_EXCEPTION, Pool, UNAVAILABLE, Waiter, is_interruption};
-use crate::pool::{Circuit, Claim, Grant, Id, Nanos, Reason};
+use crate::pool::{Circuit, Claim, Grant, Id, Nanos, Reason, State};
 use crate::runtime::{Task, Wait, now};
 use crate::zend::{
     Result, Shared, Site, Thrown, Value,
@@ -23,20 +23,37 @@ fn closed() -> Thrown {
 }
 
 impl Pool {
-    #[inline]
+    #[inline(always)]
     pub fn acquire(&self, patience: Patience) -> Result<Value> {
-        self.lease(patience, None).map(|(object, _)| object)
+        self.lease(patience).map(|(object, _)| object)
     }
 
     /// As `acquire`, but takes that particular object if it is idle.
     pub fn acquire_preferring(&self, key: Option<usize>) -> Result<Value> {
-        self.lease(Patience::Default, key).map(|(object, _)| object)
+        self.lease_in_full(Patience::Default, key, now()).map(|(object, _)| object)
     }
 
     /// The object, and the serial number of its lease.
-    #[inline]
-    pub(super) fn lease(&self, patience: Patience, preferred: Option<usize>) -> Result<(Value, u64)> {
-        let (ledger, task, mut now) = (self.ledger(), self.runtime.current(), now());
+    #[inline(always)]
+    pub(super) fn lease(&self, patience: Patience) -> Result<(Value, u64)> {
+        let (now, ledger) = (now(), self.ledger());
+        let mut state = ledger.borrow_mut();
+        if let Some(id) = self.is_inert.get().then(|| state.request_fit()).flatten() {
+            return Ok(self.lend(&mut state, id, now));
+        }
+        drop(state);
+        self.lease_in_full(patience, None, now)
+    }
+
+    #[inline(always)]
+    fn lend(&self, state: &mut State<Value, Lease, Waiter>, id: Id, now: Nanos) -> (Value, u64) {
+        let (serial, task) = (state.metrics.acquires, self.runtime.current_id());
+        (state.lend(id, Lease { serial, task, site: Site::here(), reported: false }, now).clone(), serial)
+    }
+
+    #[inline(never)]
+    fn lease_in_full(&self, patience: Patience, preferred: Option<usize>, mut now: Nanos) -> Result<(Value, u64)> {
+        let (ledger, task) = (self.ledger(), self.runtime.current());
         let is_trial = ledger.borrow().breaker.circuit != Circuit::Active && self.pass_breaker(&ledger)?;
         let obtained = self.obtain(&ledger, &task, patience, preferred, &mut now);
         let mut state = ledger.borrow_mut();
@@ -44,8 +61,7 @@ impl Pool {
             state.breaker.trial_acquired(*obtained.as_ref().unwrap_or(&None));
         }
         let Some(id) = obtained? else { return Ok((Value::null(), 0)) };
-        let serial = state.metrics.acquires;
-        Ok((state.lend(id, Lease { serial, task: task.id, site: Site::here(), reported: false }, now).clone(), serial))
+        Ok(self.lend(&mut state, id, now))
     }
 
     #[inline]
@@ -70,11 +86,11 @@ impl Pool {
         };
         let is_ready = |id, is_idle: bool| {
             let state = ledger.borrow();
-            state.expiry(id, *now).is_none()
-                && !state.has_expired(*now)
+            (state.is_steady() || state.expiry(id, *now).is_none() && !state.has_expired(*now))
                 && !(is_idle && self.source.needs_ping(state.object(id)))
         };
         match grant {
+            Grant::Handed(id) if ledger.borrow().is_steady() => Ok(Some(id)),
             Grant::Idle(id) if is_ready(id, true) => Ok(Some(id)),
             Grant::Handed(id) if is_ready(id, false) => Ok(Some(id)),
             grant => {
@@ -205,6 +221,7 @@ impl Pool {
                     object.type_name()
                 )));
             }
+            self.is_inert.update(|so_far| so_far && self.source.is_inert(&object));
             let admitted = ledger.borrow_mut().admit(object.address(), object, now());
             admitted.map_err(|object| {
                 LOGIC.throw(format!(

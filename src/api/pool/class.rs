@@ -22,7 +22,7 @@ impl Native for Pool {
         }
     }
 
-    fn free(this: &Shared<Self>) {
+    fn free(this: Shared<Self>) {
         this.object.clear();
         this.wake_keeper();
         Pools::get().all.borrow_mut().try_remove(this.place.get());
@@ -59,7 +59,7 @@ pub fn declare(pdo: Handler) {
             .method("acquire(?float $timeout = null): mixed", handler!(acquire))
             .method("release(mixed $conn): void", handler!(|args| give_back(args, None)))
             .method("discard(mixed $conn): void", handler!(|args| give_back(args, Some(Reason::Manual))))
-            .method("with(callable $fn): mixed", handler!(|args: Args| POOL.this(args)?.with(&args.callable(0)?)))
+            .method("with(callable $fn): mixed", handler!(with))
             .method("close(): void", handler!(|args| Ok(POOL.this(args)?.close())))
             .method("stats(): array", handler!(|args| Ok(POOL.this(args)?.stats())))
             .method("tryAcquire(): mixed", handler!(|args| POOL.this(args)?.acquire(Patience::None)))
@@ -112,7 +112,13 @@ fn acquire(args: Args) -> Result<Value> {
     POOL.this(args)?.acquire(args.nullable(0, duration)?.map_or(Patience::Default, Patience::Limit))
 }
 
-#[inline]
+#[inline(always)]
+fn with(args: Args) -> Result<Value> {
+    let pool = POOL.this(args)?;
+    args.with_callable(0, |body| pool.with(body))
+}
+
+#[inline(always)]
 fn give_back(args: Args, reason: Option<Reason>) -> Result<()> {
     if POOL.this(args)?.give_back(args.value(0), reason) {
         return Ok(());

@@ -3,10 +3,11 @@
 use once_cell::sync::OnceCell;
 
 use super::{Damage, Source};
-use crate::zend::{Callable, Result, Slot, Tracer, Value};
+use crate::zend::{Callable, Class, Result, Slot, Tracer, Value};
 
 /// What a layer further down knows about objects of its own kind, for when a script pools them with its own hooks.
 pub struct Inspector {
+    pub class: &'static Class,
     pub damage: fn(&Value) -> Option<Damage>,
     pub disown: fn(&Value),
 }
@@ -37,6 +38,12 @@ fn call(hook: &Slot<Callable>, args: &[Value]) -> Result<Value> {
 impl Source for Hooks {
     fn create(&self) -> Result<Value> {
         call(&self.factory, &[])
+    }
+
+    fn is_inert(&self, object: &Value) -> bool {
+        !self.ping.is_some()
+            && !self.reset.is_some()
+            && INSPECTOR.get().is_none_or(|inspector| !object.is_a(inspector.class))
     }
 
     fn needs_ping(&self, _: &Value) -> bool {

@@ -26,6 +26,11 @@ pub static UNAVAILABLE: Class = Class::named("Async\\ServiceUnavailableException
 pub trait Source {
     fn create(&self) -> Result<Value>;
 
+    /// Whether the object will never need a ping or a reset, and never show damage.
+    fn is_inert(&self, _object: &Value) -> bool {
+        false
+    }
+
     /// Whether an idle object must be pinged before it is handed out. Health checks ping it in any case.
     fn needs_ping(&self, object: &Value) -> bool;
     fn ping(&self, object: &Value) -> Result<bool>;
@@ -98,6 +103,8 @@ pub struct Pool {
     place: Cell<usize>,
     runtime: &'static Runtime,
     source: Shared<dyn Source>,
+    /// Every object so far was inert, so acquire and release need not ask the source.
+    is_inert: Cell<bool>,
     /// A fork or a fatal error starts a new ledger. An operation under way ends on the one that it began on.
     ledger: Slot<Ledger>,
     former_ledgers: RefCell<Vec<Ledger>>,
@@ -129,6 +136,7 @@ impl Pool {
             place: Cell::new(0),
             runtime,
             source,
+            is_inert: Cell::new(true),
             ledger: Some(Shared::new(RefCell::new(State::new(limits)))).into(),
             former_ledgers: RefCell::default(),
             object: WeakObject::default(),

@@ -14,56 +14,78 @@ fn is_connection_failure(exception: &Exception) -> bool {
             || exception.value().property(&PDO_EXCEPTION, "errorInfo").at(0).is_some_and(is_class_08))
 }
 
+#[cold]
+fn reason_to_discard(exception: &Exception) -> Option<Reason> {
+    if is_interruption(exception) {
+        Some(Reason::Cancelled)
+    } else {
+        is_connection_failure(exception).then_some(Reason::Lost)
+    }
+}
+
 impl Pool {
     /// With a reason, the object is discarded. False if it is not checked out from this pool. What a hook throws is left
     /// pending only if it is an exit, or comes from the error handler that a warning went to.
-    #[inline]
+    #[inline(always)]
     pub fn give_back(&self, object: &Value, reason: Option<Reason>) -> bool {
         self.end_lease(object, reason, |_| true)
     }
 
-    #[inline]
-    fn end_lease(&self, object: &Value, reason: Option<Reason>, accept: impl Fn(&mut Lease) -> bool) -> bool {
-        let (ledger, now) = (self.ledger(), now());
+    #[inline(always)]
+    fn end_lease(&self, object: &Value, reason: Option<Reason>, accept: impl Fn(&mut Lease) -> bool + Copy) -> bool {
+        let (now, ledger) = (now(), self.ledger());
         let key = object.object_ptr().unwrap_or_default() as usize;
-        let ended = ledger.borrow_mut().take_back(key, now, &accept);
-        let Some((id, lease, held)) = ended else {
-            return self
-                .former_ledgers
-                .borrow()
-                .iter()
-                .any(|former| former.borrow_mut().take_back(key, now, &accept).is_some());
+        let mut state = ledger.borrow_mut();
+        let Some((id, lease, held)) = state.take_back(key, now, accept) else {
+            drop(state);
+            return self.end_former_lease(key, accept);
         };
-        let is_plain = reason.is_none()
-            && !self.strategy.is_some()
-            && !self.source.needs_reset(object)
-            && self.source.damage(object).is_none();
-        if is_plain {
-            self.shelve(&ledger, id, now);
+        let is_plain = reason.is_none() && !self.strategy.is_some();
+        if is_plain && self.is_inert.get() && state.is_steady() {
+            if let Some(waiter) = state.shelve(id, now) {
+                self.runtime.wake(&waiter.task);
+            }
+            drop(state);
         } else {
-            self.settle(ledger, id, reason);
+            drop(state);
+            if is_plain && !self.source.needs_reset(object) && self.source.damage(object).is_none() {
+                self.shelve(&ledger, id, now);
+            } else {
+                self.settle(ledger, id, reason);
+            }
         }
-        if held >= self.settings.get().leak_threshold && !lease.reported && !self.runtime.is_parking() {
-            exception::warn(&self.describe_leak(&lease, held));
+        if held >= self.settings.get().leak_threshold {
+            self.report_late_leak(lease, held);
         }
         true
     }
 
-    #[inline]
+    #[cold]
+    #[inline(never)]
+    fn end_former_lease(&self, key: usize, accept: impl Fn(&mut Lease) -> bool + Copy) -> bool {
+        self.former_ledgers.borrow().iter().any(|former| former.borrow_mut().take_back(key, now(), accept).is_some())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn report_late_leak(&self, lease: Lease, held: Nanos) {
+        if !lease.reported && !self.runtime.is_parking() {
+            exception::warn(&self.describe_leak(&lease, held));
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn with(&self, body: &Callable) -> Result<Value> {
-        let (object, serial) = self.lease(Patience::Default, None)?;
-        let outcome = exception::catch(body.call(std::slice::from_ref(&object)));
-        let reason = match &outcome {
-            Err(exception) if is_interruption(exception) => Some(Reason::Cancelled),
-            Err(exception) if is_connection_failure(exception) => Some(Reason::Lost),
-            _ => self.runtime.current().is_cancelled().then_some(Reason::Cancelled),
-        };
+        let (object, serial) = self.lease(Patience::Default)?;
+        let outcome = exception::catch(body.call_as_body(Some(&object)));
+        let reason = outcome.as_ref().err().and_then(reason_to_discard);
+        let reason = reason.or_else(|| self.runtime.is_cancelled().then_some(Reason::Cancelled));
         // If the body has given the object back itself, it may be another task's by now.
-        self.end_lease(&object, reason, |lease| lease.serial == serial);
+        self.end_lease(&object, reason, move |lease| lease.serial == serial);
         outcome.map_err(Exception::throw).and_then(|result| exception::check().map(|()| result))
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn shelve(&self, ledger: &Ledger, id: Id, now: Nanos) {
         let mut state = ledger.borrow_mut();
         if let Some(reason) = state.expiry(id, now).filter(|reason| *reason != Reason::Idle) {
