@@ -7,7 +7,7 @@ declare(strict_types=1);
 
 require __DIR__ . '/../php-tests/support/init.php';
 
-const ROUNDS = 3;
+const ROUNDS = 5;
 
 /**
  * @param list<string|int|float> $arguments

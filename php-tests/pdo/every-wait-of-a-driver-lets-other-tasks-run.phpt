@@ -39,8 +39,9 @@ Database::servers(function (Database $db) {
         same([1, 2], $yields('foreach over a cursor', fn () => array_column(iterator_to_array($cursor), 'n')));
         $yields('column meta', fn () => $cursor->getColumnMeta(0));
     } else {
-        $pdo->setAttribute(PDO::MYSQL_ATTR_USE_BUFFERED_QUERY, false);
-        $sql = "select repeat('x', 40000), sleep(seq / 100) from seq_1_to_5";
+        // After the large write, the server would buffer the whole result on that connection.
+        $pdo = $slow->plain([PDO::ATTR_EMULATE_PREPARES => false, PDO::MYSQL_ATTR_USE_BUFFERED_QUERY => false]);
+        $sql = "select repeat('x', 40000), sleep(seq / 30) from seq_1_to_5";
         $rows = $pdo->query($sql);
         same(5, $yields('an unbuffered foreach', fn () => iterator_count($rows)));
         $rows = $pdo->query($sql);

@@ -55,7 +55,7 @@ function script(string $code, array $ini = [])
 /** Starts a process that is stopped when this one ends. Returns it, its input and its output. */
 function background(array $command, ?array $environment = null)
 {
-    $process = proc_open($command, [['pipe', 'r'], ['pipe', 'w'], STDERR], $pipes, null, $environment);
+    $process = proc_open($command, [['pipe', 'r'], ['pipe', 'w']], $pipes, null, $environment);
     atEnd(function () use ($process) {
         if (is_resource($process) && proc_get_status($process)['running']) {
             proc_terminate($process);
@@ -106,7 +106,7 @@ function privateServer(string $kind, string ...$primary)
 /** Other tasks run meanwhile. */
 function controlServer(string ...$arguments)
 {
-    $process = proc_open([__DIR__ . '/../../scripts/server', ...$arguments], [['file', '/dev/null', 'r'], STDERR, STDERR], $pipes);
+    $process = proc_open([__DIR__ . '/../../scripts/server', ...$arguments], [['file', '/dev/null', 'r']], $pipes);
     while (($status = proc_get_status($process))['running']) {
         usleep(10000);
     }

@@ -21,6 +21,8 @@ mod waits;
 pub use cancel::CancelKey;
 pub use pgsql::drop_dead_persistent_links;
 pub use table::wrap_all;
+#[cfg(mysqlnd)]
+pub use waits::sending_lazily;
 
 use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{Exception, Result, Shared, Value, engine, exception, ini};

@@ -16,6 +16,16 @@ use crate::zend::exception::ERROR;
 
 thread_local! {
     static SOCKET_TIMEOUT: Cell<Option<Duration>> = const { Cell::new(None) };
+    static EXTRA_SEND_FLAGS: Cell<c_int> = const { Cell::new(0) };
+}
+
+/// What `work` sends over plain TCP leaves with the next message, or after about 0.2 s. That saves the peer a wake-up.
+#[cfg(mysqlnd)]
+pub fn sending_lazily<T>(work: impl FnOnce() -> T) -> T {
+    EXTRA_SEND_FLAGS.set(libc::MSG_MORE);
+    let result = work();
+    EXTRA_SEND_FLAGS.set(0);
+    result
 }
 
 /// Bounds each wait on the sockets that `work` connects. For library calls that take no timeout, on worker threads.
@@ -168,6 +178,8 @@ pub unsafe extern "C" fn sendto(
     to: *const sockaddr,
     to_length: socklen_t,
 ) -> isize {
+    // Only the first send is lazy, because another task may run before the next.
+    let flags = flags | EXTRA_SEND_FLAGS.take();
     // SAFETY: the caller's own arguments.
     let attempt = |flags| unsafe { libc::sendto(fd, bytes, length, flags, to, to_length) };
     Caller::find().map_or_else(|| attempt(flags), |caller| caller.transfer(fd, POLLOUT, flags, attempt))

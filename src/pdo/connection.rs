@@ -11,7 +11,7 @@ use super::{
     plain::Turn,
     plan::Plans,
     raw::{Dbh, Failure, NO_ERROR, throw},
-    sql::{self, Effects},
+    sql::{Dialect, Effects},
     statement::{Leftover, Statement},
     visit::Visit,
 };
@@ -187,7 +187,7 @@ impl Connection {
     }
 
     pub fn classify(&self, sql: &[u8]) -> Effects {
-        sql::classify(sql, self.driver.dialect(), self.is_open() && self.driver.escapes_with_backslash(self.dbh))
+        self.plans.classify(sql, self.driver.dialect(), self.is_open() && self.driver.escapes_with_backslash(self.dbh))
     }
 
     #[cold]
@@ -225,8 +225,7 @@ impl Connection {
                 self.canceller.replace(self.driver.canceller(self.dbh));
             }
             self.calls.update(|calls| calls + 1);
-            let policy =
-                if self.driver.dialect() == sql::Dialect::Pgsql { OnInterrupt::Detach } else { OnInterrupt::Sever };
+            let policy = if self.driver.dialect() == Dialect::Pgsql { OnInterrupt::Detach } else { OnInterrupt::Sever };
             let (result, outcome) = cooperate::call(&Runtime::get().current(), policy, body);
             self.calls.update(|calls| calls.saturating_sub(1));
             self.last_used.set(now());
@@ -256,7 +255,7 @@ impl Connection {
     #[cold]
     fn give_up(&self) {
         self.was_interrupted.set(true);
-        if self.is_open() && self.driver.dialect() != sql::Dialect::Sqlite {
+        if self.is_open() && self.driver.dialect() != Dialect::Sqlite {
             self.health.set(Health::Interrupted);
             self.cut_off();
         }
@@ -278,7 +277,7 @@ impl Connection {
             self.may_be_demoted.set(true);
         }
         // An error carries no status, so a transaction may have begun unseen.
-        if !self.dbh.commits_automatically() && self.driver.dialect() == sql::Dialect::Mysql {
+        if !self.dbh.commits_automatically() && self.driver.dialect() == Dialect::Mysql {
             self.history.update(|history| history | Effects::SESSION);
         }
     }

@@ -8,7 +8,7 @@ use hashlink::LinkedHashMap;
 use super::{
     connection::{Connection, Health},
     driver::Handle,
-    sql::Dialect,
+    sql::{self, Dialect, Effects},
 };
 use crate::zend::{Shared, Slot, engine, exception, is_sweeping};
 
@@ -21,11 +21,18 @@ pub struct Plan {
     pub connection: Shared<Connection>,
     epoch: u64,
     handle: Slot<Handle>,
+    /// What its text was found to do, and whether a backslash was then an escape.
+    effects: Cell<Option<(Effects, bool)>>,
 }
 
 impl Plan {
     pub fn new(connection: &Shared<Connection>, epoch: u64, handle: Handle) -> Shared<Self> {
-        Shared::new(Self { connection: connection.clone(), epoch, handle: Some(handle).into() })
+        Shared::new(Self {
+            connection: connection.clone(),
+            epoch,
+            handle: Some(handle).into(),
+            effects: Cell::new(None),
+        })
     }
 
     #[inline]
@@ -98,6 +105,20 @@ impl Plans {
         self.cache.take();
         if connection.driver.dialect() != Dialect::Sqlite {
             self.garbage.take();
+        }
+    }
+
+    /// The text of a cached plan is read only once.
+    pub fn classify(&self, sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
+        let cache = self.cache.borrow();
+        let known = cache.get(sql).and_then(|plans| plans.first()).map(|plan| &plan.effects);
+        match known.and_then(Cell::get) {
+            Some((effects, then)) if then == backslashes => effects,
+            _ => {
+                let effects = sql::classify(sql, dialect, backslashes);
+                known.inspect(|known| known.set(Some((effects, backslashes))));
+                effects
+            }
         }
     }
 

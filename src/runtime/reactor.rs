@@ -1,14 +1,13 @@
 //! Waiting for sockets.
 //!
-//! The descriptors belong to other libraries, which close and reuse them unannounced. So each wait arms a one-shot epoll
-//! entry, and a serial number tells its event from that of an earlier wait. Unlike a wait inside tokio, this one ends when
-//! a signal arrives.
+//! A few descriptors are simply polled, which costs no system call for each wait. When there are more, they move to epoll.
+//! They belong to other libraries, which close and reuse them unannounced. So an epoll entry is one-shot, and a serial
+//! number tells its event from that of an earlier wait. Unlike a wait inside tokio, this one ends when a signal arrives.
 
 use std::{
     cell::{Cell, RefCell},
     io,
     os::fd::{AsRawFd, OwnedFd, RawFd},
-    ptr,
 };
 
 use super::{OnInterrupt, Runtime, Task, Wait, now, system};
@@ -19,6 +18,7 @@ use crate::zend::{Result, Shared, Slot, engine, exception::ERROR};
 /// of two more system calls.
 const UNGUARDED_SLEEP: Nanos = 50 * MILLISECOND;
 const ALWAYS_REPORTED: i16 = libc::POLLERR | libc::POLLHUP | libc::POLLNVAL;
+const MOST_POLLED: usize = 16;
 /// Marks the event by which other threads wake this one.
 const FROM_THREAD: u64 = u64::MAX;
 
@@ -26,13 +26,21 @@ const FROM_THREAD: u64 = u64::MAX;
 struct Descriptor {
     watchers: Vec<(Shared<Task>, i16)>,
     serial: u32,
+    is_polled: bool,
+}
+
+impl Descriptor {
+    fn events(&self) -> i16 {
+        self.watchers.iter().fold(0, |all, (_, events)| all | events)
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Reactor {
     epoll: Slot<OwnedFd>,
     descriptors: RefCell<Vec<Descriptor>>,
-    events: RefCell<Vec<libc::epoll_event>>,
+    /// The descriptors that epoll does not watch.
+    polled: RefCell<Vec<libc::pollfd>>,
     /// Tasks that wait for a socket or for another thread.
     pub(super) waiting: Cell<usize>,
     hears_threads: Cell<bool>,
@@ -62,25 +70,31 @@ impl Reactor {
         }
     }
 
-    fn arm(&self, fd: RawFd, descriptor: &mut Descriptor) -> io::Result<()> {
-        let events = descriptor
-            .watchers
-            .iter()
-            .fold(libc::EPOLLONESHOT as u32, |all, (_, events)| all | u32::from(*events as u16));
+    /// Its watchers have changed, so whatever epoll has for it no longer counts.
+    fn list(&self, fd: RawFd, descriptor: &mut Descriptor) {
         descriptor.serial = descriptor.serial.wrapping_add(1);
-        let data = u64::from(descriptor.serial) << 32 | fd as u64;
-        self.control(libc::EPOLL_CTL_MOD, fd, events, data)
-            .or_else(|_| self.control(libc::EPOLL_CTL_ADD, fd, events, data))
+        if !std::mem::replace(&mut descriptor.is_polled, true) {
+            self.polled.borrow_mut().push(libc::pollfd { fd, events: 0, revents: 0 });
+        }
     }
 
-    fn watch(&self, fd: RawFd, events: i16, task: &Shared<Task>) -> io::Result<()> {
+    /// False if epoll cannot take it, as with a regular file or when no descriptor is left for epoll itself.
+    fn arm(&self, fd: RawFd, descriptor: &Descriptor) -> bool {
+        let events = libc::EPOLLONESHOT as u32 | u32::from(descriptor.events() as u16);
+        let data = u64::from(descriptor.serial) << 32 | fd as u64;
+        [libc::EPOLL_CTL_MOD, libc::EPOLL_CTL_ADD]
+            .iter()
+            .any(|operation| self.control(*operation, fd, events, data).is_ok())
+    }
+
+    fn watch(&self, fd: RawFd, events: i16, task: &Shared<Task>) {
         let mut descriptors = self.descriptors.borrow_mut();
         if descriptors.len() <= fd as usize {
             descriptors.resize_with(fd as usize + 1, Descriptor::default);
         }
         let descriptor = &mut descriptors[fd as usize];
         descriptor.watchers.push((task.clone(), events));
-        self.arm(fd, descriptor)
+        self.list(fd, descriptor);
     }
 
     fn unwatch(&self, fd: RawFd, task: &Task) {
@@ -97,35 +111,58 @@ impl Reactor {
         Ok(())
     }
 
+    /// Drops the descriptors that nobody watches from the list, and hands a list that is too long to epoll.
+    fn review_polled(&self) {
+        let (mut descriptors, mut polled) = (self.descriptors.borrow_mut(), self.polled.borrow_mut());
+        let is_too_long = polled.len() > MOST_POLLED;
+        polled.retain_mut(|entry| {
+            let descriptor = &mut descriptors[entry.fd as usize];
+            (entry.events, entry.revents) = (descriptor.events(), 0);
+            descriptor.is_polled = !(descriptor.watchers.is_empty() || is_too_long && self.arm(entry.fd, descriptor));
+            descriptor.is_polled
+        });
+    }
+
     /// Wakes the tasks whose sockets are ready, sleeping no longer than the timeout.
     pub(super) fn poll(&self, runtime: &Runtime, timeout: Nanos) {
-        let mut events = self.events.take();
-        events.resize(256, libc::epoll_event { events: 0, u64: 0 });
-        let guarded = timeout > UNGUARDED_SLEEP && self.was_quiet.get();
-        let mask = guarded.then(system::block_signals);
+        self.review_polled();
+        let mut polled = self.polled.take();
+        let epoll = self.epoll.peek(AsRawFd::as_raw_fd);
+        polled.extend(epoll.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 }));
+        let mask = (timeout > UNGUARDED_SLEEP && self.was_quiet.get()).then(system::block_signals);
         let timeout = match mask {
             Some(_) if engine::interrupt_is_pending() => 0,
-            Some(_) => system::milliseconds(timeout),
-            None => system::milliseconds(timeout.min(UNGUARDED_SLEEP)),
+            Some(_) => timeout,
+            None => timeout.min(UNGUARDED_SLEEP),
         };
-        let mask_pointer = mask.as_ref().map_or(ptr::null(), ptr::from_ref);
-        let count = match self.epoll() {
-            // SAFETY: the pointer and the length are a slice's, and the mask is null or valid.
-            Ok(epoll) => unsafe {
-                libc::epoll_pwait(epoll, events.as_mut_ptr(), events.len() as i32, timeout, mask_pointer)
-            },
-            // With no descriptor to spare nothing is watched either, and only timers are left.
-            Err(_) => system::poll(&mut [], (timeout as Nanos).saturating_mul(MILLISECOND).min(UNGUARDED_SLEEP)),
-        };
+        let count = system::poll_with_mask(&mut polled, timeout, mask.as_ref());
         mask.inspect(system::restore_signals);
-        self.was_quiet.set(count == 0 && timeout as Nanos >= UNGUARDED_SLEEP / MILLISECOND);
-        for event in &events[..count.max(0) as usize] {
+        self.was_quiet.set(matches!(count, Ok(0)) && timeout >= UNGUARDED_SLEEP);
+        let epoll = epoll.and_then(|_| polled.pop()).filter(|entry| entry.revents != 0);
+        // After a failure, or for a descriptor that is not open, each watcher finds the cause out for itself.
+        let has_failed = count.is_err_and(|error| error.kind() != io::ErrorKind::Interrupted);
+        for entry in polled.iter().filter(|entry| has_failed || entry.revents != 0) {
+            let is_invalid = has_failed || entry.revents & libc::POLLNVAL != 0;
+            self.deliver(runtime, entry.fd, None, if is_invalid { libc::POLLERR } else { entry.revents });
+        }
+        self.polled.replace(polled);
+        epoll.inspect(|epoll| self.read_epoll(runtime, epoll.fd));
+    }
+
+    #[inline(never)]
+    fn read_epoll(&self, runtime: &Runtime, epoll: RawFd) {
+        let mut events = Vec::<libc::epoll_event>::with_capacity(256);
+        // SAFETY: the kernel fills as many events as it reports, and no more than there is room for.
+        unsafe {
+            let count = libc::epoll_wait(epoll, events.as_mut_ptr(), events.capacity() as i32, 0);
+            events.set_len(count.max(0) as usize);
+        }
+        for event in events {
             match event.u64 {
                 FROM_THREAD => runtime.wake_from_threads(),
                 data => self.deliver(runtime, data as RawFd, Some((data >> 32) as u32), event.events as i16),
             }
         }
-        self.events.replace(events);
     }
 
     fn deliver(&self, runtime: &Runtime, fd: RawFd, serial: Option<u32>, happened: i16) {
@@ -142,9 +179,8 @@ impl Reactor {
             }
             events == 0
         });
-        if !descriptor.watchers.is_empty() && self.arm(fd, descriptor).is_err() {
-            drop(descriptors);
-            self.deliver(runtime, fd, None, libc::POLLERR);
+        if !descriptor.watchers.is_empty() {
+            self.list(fd, descriptor);
         }
     }
 
@@ -155,6 +191,7 @@ impl Reactor {
                 half_done(fd as RawFd);
             }
         }
+        self.polled.take();
         self.epoll.take();
         self.waiting.set(0);
         self.hears_threads.set(false);
@@ -173,10 +210,9 @@ impl Runtime {
         loop {
             task.call.events.set(0);
             let mut wanted = descriptors.iter().filter(|descriptor| descriptor.fd >= 0);
-            let watching =
-                wanted.clone().try_for_each(|descriptor| self.reactor.watch(descriptor.fd, descriptor.events, task));
+            wanted.clone().for_each(|descriptor| self.reactor.watch(descriptor.fd, descriptor.events, task));
             self.reactor.waiting.update(|waiting| waiting + 1);
-            let outcome = if watching.is_ok() { self.park_until(task, wait, deadline) } else { Ok(()) };
+            let outcome = self.park_until(task, wait, deadline);
             self.reactor.waiting.update(|waiting| waiting.saturating_sub(1));
             wanted.by_ref().for_each(|descriptor| self.reactor.unwatch(descriptor.fd, task));
             outcome?;
@@ -188,10 +224,11 @@ impl Runtime {
             if events & libc::POLLNVAL != 0 {
                 return Err(ERROR.throw("A socket was closed while this task was waiting for it"));
             }
-            // Regular files and closed descriptors cannot be watched, and `poll` answers for them at once.
-            match (system::poll(descriptors, 0), watching) {
-                (ready @ 1.., _) => return Ok(ready),
-                (_, Err(error)) => return Err(ERROR.throw(format!("Cannot wait for a socket: {error}"))),
+            match system::poll(descriptors, 0) {
+                ready @ 1.. => return Ok(ready),
+                -1 if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted => {
+                    return Err(ERROR.throw(format!("Cannot wait for a socket: {}", io::Error::last_os_error())));
+                }
                 _ if now() >= deadline => return Ok(0),
                 _ => {}
             }

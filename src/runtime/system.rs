@@ -22,7 +22,7 @@ pub fn now() -> Nanos {
 }
 
 /// A timeout as `poll` takes it, rounded up so that no timer fires early.
-pub fn milliseconds(timeout: Nanos) -> i32 {
+fn milliseconds(timeout: Nanos) -> i32 {
     if timeout == NEVER { -1 } else { timeout.div_ceil(MILLISECOND).min(i32::MAX as u64) as i32 }
 }
 
@@ -45,6 +45,19 @@ pub(super) fn new_event() -> io::Result<std::fs::File> {
 pub fn poll(descriptors: &mut [libc::pollfd], timeout: Nanos) -> i32 {
     // SAFETY: the pointer and the length are a slice's.
     unsafe { libc::poll(descriptors.as_mut_ptr(), descriptors.len() as _, milliseconds(timeout)) }
+}
+
+/// As `poll`, with that signal mask while it sleeps.
+pub(super) fn poll_with_mask(
+    descriptors: &mut [libc::pollfd],
+    timeout: Nanos,
+    mask: Option<&libc::sigset_t>,
+) -> io::Result<usize> {
+    let time = libc::timespec { tv_sec: (timeout / SECOND) as _, tv_nsec: (timeout % SECOND) as _ };
+    let mask = mask.map_or(ptr::null(), ptr::from_ref);
+    // SAFETY: the pointer and the length are a slice's, and the mask is null or valid.
+    let count = unsafe { libc::ppoll(descriptors.as_mut_ptr(), descriptors.len() as _, &raw const time, mask) };
+    count.try_into().map_err(|_| io::Error::last_os_error())
 }
 
 pub fn is_readable(fd: RawFd, timeout: Nanos) -> bool {

@@ -9,7 +9,10 @@ use std::{
 };
 
 use super::{Canceller, Driver, Handle, Outcome, Staleness, stock_prepare, text};
-use crate::cooperate::mysqlnd::{self, Connection, Kill, method};
+use crate::cooperate::{
+    mysqlnd::{self, Connection, Kill, method},
+    sending_lazily,
+};
 use crate::pdo::{
     raw::{Dbh, Failure, Stmt},
     sql::{Dialect, Effects},
@@ -311,7 +314,7 @@ impl Driver for Mysql {
         for handle in handles.extract_if(.., |_| state(dbh) == sys::CONN_READY) {
             if let Handle::Numbered { id, .. } = handle {
                 // SAFETY: the connection is alive and ready.
-                unsafe { method!(*(*connection(dbh)).command, stmt_close(connection(dbh), id)) };
+                sending_lazily(|| unsafe { method!(*(*connection(dbh)).command, stmt_close(connection(dbh), id)) });
             }
         }
     }
