@@ -31,8 +31,9 @@ function lender(string $contender, string $case, string $dsn, string $user, stri
 {
     $options = [PDO::ATTR_EMULATE_PREPARES => false];
     if ($contender === 'swoole') {
-        preg_match('/^(\w+):host=([^;]+);port=(\d+);dbname=(.+)/', $dsn, $parts);
-        $config = (new Swoole\Database\PDOConfig())->withDriver($parts[1])->withHost($parts[2])->withPort((int) $parts[3])->withDbname($parts[4]);
+        [$driver, $settings] = explode(':', $dsn, 2);
+        parse_str(strtr($settings, ';', '&'), $at);
+        $config = (new Swoole\Database\PDOConfig())->withDriver($driver)->withHost($at['host'])->withPort((int) $at['port'])->withDbname($at['dbname']);
         $pool = new Swoole\Database\PDOPool($config->withUsername($user)->withPassword($password)->withOptions($options), $size);
         return function (Closure $body) use ($pool): void {
             $body($db = $pool->get());
