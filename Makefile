@@ -52,6 +52,9 @@ run-linters:
 	phpcs
 
 # PCRE's JIT reads past the end of strings. The tests of scale measure memory and time, which valgrind changes.
+# Servers run natively, and a script that a test starts gets a valgrind of its own.
+valgrind: export VALGRIND_OPTS = --trace-children-skip=* --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite \
+    --num-callers=30 --suppressions=$(CURDIR)/php-tests/support/valgrind.supp
 valgrind: TESTS = $(filter-out %/scale %/chaos %/examples %/stock %/support, $(wildcard php-tests/*))
 valgrind: packages-valgrind packages-test
 	@$(MAKE) --no-print-directory build
