@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use crate::runtime::{Runtime, system};
 use crate::zend::{
-    Args, Callable, Exception, Internal, Result, Slot, Value, engine, exception, handler, request_local,
+    Args, Callable, Exception, Internal, Result, Slot, Value, engine, error_handler, exception, handler, request_local,
     wrap::{self, Wrapped, Wrapper},
 };
 use crate::{api, cooperate, pdo};
@@ -55,10 +55,19 @@ pub fn start_request() {
     Runtime::on_next_task(Some(watch_exception_handler));
 }
 
-/// The last chance for work that destructors have queued.
+/// Objects must be released here, because the sweep is too late for that.
 pub fn end_request() {
     Runtime::on_next_task(None);
-    let Some(runtime) = Runtime::existing() else { return };
+    Runtime::existing().inspect(|runtime| end_tasks(runtime));
+    Script::existing().inspect(|script| drop(script.handler.take()));
+    error_handler::end_request();
+    cooperate::forget_default_link();
+    #[cfg(feature = "clickhouse")]
+    crate::clickhouse::end_request();
+}
+
+/// The last chance for work that destructors have queued.
+fn end_tasks(runtime: &Runtime) {
     if engine::has_bailed_out() && !runtime.has_recovered() || runtime.is_exiting() {
         // Objects have been destructed, so frames that are still suspended cannot be unwound any more.
         abandon_everything(runtime);

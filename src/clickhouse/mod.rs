@@ -22,6 +22,10 @@ static CONNECTION_EXCEPTION: Class = Class::named("Async\\ClickHouse\\Connection
 static SERVER_EXCEPTION: Class = Class::named("Async\\ClickHouse\\ServerException");
 static PROTOCOL_EXCEPTION: Class = Class::named("Async\\ClickHouse\\ProtocolException");
 
+pub fn end_request() {
+    values::Values::end_request();
+}
+
 pub fn declare() {
     CLICKHOUSE_EXCEPTION.declare_subclass(&exception::RUNTIME);
     for class in [&CONNECTION_EXCEPTION, &SERVER_EXCEPTION, &PROTOCOL_EXCEPTION] {

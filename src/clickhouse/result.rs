@@ -15,7 +15,9 @@ use super::{
     values::Values,
 };
 use crate::runtime::{Gate, Runtime};
-use crate::zend::{Array, Exception, Iterable, Native, NativeClass, Result, Shared, Slot, Value, exception, handler};
+use crate::zend::{
+    Array, Exception, Iterable, Native, NativeClass, Result, Shared, Slot, Tracer, Value, exception, handler,
+};
 
 pub static RESULT: NativeClass<Rows> = NativeClass::named("Async\\ClickHouse\\Result");
 
@@ -65,6 +67,12 @@ impl Native for Rows {
 
     fn free(this: Shared<Self>) {
         this.close();
+        this.failure.take();
+    }
+
+    /// The arguments in an exception's trace may lead back to the result.
+    fn trace(&self, tracer: &Tracer) {
+        self.failure.peek(|failure| tracer.add(failure.value()));
     }
 }
 

@@ -22,6 +22,10 @@ fn parse_time(text: Value) -> Result<Value> {
 }
 
 impl Values {
+    pub fn end_request() {
+        Self::existing().inspect(|values| drop(values.last.take()));
+    }
+
     fn make_time(&self, seconds: i64, microseconds: u32) -> Result<Value> {
         let base = match self.last.get() {
             Some((moment, last)) if moment == (seconds, microseconds) => return Ok(last),

@@ -19,7 +19,7 @@ mod table;
 mod waits;
 
 pub use cancel::CancelKey;
-pub use pgsql::drop_dead_persistent_links;
+pub use pgsql::{drop_dead_persistent_links, forget_default_link};
 pub use table::wrap_all;
 #[cfg(mysqlnd)]
 pub use waits::sending_lazily;

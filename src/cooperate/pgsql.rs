@@ -121,6 +121,10 @@ pub(super) fn close(call: &Wrapped) -> Result<()> {
     outcome
 }
 
+pub fn forget_default_link() {
+    DefaultLink::existing().inspect(|link| drop(link.0.take()));
+}
+
 struct DeadLink(*mut c_void);
 
 impl Drop for DeadLink {

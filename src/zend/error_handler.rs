@@ -27,6 +27,10 @@ pub fn wrap_all() {
     wrap::function("restore_error_handler", &remember);
 }
 
+pub fn end_request() {
+    Installed::existing().inspect(|installed| drop(installed.0.take()));
+}
+
 /// Runs a switch to other tasks.
 #[inline(always)]
 pub fn lending(switch: impl FnOnce()) {

@@ -34,7 +34,7 @@ thread_local! {
 /// Spares the hot path a thread-local read.
 static THREADS_SWEEPING: AtomicUsize = AtomicUsize::new(0);
 
-/// During the sweep PHP's values and other `Shared` values are already gone, so a `Drop` must not touch them.
+/// During the sweep PHP's objects and other `Shared` values are already gone, so a `Drop` must not touch them.
 #[inline(always)]
 pub fn is_sweeping() -> bool {
     // Inline, the compiler would look the thread-local up first.

@@ -195,7 +195,7 @@ impl Value {
     /// Drops a string, which the cycle collector need not hear of.
     #[inline(always)]
     pub(super) fn drop_string(self) {
-        if self.type_info() & COUNTED != 0 && !is_sweeping() && !self.is_last_reference() {
+        if self.type_info() & COUNTED != 0 && !self.is_last_reference() {
             // SAFETY: this value owns one of several references.
             unsafe { (*ManuallyDrop::new(self).value.counted).gc.refcount -= 1 };
         }
@@ -241,8 +241,8 @@ impl Clone for Value {
 impl Drop for Value {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.type_info() & COUNTED != 0 && !is_sweeping() {
-            // SAFETY: this value owns one reference.
+        if self.type_info() & COUNTED != 0 && (!is_sweeping() || self.kind() == sys::IS_STRING) {
+            // SAFETY: this value owns one reference. By the sweep the engine has torn its objects down, but not its heap.
             unsafe { sys::zval_ptr_dtor(self.as_mut_ptr()) }
         }
     }
