@@ -13,7 +13,7 @@ const FUNCTIONS: &str = "ap_.*|zend_list_close|cfg_get_string|display_ini_entrie
     |zend_get_resource_handle|zend_create_closure|zend_objects_not_comparable|zend_hash_(destroy|index_del|index_find|index_update|next_index_insert|str_del|str_find|get_current_(data|key_zval)_ex)\
     |zend_hash_(move_forward_ex|internal_pointer_reset_ex)|zend_ini_parse_bool|zend_is_(unwind|graceful)_exit\
     |zend_parse_arg_(long|double|str)_slow|zend_read_property|zend_register_functions|zend_(un)?register_ini_entries\
-    |zend_set_memory_limit|zend_update_property|zend_wrong_.*|zend_zval_type_name|zend_create_(internal_iterator_zval|unwind_exit)\
+    |zend_weakrefs_notify|zend_set_memory_limit|zend_update_property|zend_wrong_.*|zend_zval_type_name|zend_create_(internal_iterator_zval|unwind_exit)\
     |zend_iterator_(init|dtor)|zend_is_iterable|zend_release_fcall_info_cache|zend_is_callable_ex|zend_is_true\
     |zval_get_long_func|instanceof_function_slow|object_init_ex|_zend_new_array|zend_object_std_(init|dtor)";
 const TYPES: &str = "ap_.*|_?zend_fcall_info|_?zend_get_gc_buffer|_?php_netstream_data_t|php_socket_t|_?zend_module_dep\

@@ -5,7 +5,8 @@ use ext_php_rs::builders::FunctionBuilder;
 use super::duration;
 use crate::runtime::{Job, Kind, Runtime, Task};
 use crate::zend::{
-    Args, Array, Class, Exception, Native, NativeClass, Result, Shared, Tracer, Value, exception, function, handler,
+    Args, Array, Class, Exception, Native, NativeClass, Result, Shared, Tracer, Value, WeakObject, exception, function,
+    handler,
 };
 
 static TASK: NativeClass<Task> = NativeClass::named("Async\\Task");
@@ -14,6 +15,11 @@ static TRAVERSABLE: Class = Class::named("Traversable");
 impl Native for Task {
     fn class() -> &'static NativeClass<Self> {
         &TASK
+    }
+
+    #[inline]
+    fn weak_object(&self) -> Option<&WeakObject> {
+        Some(&self.object)
     }
 
     #[inline]

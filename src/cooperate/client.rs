@@ -12,6 +12,13 @@ use crate::zend::{
     wrap::{Wrapped, Wrapper},
 };
 
+/// The object of a method, or the first argument of a function.
+pub(super) fn subject(call: &Wrapped) -> Option<Value> {
+    let this = call.args.this();
+    Some(if this.is_object() { Value::clone(&this) } else { call.args.get(0)?.clone() })
+        .filter(|handle| handle.is_object())
+}
+
 /// What differs from one extension to the next.
 pub(super) trait Client: Sync {
     /// Names the connection in messages.
@@ -22,9 +29,7 @@ pub(super) trait Client: Sync {
 
     /// The object that a call is about.
     fn handle(call: &Wrapped) -> Option<Value> {
-        let this = call.args.this();
-        Some(if this.is_object() { Value::clone(&this) } else { call.args.get(0)?.clone() })
-            .filter(|handle| handle.is_object())
+        subject(call)
     }
 
     /// Identifies the connection behind an object, if it uses one.
@@ -51,8 +56,6 @@ pub(super) trait Client: Sync {
     fn proceed(call: &Wrapped, task: &Task, _handle: Option<&Value>) -> Result<()> {
         super::call(task, Self::ON_INTERRUPT, || call.proceed()).1
     }
-
-    fn after(_call: &Wrapped, _handle: Option<&Value>) {}
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -153,6 +156,20 @@ impl<C: Client> Wrapper for OnClient<C> {
     }
 
     fn around(&self, call: &Wrapped) -> Result<()> {
+        while self.attempt(call)? == Attempt::Moved {}
+        Ok(())
+    }
+}
+
+#[derive(PartialEq)]
+enum Attempt {
+    Made,
+    /// While the task waited for its turn, the handle got another connection, which has a queue of its own.
+    Moved,
+}
+
+impl<C: Client> OnClient<C> {
+    fn attempt(&self, call: &Wrapped) -> Result<Attempt> {
         let runtime = Runtime::get();
         let task = runtime.current();
         let handle = C::handle(call);
@@ -162,8 +179,7 @@ impl<C: Client> Wrapper for OnClient<C> {
             }
             let outcome =
                 if self.0 == Act::Block { Ok(call.proceed()) } else { C::proceed(call, &task, handle.as_ref()) };
-            C::after(call, handle.as_ref());
-            outcome
+            outcome.map(|()| Attempt::Made)
         };
         let Some((handle, turn)) = handle.as_ref().and_then(|handle| Some((handle, Turn::of(C::connection(handle)?))))
         else {
@@ -180,14 +196,18 @@ impl<C: Client> Wrapper for OnClient<C> {
     }
 }
 
+fn has_moved<C: Client>(call: &Wrapped, turn: &Turn) -> bool {
+    C::handle(call).as_ref().and_then(C::connection) != Some(turn.key)
+}
+
 fn take_turn<C: Client>(
     call: &Wrapped,
     runtime: &Runtime,
     task: &Shared<Task>,
     turn: &Shared<Turn>,
     handle: &Value,
-    run: impl FnOnce() -> Result<()>,
-) -> Result<()> {
+    run: impl FnOnce() -> Result<Attempt>,
+) -> Result<Attempt> {
     if turn.inside.is_unused() {
         match C::is_engaged(handle) {
             // The main script began a transaction before there were tasks.
@@ -205,6 +225,10 @@ fn take_turn<C: Client>(
     let own = turn.witnesses.borrow().iter().rposition(|(other, _)| other.address() == handle.address());
     own.map(|own| turn.witnesses.borrow_mut().swap_remove(own));
     entered?;
+    if has_moved::<C>(call, turn) {
+        turn.turn.leave(runtime, task);
+        return Ok(Attempt::Moved);
+    }
     let outcome = turn.inside.enter(runtime, task, C::NAME).and_then(|()| {
         let undone = if turn.left_engaged.take() {
             super::call(task, C::ON_INTERRUPT, || C::roll_back(handle))
@@ -220,7 +244,7 @@ fn take_turn<C: Client>(
         .unwrap_or_else(|| exception::set_aside(|| outcome.is_ok() && C::engages(call, handle, turn.keeper.is_some())));
     let kept = if engaged { Turn::keep(turn, runtime, task) } else { Ok(turn.let_go(runtime)) };
     turn.turn.leave(runtime, task);
-    outcome.and(kept)
+    outcome.and_then(|attempt| kept.map(|()| attempt))
 }
 
 /// Wakes the task that is waiting on the connection with an error, and closes once that task has left.
@@ -229,8 +253,8 @@ fn close<C: Client>(
     runtime: &Runtime,
     task: &Shared<Task>,
     turn: &Shared<Turn>,
-    run: impl FnOnce() -> Result<()>,
-) -> Result<()> {
+    run: impl FnOnce() -> Result<Attempt>,
+) -> Result<Attempt> {
     if let Some(inside) = turn.inside.holder().filter(|inside| !inside.is(task)) {
         runtime.interrupt(
             &inside,
@@ -248,11 +272,12 @@ fn close<C: Client>(
                 turn.let_go(runtime);
                 Ok(turn.forget_if_unused())
             });
-            return Ok(call.set_result(true));
+            call.set_result(true);
+            return Ok(Attempt::Made);
         }
     }
     turn.inside.enter(runtime, task, C::NAME)?;
-    let outcome = run();
+    let outcome = if has_moved::<C>(call, turn) { Ok(Attempt::Moved) } else { run() };
     turn.inside.leave(runtime, task);
     turn.left_engaged.set(false);
     turn.let_go(runtime);

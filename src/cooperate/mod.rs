@@ -6,6 +6,7 @@
 
 mod cancel;
 mod client;
+mod curl;
 pub mod imports;
 mod lookup;
 #[cfg(mysqlnd)]

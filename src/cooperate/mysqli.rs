@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use once_cell::sync::OnceCell;
 
 use super::{
-    client::{Act, Client, OnClient, Turn},
+    client::{Act, Client, OnClient, Turn, subject},
     mysqlnd::{Connection, Kill, socket},
 };
 use crate::pool::{Nanos, SECOND};
@@ -43,6 +43,21 @@ fn connection(handle: &Value) -> Option<Connection> {
     (!connection.is_null()).then_some(connection)
 }
 
+/// Whether the link has ever logged in. Until then mysqli refuses every call but those that do.
+fn has_logged_in(link: &Value) -> bool {
+    /// `MYSQLI_RESOURCE`, whose header is not installed.
+    #[repr(C)]
+    struct Resource {
+        pointers: [usize; 2],
+        status: u32,
+    }
+    const VALID: u32 = 2;
+    // SAFETY: the struct around a link starts with a pointer to this, which may be null.
+    link.container::<*const Resource>()
+        .and_then(|object| unsafe { (*object).as_ref() })
+        .is_some_and(|resource| resource.status == VALID)
+}
+
 pub(super) fn socket_of(handle: &Value) -> Option<i32> {
     // SAFETY: the object keeps its connection alive.
     unsafe { socket(connection(handle)?) }
@@ -59,7 +74,17 @@ fn status(connection: Connection) -> (bool, bool) {
 impl Client for Mysqli {
     const NAME: &str = "a mysqli connection";
 
+    /// The constructors of statements and results are given their link.
+    fn handle(call: &Wrapped) -> Option<Value> {
+        let given = call.args.get(0).filter(|first| call.args.function_name() == b"__construct" && first.is_a(&LINK));
+        given.cloned().or_else(|| subject(call))
+    }
+
+    /// Logging in may replace a link's connection, so until then the object stands for it.
     fn connection(handle: &Value) -> Option<usize> {
+        if handle.is_a(&LINK) && !has_logged_in(handle) {
+            return Some(handle.address());
+        }
         connection(handle).map(|connection| connection as usize)
     }
 
@@ -68,6 +93,13 @@ impl Client for Mysqli {
     }
 
     fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
+        DESTRUCT.get_or_init(take_over_destructors);
+        let name = call.args.function_name();
+        let connects = name.ends_with(b"connect") || name == b"__construct" && call.args.this().is_a(&LINK);
+        // To other tasks, a link that is connecting again would look usable.
+        if connects && handle.is_some_and(|link| link.is_a(&LINK) && has_logged_in(link)) {
+            return Ok(call.proceed());
+        }
         super::call(task, Self::ON_INTERRUPT, || call.proceed()).1.inspect_err(|_| _ = handle.and_then(stop_on_server))
     }
 
@@ -82,15 +114,6 @@ impl Client for Mysqli {
             }
         }
         Ok(())
-    }
-
-    fn after(call: &Wrapped, handle: Option<&Value>) {
-        if let Some(statement) = handle.into_iter().chain([call.result()]).find(|value| value.is_a(&STATEMENT)) {
-            // SAFETY: mysqli's table of handlers is writable, and the replacement calls what it replaces.
-            DESTRUCT.get_or_init(|| unsafe {
-                (*(*statement.object_ptr().unwrap_or_default()).handlers.cast_mut()).dtor_obj.replace(destruct)
-            });
-        }
     }
 }
 
@@ -144,20 +167,25 @@ pub(super) fn poll(call: &Wrapped) -> Result<()> {
 
 static DESTRUCT: OnceCell<sys::zend_object_dtor_obj_t> = OnceCell::new();
 
-/// Freeing a statement talks to the server. While another task has the connection, the statement waits for its turn.
+/// Both classes have the engine's own destructor.
+fn take_over_destructors() -> sys::zend_object_dtor_obj_t {
+    [&LINK, &STATEMENT].map(|class| class.handlers()?.dtor_obj.replace(destruct))[0]
+}
+
+/// Freeing a link or a statement talks to the server. While another task has the connection, the object waits for its turn.
 unsafe extern "C" fn destruct(object: *mut sys::zend_object) {
     // SAFETY: the engine passes a live object, and a destructor may keep it alive.
-    let statement = unsafe {
+    let handle = unsafe {
         DESTRUCT.get().copied().flatten().inspect(|destruct| destruct(object));
         Value::share_object(object)
     };
-    let Some(runtime) = Runtime::active().filter(|_| statement.is_a(&STATEMENT)) else { return };
-    let Some(turn) = Mysqli::connection(&statement).and_then(Turn::find) else { return };
+    let Some(runtime) = Runtime::active() else { return };
+    let Some(turn) = Mysqli::connection(&handle).and_then(Turn::find) else { return };
     if turn.turn.is_held_by_other(&runtime.current()) {
         runtime.clean_up_later(move || {
             let task = runtime.current();
             turn.turn.enter(runtime, &task, Mysqli::NAME)?;
-            drop(statement);
+            drop(handle);
             turn.turn.leave(runtime, &task);
             Ok(turn.forget_if_unused())
         });

@@ -204,6 +204,14 @@ fn close(call: &Wrapped, runtime: &Runtime, busy: Shared<Busy>) -> Result<()> {
     Ok(call.set_result(true))
 }
 
+/// Those of the values that are streams are not freed until `body` has returned, even if they are closed.
+pub(super) fn protecting<T>(values: impl Iterator<Item = Value>, body: impl FnOnce() -> T) -> T {
+    let streams: Vec<_> = values.filter_map(|value| Busy::join(&value)).collect();
+    let result = body();
+    streams.iter().for_each(|stream| stream.leave());
+    result
+}
+
 /// A TLS stream counts as non-blocking for as long as one of its calls waits, and the first call to end makes the socket
 /// blocking again. So each task puts back the mode that the script set before it parks, and its own after.
 pub(super) fn while_parked<T>(socket: usize, park: impl FnOnce() -> T) -> T {

@@ -1,7 +1,8 @@
 //! The functions and methods that may yield, and where each has its handle. PDO has its own, in `pdo`.
 
 use super::{
-    client::{Act, Client, OnClient},
+    client::{Act, OnClient},
+    curl::Curl,
     pgsql::{self, Pgsql},
     redis::Redis,
     stream::{OnStream, Use},
@@ -43,13 +44,6 @@ fn get_dns_records(call: &Wrapped) -> Result<()> {
     if call.args.count() > 2 { Ok(call.proceed()) } else { Waits::HARMLESS.run(call) }
 }
 
-struct Curl;
-
-impl Client for Curl {
-    const NAME: &str = "a curl handle";
-    const ON_INTERRUPT: OnInterrupt = OnInterrupt::Fail;
-}
-
 /// Names are separated by spaces.
 static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&Waits::HARMLESS, "sleep usleep time_nanosleep time_sleep_until stream_select"),
@@ -62,7 +56,7 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
         "fread fgets fgetc fgetcsv fscanf fpassthru stream_get_line stream_get_contents stream_socket_recvfrom",
     ),
     (&OnStream(Use::Read, 0), "fseek rewind stream_set_read_buffer"),
-    (&OnStream(Use::Read, 1), "hash_update_stream"),
+    (&OnStream(Use::Read, 1), "hash_update_stream file_put_contents"),
     (&OnStream(Use::Write, 0), "fwrite fputs fputcsv fprintf vfprintf fflush stream_socket_sendto"),
     (
         &OnStream(Use::Change, 0),

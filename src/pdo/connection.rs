@@ -117,7 +117,8 @@ impl Connection {
 
     #[cold]
     fn register(dbh: Dbh) -> Option<Shared<Self>> {
-        let driver = driver::named(dbh.driver_name().filter(|_| !super::pooled::is_pooled(dbh))?)?;
+        let driver =
+            driver::named(dbh.driver_name().filter(|_| dbh.is_connected() && !super::pooled::is_pooled(dbh))?)?;
         let connection = Shared::new(Self {
             dbh,
             driver,
@@ -226,7 +227,10 @@ impl Connection {
             }
             self.calls.update(|calls| calls + 1);
             let policy = if self.driver.dialect() == Dialect::Pgsql { OnInterrupt::Detach } else { OnInterrupt::Sever };
-            let (result, outcome) = cooperate::call(&Runtime::get().current(), policy, body);
+            let (result, outcome) = cooperate::call(&Runtime::get().current(), policy, || {
+                self.driver.close_stale_streams(self.dbh);
+                body()
+            });
             self.calls.update(|calls| calls.saturating_sub(1));
             self.last_used.set(now());
             outcome.inspect_err(|_| self.give_up()).map(|()| result)

@@ -12,7 +12,7 @@ use super::{
 use crate::cooperate;
 use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{
-    Result, Shared, Value, request_local,
+    Result, Shared, Value, exception, request_local,
     wrap::{self, Wrapped, Wrapper},
 };
 
@@ -174,11 +174,13 @@ fn construct(call: &Wrapped) -> Result<()> {
     }
     match Runtime::active() {
         Some(runtime) if is_set(PERSISTENT) => connect_persistently(call, &runtime.current())?,
-        Some(runtime) => {
+        // To other tasks, a PDO that is connecting again would look usable.
+        Some(runtime) if !is_connected => {
             while_connecting(dbh, || cooperate::call(&runtime.current(), OnInterrupt::Sever, || call.proceed()).1)?
         }
-        None => call.proceed(),
+        _ => call.proceed(),
     }
+    exception::check()?;
     Ok(note_connected(if dbh.is_some() { &this } else { call.result() }, &options))
 }
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::cooperate;
 use crate::runtime::{OnInterrupt, Runtime};
-use crate::zend::{Class, Exception, Value, exception, sys, wrap};
+use crate::zend::{Exception, Value, exception, sys, wrap};
 
 struct Stock {
     free_pdo: sys::zend_object_free_obj_t,
@@ -21,20 +21,16 @@ struct Stock {
 
 static STOCK: OnceCell<Stock> = OnceCell::new();
 
-/// The tables are not exported, so this happens when the first PDO is constructed, and finds them through instances.
+/// The tables are found through instances, so this happens when the first PDO is constructed.
 #[inline]
 pub fn take_over_handlers() {
-    let handlers_of = |class: &Class| {
-        let object = exception::catch(class.instantiate()).ok()?;
-        // SAFETY: the object is alive, and PDO's tables are writable statics.
-        unsafe { (*object.object_ptr()?).handlers.cast_mut().as_mut() }
-    };
     let take_over = || {
-        let (pdo, statement) = (handlers_of(&PDO).ok_or(())?, handlers_of(&STATEMENT).ok_or(())?);
+        let (pdo, statement) = (PDO.handlers().ok_or(())?, STATEMENT.handlers().ok_or(())?);
         let stock = Stock { free_pdo: pdo.free_obj, get_method: pdo.get_method, free_statement: statement.free_obj };
         pdo.free_obj = Some(free_pdo);
         pdo.get_method = Some(get_method);
         statement.free_obj = Some(free_statement);
+        statement::guard_rows();
         Ok::<_, ()>(stock)
     };
     let _ = STOCK.get_or_try_init(take_over);
@@ -46,9 +42,21 @@ unsafe fn view(object: *mut sys::zend_object) -> std::mem::ManuallyDrop<Value> {
     std::mem::ManuallyDrop::new(unsafe { Value::own_object(object) })
 }
 
+/// Freeing may wait, and no other task must get the object from a `WeakReference` meanwhile.
+unsafe fn clear_weak_references(object: *mut sys::zend_object) {
+    const WEAKLY_REFERENCED: u32 = 1 << 7;
+    // SAFETY: the caller passes an object that is being freed. The engine clears the flag, so it does this only once.
+    unsafe {
+        if (*object).gc.u.type_info & WEAKLY_REFERENCED != 0 {
+            sys::zend_weakrefs_notify(object);
+        }
+    }
+}
+
 unsafe extern "C" fn free_statement(object: *mut sys::zend_object) {
     // SAFETY: the engine passes a statement, for the stock handler.
     unsafe {
+        clear_weak_references(object);
         statement::free_statement(&view(object));
         STOCK.wait().free_statement.inspect(|free| free(object));
     }
@@ -57,17 +65,13 @@ unsafe extern "C" fn free_statement(object: *mut sys::zend_object) {
 unsafe extern "C" fn free_pdo(object: *mut sys::zend_object) {
     // SAFETY: the engine passes a PDO, for the stock handler.
     let (value, free) = unsafe { (view(object), || _ = STOCK.wait().free_pdo.inspect(|free| free(object))) };
+    let connection = Dbh::of(&value).and_then(Connection::find);
+    connection.as_ref().inspect(|connection| connection.object.clear());
+    // SAFETY: as above.
+    unsafe { clear_weak_references(object) };
     Pooled::of(&value).inspect(|pdo| pdo.close());
-    let Some((dbh, connection)) = Dbh::of(&value).and_then(|dbh| Some((dbh, Connection::find(dbh)?))) else {
-        return free();
-    };
-    // Without its methods, PDO frees the handle and sends nothing.
-    let free_silently = || {
-        let methods = std::mem::take(&mut dbh.fields().methods);
-        free();
-        methods
-    };
-    connection.object.clear();
+    let Some(connection) = connection else { return free() };
+    let dbh = connection.dbh;
     // The list of persistent connections and this object are two of its owners.
     let outlives_object = || dbh.is_persistent() && dbh.fields().refcount > 2;
     if dbh.is_persistent() && !outlives_object() && connection.is_open() && !Connections::are_unwatched() {
@@ -75,15 +79,21 @@ unsafe extern "C" fn free_pdo(object: *mut sys::zend_object) {
     }
     if outlives_object() {
         if connection.gate.is_held_by_other(&Runtime::get().current()) {
-            let methods = free_silently();
-            return dbh.fields().methods = methods;
+            // PDO would also roll that task's transaction back.
+            dbh.fields().refcount -= 1;
+            // SAFETY: the object is being freed, and has given up its share of the handle.
+            return unsafe { sys::zend_object_std_dtor(object) };
         }
         return free();
     }
     let in_transaction = connection.in_transaction();
     connection.unregister();
     match Runtime::active() {
-        _ if connection.health.get() == Health::Inherited => drop(free_silently()),
+        // Without its methods, PDO frees the handle and sends nothing.
+        _ if connection.health.get() == Health::Inherited => {
+            dbh.fields().methods = std::ptr::null();
+            free();
+        }
         // PDO rolls back before it closes.
         Some(runtime) if in_transaction => exception::set_aside(|| {
             let ((), outcome) = runtime.shield(|| cooperate::call(&runtime.current(), OnInterrupt::Sever, free));
@@ -91,6 +101,15 @@ unsafe extern "C" fn free_pdo(object: *mut sys::zend_object) {
         }),
         _ => free(),
     }
+}
+
+/// This may wait, while the engine has only borrowed the object from a variable that another task may overwrite.
+fn learn_methods(object: Value, name: Value) -> bool {
+    let has_learnt = Pooled::of(&object).is_some_and(|pdo| pdo.learn_methods_for(name.as_bytes().unwrap_or_default()));
+    if object.is_last_reference() {
+        super::pooled::freed();
+    }
+    has_learnt && exception::check().is_ok()
 }
 
 /// Before PHP 8.4 a driver's methods exist only here: PDO makes them for each handle when one is first asked for.
@@ -106,7 +125,7 @@ unsafe extern "C" fn get_method(
         let mut function = find();
         if function.is_null()
             && exception::check().is_ok()
-            && Pooled::of(&view(*object)).is_some_and(|pdo| pdo.learn_methods_for(Value::string_bytes(name)))
+            && learn_methods(Value::share_object(*object), Value::share_string(name))
         {
             function = find();
         }

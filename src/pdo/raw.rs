@@ -38,6 +38,22 @@ pub fn throw(state: &str, message: &str) -> Thrown {
     exception.throw()
 }
 
+/// # Safety
+/// The table must be null or hold pointers to `T`.
+pub unsafe fn pointers<T>(table: *mut sys::HashTable) -> Vec<*mut T> {
+    let (mut position, mut all) = (0, Vec::new());
+    // SAFETY: by the contract.
+    unsafe {
+        while let Some(entry) =
+            table.as_mut().and_then(|table| sys::zend_hash_get_current_data_ex(table, &raw mut position).as_ref())
+        {
+            all.push(entry.value.ptr.cast());
+            sys::zend_hash_move_forward_ex(table, &raw mut position);
+        }
+    }
+    all
+}
+
 /// What a driver reported: the array of `errorInfo()`, perhaps with fewer than three elements.
 #[derive(Clone)]
 pub struct Failure(pub Value);
@@ -98,6 +114,11 @@ impl Dbh {
     pub fn driver_name(self) -> Option<&'static [u8]> {
         // SAFETY: a driver's name is a static C string.
         unsafe { self.fields().driver.as_ref().map(|driver| CStr::from_ptr(driver.driver_name).to_bytes()) }
+    }
+
+    /// False also after a second call of the constructor has failed, which leaves the driver's name.
+    pub fn is_connected(self) -> bool {
+        self.driver_name().is_some() && !self.fields().driver_data.is_null()
     }
 
     /// The client library's connection, which all three drivers keep first in their own struct.
@@ -177,12 +198,19 @@ impl Dbh {
         self.methods().set_attribute.is_some_and(|set| unsafe { set(self.0, attribute, value.as_ptr()) })
     }
 
+    /// What the statement class's constructor is given.
+    #[inline]
+    pub fn statement_arguments(self) -> Option<Value> {
+        // SAFETY: the zval is initialised, or undefined if there are no arguments.
+        Some(unsafe { Value::borrow(&raw const self.fields().def_stmt_ctor_args) })
+            .filter(|all| all.is_array())
+            .cloned()
+    }
+
     /// The statement class and the arguments of its constructor, in the form that `set_statement_class` takes.
     pub fn statement_class(self) -> Value {
-        // SAFETY: the zval is initialised, or undefined if there are no arguments.
-        let arguments = unsafe { Value::borrow(&raw const self.fields().def_stmt_ctor_args) };
         let class = Value::from(self.fields().def_stmt_ce as usize);
-        [class].into_iter().chain(arguments.is_array().then(|| arguments.clone())).collect::<Array>().into()
+        [class].into_iter().chain(self.statement_arguments()).collect::<Array>().into()
     }
 
     pub fn set_statement_class(self, value: &Value) {
@@ -288,28 +316,40 @@ impl Stmt {
 
     /// The bound parameters. None may be added or removed while the result is in use.
     pub fn parameters(self) -> Vec<*mut sys::pdo_bound_param_data> {
-        let (table, mut position, mut all) = (self.fields().bound_params, 0, Vec::new());
-        // SAFETY: the table holds pointers to parameters.
-        unsafe {
-            while let Some(entry) =
-                table.as_mut().and_then(|table| sys::zend_hash_get_current_data_ex(table, &raw mut position).as_ref())
-            {
-                all.push(entry.value.ptr.cast());
-                sys::zend_hash_move_forward_ex(table, &raw mut position);
-            }
-        }
-        all
+        // SAFETY: the table is null or holds pointers to parameters.
+        unsafe { pointers(self.fields().bound_params) }
+    }
+
+    fn references(self) -> impl Iterator<Item = *mut sys::zval> {
+        // SAFETY: each parameter holds an initialised zval.
+        self.parameters().into_iter().filter_map(|parameter| unsafe {
+            (*parameter).parameter.is_reference().then_some(&raw mut (*parameter).parameter)
+        })
     }
 
     /// The values of the variables bound by reference. Drivers point into them, so they are held while a task waits.
     pub fn referenced_values(self) -> Vec<Value> {
-        // SAFETY: each parameter holds an initialised zval.
-        self.parameters()
-            .into_iter()
-            .filter_map(|parameter| unsafe {
-                (*parameter).parameter.is_reference().then(|| Value::borrow(&raw const (*parameter).parameter).clone())
-            })
-            .collect()
+        // SAFETY: as in `references`.
+        self.references().map(|reference| unsafe { Value::borrow(reference) }.clone()).collect()
+    }
+
+    /// Runs `body` with what `referenced_values` gave in place of the variables.
+    pub fn with_referenced_values<T>(self, values: &mut [Value], body: impl FnOnce() -> T) -> T {
+        let places: Vec<_> = self.references().collect();
+        // SAFETY: both sides are owned zvals, and the second swap undoes the first.
+        let mut swap = || {
+            places.iter().zip(&mut *values).for_each(|(place, value)| unsafe { ptr::swap(*place, value.as_mut_ptr()) })
+        };
+        swap();
+        let result = body();
+        swap();
+        result
+    }
+
+    /// False for a statement that its PDO made before the constructor was called again.
+    pub fn belongs_to(self, dbh: Dbh) -> bool {
+        // SAFETY: all three drivers keep their handle first in their statement.
+        Some(&dbh.fields().driver_data) == unsafe { self.private::<*mut c_void>().as_ref() }
     }
 
     /// A copy that stands in for the statement after PHP has freed it, for the driver's sake alone.

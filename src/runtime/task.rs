@@ -202,7 +202,6 @@ impl Task {
     /// The `Task` object is gone, so nobody can await this any more.
     #[inline]
     pub fn release_object(task: Shared<Self>) {
-        task.object.clear();
         if !task.is_done() {
             return;
         }

@@ -58,6 +58,13 @@ impl Class {
         if object.is_object() { Ok(object) } else { Err(exception::Thrown) }
     }
 
+    /// The table of handlers that its objects share, which extensions do not export.
+    pub fn handlers(&self) -> Option<&'static mut sys::zend_object_handlers> {
+        let object = exception::catch(self.instantiate()).ok()?;
+        // SAFETY: the object is alive. Callers name classes whose table is a writable static, and change it once.
+        unsafe { (*object.object_ptr()?).handlers.cast_mut().as_mut() }
+    }
+
     pub fn enum_case(&self, name: &CStr) -> Value {
         // SAFETY: callers name a case of an enum that this extension registered.
         unsafe { Value::share_object(sys::zend_enum_get_case_cstr(self.ptr(), name.as_ptr())) }

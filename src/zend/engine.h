@@ -12,6 +12,7 @@
 #include "zend_generators.h"
 #include "zend_interfaces.h"
 #include "zend_observer.h"
+#include "zend_weakrefs.h"
 #include "ext/pdo/php_pdo_driver.h"
 #include "ext/spl/spl_exceptions.h"
 #include "ext/standard/basic_functions.h"

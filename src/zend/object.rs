@@ -21,6 +21,11 @@ pub trait Native: Sized + 'static {
     /// Like `__destruct`: the object is still whole, and PHP code may run.
     fn destruct(_this: &Shared<Self>) {}
 
+    /// The way back to the object, if it keeps one.
+    fn weak_object(&self) -> Option<&WeakObject> {
+        None
+    }
+
     /// The object is gone. Every value that `trace` reports must be dropped now.
     fn free(_this: Shared<Self>) {}
 
@@ -153,10 +158,11 @@ unsafe extern "C" fn destruct<T: Native>(object: *mut sys::zend_object) {
 unsafe extern "C" fn free<T: Native>(object: *mut sys::zend_object) {
     // SAFETY: the engine passes one of our objects, once.
     unsafe {
-        if let Some(value) = slot::<T>(object).take() {
-            T::free(value);
-        }
+        let value = slot::<T>(object).take();
+        value.as_ref().and_then(|value| value.weak_object()).map(WeakObject::clear);
+        // This clears the weak references, through which a hook or another task could otherwise get the object back.
         sys::zend_object_std_dtor(object);
+        value.map(T::free);
     }
 }
 
@@ -197,7 +203,21 @@ impl Tracer {
     }
 }
 
-/// The way back from a Rust value to its object. `Native::free` must clear it.
+impl Value {
+    /// What another extension's object holds besides its properties, as it tells the cycle collector.
+    pub fn traced(&self) -> Vec<Self> {
+        let (mut table, mut count) = (ptr::null_mut(), 0);
+        // SAFETY: the object is alive, and its handler fills a buffer that is read before anything else runs.
+        unsafe {
+            if let Some(object) = self.object_ptr() {
+                (*(*object).handlers).get_gc.inspect(|trace| _ = trace(object, &raw mut table, &raw mut count));
+            }
+            (0..count as usize).map(|index| Self::borrow(table.add(index)).clone()).collect()
+        }
+    }
+}
+
+/// The way back from a Rust value to its object. It must be cleared when the object is freed.
 #[derive(Default)]
 pub struct WeakObject(Cell<usize>);
 

@@ -56,6 +56,12 @@ impl Value {
     }
 
     /// # Safety
+    /// The resource must be alive.
+    pub unsafe fn share_resource(resource: *mut std::ffi::c_void) -> Self {
+        Self::clone(&ManuallyDrop::new(Self::from_parts(sys::IS_RESOURCE | COUNTED, resource as usize)))
+    }
+
+    /// # Safety
     /// The string must be alive.
     #[inline]
     pub unsafe fn share_string(string: *const sys::zend_string) -> Self {

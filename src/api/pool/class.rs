@@ -3,7 +3,9 @@
 use super::{POOL_EXCEPTION, Patience, Pool, Pools, Settings, UNAVAILABLE, breaker, hooks::Hooks};
 use crate::api::{count, duration, duration_or_off};
 use crate::pool::{Circuit, Limits, NEVER, Reason};
-use crate::zend::{Args, Class, Handler, Native, NativeClass, Result, Shared, Tracer, Value, exception, handler};
+use crate::zend::{
+    Args, Class, Handler, Native, NativeClass, Result, Shared, Tracer, Value, WeakObject, exception, handler,
+};
 
 pub static POOL: NativeClass<Pool> = NativeClass::named("Async\\Pool");
 static COUNTABLE: Class = Class::named("Countable");
@@ -22,8 +24,11 @@ impl Native for Pool {
         }
     }
 
+    fn weak_object(&self) -> Option<&WeakObject> {
+        Some(&self.object)
+    }
+
     fn free(this: Shared<Self>) {
-        this.object.clear();
         this.wake_keeper();
         Pools::get().all.borrow_mut().try_remove(this.place.get());
         drop(this.start_afresh());

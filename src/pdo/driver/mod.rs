@@ -131,6 +131,8 @@ pub trait Driver: Sync {
     fn detached(&self, _dbh: Dbh, body: &mut dyn FnMut()) {
         body();
     }
+    /// Closes the streams whose transaction is over. Their descriptors would name another task's large objects in the next one.
+    fn close_stale_streams(&self, _dbh: Dbh) {}
     /// Whether reading that column as a stream opens a large object.
     fn is_large_object(&self, _stmt: Stmt, _column: usize) -> bool {
         false

@@ -8,7 +8,7 @@ use std::{
 use super::{Canceller, Driver, Handle, Outcome, Staleness, is_set, stock_prepare, text};
 use crate::cooperate::CancelKey;
 use crate::pdo::{
-    raw::{Dbh, Failure, Stmt},
+    raw::{Dbh, Failure, Stmt, pointers},
     sql::{Dialect, Effects},
 };
 use crate::runtime::system;
@@ -311,6 +311,19 @@ impl Driver for Pgsql {
         unsafe {
             if !connection.is_null() && *connection.add(RUNNING) == stmt.fields().driver_data {
                 *connection.add(RUNNING) = std::ptr::null_mut();
+            }
+        }
+    }
+
+    fn close_stale_streams(&self, dbh: Dbh) {
+        /// Where `lob_streams` lies in `pdo_pgsql_db_handle`.
+        const STREAMS: usize = 7;
+        // SAFETY: an open connection has this table of resources, and closing one takes it out.
+        unsafe {
+            let table = *dbh.fields().driver_data.cast::<*mut sys::HashTable>().add(STREAMS);
+            if (*table).nNumOfElements > 0 && self.status(dbh) == IDLE {
+                let streams: Vec<_> = pointers(table).into_iter().map(|stream| Value::share_resource(stream)).collect();
+                streams.iter().for_each(|stream| sys::zend_list_close(stream.address() as *mut _));
             }
         }
     }

@@ -153,6 +153,8 @@ pub fn abandon_sessions() {
 /// One of PDO's own methods.
 pub fn call(pdo: &Pooled, method: Method, call: &Wrapped) -> Result<()> {
     let session = pdo.session();
+    // PDO borrows these across the wait, during which the owner may set others.
+    let _arguments = pdo.dbh.statement_arguments();
     session.during_call(|| {
         match method {
             Method::SetAttribute => return set_attribute(pdo, &session, call),
@@ -210,6 +212,6 @@ pub fn call_driver_method(pdo: &Pooled, call: &Wrapped, effects: Option<Effects>
 }
 
 #[cold]
-fn freed() -> crate::zend::Thrown {
+pub fn freed() -> crate::zend::Thrown {
     throw("08003", "The pooled PDO has been destroyed")
 }

@@ -42,12 +42,7 @@ impl LastUser {
     }
 
     #[inline]
-    pub(super) fn check_if_shared(&self) -> Result<()> {
-        if self.displaced.is_some() { self.check(&Runtime::get().current(), "executed") } else { Ok(()) }
-    }
-
-    #[inline]
-    fn check(&self, task: &Task, what: &str) -> Result<()> {
+    pub(super) fn check(&self, task: &Task, what: &str) -> Result<()> {
         let is_displaced = self.displaced.peek(|all| all.contains_key(&task.id)) == Some(true);
         if !is_displaced || self.user.peek(|user| user.is(task)) == Some(true) {
             return Ok(());
@@ -77,10 +72,26 @@ fn statement_of(object: &Value) -> Option<Shared<Statement>> {
     Statement::find(stmt).or_else(|| {
         Connections::watch();
         let connection = Connection::find(Dbh(stmt.fields().dbh)).or_else(|| Connection::of(&stmt.owner_object()?))?;
-        // The constructor of a statement class runs before the call that makes it has returned.
-        let is_new = connection.is_in_call() && !connection.gate.is_held_by_other(&Runtime::get().current());
-        Some(Statement::adopt(stmt, &connection, if is_new { connection.epoch.get() } else { 0 }))
+        stmt.belongs_to(connection.dbh).then(|| adopt_unseen(stmt, &connection))
     })
+}
+
+/// Whatever was done with a statement before anyone watched, the main script did.
+#[cold]
+fn adopt_unseen(stmt: Stmt, connection: &Shared<Connection>) -> Shared<Statement> {
+    let runtime = Runtime::get();
+    // The constructor of a statement class runs before the call that makes it has returned.
+    if connection.is_in_call() && !connection.gate.is_held_by_other(&runtime.current()) {
+        return Statement::adopt(stmt, connection, connection.epoch.get());
+    }
+    let statement = Statement::adopt(stmt, connection, 0);
+    if stmt.fields().executed() != 0 {
+        statement.results.claim(runtime.main());
+    }
+    if !stmt.fields().bound_params.is_null() {
+        statement.bindings.claim(runtime.main());
+    }
+    statement
 }
 
 impl Statement {
@@ -186,8 +197,10 @@ unsafe extern "C" fn get_iterator(
     let mut iterator = std::ptr::null_mut();
     // SAFETY: these are the arguments that the engine has passed for the stock function. Its steps are static.
     unsafe {
-        reading(Value::borrow(object), || {
-            iterator = STOCK_ITERATOR.get().map_or(iterator, |stock| stock(class, object, by_reference))
+        // The engine passes the variable itself, which another task may overwrite while this one waits for its turn.
+        let object = Value::borrow(object).clone();
+        reading(&object, || {
+            iterator = STOCK_ITERATOR.get().map_or(iterator, |stock| stock(class, object.as_ptr(), by_reference))
         });
         if let Some(iterator) = iterator.as_mut() {
             let stock = std::ptr::read(iterator.funcs);
@@ -213,7 +226,9 @@ unsafe extern "C" fn advance(iterator: *mut sys::zend_object_iterator) {
 /// Comes just before PHP frees a statement, so that even one that no task has touched is destroyed by our table.
 pub fn free_statement(object: &Value) {
     let unseen = Stmt::of(object).filter(|stmt| !Connections::are_unwatched() && Statement::find(*stmt).is_none());
-    if let Some((stmt, connection)) = unseen.and_then(|stmt| Some((stmt, Connection::find(Dbh(stmt.fields().dbh))?))) {
+    let home =
+        |stmt: Stmt| Connection::find(Dbh(stmt.fields().dbh)).filter(|connection| stmt.belongs_to(connection.dbh));
+    if let Some((stmt, connection)) = unseen.and_then(|stmt| Some((stmt, home(stmt)?))) {
         exception::set_aside(|| Statement::adopt(stmt, &connection, 0));
     }
 }

@@ -4,6 +4,7 @@
 //! disturb whoever is using the connection.
 
 mod access;
+mod lazy;
 mod moving;
 mod table;
 
@@ -13,6 +14,7 @@ use std::{
 };
 
 pub use access::{free_statement, wrap_all};
+pub use lazy::guard_rows;
 pub use moving::prepare_pooled;
 
 use super::{

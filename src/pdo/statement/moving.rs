@@ -262,7 +262,7 @@ impl Statement {
         self.conclude(connection, outcome)
     }
 
-    pub(super) fn execute_pooled(&self, pooled: &Pooled) -> Result<bool> {
+    pub(super) fn execute_pooled(&self, pooled: &Pooled, held: &mut [Value]) -> Result<bool> {
         let (session, connection) = (pooled.pdo.session(), self.connection());
         session.check_statement(&connection, self.effects(&connection))?;
         let reused = self.plan.get();
@@ -279,7 +279,7 @@ impl Statement {
             if let Some(object) = object.filter(|_| staleness == Staleness::Refused && can_retry) {
                 self.stmt.fields().error_code = NO_ERROR;
                 has_succeeded = self.prepare_again(pooled, &session, &connection, object)?
-                    && self.bind_again()
+                    && self.bind_again(held)
                     && self.execute_as(&connection, &session.visitor)?;
             }
         }

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::Statement;
 use crate::pdo::{plain, raw::Stmt, sql::Dialect};
-use crate::zend::{Result, Shared, sys};
+use crate::zend::{Result, Shared, Value, sys};
 
 type Raw = *mut sys::pdo_stmt_t;
 
@@ -55,10 +55,11 @@ impl Statement {
         status != 0
     }
 
-    /// Hands the bound values to the driver, as PDO does before an execution.
-    pub(super) fn bind_again(&self) -> bool {
+    /// Hands the bound values to the driver, as PDO does before an execution. The variables may have changed since, so
+    /// `held` stands in for them.
+    pub(super) fn bind_again(&self, held: &mut [Value]) -> bool {
         let bind = |parameter| stock!(self, param_hook(self.stmt.0, parameter, sys::PDO_PARAM_EVT_EXEC_PRE)) != 0;
-        self.in_driver(|| self.stmt.parameters().into_iter().all(bind))
+        self.in_driver(|| self.stmt.with_referenced_values(held, || self.stmt.parameters().into_iter().all(bind)))
     }
 
     /// For a method that reads from the connection only while rows are still to come.
@@ -85,9 +86,9 @@ unsafe extern "C" fn destroy(raw: Raw) -> c_int {
 
 unsafe extern "C" fn execute(raw: Raw) -> c_int {
     let statement = statement(raw);
-    let _bound = statement.stmt.referenced_values();
+    let mut held = statement.stmt.referenced_values();
     status(match &statement.pooled {
-        Some(pooled) => statement.execute_pooled(pooled),
+        Some(pooled) => statement.execute_pooled(pooled, &mut held),
         None => statement
             .check_epoch()
             .and_then(|connection| plain::take_turn(&connection, |visitor| statement.execute_as(&connection, visitor))),
@@ -121,10 +122,6 @@ unsafe extern "C" fn read_column(
     kind: *mut sys::pdo_param_type,
 ) -> c_int {
     let statement = statement(raw);
-    // A lazy row comes here without a method call.
-    if statement.results.check_if_shared().is_err() {
-        return 0;
-    }
     let read = || stock!(statement, get_col(raw, column, result, kind));
     // SAFETY: the wanted type is null or valid.
     let wants_stream = unsafe { kind.as_ref() } == Some(&sys::PDO_PARAM_LOB);
