@@ -1,9 +1,10 @@
 //! The methods of `Async\ClickHouse\Client`.
 
 use super::{
+    batch::Batch,
     config::{Config, check_keys},
     connection::Endpoint,
-    insert::{Batch, Target},
+    insert::Target,
     parameters,
     result::Rows,
 };

@@ -215,7 +215,7 @@ impl Exchange {
     }
 }
 
-fn server_code(text: &str) -> Option<i64> {
+pub fn server_code(text: &str) -> Option<i64> {
     text.split_once("Code: ")?.1.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
 }
 

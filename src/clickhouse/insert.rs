@@ -1,24 +1,23 @@
 //! Inserts: all rows are checked against the table's types before the first byte is sent, and nothing is sent twice.
 
-use std::cell::RefCell;
-
 use clickhouse::error::Error;
 
 use super::{
-    connection::{Endpoint, Exchange, is_refusal_to_connect},
+    connection::{Endpoint, Exchange, is_refusal_to_connect, server_code},
     encode::{put, put_string},
     parameters::escape,
     result::{RESULT, Rows, unsupported},
     types::Type,
 };
-use crate::zend::{Args, Class, Native, NativeClass, Result, Shared, Slot, Thrown, Tracer, Value, exception, handler};
+use crate::zend::{Args, Result, Thrown, Value, exception};
 
-static BATCH: NativeClass<Batch> = NativeClass::named("Async\\ClickHouse\\Batch");
-static COUNTABLE: Class = Class::named("Countable");
+/// The server's codes for what it checks before it writes: the column, table and database (16, 60, 81), the types (117),
+/// read-only mode (164), the login (192 to 194, 516), its load (202) and privileges (497).
+const REFUSALS: [i64; 11] = [16, 60, 81, 117, 164, 192, 193, 194, 516, 202, 497];
 
 /// The table, quoted, and its columns.
 pub struct Target {
-    table: String,
+    pub table: String,
     columns: Vec<Value>,
 }
 
@@ -140,83 +139,20 @@ impl Target {
         })?;
         match Exchange::receive(&exchange, None).map_err(|Thrown| Failed::MayBeWritten)? {
             Some(Err(error)) => {
-                let was_refused = is_refusal_to_connect(&error)
-                    || matches!(&error, Error::BadResponse(text) if text.starts_with("Code: "));
                 exchange.fail(&error, false).throw();
-                Err(if was_refused { Failed::Unwritten } else { Failed::MayBeWritten })
+                Err(if was_refused(&error) { Failed::Unwritten } else { Failed::MayBeWritten })
             }
             _ => Ok(exchange.finish(None)),
         }
     }
 }
 
-pub struct Batch {
-    /// Destroying the client would close the pool.
-    client: Slot<Value>,
-    endpoint: Endpoint,
-    target: Target,
-    rows: RefCell<Vec<Value>>,
-}
-
-impl Native for Batch {
-    const DESTRUCTS: bool = true;
-
-    fn class() -> &'static NativeClass<Self> {
-        &BATCH
-    }
-
-    fn destruct(this: &Shared<Self>) {
-        let count = this.rows.borrow().len();
-        if count > 0 {
-            exception::warn(&format!(
-                "Async\\ClickHouse\\Batch was destroyed with {count} unflushed rows for {}. Call flush()",
-                this.target.table
-            ));
+/// A materialized view runs when the table itself has the rows.
+fn was_refused(error: &Error) -> bool {
+    match error {
+        Error::BadResponse(text) => {
+            server_code(text).is_some_and(|code| REFUSALS.contains(&code)) && !text.contains("pushing to view")
         }
-    }
-
-    fn free(this: Shared<Self>) {
-        drop((this.rows.take(), this.client.take()));
-    }
-
-    fn trace(&self, tracer: &Tracer) {
-        self.rows.try_borrow().iter().flat_map(|rows| rows.iter()).for_each(|row| tracer.add(row));
-    }
-}
-
-pub fn declare() {
-    BATCH.register(|class| {
-        class
-            .implements(&COUNTABLE)
-            .method("append(array $row): void", handler!(|args: Args| BATCH.this(args)?.append(args.array(0)?)))
-            .method("flush(): void", handler!(|args| BATCH.this(args)?.flush()))
-            .method("count(): int", handler!(|args| Ok(BATCH.this(args)?.rows.borrow().len())))
-    });
-}
-
-impl Batch {
-    pub fn start(client: Value, endpoint: Endpoint, target: Target) -> Value {
-        BATCH.wrap(Shared::new(Self { client: Some(client).into(), endpoint, target, rows: RefCell::default() }))
-    }
-
-    /// The copy holds no references to the script's variables.
-    fn append(&self, row: Value) -> Result<()> {
-        let position = self.rows.borrow().len();
-        self.target.check_shape(&row, position)?;
-        let row = row.entries().map(|(_, value)| value).collect::<crate::zend::Array>();
-        Ok(self.rows.borrow_mut().push(row.into()))
-    }
-
-    /// Rows that the server certainly lacks stay for another try, but for a malformed one.
-    fn flush(&self) -> Result<()> {
-        let mut rows = self.rows.take();
-        match self.target.insert(&self.endpoint, &rows) {
-            Ok(()) => return Ok(()),
-            Err(Failed::MayBeWritten) => return Err(Thrown),
-            Err(Failed::Malformed(position)) => drop(rows.remove(position)),
-            Err(Failed::Unwritten) => {}
-        }
-        self.rows.borrow_mut().splice(..0, rows);
-        Err(Thrown)
+        _ => is_refusal_to_connect(error),
     }
 }

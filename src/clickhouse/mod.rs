@@ -4,6 +4,7 @@
 
 #![deny(unsafe_code)]
 
+mod batch;
 mod client;
 mod config;
 mod connection;
@@ -33,6 +34,6 @@ pub fn declare() {
     }
     connection::CONNECTION.register(|class| class);
     result::declare();
-    insert::declare();
+    batch::declare();
     client::declare();
 }

@@ -55,6 +55,7 @@ pub struct Rows {
     buffer: Slot<Buffer>,
     columns: RefCell<Vec<(Value, Type)>>,
     has_ended: Cell<bool>,
+    is_closed: Cell<bool>,
     /// Thrown again by every later fetch, so that the result never looks complete.
     failure: Slot<Exception>,
     gate: Gate,
@@ -114,6 +115,7 @@ impl Rows {
             buffer,
             columns: RefCell::default(),
             has_ended: Cell::new(false),
+            is_closed: Cell::new(false),
             failure: Slot::default(),
             gate: Gate::default(),
         });
@@ -160,7 +162,13 @@ impl Rows {
     #[inline]
     fn decode<T>(&self, read: impl Fn(&mut Reader) -> Decoded<T>) -> Result<Option<T>> {
         loop {
-            let Some(mut buffer) = self.buffer.take() else { return Ok(None) };
+            let Some(mut buffer) = self.buffer.take() else {
+                return if self.is_closed.get() {
+                    Ok(None)
+                } else {
+                    Err(CLICKHOUSE_EXCEPTION.throw("Cannot read the result: an earlier fetch has not returned"))
+                };
+            };
             let mut reader = Reader(&buffer.bytes[buffer.read..buffer.trusted]);
             let (available, outcome) =
                 (reader.0.len(), if reader.0.is_empty() { Err(Problem::Incomplete) } else { read(&mut reader) });
@@ -229,6 +237,7 @@ impl Rows {
     /// Gives the connection back, or destroys it if rows are still to come.
     fn close(&self) {
         self.buffer.take();
+        self.is_closed.set(true);
         if self.has_ended.get() || self.exchange.has_just_ended() {
             self.exchange.finish(None)
         } else {

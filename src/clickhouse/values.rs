@@ -3,7 +3,7 @@
 use super::decode::{Builder, SECONDS_A_DAY};
 use crate::zend::{Array, Class, Result, Slot, Value, exception, request_local};
 
-static IMMUTABLE: Class = Class::named("DateTimeImmutable");
+pub static IMMUTABLE: Class = Class::named("DateTimeImmutable");
 static ZONE: Class = Class::named("DateTimeZone");
 pub static DATE_TIME: Class = Class::named("DateTimeInterface");
 
