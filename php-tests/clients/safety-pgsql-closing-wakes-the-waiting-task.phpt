@@ -20,6 +20,11 @@ foreach ([fn ($close) => $close(), inDestructor(...), withoutSwitching(...)] as 
     within(1.0, fn () => throws(Error::class, $tasks[0]->await(...), 'closed'));
     within(1.0, fn () => throws(Error::class, $tasks[1]->await(...)));
 }
+
+$task = spawn(pg_query(...), $connect(), 'select pg_sleep(0.05)');
+delay(0.01);
+throws(TypeError::class, fn () => pg_close('no link'));
+holds($task->await() !== false);
 echo "ok\n";
 ?>
 --EXPECT--

@@ -111,6 +111,9 @@ pub(super) fn connect(call: &Wrapped) -> Result<()> {
 }
 
 pub(super) fn close(call: &Wrapped) -> Result<()> {
+    if call.args.given(0).is_some_and(|given| !given.is_a(&CONNECTION)) {
+        return Ok(call.proceed());
+    }
     let closed = Pgsql::handle(call);
     let outcome = OnClient(Act::Close, Pgsql).run(call);
     if let Some(link) =

@@ -8,7 +8,10 @@ use super::{
     join::{Until, combine},
     task::{Raise, State},
 };
-use crate::zend::{Exception, Shared, Slot, engine, exception, fiber::Context};
+use crate::zend::{
+    Exception, Shared, Slot, engine, exception,
+    fiber::{Context, disown_suspended_code},
+};
 
 #[derive(Default)]
 pub(super) struct Ending {
@@ -101,6 +104,10 @@ impl Runtime {
     pub fn exit(&self) {
         self.current().unwinding.set(true);
         if !self.ending.exiting.replace(true) {
+            // From a shutdown function, PHP goes on to the destructors before the tasks have unwound.
+            if self.has_other_tasks() {
+                disown_suspended_code();
+            }
             for task in self.all_tasks() {
                 self.start_soon(&task);
                 self.wake(&task);
@@ -199,7 +206,6 @@ impl Runtime {
     /// In the child of a fork.
     pub fn abandon_after_fork(&self, half_done: impl Fn(RawFd)) {
         self.abandon_tasks(half_done);
-        crate::zend::fiber::disown_suspended_code();
         let forker = self.current();
         if forker.kind != Kind::Main {
             self.main.state.set(State::Frozen);
@@ -212,6 +218,7 @@ impl Runtime {
     /// that no destructor runs.
     fn abandon_tasks(&self, half_done: impl Fn(RawFd)) {
         let current = self.current();
+        disown_suspended_code();
         for task in self.all_tasks() {
             task.scopes().for_each(|scope| drop(scope.tasks.take()));
             if task.kind != Kind::Main && !task.is(&current) {

@@ -14,15 +14,13 @@ use super::{
     timer::Alarm,
 };
 use crate::pool::{Nanos, seconds};
-use crate::zend::{Exception, Result, Shared, Slot, exception};
+use crate::zend::{Exception, Result, Shared, Slot, exception, is_sweeping};
 
 #[derive(Default)]
 pub(super) struct Scope {
     /// A shield lends itself to the tasks spawned in it, and passes them on when it ends.
     is_shield: bool,
-    parent: Option<Shared<Scope>>,
-    /// The scope that the owner had entered before this one.
-    outer: Option<Shared<Scope>>,
+    parent: Slot<Shared<Scope>>,
     owner: Slot<Shared<Task>>,
     pub(super) tasks: RefCell<Slab<Shared<Task>>>,
     pub(super) cancelled: Cell<bool>,
@@ -35,7 +33,25 @@ pub(super) struct Scope {
     unseen: RefCell<Vec<Shared<Task>>>,
 }
 
+impl Drop for Scope {
+    /// A chain of scopes can be longer than the stack is deep.
+    fn drop(&mut self) {
+        let mut next = self.parent.take().filter(|_| !is_sweeping());
+        while let Some(scope) = next.filter(Shared::is_unique) {
+            next = scope.parent.take();
+        }
+    }
+}
+
 impl Scope {
+    /// The nearest open scope around this one. Those that have closed are let go on the way.
+    fn enclosing(&self) -> Option<Shared<Scope>> {
+        while let Some(closed) = self.parent.get().filter(|parent| parent.closed.get()) {
+            self.parent.replace(closed.parent.get());
+        }
+        self.parent.get()
+    }
+
     /// In the order in which they were spawned.
     pub(super) fn snapshot(&self) -> Vec<Shared<Task>> {
         let mut tasks: Vec<_> = self.tasks.borrow().iter().map(|(_, task)| task.clone()).collect();
@@ -53,17 +69,20 @@ impl Scope {
 
 /// The nearest scope that is still open and that `accept` takes. The root is always open and is no shield.
 fn nearest(scope: &Shared<Scope>, accept: impl Fn(&Scope) -> bool) -> Shared<Scope> {
-    let mut scope = scope;
-    while let Some(parent) = scope.parent.as_ref().filter(|_| scope.closed.get() || !accept(scope)) {
+    let mut scope = scope.clone();
+    while let Some(parent) = scope.enclosing().filter(|_| scope.closed.get() || !accept(&scope)) {
         scope = parent;
     }
-    scope.clone()
+    scope
 }
 
 impl Task {
     /// The scopes that this task has entered, innermost first.
     pub(super) fn scopes(&self) -> impl Iterator<Item = Shared<Scope>> {
-        std::iter::successors(self.inner.get(), |scope| scope.outer.clone()).filter(|scope| !scope.closed.get())
+        let id = self.id;
+        std::iter::successors(self.inner.get(), |scope| scope.enclosing())
+            .filter(|scope| !scope.closed.get())
+            .take_while(move |scope| scope.owner.read(|owner| owner.id) == Some(id))
     }
 
     /// Where the tasks that this one spawns belong.
@@ -136,9 +155,10 @@ impl Runtime {
 
     fn enter(&self, is_shield: bool) -> Shared<Scope> {
         let task = self.current();
-        let (parent, outer) = (Some(task.scope()), task.inner.get());
-        let scope =
-            Shared::new(Scope { is_shield, parent, outer, owner: Some(task.clone()).into(), ..Scope::default() });
+        let mut scope = Scope::default();
+        (scope.is_shield, scope.parent, scope.owner) =
+            (is_shield, Some(task.scope()).into(), Some(task.clone()).into());
+        let scope = Shared::new(scope);
         task.inner.set(scope.clone());
         scope
     }
@@ -149,7 +169,8 @@ impl Runtime {
         scope: &Shared<Scope>,
         mut outcome: std::result::Result<T, Exception>,
     ) -> std::result::Result<T, Exception> {
-        while !scope.tasks.borrow().is_empty() {
+        // A task that has resumed the owner's `Fiber` may be one of the scope's own, and cannot wait for itself.
+        while !scope.tasks.borrow().is_empty() && scope.owner.read(|owner| owner.id) == Some(self.current_id()) {
             if outcome.is_err() {
                 self.cancel_scope(scope);
             }
@@ -182,6 +203,7 @@ impl Runtime {
         if let Some(owner) = scope.owner.take() {
             owner.inner.replace(owner.scopes().next());
         }
+        scope.enclosing();
         if !scope.tasks.borrow().is_empty() {
             let (heir, tasks) = (nearest(scope, |_| true), scope.snapshot());
             scope.tasks.take();
@@ -201,13 +223,22 @@ impl Runtime {
     /// An ended task leaves its scope, which takes note of a failure.
     #[inline(always)]
     pub(super) fn leave_scope(&self, task: &Shared<Task>) {
-        while let Some(scope) = task.inner.take() {
-            self.close(&scope);
+        if task.inner.is_some() {
+            self.close_suspended_scopes(task);
         }
         let Some(home) = task.home.take() else { return };
         home.tasks.borrow_mut().try_remove(task.place.get());
         if task.has_unseen_failure() {
             self.note_failure_of(task, &home);
+        }
+    }
+
+    /// A task can end while a `Fiber` of its own is suspended inside scopes.
+    #[cold]
+    fn close_suspended_scopes(&self, task: &Task) {
+        while let Some(scope) = task.inner.get() {
+            self.close(&scope);
+            scope.take_failures().into_iter().for_each(|failure| self.fail(&scope, failure));
         }
     }
 
@@ -222,6 +253,8 @@ impl Runtime {
             unseen.push(task.clone());
             task.home.set(home.clone());
         } else if let Some(failure) = task.take_failure() {
+            // The task may be dropped inside the scheduler, where no destructor may run.
+            task.exception.take();
             self.fail(&home, failure);
         }
     }

@@ -112,7 +112,7 @@ pub struct Task {
     pub(super) job: Slot<Job>,
     error_reporting: i32,
     result: Slot<Value>,
-    exception: Slot<Exception>,
+    pub(super) exception: Slot<Exception>,
     observed: Cell<bool>,
     pub(super) awaited: Cell<bool>,
     pub(super) cancelled: Cell<bool>,

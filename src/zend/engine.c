@@ -305,10 +305,42 @@ void ap_queue_shutdown_function(zend_function *function)
 static void (*exit_callback)(void);
 static user_opcode_handler_t next_exit_handler;
 
+/* Does the opcode's work where making its operand into text can throw, which calls the exit off. */
+static bool print_risky_status(zend_execute_data *execute_data)
+{
+    const zend_op *opline = EX(opline);
+    zval *operand = zend_get_zval_ptr(opline, opline->op1_type, &opline->op1, execute_data), *status = operand;
+
+    if (!operand) {
+        return false;
+    }
+    ZVAL_DEREF(status);
+    if (Z_ISUNDEF_P(status)) {
+        zend_error(E_WARNING, "Undefined variable $%s", ZSTR_VAL(EX(func)->op_array.vars[EX_VAR_TO_NUM(opline->op1.var)]));
+    } else if (Z_TYPE_P(status) == IS_ARRAY || Z_TYPE_P(status) == IS_OBJECT) {
+        zend_print_zval(status, 0);
+    } else {
+        return false;
+    }
+    if (opline->op1_type & (IS_TMP_VAR | IS_VAR)) {
+        zval_ptr_dtor_nogc(operand);
+    }
+    return true;
+}
+
 static int exit_handler(zend_execute_data *execute_data)
 {
+    bool has_printed = print_risky_status(execute_data);
+
+    if (EG(exception)) {
+        return ZEND_USER_OPCODE_CONTINUE;
+    }
     exit_callback();
-    return next_exit_handler ? next_exit_handler(execute_data) : ZEND_USER_OPCODE_DISPATCH;
+    int action = next_exit_handler ? next_exit_handler(execute_data) : ZEND_USER_OPCODE_DISPATCH;
+    if (has_printed) {
+        zend_throw_unwind_exit();
+    }
+    return has_printed ? ZEND_USER_OPCODE_CONTINUE : action;
 }
 #endif
 

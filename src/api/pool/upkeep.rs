@@ -26,11 +26,10 @@ impl Pool {
         self.retire_expired(&ledger);
     }
 
-    /// Creates objects until there are `min`.
+    /// Creates objects until there are `min`, and no more than that many, because they may expire as fast as they are made.
     pub fn fill(&self) -> Result<()> {
         let ledger = self.ledger();
-        let next = || ledger.borrow_mut().request_refill();
-        while next().is_some() {
+        for _ in std::iter::from_fn(|| ledger.borrow_mut().request_refill()).take(self.limits().min) {
             self.shelve(&ledger, self.create_object(&ledger)?, now());
             exception::check()?;
         }
