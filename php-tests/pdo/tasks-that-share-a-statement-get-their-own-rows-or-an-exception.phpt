@@ -19,6 +19,16 @@ Database::all(function (Database $db) {
         throws(PDOException::class, $statement->fetch(...), 'Another task has executed');
         throws(PDOException::class, fn () => iterator_to_array($statement), 'Another task has executed');
         throws(PDOException::class, $statement->execute(...), 'Another task has bound');
+
+        $statement = $pdo->prepare('select cast(? as char(4)), cast(? as char(4))');
+        $statement->bindValue(1, 'mine');
+        await(spawn(fn () => $statement->bindValue(1, 'else')));
+        throws(PDOException::class, fn () => $statement->bindValue(2, 'mine'), 'Another task has bound');
+        same([['same', 'same']], $statement->bindValue(1, 'same') && $statement->bindValue(2, 'same') && $statement->execute() ? $statement->fetchAll(PDO::FETCH_NUM) : null);
+
+        $statement = $pdo->query('select 1');
+        await(spawn(fn () => $statement->execute()));
+        throws(PDOException::class, $statement->fetch(...), 'Another task has executed');
     }
 });
 echo "ok\n";

@@ -47,6 +47,11 @@ pub(super) trait Client: Sync {
         false
     }
 
+    /// Whether the same task's next call must follow directly, whatever this one was.
+    fn is_set_up(_handle: &Value) -> bool {
+        false
+    }
+
     /// Makes the connection as the next task expects it, after an interrupted call or the end of a task in a transaction.
     fn roll_back(_handle: &Value) -> Result<()> {
         Ok(())
@@ -190,7 +195,7 @@ impl<C: Client> OnClient<C> {
             Act::Undo | Act::SetUp => runtime.shield(|| take_turn::<C>(call, runtime, &task, &turn, handle, run)),
             Act::Close => runtime.shield(|| close::<C>(call, runtime, &task, &turn, run)),
         };
-        turn.is_set_up.set(self.0 == Act::SetUp);
+        turn.is_set_up.set(self.0 == Act::SetUp || C::is_set_up(handle));
         turn.forget_if_unused();
         outcome
     }

@@ -1,8 +1,14 @@
 //! curl.
 
-use super::{client::Client, stream};
+use super::{
+    client::{Act, Client, OnClient},
+    stream,
+};
 use crate::runtime::{OnInterrupt, Task};
-use crate::zend::{Class, Result, Value, wrap::Wrapped};
+use crate::zend::{
+    Class, Result, Value,
+    wrap::{Wrapped, Wrapper},
+};
 
 static EASY: Class = Class::named("CurlHandle");
 
@@ -21,5 +27,20 @@ impl Client for Curl {
         };
         let held = handles.into_iter().filter(|handle| handle.is_a(&EASY)).flat_map(|handle| handle.traced());
         stream::protecting(held, || super::call(task, Self::ON_INTERRUPT, || call.proceed()).1)
+    }
+}
+
+/// The handle that is added to a multi handle, which clears its buffer. The call needs the turn of both.
+pub(super) struct Added;
+
+impl Client for Added {
+    const NAME: &str = Curl::NAME;
+
+    fn handle(call: &Wrapped) -> Option<Value> {
+        call.args.get(1).filter(|handle| handle.is_a(&EASY)).cloned()
+    }
+
+    fn proceed(call: &Wrapped, _: &Task, _: Option<&Value>) -> Result<()> {
+        OnClient(Act::SetUp, Curl).run(call)
     }
 }

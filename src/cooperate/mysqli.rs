@@ -88,8 +88,22 @@ impl Client for Mysqli {
         connection(handle).map(|connection| connection as usize)
     }
 
+    /// A statement or a result that has been closed no longer leads to its connection.
     fn is_engaged(handle: &Value) -> Option<bool> {
-        Some(connection(handle).is_some_and(|connection| status(connection) != (false, false)))
+        let state = connection(handle).map(|connection| status(connection) != (false, false));
+        state.or(handle.is_a(&LINK).then_some(false))
+    }
+
+    fn engages(_: &Wrapped, _: &Value, was_engaged: bool) -> bool {
+        was_engaged
+    }
+
+    /// With autocommit off, another task's write would begin a transaction that it does not know of.
+    fn is_set_up(handle: &Value) -> bool {
+        // SAFETY: the object keeps its connection alive.
+        connection(handle).is_some_and(|connection| unsafe {
+            (*(*connection).upsert_status).server_status & sys::SERVER_STATUS_AUTOCOMMIT == 0
+        })
     }
 
     fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::{
     client::{Act, OnClient},
-    curl::Curl,
+    curl::{Added, Curl},
     pgsql::{self, Pgsql},
     redis::Redis,
     stream::{OnStream, Use},
@@ -67,7 +67,8 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&OnStream(Use::AskForEnd, 0), "feof"),
     (&OnStream(Use::Close, 0), "fclose"),
     (&OnClient(Act::Use, Curl), "curl_exec curl_multi_select curl_upkeep"),
-    (&OnClient(Act::SetUp, Curl), "curl_setopt curl_setopt_array curl_reset curl_multi_exec curl_multi_add_handle"),
+    (&OnClient(Act::SetUp, Curl), "curl_setopt curl_setopt_array curl_reset curl_multi_exec"),
+    (&OnClient(Act::SetUp, Added), "curl_multi_add_handle"),
     (&OnClient(Act::SetUp, Curl), "curl_multi_remove_handle curl_multi_setopt"),
     (&OnClient(Act::Close, Curl), "curl_close curl_multi_close"),
     (&pgsql::connect, "pg_connect pg_pconnect"),
@@ -149,7 +150,9 @@ fn wrap_mysqli() {
             &OnClient(Act::Use, Mysqli),
             "__construct prepare execute fetch get_result store_result next_result",
         ),
-        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Use, Mysqli), "send_long_data get_warnings bind_param bind_result"),
+        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Use, Mysqli), "get_warnings"),
+        (&STATEMENT, "mysqli_", &OnClient(Act::Use, Mysqli), "execute"),
+        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::SetUp, Mysqli), "send_long_data bind_param bind_result"),
         (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Undo, Mysqli), "close free_result reset"),
         (
             &RESULT,

@@ -25,6 +25,7 @@ pub const POOL_ATTRIBUTES: [(&str, i64); 7] = [
 ];
 pub const DEFAULT_MAX: usize = 10;
 
+pub const AUTOCOMMIT: i64 = sys::PDO_ATTR_AUTOCOMMIT as i64;
 pub const EMULATE_PREPARES: i64 = sys::PDO_ATTR_EMULATE_PREPARES as i64;
 pub const PERSISTENT: i64 = sys::PDO_ATTR_PERSISTENT as i64;
 pub const STRINGIFY_FETCHES: i64 = sys::PDO_ATTR_STRINGIFY_FETCHES as i64;

@@ -12,7 +12,7 @@ use super::{
     plan::Plans,
     raw::{Dbh, Failure, NO_ERROR, throw},
     sql::{Dialect, Effects},
-    statement::{Leftover, Statement},
+    statement::{Leftover, Statement, report_lost_write},
     visit::Visit,
 };
 use crate::api::pool::Damage;
@@ -171,6 +171,11 @@ impl Connection {
         self.is_usable() && self.driver.is_busy(self.dbh) && self.leftovers.borrow().is_empty()
     }
 
+    /// Whether another task's statement would meet, or become part of, what a task has begun.
+    pub fn is_engaged(&self) -> bool {
+        self.in_transaction() || self.is_busy() || self.streams.borrow().iter().any(|statement| statement.is_writing())
+    }
+
     #[inline]
     pub fn is_in_call(&self) -> bool {
         self.calls.get() > 0
@@ -208,7 +213,12 @@ impl Connection {
     pub fn exclusively<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let runtime = Runtime::get();
         let task = runtime.current();
-        self.gate.enter(runtime, &task, NAME)?;
+        // With autocommit off, a task that came between two calls would begin a transaction that it does not know of.
+        if self.is_open() && !self.dbh.commits_automatically() {
+            self.gate.enter_again(runtime, &task, NAME)?;
+        } else {
+            self.gate.enter(runtime, &task, NAME)?;
+        }
         let outcome = body();
         self.gate.leave(runtime, &task);
         outcome
@@ -292,11 +302,14 @@ impl Connection {
         if self.is_in_call() || self.leftovers.borrow().is_empty() && !self.plans.has_garbage() {
             return Ok(());
         }
-        self.call_unseen(|| {
+        let outcomes = self.call_unseen(|| {
             let next = || self.leftovers.borrow_mut().pop();
-            std::iter::from_fn(next).for_each(|leftover| leftover.finish(self));
+            let outcomes: Vec<_> = std::iter::from_fn(next).map(|leftover| leftover.finish(self)).collect();
             self.plans.close_garbage(self);
-        })
+            outcomes
+        })?;
+        outcomes.into_iter().for_each(report_lost_write);
+        exception::check()
     }
 
     pub fn ping(&self) -> Result<bool> {

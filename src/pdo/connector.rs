@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use super::{
-    attributes::{self, DEFAULT_MAX, PERSISTENT, POOL_CREDENTIALS, POOL_ENABLED, POOL_INIT, Settings},
+    attributes::{self, AUTOCOMMIT, DEFAULT_MAX, PERSISTENT, POOL_CREDENTIALS, POOL_ENABLED, POOL_INIT, Settings},
     connection::{Connection, Connections},
     dsn::{Dsn, Storage, holds_password},
     plan::{CacheCounts, Plan},
@@ -210,12 +210,19 @@ impl Connector {
                 .into_iter()
                 .chain(own.into_iter().flat_map(|(_, own)| own.all()))
                 .for_each(|(attribute, value)| wanted.set(attribute, value));
+            // Turning autocommit on would commit an open transaction, so that waits for a call after its end.
+            let in_transaction = connection.in_transaction();
+            let is_due = |attribute| !in_transaction || attribute != AUTOCOMMIT;
             connection.call_unseen(|| {
-                state.restore(connection, |attribute| wanted.get(attribute).is_none());
-                wanted.all().iter().for_each(|(attribute, value)| _ = state.set(connection, *attribute, value));
+                state.restore(connection, |attribute| is_due(attribute) && wanted.get(attribute).is_none());
+                for (attribute, value) in wanted.all().iter().filter(|(attribute, _)| is_due(*attribute)) {
+                    state.set(connection, *attribute, value);
+                }
             })?;
+            state.version.set(if in_transaction { Default::default() } else { version });
+        } else {
+            state.version.set(version);
         }
-        state.version.set(version);
         let next = || self.callbacks.borrow().get(state.callbacks.get()).cloned().zip(connection.object.get());
         while let Some((callback, object)) = next() {
             // SAFETY: it was recorded on a PDO of this driver.
@@ -274,6 +281,7 @@ impl Source for Connector {
                     || connection.may_be_demoted.get()
                     || connection.in_transaction()
                     || connection.is_busy()
+                    || !connection.streams.borrow().is_empty()
             })
     }
 

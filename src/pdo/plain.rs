@@ -55,7 +55,7 @@ impl Turn {
         } else if self.since.get() == 0 {
             self.since.set(runtime.tick());
         }
-        if !connection.in_transaction() && !connection.is_busy() {
+        if !connection.is_engaged() {
             self.let_go(connection);
         } else if !self.keeper.is_some() {
             connection.gate.enter(runtime, task, "a PDO connection")?;
@@ -66,7 +66,7 @@ impl Turn {
 
     /// A statement has let go of its rows, perhaps in a task that has no turn.
     pub fn review_keeper(&self, connection: &Connection) {
-        if !connection.is_in_call() && !connection.in_transaction() && !connection.is_busy() {
+        if !connection.is_in_call() && !connection.is_engaged() {
             self.let_go(connection);
         }
     }

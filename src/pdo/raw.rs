@@ -336,8 +336,8 @@ impl Stmt {
     /// Runs `body` with what `referenced_values` gave in place of the variables.
     pub fn with_referenced_values<T>(self, values: &mut [Value], body: impl FnOnce() -> T) -> T {
         let places: Vec<_> = self.references().collect();
-        // SAFETY: both sides are owned zvals, and the second swap undoes the first.
         let mut swap = || {
+            // SAFETY: both sides are owned zvals, and the second swap undoes the first.
             places.iter().zip(&mut *values).for_each(|(place, value)| unsafe { ptr::swap(*place, value.as_mut_ptr()) })
         };
         swap();

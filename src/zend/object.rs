@@ -162,7 +162,9 @@ unsafe extern "C" fn free<T: Native>(object: *mut sys::zend_object) {
         value.as_ref().and_then(|value| value.weak_object()).map(WeakObject::clear);
         // This clears the weak references, through which a hook or another task could otherwise get the object back.
         sys::zend_object_std_dtor(object);
-        value.map(T::free);
+        if let Some(value) = value {
+            T::free(value);
+        }
     }
 }
 

@@ -123,6 +123,10 @@ pub trait Driver: Sync {
     fn has_cursor(&self, _stmt: Stmt) -> bool {
         false
     }
+    /// Ends a statement that has rows still to come, for a driver that commits its write only then.
+    fn complete(&self, _dbh: Dbh, _stmt: Stmt) -> Outcome {
+        Ok(())
+    }
     /// Reads and drops a reply that the driver's `cursor_closer` leaves pending.
     fn drop_pending_reply(&self, _dbh: Dbh) {}
     /// Lets go of the rows of a failed or abandoned statement, without sending anything.

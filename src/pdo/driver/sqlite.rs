@@ -179,6 +179,17 @@ impl Driver for Sqlite {
         unsafe { (self.0.sqlite3_stmt_busy)(*compiled(stmt)) != 0 }
     }
 
+    fn complete(&self, dbh: Dbh, stmt: Stmt) -> Outcome {
+        // SAFETY: SQLite accepts null, and the handle's client is open.
+        unsafe {
+            if (self.0.sqlite3_reset)(*compiled(stmt)) == 0 {
+                Ok(())
+            } else {
+                Err(text((self.0.sqlite3_errmsg)(dbh.client())))
+            }
+        }
+    }
+
     fn abandon_rows(&self, stmt: Stmt) {
         // SAFETY: SQLite accepts null.
         unsafe { (self.0.sqlite3_reset)(*compiled(stmt)) };

@@ -35,6 +35,8 @@ pub struct Session {
     has_used: Cell<bool>,
     /// The tick at which its transaction began. It stays set when the connection is lost, until `rollBack()`.
     transaction: Cell<Option<u64>>,
+    /// A call has left session state. This stays set when the connection is lost, until `resetSession()`.
+    has_state: Cell<bool>,
     /// The attributes that this task has set for itself.
     pub(super) settings: Settings,
     /// While the handle shows this session, the defaults that its own attributes have replaced. Otherwise, those attributes.
@@ -54,6 +56,7 @@ impl Session {
             depth: Cell::new(0),
             has_used: Cell::new(false),
             transaction: Cell::new(None),
+            has_state: Cell::new(false),
             settings: Settings::default(),
             traded: Settings::default(),
             failed_query: Cell::new(None),
@@ -101,7 +104,7 @@ impl Session {
         outcome
     }
 
-    pub(super) fn held(&self) -> Option<Shared<Connection>> {
+    pub fn held(&self) -> Option<Shared<Connection>> {
         self.lease.peek(|(connection, _)| connection.clone())
     }
 
@@ -129,6 +132,12 @@ impl Session {
             return Err(throw(
                 "08003",
                 "The connection was lost in the middle of a transaction. Call rollBack(), and begin again",
+            ));
+        }
+        if self.has_state.get() && self.held().is_none_or(|connection| !connection.is_usable()) {
+            return Err(throw(
+                "08003",
+                "The connection was lost with this task's session state, such as settings, locks or temporary tables. Call resetSession(), and set it up again",
             ));
         }
         let is_first_use = !self.has_used.replace(true);
@@ -199,6 +208,7 @@ impl Session {
         if connection.damage().is_some() {
             return self.give_back(None);
         }
+        self.has_state.set(connection.history.get().contains(Effects::SESSION));
         match (connection.in_transaction(), self.transaction.get()) {
             (true, None) => self.transaction.set(Some(Runtime::get().tick())),
             (false, Some(_)) => self.transaction.set(None),
@@ -265,6 +275,7 @@ impl Session {
             return Err(throw("HY000", "Cannot reset the session from inside one of its own statements"));
         }
         self.transaction.take();
+        self.has_state.take();
         self.visitor.forget_ids();
         // The pool resets or replaces a connection that is not clean.
         self.give_back(None);

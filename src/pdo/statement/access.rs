@@ -41,6 +41,15 @@ impl LastUser {
         }
     }
 
+    /// The task starts afresh.
+    #[inline]
+    fn excuse(&self, task: &Task) {
+        if let Some(mut displaced) = self.displaced.take() {
+            displaced.remove(&task.id);
+            self.displaced.set(displaced);
+        }
+    }
+
     #[inline]
     pub(super) fn check(&self, task: &Task, what: &str) -> Result<()> {
         let is_displaced = self.displaced.peek(|all| all.contains_key(&task.id)) == Some(true);
@@ -124,11 +133,21 @@ impl Statement {
         outcome
     }
 
+    /// A task that has lost its earlier values must not add to another's.
+    fn bind(&self, task: &Shared<Task>) -> Result<()> {
+        self.unfinished.check(task, "bound values to").inspect_err(|_| self.unfinished.excuse(task))?;
+        self.unfinished.claim(task);
+        Ok(self.bindings.claim(task))
+    }
+
     fn execute(&self, call: &Wrapped, task: &Shared<Task>, is_nested: bool) -> Result<()> {
         if call.args.given(0).is_some() {
             self.bindings.claim(task);
+            self.unfinished.claim(task);
         }
+        self.unfinished.excuse(task);
         self.bindings.check(task, "bound values to")?;
+        self.unfinished.user.take();
         self.results.claim(task);
         self.failure.take();
         let Some(pooled) = &self.pooled else {
@@ -159,7 +178,7 @@ impl Wrapper for Access {
                         &statement.stmt.fields().error_code,
                     )));
                 }
-                (Self::Bind, _) => statement.bindings.claim(task),
+                (Self::Bind, _) => statement.bind(task)?,
                 _ => {}
             }
             Ok(call.proceed())

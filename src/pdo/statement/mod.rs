@@ -19,6 +19,7 @@ pub use moving::prepare_pooled;
 
 use super::{
     connection::{Connection, Health},
+    driver::Outcome,
     plain,
     plan::Plan,
     raw::{Dbh, Failure, Owner, Stmt, throw},
@@ -59,6 +60,8 @@ pub struct Statement {
     is_binding: Cell<bool>,
     results: access::LastUser,
     bindings: access::LastUser,
+    /// Who has bound values and not yet executed them.
+    unfinished: access::LastUser,
 }
 
 /// The driver's part of a statement that was destroyed with rows still to come, where reading them could not wait.
@@ -70,9 +73,10 @@ pub struct Leftover {
 
 impl Leftover {
     /// Runs inside a call on the connection.
-    pub fn finish(mut self, connection: &Connection) {
-        drain(connection, self.stock, Stmt(self.shell.as_mut_ptr()));
+    pub fn finish(mut self, connection: &Connection) -> Outcome {
+        let outcome = drain(connection, self.stock, Stmt(self.shell.as_mut_ptr()));
         self.discard(connection);
+        outcome
     }
 
     pub fn discard(mut self, connection: &Connection) {
@@ -80,12 +84,23 @@ impl Leftover {
     }
 }
 
-/// Reads and drops the rows that are still to come.
-fn drain(connection: &Connection, stock: &sys::pdo_stmt_methods, stmt: Stmt) {
+/// There is no call left to fail.
+pub fn report_lost_write(outcome: Outcome) {
+    if let Err(reason) = outcome {
+        exception::warn(&format!(
+            "A statement was destroyed before its last row, and its write was rolled back: {reason}"
+        ));
+    }
+}
+
+/// Reads and drops the rows that are still to come. Fails if that undoes a write.
+fn drain(connection: &Connection, stock: &sys::pdo_stmt_methods, stmt: Stmt) -> Outcome {
+    let outcome = connection.driver.complete(connection.dbh, stmt);
     // SAFETY: the method belongs to the statement's driver.
     stock.cursor_closer.inspect(|close| unsafe { _ = close(stmt.0) });
     connection.driver.abandon_rows(stmt);
     connection.driver.drop_pending_reply(connection.dbh);
+    outcome
 }
 
 /// Frees the driver's part of a statement without sending anything. With no PDO object in sight, the stock destructors
@@ -131,6 +146,7 @@ impl Statement {
             is_binding: Cell::new(false),
             results: access::LastUser::default(),
             bindings: access::LastUser::default(),
+            unfinished: access::LastUser::default(),
         });
         // This reference belongs to the `PDOStatement`, and its destructor gives it up.
         stmt.fields().methods = &raw const std::mem::ManuallyDrop::new(statement.clone()).table;
@@ -170,6 +186,11 @@ impl Statement {
 
     pub fn failure(&self) -> Option<Failure> {
         self.failure.get()
+    }
+
+    /// SQLite commits a write that returns rows only once they are read or dropped.
+    pub fn is_writing(&self) -> bool {
+        self.is_streaming.get() && self.effects.get().is_some_and(|effects| effects.contains(Effects::CHANGES_ROWS))
     }
 
     #[inline]
@@ -293,7 +314,7 @@ impl Statement {
     /// Takes away the rows that are still to come. Runs inside a call on the connection.
     pub fn cut(&self, connection: &Connection) {
         let code = self.stmt.fields().error_code;
-        self.in_driver(|| drain(connection, self.stock, self.stmt));
+        drop(self.in_driver(|| drain(connection, self.stock, self.stmt)));
         self.stmt.fields().error_code = code;
         self.is_streaming.set(false);
         self.was_cut.set(true);
@@ -309,29 +330,20 @@ impl Statement {
         if connection.was_left_in_call.get() && (self.stmt.fields().executed() == 0 || self.is_executing.get()) {
             connection.driver.forget_result(self.stmt);
         }
-        let was_streaming = self.is_streaming.get();
+        let (was_streaming, was_writing) = (self.is_streaming.get(), self.is_writing());
         self.set_streaming(&connection, false);
         let runtime = Runtime::get();
         let is_taken = connection.gate.is_held_by_other(&runtime.current());
+        let has_rows = was_streaming && connection.is_usable();
+        let may_wait = has_rows && (was_writing || connection.driver.is_busy(connection.dbh));
         // SQLite can finish a statement while another is running on the same task, but not under another task's lock wait.
-        let has_work = was_streaming
-            && connection.is_usable()
-            && (connection.driver.is_busy(connection.dbh) || connection.driver.dialect() == Dialect::Sqlite);
-        if has_work
-            && (is_taken && connection.is_in_call()
-                || connection.driver.is_busy(connection.dbh)
-                    && (is_taken || !runtime.can_switch() && runtime.has_other_tasks()))
-        {
+        let is_locked_out =
+            has_rows && connection.driver.dialect() == Dialect::Sqlite && is_taken && connection.is_in_call();
+        if is_locked_out || may_wait && (is_taken || !runtime.can_switch() && runtime.has_other_tasks()) {
             self.leave_for_later(&connection, plan);
         } else {
-            if has_work && connection.driver.is_busy(connection.dbh) {
-                // A cancellation comes again at the task's next wait.
-                let drained = exception::set_aside(|| {
-                    exception::catch(
-                        connection.call_unseen(|| self.in_driver(|| drain(&connection, self.stock, self.stmt))),
-                    )
-                });
-                drained.err().filter(Exception::is_exit).map(Exception::throw);
+            if may_wait {
+                exception::set_aside(|| self.finish_rows(&connection));
             }
             let private = std::mem::take(&mut self.stmt.fields().driver_data);
             if was_streaming {
@@ -343,6 +355,14 @@ impl Statement {
         }
         if was_streaming && connection.health.get() != Health::Freed {
             self.tell_tenant(&connection);
+        }
+    }
+
+    /// A cancellation comes again at the task's next wait.
+    fn finish_rows(&self, connection: &Connection) {
+        match exception::catch(connection.call_unseen(|| self.in_driver(|| drain(connection, self.stock, self.stmt)))) {
+            Ok(outcome) => report_lost_write(outcome),
+            Err(interruption) => drop(Some(interruption).filter(Exception::is_exit).map(Exception::throw)),
         }
     }
 

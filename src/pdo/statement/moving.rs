@@ -17,7 +17,7 @@ use crate::pdo::{
     sql::{Dialect, Effects},
     visit::Visitor,
 };
-use crate::zend::{Result, Shared, Value, sys};
+use crate::zend::{Result, Shared, Value, exception, sys};
 
 pub(super) struct Pooled {
     pub(super) pdo: Shared<pooled::Pooled>,
@@ -180,6 +180,11 @@ impl Statement {
 
     /// Comes before PDO hands the bound values to the driver. False if the statement has failed, as PDO has reported.
     pub(super) fn move_to_caller(&self, pooled: &Pooled, session: &Session, is_nested: bool) -> Result<bool> {
+        // Its former rows may pin the very connection that the caller would wait for.
+        if self.is_streaming.get() && !is_nested && !session.held().is_some_and(|held| held.is(&self.connection())) {
+            self.close_cursor();
+            exception::check()?;
+        }
         let (connection, object) = session.connection(|connection| self.effects(connection))?;
         if self.is_ready_on(&connection, pooled) {
             return Ok(true);
@@ -265,6 +270,7 @@ impl Statement {
     pub(super) fn execute_pooled(&self, pooled: &Pooled, held: &mut [Value]) -> Result<bool> {
         let (session, connection) = (pooled.pdo.session(), self.connection());
         session.check_statement(&connection, self.effects(&connection))?;
+        self.results.claim(&session.task);
         let reused = self.plan.get();
         let mut has_succeeded = self.execute_as(&connection, &session.visitor)?;
         pooled.has_run.set(true);

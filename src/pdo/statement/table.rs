@@ -62,6 +62,11 @@ impl Statement {
         self.in_driver(|| self.stmt.with_referenced_values(held, || self.stmt.parameters().into_iter().all(bind)))
     }
 
+    pub(super) fn close_cursor(&self) {
+        // SAFETY: the statement has our table.
+        unsafe { close_cursor(self.stmt.0) };
+    }
+
     /// For a method that reads from the connection only while rows are still to come.
     fn advance(&self, method: impl Fn() -> c_int) -> c_int {
         if self.is_streaming.get() {
@@ -190,7 +195,7 @@ unsafe extern "C" fn close_cursor(raw: Raw) -> c_int {
     statement.advance(|| {
         let result = stock!(statement, cursor_closer(raw));
         if statement.is_streaming.get() && connection.driver.dialect() == Dialect::Pgsql {
-            super::drain(&connection, statement.stock, statement.stmt);
+            drop(super::drain(&connection, statement.stock, statement.stmt));
         }
         result
     })
