@@ -5,7 +5,7 @@ use std::{
     mem::MaybeUninit,
 };
 
-use super::{Home, Statement, destroy};
+use super::{Home, Statement, disposal::destroy};
 use crate::pdo::{
     attributes::EMULATE_PREPARES,
     connection::Connection,

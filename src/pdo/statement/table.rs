@@ -195,7 +195,7 @@ unsafe extern "C" fn close_cursor(raw: Raw) -> c_int {
     statement.advance(|| {
         let result = stock!(statement, cursor_closer(raw));
         if statement.is_streaming.get() && connection.driver.dialect() == Dialect::Pgsql {
-            drop(super::drain(&connection, statement.stock, statement.stmt));
+            drop(super::disposal::drain(&connection, statement.stock, statement.stmt));
         }
         result
     })
