@@ -11,7 +11,7 @@ use super::{
 };
 use crate::cooperate;
 use crate::runtime::{OnInterrupt, Runtime};
-use crate::zend::{Exception, Value, exception, sys, wrap};
+use crate::zend::{Exception, Value, clear_weak_references, exception, sys, wrap};
 
 struct Stock {
     free_pdo: sys::zend_object_free_obj_t,
@@ -40,17 +40,6 @@ pub fn take_over_handlers() {
 unsafe fn view(object: *mut sys::zend_object) -> std::mem::ManuallyDrop<Value> {
     // SAFETY: the caller passes a live object, and the value is never dropped.
     std::mem::ManuallyDrop::new(unsafe { Value::own_object(object) })
-}
-
-/// Freeing may wait, and no other task must get the object from a `WeakReference` meanwhile.
-unsafe fn clear_weak_references(object: *mut sys::zend_object) {
-    const WEAKLY_REFERENCED: u32 = 1 << 7;
-    // SAFETY: the caller passes an object that is being freed. The engine clears the flag, so it does this only once.
-    unsafe {
-        if (*object).gc.u.type_info & WEAKLY_REFERENCED != 0 {
-            sys::zend_weakrefs_notify(object);
-        }
-    }
 }
 
 unsafe extern "C" fn free_statement(object: *mut sys::zend_object) {

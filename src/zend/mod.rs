@@ -33,7 +33,7 @@ pub use declare::{Declaration, Handler, function};
 pub use exception::{Exception, Result, Thrown};
 #[cfg(feature = "clickhouse")]
 pub use iterator::Iterable;
-pub use object::{Native, NativeClass, Tracer, WeakObject};
+pub use object::{Native, NativeClass, Tracer, WeakObject, clear_weak_references};
 pub(crate) use shared::request_local;
 pub use shared::{Room, Shared, Slot, at_sweep, is_sweeping, sweep};
 pub use site::Site;

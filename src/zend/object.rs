@@ -155,15 +155,33 @@ unsafe extern "C" fn destruct<T: Native>(object: *mut sys::zend_object) {
     }
 }
 
+/// Freeing may wait or run a hook, and nobody must get the object from a `WeakReference` meanwhile.
+///
+/// # Safety
+/// The engine must be freeing the object.
+#[inline]
+pub unsafe fn clear_weak_references(object: *mut sys::zend_object) {
+    const WEAKLY_REFERENCED: u32 = 1 << 7;
+    // SAFETY: by the contract. The engine clears the flag, so this happens only once.
+    unsafe {
+        if (*object).gc.u.type_info & WEAKLY_REFERENCED != 0 {
+            sys::zend_weakrefs_notify(object);
+        }
+    }
+}
+
 unsafe extern "C" fn free<T: Native>(object: *mut sys::zend_object) {
     // SAFETY: the engine passes one of our objects, once.
     unsafe {
         let value = slot::<T>(object).take();
         value.as_ref().and_then(|value| value.weak_object()).map(WeakObject::clear);
-        // This clears the weak references, through which a hook or another task could otherwise get the object back.
-        sys::zend_object_std_dtor(object);
+        clear_weak_references(object);
         if let Some(value) = value {
             T::free(value);
+        }
+        // Our classes declare no properties, so only a table that a dump has made is left to free.
+        if !(*object).properties.is_null() {
+            sys::zend_object_std_dtor(object);
         }
     }
 }
