@@ -6,6 +6,7 @@ namespace Async\Bridge\Doctrine;
 
 use Doctrine\DBAL\Connection;
 use Doctrine\DBAL\Exception;
+use PDO;
 use Throwable;
 
 use function Async\shield;
@@ -33,7 +34,7 @@ class TaskConnection extends Connection
                 return parent::rollBack();
             } catch (Exception $failure) {
                 // A savepoint goes with its connection. The PDO refuses all else until the outermost level rolls back.
-                if ($depth <= 1 || $this->getNativeConnection()->ping()) {
+                if ($depth <= 1 || $this->getNativeConnection()->ping() && !$this->isDoomed()) {
                     throw $failure;
                 }
                 $this->setDepth($depth - 1);
@@ -42,14 +43,27 @@ class TaskConnection extends Connection
         });
     }
 
-    /** Dropping the PDO, as DBAL does, ends no transaction: the pooled PDO lives on. */
+    /** Dropping the PDO, as DBAL does, ends no transaction and no session: the pooled PDO lives on. */
     public function close(): void
     {
-        $pdo = $this->isTransactionActive() ? $this->getNativeConnection() : null;
+        $pdo = $this->isConnected() ? $this->getNativeConnection() : null;
         parent::close();
         if ($pdo?->inTransaction()) {
             $pdo->rollBack();
         }
+        $pdo?->resetSession();
+    }
+
+    /** After a deadlock MySQL has rolled every level back. What the outer ones still write must not commit by itself. */
+    private function isDoomed(): bool
+    {
+        $pdo = $this->getNativeConnection();
+        // An error does not tell the client that the transaction is over. The next reply does.
+        if ($pdo->getAttribute(PDO::ATTR_DRIVER_NAME) === 'mysql' && $pdo->exec('DO 0') !== false && !$pdo->inTransaction()) {
+            $pdo->beginTransaction();
+            $this->setRollbackOnly();
+        }
+        return $this->isRollbackOnly();
     }
 
     /** DBAL keeps the depth private. */

@@ -16,10 +16,11 @@ use function Async\shield;
  */
 trait TracksTransactions
 {
-    /** Dropping the PDO, as Laravel does, ends no transaction: the pooled PDO lives on. */
+    /** Dropping the PDO, as Laravel does, ends no transaction and no session: the pooled PDO lives on. */
     public function disconnect(): void
     {
         $this->rollBack(0);
+        $this->getRawPdo()?->resetSession();
         parent::disconnect();
     }
 
