@@ -34,6 +34,7 @@ foreach ([fn ($drop) => $drop(), withoutSwitching(...)] as $where) {
 $pdo = $db->pooled(3, [PDO::ATTR_TIMEOUT => 0]);
 $rows = $db->plain()->query('select * from returned');
 holds(str_contains(warnings(fn () => scalar($pdo, $insert))[0], 'rolled back: database is locked'));
+holds(str_contains(warnings(fn () => $pdo->query($insert)->closeCursor())[0], 'rolled back: database is locked'));
 unset($rows);
 
 // On a shared connection, it is not part of another task's transaction.

@@ -4,7 +4,7 @@
 
 use std::ffi::CString;
 
-use crate::zend::{Value, ini};
+use crate::zend::{Value, engine, ini};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
@@ -24,7 +24,22 @@ impl Dsn {
         let alias = (!text.contains(&b':'))
             .then(|| ini::configured(&CString::new([b"pdo.dsn.", text].concat()).ok()?))
             .flatten();
-        Self(alias.unwrap_or(given))
+        let dsn = Self(alias.unwrap_or(given));
+        dsn.anchored().map_or(dsn, Self)
+    }
+
+    /// A pool connects later too, so a relative SQLite path must not follow `chdir()`.
+    fn anchored(&self) -> Option<Value> {
+        let (_, name) =
+            self.split().filter(|(driver, _)| *driver == b"sqlite" && self.storage() == Storage::Durable)?;
+        let (scheme, path) = name.split_at(if name.starts_with(b"file:") { 5 } else { 0 });
+        let folder = (!path.starts_with(b"/")).then(|| engine::call_function("getcwd", &[]))??.ok()?;
+        let escape = |byte: &u8| match byte {
+            b'%' | b'?' | b'#' if !scheme.is_empty() => format!("%{byte:02X}").into_bytes(),
+            _ => vec![*byte],
+        };
+        let folder: Vec<u8> = folder.as_bytes()?.iter().flat_map(escape).collect();
+        Some(Value::bytes(&[b"sqlite:", scheme, folder.strip_suffix(b"/").unwrap_or(&folder), b"/", path].concat()))
     }
 
     /// The driver's name and the rest.

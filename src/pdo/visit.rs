@@ -214,7 +214,7 @@ impl Visitor {
         }
         connection.tidy()?;
         visit.take_over(connection, this)?;
-        if effects.intersects(!(Effects::RUNS | Effects::SELECTS)) && connection.is_usable() {
+        if effects.intersects(!(Effects::RUNS | Effects::SELECTS | Effects::DATED)) && connection.is_usable() {
             visit.shield_from_others(connection, this, effects)?;
         }
         visit.ran.update(|ran| ran | effects);

@@ -57,6 +57,16 @@ impl Pool {
         }
     }
 
+    /// Failures from before must not undo what the script has decided.
+    pub(super) fn set_circuit_by_hand(&self, circuit: Circuit) {
+        self.builtin_strategy().inspect(|builtin| builtin.forget());
+        self.set_circuit(circuit);
+    }
+
+    fn builtin_strategy(&self) -> Option<Shared<ConsecutiveFailures>> {
+        CONSECUTIVE.unwrap(&self.strategy.get()?)
+    }
+
     /// Lets an acquire through a breaker that is not active, and says whether it is the trial.
     #[cold]
     pub(super) fn pass_breaker(&self, ledger: &Ledger) -> Result<bool> {
@@ -80,21 +90,23 @@ impl Pool {
     }
 
     pub(super) fn report_success(&self) {
-        match self.strategy.get().as_ref().and_then(|strategy| CONSECUTIVE.unwrap(strategy)) {
+        match self.builtin_strategy() {
             Some(builtin) => builtin.succeed(self.shared()),
             None => drop(self.tell_strategy("reportSuccess", || vec![self.object.get().into()])),
         }
     }
 
+    /// An object that is still held has just done its work. A trial that is pinned may never come back.
+    #[inline]
+    pub fn report_progress(&self) {
+        if self.strategy.is_some() && self.circuit() == Circuit::Recovering {
+            self.report_success();
+        }
+    }
+
     /// Connections that died while idle have failed their pings one after another, but a new one works.
     pub(super) fn take_back_failures(&self) {
-        if self
-            .strategy
-            .get()
-            .as_ref()
-            .and_then(|strategy| CONSECUTIVE.unwrap(strategy))
-            .is_some_and(|builtin| builtin.opened.get().is_some())
-        {
+        if self.builtin_strategy().is_some_and(|builtin| builtin.opened.get().is_some()) {
             self.set_circuit(Circuit::Active);
             self.report_success();
         }
@@ -153,10 +165,14 @@ impl ConsecutiveFailures {
     /// What comes back while the breaker is open began before it opened, and says nothing about now.
     fn succeed(&self, pool: Option<Shared<Pool>>) {
         if pool.as_ref().is_none_or(|pool| pool.circuit() != Circuit::Inactive) {
-            self.failures.set(0);
-            self.opened.set(None);
+            self.forget();
             pool.filter(|pool| pool.circuit() == Circuit::Recovering).inspect(|pool| pool.set_circuit(Circuit::Active));
         }
+    }
+
+    fn forget(&self) {
+        self.failures.set(0);
+        self.opened.set(None);
     }
 
     fn report_failure(args: Args) -> Result<()> {

@@ -73,9 +73,9 @@ pub fn declare(pdo: Handler) {
             .method("activeCount(): int", handler!(|args| counts(args).map(|(_, busy)| busy)))
             .method("isClosed(): bool", handler!(|args| Ok(POOL.this(args)?.ledger().borrow().is_closed())))
             .method("getState(): Async\\CircuitBreakerState", handler!(|args| Ok(POOL.this(args)?.circuit_case())))
-            .method("activate(): void", handler!(|args| Ok(POOL.this(args)?.set_circuit(Circuit::Active))))
-            .method("deactivate(): void", handler!(|args| Ok(POOL.this(args)?.set_circuit(Circuit::Inactive))))
-            .method("recover(): void", handler!(|args| Ok(POOL.this(args)?.set_circuit(Circuit::Recovering))))
+            .method("activate(): void", handler!(|args| Ok(POOL.this(args)?.set_circuit_by_hand(Circuit::Active))))
+            .method("deactivate(): void", handler!(|args| Ok(POOL.this(args)?.set_circuit_by_hand(Circuit::Inactive))))
+            .method("recover(): void", handler!(|args| Ok(POOL.this(args)?.set_circuit_by_hand(Circuit::Recovering))))
             .method("setCircuitBreakerStrategy(?Async\\CircuitBreakerStrategy $strategy): void", handler!(set_strategy))
             .method(
                 "configure(?int $min = null, ?int $max = null, ?float $maxLifetime = null, ?float $idleTimeout = null, \

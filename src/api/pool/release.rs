@@ -7,20 +7,18 @@ use crate::zend::{Callable, Class, Exception, Result, Value, exception};
 
 static PDO_EXCEPTION: Class = Class::named("PDOException");
 
-fn is_connection_failure(exception: &Exception) -> bool {
-    let is_class_08 = |state: Value| state.as_bytes().is_some_and(|state| state.starts_with(b"08"));
-    exception.value().is_a(&PDO_EXCEPTION)
-        && (is_class_08(exception.get("code"))
-            || exception.value().property(&PDO_EXCEPTION, "errorInfo").at(0).is_some_and(is_class_08))
-}
-
 #[cold]
 fn reason_to_discard(exception: &Exception) -> Option<Reason> {
     if is_interruption(exception) {
-        Some(Reason::Cancelled)
-    } else {
-        is_connection_failure(exception).then_some(Reason::Lost)
+        return Some(Reason::Cancelled);
     }
+    let reason = |state: Value| match state.as_bytes()? {
+        // PostgreSQL says this of a wrong number of parameters, which must not open the breaker.
+        b"08P01" => Some(Reason::Manual),
+        state => state.starts_with(b"08").then_some(Reason::Lost),
+    };
+    let exception = Some(exception).filter(|exception| exception.value().is_a(&PDO_EXCEPTION))?;
+    reason(exception.get("code")).or_else(|| reason(exception.value().property(&PDO_EXCEPTION, "errorInfo").at(0)?))
 }
 
 impl Pool {

@@ -271,6 +271,9 @@ impl Driver for Pgsql {
             b"0A000" if field(b'R') == "RevalidateCachedQuery" && field(b'W').is_empty() => Staleness::Refused,
             // A parameter keeps the type that it was given when the plan was made.
             b"26000" | b"42883" | b"42804" if field(b'W').is_empty() => Staleness::Refused,
+            [b'2', b'2', ..] if field(b'W').starts_with("unnamed portal parameter") && !field(b'W').contains('\n') => {
+                Staleness::Refused
+            }
             b"0A000" | b"26000" | b"08P01" | [b'2', b'2', ..] | [b'4', b'2', ..] => Staleness::Suspect,
             _ => Staleness::Fresh,
         }

@@ -101,6 +101,9 @@ impl Session {
         let outcome = body();
         self.depth.update(|depth| depth.saturating_sub(1));
         self.let_go(false);
+        if outcome.is_ok() && self.has_used.get() && self.lease.is_some() {
+            self.pdo.pool.report_progress();
+        }
         outcome
     }
 
@@ -208,10 +211,13 @@ impl Session {
         if connection.damage().is_some() {
             return self.give_back(None);
         }
-        self.has_state.set(connection.history.get().contains(Effects::SESSION));
+        self.has_state.set(connection.history.get().contains(Effects::INTENDED));
         match (connection.in_transaction(), self.transaction.get()) {
             (true, None) => self.transaction.set(Some(Runtime::get().tick())),
-            (false, Some(_)) => self.transaction.set(None),
+            (false, Some(_)) => {
+                self.transaction.set(None);
+                connection.history.update(|history| history - Effects::SETS_LOCALLY);
+            }
             _ => {}
         }
         let is_free = if self.visitor.is_gone.get() {

@@ -12,7 +12,7 @@ use lexer::{Lexer, Token};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
-    pub struct Effects: u32 {
+    pub struct Effects: u64 {
         const RUNS = 1;
         const SELECTS = 1 << 1;
         const CHANGES_ROWS = 1 << 2;
@@ -31,23 +31,33 @@ bitflags::bitflags! {
         const READS_ID = 1 << 10;
         const READS_WARNINGS = 1 << 11;
         const BEGINS = 1 << 12;
+        /// The session state is no mere guess, so the task counts on it.
+        const INTENDED = 1 << 13;
+        /// Changes a setting until the transaction ends.
+        const SETS_LOCALLY = 1 << 14;
+        /// Has a literal that PostgreSQL may turn into a time when it parses it, by the session's settings.
+        const DATED = 1 << 15;
+        /// The same by the clock, as with 'now'.
+        const MOMENTARY = 1 << 16;
 
         // It reads what an earlier statement left behind, one with the effect named.
-        const AFTER_RUNS = Self::RUNS.bits() << 16;
-        const AFTER_SELECTS = Self::SELECTS.bits() << 16;
-        const AFTER_CHANGES_ROWS = Self::CHANGES_ROWS.bits() << 16;
-        const AFTER_SESSION = Self::SESSION.bits() << 16;
+        const AFTER_RUNS = Self::RUNS.bits() << 32;
+        const AFTER_SELECTS = Self::SELECTS.bits() << 32;
+        const AFTER_CHANGES_ROWS = Self::CHANGES_ROWS.bits() << 32;
+        const AFTER_SESSION = Self::SESSION.bits() << 32;
         /// It reads a total over the connection's whole life. No statement has the matching effect.
-        const AFTER_ALL = 1 << 31;
+        const AFTER_ALL = 1 << 63;
     }
 }
 
 impl Effects {
     pub const UNKNOWN: Self = Self::RUNS.union(Self::SELECTS).union(Self::MAKES_ID).union(Self::SESSION);
 
+    pub const STATE: Self = Self::SESSION.union(Self::INTENDED);
+
     /// What earlier statements of the same task must have done on the same connection.
     pub fn needs(self) -> Self {
-        Self::from_bits_retain(self.bits() >> 16)
+        Self::from_bits_retain(self.bits() >> 32)
     }
 }
 
@@ -75,7 +85,7 @@ pub fn classify(sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
     while !lexer.rest.is_empty() {
         let mut effects = classify_statement(&mut lexer);
         // What an earlier statement of this string has done needs nothing from before it.
-        effects -= Effects::from_bits_retain(all.bits() << 16);
+        effects -= Effects::from_bits_retain(all.bits() << 32);
         if all.contains(Effects::BEGINS) {
             effects -= Effects::SAVEPOINT;
         }
@@ -92,6 +102,8 @@ fn classify_statement(lexer: &mut Lexer) -> Effects {
     // The last token and its word, and how many `@` came right before.
     let (mut last, mut last_word, mut signs) = (Token::Symbol(b';'), Word::NONE, 0);
     let (mut is_empty, mut has_argument) = (true, false);
+    // How deep in parentheses a call of `set_config` is, and whether the last two tokens were `, true`.
+    let (mut config_depth, mut is_local) = (0_usize, false);
     for token in lexer.take_while(|token| *token != Token::Symbol(b';')) {
         let mut word = Word::NONE;
         is_empty = false;
@@ -99,9 +111,11 @@ fn classify_statement(lexer: &mut Lexer) -> Effects {
             Token::Doubt => effects |= Effects::UNKNOWN | words::doubt(dialect),
             Token::Word(text) | Token::Name(text) | Token::Text(text) => {
                 word = Word::new(text);
-                if dialect == Dialect::Mysql && signs > 0 {
+                if dialect == Dialect::Mysql && signs > 0 && matches!(last, Token::Symbol(b'@' | b'.')) {
                     effects |= words::variable(signs, word.get());
-                } else if !matches!(token, Token::Text(_)) {
+                } else if matches!(token, Token::Text(_)) {
+                    effects |= words::literal(dialect, text);
+                } else {
                     effects |= words::anywhere(dialect, head[0].get(), last_word.get(), word.get());
                 }
                 if words < head.len() && !has_argument && (words > 0 || matches!(token, Token::Word(_))) {
@@ -109,22 +123,45 @@ fn classify_statement(lexer: &mut Lexer) -> Effects {
                     words += 1;
                 }
             }
+            Token::Symbol(b'(')
+                if dialect == Dialect::Pgsql && config_depth == 0 && last_word.get() == b"set_config" =>
+            {
+                config_depth = 1;
+                (last, last_word) = (token, word);
+                continue;
+            }
+            Token::Symbol(b')') if config_depth == 1 => {
+                effects |= if is_local { Effects::SETS_LOCALLY } else { Effects::STATE }
+            }
+            // This is the setting local.name.
+            Token::Symbol(b'.') if words == 2 && head[0].get() == b"set" => effects |= Effects::STATE,
             Token::Symbol(b'(') if matches!(last, Token::Word(_) | Token::Name(_)) => {
                 effects |= words::function(dialect, last_word.get())
             }
             Token::Symbol(b'.') if dialect == Dialect::Sqlite && last_word.get() == b"temp" => {
-                effects |= Effects::SESSION
+                effects |= Effects::STATE
             }
             Token::Symbol(_) => {}
         }
         has_argument |= words > 0 && matches!(token, Token::Symbol(b'(' | b'='));
+        config_depth = match token {
+            Token::Symbol(b'(') if config_depth > 0 => config_depth + 1,
+            Token::Symbol(b')') => config_depth.saturating_sub(1),
+            _ => config_depth,
+        };
+        is_local = last == Token::Symbol(b',') && matches!(token, Token::Word(_)) && word.get() == b"true";
         signs = match token {
-            Token::Symbol(b'@') => signs + 1,
+            Token::Symbol(b'@') if last == token => signs + 1,
+            Token::Symbol(b'@') => 1,
             // As in @@session.identity.
-            Token::Symbol(b'.') | Token::Word(_) if signs > 1 => signs,
+            Token::Symbol(b'.') if signs > 1 => signs,
+            Token::Word(_) if signs > 1 && last == Token::Symbol(b'@') => signs,
             _ => 0,
         };
         (last, last_word) = (token, word);
+    }
+    if config_depth > 0 {
+        effects |= Effects::SESSION;
     }
     if !is_empty {
         effects |= Effects::RUNS | words::statement(dialect, head.each_ref().map(Word::get), has_argument);

@@ -43,6 +43,8 @@ fn ordinary_statements_make_no_session_state() {
         false,
         &[
             "set local a = 1",
+            "set local app.tenant = 1",
+            "select set_config('a', lower($1), true)",
             "select $a$;set$$;$a$",
             "select e'\\';set'",
             "select 1 /*/*;set*/;set*/",
@@ -85,6 +87,10 @@ fn session_state_is_found_wherever_it_hides() {
             "select 1 into temp t",
             "create table pg_temp.t ()",
             "listen a",
+            "set local.tenant = 1",
+            "select set_config('a', coalesce($1, true), false)",
+            "select set_config('a', '', not true)",
+            "select set_config('a', set_config('b', '', false), true)",
             "do $$x$$",
             "select a$b$;set a=1;$b$",
             "select u&\"x\"()",
@@ -102,6 +108,8 @@ fn session_state_is_found_wherever_it_hides() {
             "/*!50000 set a=1 */",
             "select 1--1;set a=1",
             "use a",
+            "select @@version into @a",
+            "drop database a",
             "lock tables t read",
             "call p()",
             "select get_lock (1)",
@@ -116,6 +124,20 @@ fn session_state_is_found_wherever_it_hides() {
         &["pragma foreign_keys = on", "pragma main.cache_size(1)", "attach 'a' as b", "select '\\';pragma a=1"],
     );
     assert!(classify(br"select '\';set a=1", Mysql, false).contains(Effects::SESSION));
+}
+
+#[test]
+fn only_state_that_the_text_shows_is_counted_on() {
+    expect(Mysql, Effects::INTENDED, true, &["set a = 1", "use a", "select get_lock(1)", "/*!50000 set a=1 */"]);
+    expect(Mysql, Effects::INTENDED, false, &["call p()", "select 'é\\''", "selcet 1"]);
+}
+
+#[test]
+fn literals_that_a_plan_would_freeze_are_found() {
+    expect(Pgsql, Effects::MOMENTARY, true, &["select 'now'::date", "select date 'today'", "select '[yesterday,)'"]);
+    expect(Pgsql, Effects::MOMENTARY, false, &["select now()", "select 'unknown'"]);
+    expect(Pgsql, Effects::DATED, true, &["select timestamptz '2024-01-01'"]);
+    expect(Pgsql, Effects::DATED, false, &["select 'name' limit 10"]);
 }
 
 #[test]

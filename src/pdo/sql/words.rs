@@ -38,22 +38,27 @@ pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argume
         (b"begin" | b"start", _) => Effects::BEGINS,
         (b"commit" | b"end" | b"rollback" | b"abort" | b"release", _) => NONE,
         (b"savepoint", _) => Effects::SAVEPOINT,
+        (b"drop", Mysql) if matches!(second, b"database" | b"schema") => {
+            Effects::CHANGES_SCHEMA | Effects::UNKNOWN | Effects::LASTING
+        }
         (b"create" | b"alter" | b"drop" | b"rename", _) => Effects::CHANGES_SCHEMA | Effects::MAKES_ID,
         (b"grant" | b"revoke" | b"comment" | b"analyze" | b"vacuum" | b"reindex" | b"refresh" | b"optimize", _) => NONE,
         (b"notify" | b"lock", Pgsql) | (b"do" | b"kill", Mysql) => NONE,
-        (b"set", Pgsql) if matches!(second, b"local" | b"transaction" | b"constraints") => NONE,
-        (b"discard" | b"deallocate", Pgsql) => Effects::SESSION | Effects::DROPS_PLANS,
-        (b"set", Mysql) if second == b"role" => Effects::SESSION | Effects::LASTING,
-        (b"set" | b"lock" | b"unlock", _) | (b"listen" | b"unlisten" | b"reset", Pgsql) => Effects::SESSION,
-        (b"get", Mysql) => Effects::SESSION | Effects::READS_WARNINGS | Effects::AFTER_RUNS,
+        (b"set", Pgsql) if second == b"local" => Effects::SETS_LOCALLY,
+        (b"set", Pgsql) if matches!(second, b"transaction" | b"constraints") => NONE,
+        (b"discard" | b"deallocate", Pgsql) => Effects::STATE | Effects::DROPS_PLANS,
+        (b"set", Mysql) if second == b"role" => Effects::STATE | Effects::LASTING,
+        (b"set" | b"lock" | b"unlock", _) | (b"listen" | b"unlisten" | b"reset", Pgsql) => Effects::STATE,
+        (b"get", Mysql) => Effects::STATE | Effects::READS_WARNINGS | Effects::AFTER_RUNS,
         (b"pragma", Sqlite)
             if !has_argument || is_one_of(INQUIRING_PRAGMAS, if third.is_empty() { second } else { third }) =>
         {
             Effects::SELECTS
         }
-        (b"pragma" | b"attach" | b"detach", Sqlite) | (b"use" | b"execute" | b"call", Mysql) => {
-            Effects::UNKNOWN | Effects::LASTING
+        (b"pragma" | b"attach" | b"detach", Sqlite) | (b"use", Mysql) => {
+            Effects::UNKNOWN | Effects::STATE | Effects::LASTING
         }
+        (b"execute" | b"call", Mysql) => Effects::UNKNOWN | Effects::LASTING,
         _ => Effects::UNKNOWN,
     }
 }
@@ -65,19 +70,31 @@ const INQUIRING_PRAGMAS: &str = "table_info table_xinfo table_list index_list in
 pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Effects {
     match (word, dialect) {
         (b"temp" | b"temporary", _) if matches!(before, b"create" | b"into" | b"local" | b"global" | b"replace") => {
-            Effects::SESSION
+            Effects::STATE
         }
         (b"insert" | b"update" | b"delete" | b"merge" | b"replace", _) if matches!(verb, b"with" | b"explain") => {
             INSERTS
         }
         (b"execute", Pgsql) if verb == b"explain" => Effects::UNKNOWN,
-        (b"pg_settings", Pgsql) if verb != b"select" => Effects::SESSION,
-        (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::SESSION,
+        (b"pg_settings", Pgsql) if verb != b"select" => Effects::STATE,
+        (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::STATE,
         // SQLite applies some pragmas while it compiles them.
         (b"pragma", Sqlite) if verb == b"explain" => Effects::UNKNOWN | Effects::LASTING,
-        (b"sql_calc_found_rows" | b"nextval", Mysql) => Effects::SESSION,
-        (b"value", Mysql) if before == b"next" => Effects::SESSION,
+        (b"sql_calc_found_rows" | b"nextval", Mysql) => Effects::STATE,
+        (b"value", Mysql) if before == b"next" => Effects::STATE,
         (b"value", Mysql) if before == b"previous" => Effects::AFTER_SESSION,
+        _ => NONE,
+    }
+}
+
+/// The text of a string or a number.
+pub fn literal(dialect: Dialect, text: &[u8]) -> Effects {
+    let is_clock = |word: &[u8]| {
+        ["now", "today", "tomorrow", "yesterday"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
+    };
+    match dialect {
+        Pgsql if text.split(|byte| !byte.is_ascii_alphabetic()).any(is_clock) => Effects::MOMENTARY,
+        Pgsql if text.len() >= 4 && text.iter().any(u8::is_ascii_digit) => Effects::DATED,
         _ => NONE,
     }
 }
@@ -85,7 +102,7 @@ pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Ef
 /// A MySQL variable, after one `@` or two.
 pub fn variable(signs: usize, name: &[u8]) -> Effects {
     match name {
-        _ if signs == 1 => Effects::SESSION,
+        _ if signs == 1 => Effects::STATE,
         b"identity" | b"last_insert_id" => Effects::READS_ID,
         b"warning_count" | b"error_count" => Effects::READS_WARNINGS | Effects::AFTER_RUNS,
         _ => NONE,
@@ -103,15 +120,13 @@ pub fn function(dialect: Dialect, name: &[u8]) -> Effects {
         (b"lastval", Mysql) => Effects::AFTER_SESSION,
         (b"changes", Sqlite) => Effects::AFTER_CHANGES_ROWS,
         (b"total_changes", Sqlite) => Effects::AFTER_ALL,
-        (b"get_lock" | b"setval", Mysql) => Effects::SESSION,
-        (b"load_extension", Sqlite) => Effects::SESSION | Effects::LASTING,
-        (b"set_config" | b"setseed" | b"set_limit" | b"dblink_connect" | b"dblink_connect_u", Pgsql) => {
-            Effects::SESSION
-        }
+        (b"get_lock" | b"setval", Mysql) => Effects::STATE,
+        (b"load_extension", Sqlite) => Effects::STATE | Effects::LASTING,
+        (b"set_config" | b"setseed" | b"set_limit" | b"dblink_connect" | b"dblink_connect_u", Pgsql) => Effects::STATE,
         (
             b"pg_advisory_lock" | b"pg_advisory_lock_shared" | b"pg_try_advisory_lock" | b"pg_try_advisory_lock_shared",
             Pgsql,
-        ) => Effects::SESSION,
+        ) => Effects::STATE,
         (_, Pgsql) if HARMLESS.binary_search(&name).is_err() => Effects::MAKES_ID,
         _ => NONE,
     }

@@ -33,11 +33,11 @@ impl Leftover {
     }
 }
 
-/// There is no call left to fail.
+/// PDO takes no notice of this failure.
 pub fn report_lost_write(outcome: Outcome) {
     if let Err(reason) = outcome {
         exception::warn(&format!(
-            "A statement was destroyed before its last row, and its write was rolled back: {reason}"
+            "A statement was closed before its last row, and its write was rolled back: {reason}"
         ));
     }
 }

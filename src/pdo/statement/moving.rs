@@ -92,9 +92,10 @@ impl Request<'_> {
     ) -> Result<std::result::Result<Prepared, Failure>> {
         let Self { session, connection, effects, .. } = *self;
         let (driver, dbh, connector) = (connection.driver, connection.dbh, &session.pdo.connector);
-        // A MySQL plan keeps the database and the SQL mode that it was made in.
-        let is_bound_to_state = effects.contains(Effects::SESSION)
-            || driver.dialect() == Dialect::Mysql && connection.history.get().contains(Effects::SESSION);
+        // A MySQL plan keeps the database and the SQL mode that it was made in, and a PostgreSQL plan the time zone.
+        let is_bound_to_state = effects.intersects(Effects::SESSION | Effects::MOMENTARY)
+            || (driver.dialect() == Dialect::Mysql || effects.contains(Effects::DATED))
+                && connection.history.get().intersects(Effects::SESSION | Effects::SETS_LOCALLY);
         let can_share = driver.can_share_plan(dbh, self.options);
         let (plan, origin) = match connector.cache_size {
             1.. if can_share && !is_bound_to_state => {

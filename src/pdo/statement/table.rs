@@ -193,6 +193,7 @@ unsafe extern "C" fn close_cursor(raw: Raw) -> c_int {
         statement.tell_tenant(&connection);
     }
     statement.advance(|| {
+        super::report_lost_write(connection.driver.complete(connection.dbh, statement.stmt));
         let result = stock!(statement, cursor_closer(raw));
         if statement.is_streaming.get() && connection.driver.dialect() == Dialect::Pgsql {
             drop(super::disposal::drain(&connection, statement.stock, statement.stmt));

@@ -1,0 +1,31 @@
+--TEST--
+The cache freezes no time and no time zone
+--FILE--
+<?php
+
+require __DIR__ . '/../support/init.php';
+
+$db = Database::named('pgsql');
+$pdo = $db->pooled(1, cache: 8);
+holds(scalar($pdo, "select 'now'::timestamptz") !== scalar($pdo, "select 'now'::timestamptz"));
+
+foreach (["set local time zone '%s'", "select set_config('timezone', '%s', true)", "set time zone '%s'"] as $set) {
+    $midnight = fn (string $zone) => concurrently(1, function () use ($pdo, $set, $zone) {
+        $pdo->beginTransaction();
+        $pdo->exec(sprintf($set, $zone));
+        return scalar($pdo, "select extract(epoch from timestamptz '2024-01-01 00:00')::int");
+    });
+    same([[1704034800], [1704067200]], [$midnight('Asia/Tokyo'), $midnight('UTC')]);
+}
+
+// A parameter's type has become too narrow.
+$db->table('widened');
+$insert = fn (int $value) => $pdo->prepare('insert into widened (v) values (?)')->execute([$value]);
+$insert(1);
+$db->admin()->exec('alter table widened alter v type bigint');
+$insert(5_000_000_000);
+same([1, 5_000_000_000], $db->column('select v from widened order by v'));
+echo "ok\n";
+?>
+--EXPECT--
+ok
