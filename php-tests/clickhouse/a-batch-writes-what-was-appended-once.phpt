@@ -23,6 +23,7 @@ for ([$day, $number] = [new DateTime('2024-01-01 UTC'), 0]; $number < 2; $number
 }
 $endless = [&$endless];
 throws(ValueError::class, fn () => $batch->append([$day, $endless]), 'nest');
+$endless = null;
 $batch->flush();
 same([['d' => '2024-01-01', 'a' => [0]], ['d' => '2024-01-02', 'a' => [1]]], $client->query('select toString(d) d, a from copied order by d')->fetchAll());
 

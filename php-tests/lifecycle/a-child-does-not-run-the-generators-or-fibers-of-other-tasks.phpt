@@ -1,5 +1,9 @@
 --TEST--
 A child does not run the generators or fibers of other tasks
+--DESCRIPTION--
+The child must not destroy what it inherits, and leaves it to PHP's heap. So valgrind checks accesses here, but not leaks.
+--ENV--
+VALGRIND_OPTS=--trace-children-skip=* --leak-check=no
 --EXTENSIONS--
 pcntl
 --FILE--
