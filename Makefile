@@ -62,7 +62,7 @@ valgrind: packages-valgrind packages-test
 
 soak: packages-test
 	@$(MAKE) --no-print-directory build
-	scripts/with-servers "" sh -c '"$$PHP" php-tests/support/chaos.php $(or $(SECONDS),600) $(or $(SEED),1)'
+	scripts/with-servers "pgsql mysql" sh -c '"$$PHP" php-tests/support/chaos.php $(or $(SECONDS),600) $(or $(SEED),1)'
 
 # Needs cargo-fuzz. Without a sanitizer, a stable compiler will do.
 fuzz:

@@ -77,6 +77,7 @@ fn end_tasks(runtime: &Runtime) {
         engine::with_spare_memory(|| drop(exception::catch(FINISH_LATE_TASKS.call())));
         Runtime::on_next_task(None);
     }
+    runtime.main().drop_attachments();
     runtime.free_spare_fibers();
     cooperate::drop_dead_persistent_links();
 }

@@ -246,6 +246,11 @@ impl Task {
         }
     }
 
+    /// The request is over, and what they hold must go before PHP's objects do.
+    pub fn drop_attachments(&self) {
+        self.attachments.take();
+    }
+
     /// Says whether there was anything to end.
     #[inline(always)]
     pub(super) fn end_attachments(&self, runtime: &Runtime) -> bool {

@@ -1,5 +1,5 @@
 --TEST--
-Ten million rows stream in little memory
+Ten million ClickHouse rows stream in little memory
 --FILE--
 <?php
 
