@@ -74,6 +74,7 @@ Database::servers(function (Database $db) use ($strategy) {
         same(['success', 'Async\Pool: a connection was lost'], array_splice($strategy->heard, 0));
     }
 });
+$strategy->source = null;
 echo "ok\n";
 ?>
 --EXPECT--
