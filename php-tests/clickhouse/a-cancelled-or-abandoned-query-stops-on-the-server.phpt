@@ -25,9 +25,6 @@ $result = $client->query('select number from system.numbers');
 throws(TimeoutException::class, fn () => timeout(0.1, fn () => iterator_count($result)));
 throws(ClickHouseException::class, $result->fetchAll(...), 'incomplete');
 same([1, '1 0 0 5 4'], [$client->query('select 1')->fetchOne(), stats($client->getPool())]);
-// The failure's trace refers back to the result, and PHP collects no cycles when it ends.
-unset($result);
-gc_collect_cycles();
 echo "ok\n";
 ?>
 --EXPECT--

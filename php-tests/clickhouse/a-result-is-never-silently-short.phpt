@@ -28,9 +28,6 @@ foreach ([$client, clickhouse(['compression' => true])] as $client) {
     same($error, throws(ServerException::class, $result->fetch(...)));
     same(62, throws(ServerException::class, fn () => $client->query('select from from'))->getCode());
 }
-// The failure's trace refers back to the result, and PHP collects no cycles when it ends.
-unset($result, $error);
-gc_collect_cycles();
 echo "ok\n";
 ?>
 --EXPECT--

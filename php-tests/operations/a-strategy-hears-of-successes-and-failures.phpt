@@ -74,7 +74,6 @@ Database::servers(function (Database $db) use ($strategy) {
         same(['success', 'Async\Pool: a connection was lost'], array_splice($strategy->heard, 0));
     }
 });
-$strategy->source = null;
 echo "ok\n";
 ?>
 --EXPECT--

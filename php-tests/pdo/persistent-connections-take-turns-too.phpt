@@ -1,5 +1,9 @@
 --TEST--
 Persistent connections take turns too
+--DESCRIPTION--
+PDO itself never frees a persistent connection that it finds dead. So valgrind checks accesses here, but not leaks.
+--ENV--
+VALGRIND_OPTS=--trace-children-skip=* --leak-check=no
 --FILE--
 <?php
 

@@ -14,7 +14,7 @@ use function Async\timeout;
 require __DIR__ . '/../support/init.php';
 
 Database::servers(function (Database $db) {
-    [, $slow] = $db->proxied(0.004);
+    [, $slow] = $db->proxied(slack(0.004));
     $db->table('cancelled');
     $pool = $slow->pool(1);
     $pooled = $slow->pooled(1);

@@ -2,9 +2,6 @@
 
 require __DIR__ . '/libraries.php';
 
-// The frameworks' objects form cycles, which PHP does not collect when it ends, and valgrind would report.
-atEnd(gc_collect_cycles(...));
-
 /** An adapter over one table, behind the few calls that differ between Doctrine DBAL and Laravel. */
 final class Framework
 {

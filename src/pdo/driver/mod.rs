@@ -109,6 +109,8 @@ pub trait Driver: Sync {
     fn handle_of(&self, stmt: Stmt) -> Option<Handle>;
     /// Makes the statement forget its handle, so that its destructor sends nothing.
     fn take_handle(&self, stmt: Stmt);
+    /// PDO is about to free the bound values, which the client library may point into.
+    fn forget_values(&self, _stmt: Stmt) {}
     /// Leaves in the list what must wait for a better moment.
     fn close(&self, dbh: Option<Dbh>, handles: &mut Vec<Handle>);
     fn staleness(&self, _dbh: Dbh, _stmt: Stmt, _failure: &Failure) -> Staleness {

@@ -154,13 +154,16 @@ impl Driver for Sqlite {
         Some(*compiled(stmt) as usize).filter(|address| *address != 0).map(Handle::Compiled)
     }
 
-    /// The bindings point into the statement's strings.
     fn take_handle(&self, stmt: Stmt) {
         self.abandon_rows(stmt);
-        let compiled = std::mem::take(compiled(stmt));
-        if !compiled.is_null() {
+        self.forget_values(stmt);
+        *compiled(stmt) = ptr::null_mut();
+    }
+
+    fn forget_values(&self, stmt: Stmt) {
+        if !compiled(stmt).is_null() {
             // SAFETY: the compiled statement is alive.
-            unsafe { (self.0.sqlite3_clear_bindings)(compiled) };
+            unsafe { (self.0.sqlite3_clear_bindings)(*compiled(stmt)) };
         }
     }
 

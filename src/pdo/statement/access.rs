@@ -150,12 +150,19 @@ impl Statement {
         self.unfinished.user.take();
         self.results.claim(task);
         self.failure.take();
+        let proceed = || {
+            // Given too few values, the stock SQLite driver would read the former ones, which are freed.
+            if call.args.given(0).is_some() && !is_nested {
+                self.home.borrow().connection.driver.forget_values(self.stmt);
+            }
+            call.proceed();
+        };
         let Some(pooled) = &self.pooled else {
-            return plain::take_turn(&self.check_epoch()?, |_| self.check_epoch().map(|_| call.proceed()));
+            return plain::take_turn(&self.check_epoch()?, |_| self.check_epoch().map(|_| proceed()));
         };
         let session = pooled.pdo.session();
         session.during_call(|| {
-            Ok(if self.move_to_caller(pooled, &session, is_nested)? { call.proceed() } else { call.set_result(false) })
+            Ok(if self.move_to_caller(pooled, &session, is_nested)? { proceed() } else { call.set_result(false) })
         })
     }
 }
