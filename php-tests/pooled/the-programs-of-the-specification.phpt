@@ -44,7 +44,8 @@ Database::servers(function (Database $db) {
         for ($i = 0; $i < 1000; $i++) {
             $stmt = $cached->prepare('SELECT id FROM orders WHERE id = ?');
             $stmt->execute([$i]);
-            same($i >= 1 && $i <= 10 ? $i : false, $stmt->fetchColumn());
+            // PHP 8.2's JIT miscompiles two comparisons here, also without this extension.
+            same(in_array($i, range(1, 10)) ? $i : false, $stmt->fetchColumn());
         }
     }));
     same(['hits' => 999, 'misses' => 1, 'evictions' => 0], $cached->getPool()->metrics()['statementCache']);

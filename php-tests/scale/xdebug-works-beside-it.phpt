@@ -9,7 +9,7 @@ require __DIR__ . '/../support/init.php';
 
 // Left out, because Xdebug 3.2 crashes on them with stock fibers too: branch coverage, and exit() in a profiled fiber.
 foreach (['develop', 'coverage', 'profile', 'trace'] as $mode) {
-    $ini = ['zend_extension' => 'xdebug', 'xdebug.mode' => $mode, 'xdebug.output_dir' => scratch(), 'xdebug.start_with_request' => 'yes'];
+    $ini = ['zend_extension' => 'xdebug', 'opcache.jit' => 'disable', 'xdebug.mode' => $mode, 'xdebug.output_dir' => scratch(), 'xdebug.start_with_request' => 'yes'];
     same([7, 'ok'], script(<<<'PHP'
         holds(extension_loaded('xdebug'));
         ini_get('xdebug.mode') === 'coverage' && xdebug_start_code_coverage(XDEBUG_CC_UNUSED | XDEBUG_CC_DEAD_CODE);
