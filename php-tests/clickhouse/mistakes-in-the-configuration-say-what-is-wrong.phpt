@@ -2,6 +2,11 @@
 Mistakes in the configuration say what is wrong
 --INI--
 zend.exception_ignore_args=0
+--DESCRIPTION--
+Valgrind reports uninitialised bytes that arise inside the handshake hash of rustls and spread through all TLS data. So it checks
+accesses and leaks here, but not that.
+--ENV--
+VALGRIND_OPTS=--trace-children-skip=* --undef-value-errors=no --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite --num-callers=30 --suppressions=php-tests/support/valgrind.supp
 --FILE--
 <?php
 

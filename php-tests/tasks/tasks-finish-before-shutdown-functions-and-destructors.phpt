@@ -6,8 +6,6 @@ Tasks finish before shutdown functions and destructors
 use function Async\delay;
 use function Async\spawn;
 
-require __DIR__ . '/../support/init.php';
-
 register_shutdown_function(fn () => [print('shutdown '), spawn(fn () => print('late '))]);
 $object = new class {
     public function __destruct()
