@@ -43,8 +43,8 @@ pub(super) trait Client: Sync {
     }
 
     /// Whether it is engaged after a call, for a client whose `is_engaged` cannot tell.
-    fn engages(_call: &Wrapped, _handle: &Value, _was_engaged: bool) -> bool {
-        false
+    fn engages(_call: &Wrapped, _handle: &Value, was_engaged: bool) -> bool {
+        was_engaged
     }
 
     /// Whether the same task's next call must follow directly, whatever this one was.

@@ -94,10 +94,6 @@ impl Client for Mysqli {
         state.or(handle.is_a(&LINK).then_some(false))
     }
 
-    fn engages(_: &Wrapped, _: &Value, was_engaged: bool) -> bool {
-        was_engaged
-    }
-
     /// With autocommit off, another task's write would begin a transaction that it does not know of.
     fn is_set_up(handle: &Value) -> bool {
         // SAFETY: the object keeps its connection alive.

@@ -68,10 +68,6 @@ impl Client for Pgsql {
             .then(|| matches!(status(handle), Some(ACTIVE | IN_TRANSACTION | IN_FAILED_TRANSACTION)))
     }
 
-    fn engages(_: &Wrapped, _: &Value, was_engaged: bool) -> bool {
-        was_engaged
-    }
-
     fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
         // SAFETY: the address is that of an open connection.
         let key = handle

@@ -214,7 +214,9 @@ impl Visitor {
         }
         connection.tidy()?;
         visit.take_over(connection, this)?;
-        if effects.intersects(!(Effects::RUNS | Effects::SELECTS | Effects::DATED)) && connection.is_usable() {
+        let meets_leftovers = !effects.needs().is_empty()
+            || effects.intersects(Effects::MAKES_ID | Effects::READS_ID | Effects::READS_WARNINGS);
+        if meets_leftovers && connection.is_usable() {
             visit.shield_from_others(connection, this, effects)?;
         }
         visit.ran.update(|ran| ran | effects);

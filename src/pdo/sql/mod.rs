@@ -107,6 +107,7 @@ fn classify_statement(lexer: &mut Lexer) -> Effects {
     for token in lexer.take_while(|token| *token != Token::Symbol(b';')) {
         let mut word = Word::NONE;
         is_empty = false;
+        let opens_config = dialect == Dialect::Pgsql && config_depth == 0 && last_word.get() == b"set_config";
         match token {
             Token::Doubt => effects |= Effects::UNKNOWN | words::doubt(dialect),
             Token::Word(text) | Token::Name(text) | Token::Text(text) => {
@@ -123,13 +124,8 @@ fn classify_statement(lexer: &mut Lexer) -> Effects {
                     words += 1;
                 }
             }
-            Token::Symbol(b'(')
-                if dialect == Dialect::Pgsql && config_depth == 0 && last_word.get() == b"set_config" =>
-            {
-                config_depth = 1;
-                (last, last_word) = (token, word);
-                continue;
-            }
+            // Its last argument decides, at the closing parenthesis.
+            Token::Symbol(b'(') if opens_config => {}
             Token::Symbol(b')') if config_depth == 1 => {
                 effects |= if is_local { Effects::SETS_LOCALLY } else { Effects::STATE }
             }
@@ -145,7 +141,7 @@ fn classify_statement(lexer: &mut Lexer) -> Effects {
         }
         has_argument |= words > 0 && matches!(token, Token::Symbol(b'(' | b'='));
         config_depth = match token {
-            Token::Symbol(b'(') if config_depth > 0 => config_depth + 1,
+            Token::Symbol(b'(') if opens_config || config_depth > 0 => config_depth + 1,
             Token::Symbol(b')') => config_depth.saturating_sub(1),
             _ => config_depth,
         };
