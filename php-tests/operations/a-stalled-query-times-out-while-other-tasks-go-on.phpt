@@ -18,7 +18,7 @@ Database::servers(function (Database $direct) {
             $pdo->beginTransaction();
             $proxy->stall();
             $isStalled = true;
-            within(2.5, fn () => throws(TimeoutException::class, fn () => timeout(slack(0.5), fn () => $pdo->query('select 1'))));
+            within(2.5, fn () => throws(TimeoutException::class, fn () => timeout(slack(0.3), fn () => $pdo->query('select 1'))));
         });
         $isStalled = false;
         eventually(function () use (&$isStalled) {
