@@ -6,20 +6,20 @@ use ext_php_rs_build::{ApiVersion, PHPInfo, emit_check_cfg, emit_php_cfg_flags, 
 
 const SUPPORTED: RangeInclusive<u32> = 80200..=80599;
 
-const FUNCTIONS: &str = "ap_.*|zend_list_close|cfg_get_string|display_ini_entries|gc_possible_root|rc_dtor_func|php_info_print_table_.*\
+const FUNCTIONS: &str = "ap_.*|zval_try_get_string_func|zend_register_persistent_resource|php_log_err_with_severity|zend_ini_string|zend_list_close|zend_fetch_list_dtor_id|zend_ini_long|php_file_le_stream|cfg_get_string|display_ini_entries|gc_possible_root|rc_dtor_func|php_info_print_table_.*\
     |php_socket_strerror|php_set_sock_blocking|zend_add_attribute|zend_argument_(type_|value_)?error|zend_array_dup|zend_call_function\
-    |zend_call_known_function|zend_call_method|zend_declare_class_constant_long|zend_enum_get_case_cstr|zend_error\
+    |zend_call_known_function|zend_call_method|zend_declare_class_constant_long|zend_error\
     |zend_exception_(error|set_previous)|zend_fiber_switch_blocked|zend_get_gc_buffer_(create|grow)\
     |zend_get_resource_handle|zend_create_closure|zend_objects_not_comparable|zend_hash_(destroy|index_del|index_find|index_update|next_index_insert|str_del|str_find|get_current_(data|key_zval)_ex)\
     |zend_hash_(move_forward_ex|internal_pointer_reset_ex)|zend_ini_parse_bool|zend_is_(unwind|graceful)_exit\
     |zend_parse_arg_(long|double|str)_slow|zend_read_property|zend_register_functions|zend_(un)?register_ini_entries\
-    |zend_weakrefs_notify|zend_set_memory_limit|zend_update_property|zend_wrong_.*|zend_zval_type_name|zend_create_(internal_iterator_zval|unwind_exit)\
+    |zend_weakrefs_notify|zend_set_memory_limit|zend_update_property|zend_wrong_.*|zend_zval_type_name|zend_create_(internal_iterator_zval|unwind_exit|graceful_exit)\
     |zend_iterator_(init|dtor)|zend_is_iterable|zend_release_fcall_info_cache|zend_is_callable_ex|zend_is_true\
-    |zval_get_long_func|instanceof_function_slow|object_init_ex|_zend_new_array|zend_object_std_(init|dtor)";
+    |zend_get_closure_method_def|zend_lookup_class|zend_stack_(push|top|del_top)|zend_parse_arg_bool_slow|zval_get_long_func|instanceof_function_slow|object_init_ex|_zend_new_array|zend_object_std_(init|dtor)";
 const TYPES: &str = "ap_.*|_?zend_fcall_info|_?zend_get_gc_buffer|_?php_netstream_data_t|php_socket_t|_?zend_module_dep\
-    |_?zend_attribute(_arg)?|_?zend_ini_entry(_def)?|_?zend_expected_type|smart_str|zend_error_handling_t|__va_list_tag|timeval|__(time|suseconds)_t";
-const VARIABLES: &str = "ZEND_INTERNAL_CLASS|zend_ce_.*|spl_ce_(Runtime|Logic)Exception|zend_post_startup_cb|module_registry\
-    |php_stream_(generic_)?socket_ops";
+    |zend_uchar|pthread_mutex_t|_?zend_attribute(_arg)?|_?zend_ini_entry(_def)?|_?zend_expected_type|_?zend_ptr_stack|smart_str|zend_error_handling_t|__va_list_tag|(__)?pid_t|timeval|__(time|suseconds)_t";
+const VARIABLES: &str = "ZEND_INTERNAL_CLASS|ZEND_ACC_READONLY|zend_ce_.*|spl_ce_(Runtime|Logic)Exception|zend_post_startup_cb|module_registry\
+    |zend_autoload|zend_resolve_path|php_stream_(generic_)?socket_ops";
 
 fn php_config(option: &str) -> String {
     let program = env::var("PHP_CONFIG").unwrap_or_else(|_| "php-config".into());
@@ -32,6 +32,7 @@ fn php_config(option: &str) -> String {
 fn main() {
     emit_rerun_if_env_changed();
     println!("cargo:rerun-if-changed=src/zend/engine.c");
+    println!("cargo:rerun-if-changed=src/zend/globals.c");
     println!("cargo:rerun-if-changed=src/zend/engine.h");
     assert!(env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux"), "async_pool builds on Linux only");
     let version = php_config("--vernum").parse().unwrap_or(0);
@@ -40,6 +41,9 @@ fn main() {
     let info = PHPInfo::get(&find_php().expect("a php binary")).expect("the output of php -i");
     emit_check_cfg();
     emit_php_cfg_flags(ApiVersion::try_from(info.zend_version().expect("the Zend API")).expect("a known Zend API"));
+    if info.thread_safety().expect("whether PHP is thread-safe") {
+        println!("cargo:rustc-cfg=php_zts");
+    }
 
     let mut flags: Vec<String> = php_config("--includes").split_whitespace().map(String::from).collect();
     flags.push("-D_GNU_SOURCE".into());
@@ -49,13 +53,14 @@ fn main() {
         flags.push("-DAP_MYSQLND".into());
     }
 
-    cc::Build::new().file("src/zend/engine.c").flags(&flags).warnings(false).compile("engine");
+    cc::Build::new().files(["src/zend/engine.c", "src/zend/globals.c"]).flags(&flags).warnings(false).compile("engine");
     bindgen::builder()
         .header("src/zend/engine.h")
         .clang_args(&flags)
         .allowlist_recursively(false)
         .allowlist_function(FUNCTIONS)
         .allowlist_type(TYPES)
+        .opaque_type("pthread_mutex_t")
         .allowlist_var(VARIABLES)
         .allowlist_file(".*/(php_pdo_driver|mysqlnd_structs|mysqlnd_enum_n_def)\\.h")
         .default_non_copy_union_style(bindgen::NonCopyUnionStyle::ManuallyDrop)

@@ -1,17 +1,20 @@
 //! async_pool: a coroutine-aware resource pool and concurrent PDO for stock PHP.
 //!
-//! This file is the module entry. Each folder imports only from those before it in this order: `pool`, `zend`, `runtime`,
-//! `cooperate`, `api`, `pdo`, `clickhouse`.
+//! This file is the module entry. Each folder imports only from those before it in this order: `pool`, `turn`, `zend`, `runtime`,
+//! `globals`, `cooperate`, `api`, `pdo`, `redis`, `clickhouse`.
 
 mod api;
 #[cfg(feature = "clickhouse")]
 mod clickhouse;
 mod cooperate;
+mod globals;
 mod info;
 mod lifecycle;
 mod pdo;
 mod pool;
+mod redis;
 mod runtime;
+mod turn;
 mod zend;
 
 use std::{cell::Cell, ffi::c_int, ptr};
@@ -36,7 +39,7 @@ extern "C" fn get_module() -> *mut ModuleEntry {
         .request_shutdown_function(end_request)
         .post_deactivate_function(after_request)
         .info_function(info::print);
-    let builder = api::task::functions().into_iter().fold(builder, ModuleBuilder::function);
+    let builder = api::tasks::functions().chain(api::sync::functions()).fold(builder, ModuleBuilder::function);
     let Ok((mut entry, _, allocations)): Result<(ModuleEntry, _, _), _> = builder.try_into() else {
         return ptr::null_mut();
     };
@@ -62,8 +65,10 @@ extern "C" fn start_module(kind: c_int, module: c_int) -> c_int {
     }
     zend::ini::register(module);
     runtime::declare();
-    api::task::declare();
-    api::pool::declare(zend::handler!(pdo::pool_of_connections));
+    globals::declare();
+    api::tasks::declare();
+    api::sync::declare();
+    api::pool::declare(zend::handler!(pdo::pool_of_connections), zend::handler!(redis::pool_of_clients));
     pdo::declare();
     #[cfg(feature = "clickhouse")]
     clickhouse::declare();
@@ -75,7 +80,7 @@ extern "C" fn start_module(kind: c_int, module: c_int) -> c_int {
 
 /// Every module has started, so every function and class to be wrapped exists.
 extern "C" fn after_startup() -> sys::zend_result {
-    zend::error_handler::wrap_all();
+    globals::wrap_all();
     cooperate::wrap_all();
     pdo::wrap_all();
     lifecycle::wrap_all();
@@ -90,6 +95,7 @@ extern "C" fn end_module(_: c_int, module: c_int) -> c_int {
 }
 
 extern "C" fn start_request(_: c_int, _: c_int) -> c_int {
+    globals::listen_to_loads();
     lifecycle::start_request();
     SUCCESS
 }

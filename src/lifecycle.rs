@@ -1,15 +1,16 @@
 //! What happens to tasks and pools when the script ends, exits, dies or forks.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 use std::cell::Cell;
 
-use crate::runtime::{Runtime, system};
+use crate::runtime::{Runtime, signals, system, traps};
 use crate::zend::{
-    Args, Callable, Exception, Internal, Result, Slot, Value, engine, error_handler, exception, handler, request_local,
+    Args, Callable, Exception, Internal, Result, Site, Slot, Value, engine, error_handler, exception, fiber, handler,
+    mistakes, request_local,
     wrap::{self, Wrapped, Wrapper},
 };
-use crate::{api, cooperate, pdo};
+use crate::{api, cooperate, globals, pdo};
 
 static FINISH_SCRIPT: Internal = Internal::new();
 static FINISH_LATE_TASKS: Internal = Internal::new();
@@ -20,17 +21,23 @@ struct Script {
     /// The script's exception handler, and the closure that stands in for it to learn that the script has died.
     handler: Slot<(Value, Value)>,
     is_watched: Cell<bool>,
+    /// The `exit()` that has stopped tasks.
+    early_exit: Slot<Site>,
 }
 request_local!(Script);
 
 pub fn start_module() {
     FINISH_SCRIPT.define("{end of script}", handler!(finish_script));
-    FINISH_LATE_TASKS.define("{end of script}", handler!(|_| Ok(finish_tasks())));
-    ON_UNCAUGHT.define_unary("{uncaught exception}", handler!(on_uncaught));
-    engine::on_exit_opcode(exit);
+    FINISH_LATE_TASKS.define("{end of script}", handler!(finish_late_tasks));
+    // Xdebug takes a closure whose name ends in a brace for PHP code, and reads a file name that this one lacks.
+    ON_UNCAUGHT.define_unary("{uncaught exception} handler", handler!(on_uncaught));
 }
 
+/// Runs once every extension has started, so that ours is the first handler to hear of an `exit`.
 pub fn wrap_all() {
+    fiber::suit_xdebug();
+    engine::on_exit_opcode(exit);
+    engine::on_interrupt(traps::spring);
     for name in ["exit", "die"] {
         wrap::function(name, &|call: &Wrapped| {
             call.proceed();
@@ -44,6 +51,17 @@ pub fn wrap_all() {
     for name in ["set_exception_handler", "restore_exception_handler", "get_exception_handler"] {
         wrap::function(name, &OnExceptionHandler);
     }
+    wrap::function("pcntl_signal", &|call: &Wrapped| {
+        let signal = call.args.get(0).and_then(|signal| signal.long().or_else(|| signal.text().trim().parse().ok()));
+        call.proceed();
+        if call.result().is_true() {
+            signals::note_handler(
+                signal.unwrap_or_default(),
+                call.args.get(1).is_some_and(|handler| !handler.is_long()),
+            );
+        }
+        Ok(())
+    });
     for name in ["pcntl_fork", "pcntl_rfork", "pcntl_forkx"] {
         wrap::function(name, &fork);
     }
@@ -58,10 +76,22 @@ pub fn start_request() {
 /// Objects must be released here, because the sweep is too late for that.
 pub fn end_request() {
     Runtime::on_next_task(None);
-    Runtime::existing().inspect(|runtime| end_tasks(runtime));
-    Script::existing().inspect(|script| drop(script.handler.take()));
+    Runtime::with_existing(end_tasks);
+    Script::with_existing(|script| {
+        script.handler.take();
+        // Only now is the status final.
+        if let Some(site) = script.early_exit.take().filter(|_| engine::exit_status() == 0) {
+            mistakes::log(
+                &site,
+                "exit() reported success, but dropped tasks that had not finished. Await or cancel them first",
+            );
+        }
+    });
+    traps::end_request();
+    api::pool::end_request();
+    globals::end_request();
     error_handler::end_request();
-    cooperate::forget_default_link();
+    cooperate::end_request();
     #[cfg(feature = "clickhouse")]
     crate::clickhouse::end_request();
 }
@@ -83,28 +113,44 @@ fn end_tasks(runtime: &Runtime) {
 }
 
 extern "C" fn exit() {
-    Runtime::existing().inspect(|runtime| runtime.exit());
+    Runtime::with_existing(|runtime| {
+        if runtime.would_drop_tasks() {
+            Script::get().early_exit.set(Site::here());
+        }
+        runtime.exit();
+    });
 }
 
 fn abandon_everything(runtime: &Runtime) {
     runtime.abandon_after_fatal_error(system::sever);
+    traps::forget_lost_tasks();
     cooperate::forget_calls();
     pdo::abandon_connections(false);
     api::pool::abandon_objects(false);
 }
 
 fn finish_script(_: Args) -> Result<()> {
-    let Some(runtime) = Runtime::existing() else { return Ok(expect_late_tasks()) };
+    let Some(runtime) = Runtime::existing() else {
+        expect_late_tasks();
+        return Ok(());
+    };
     if engine::has_bailed_out() {
         runtime.fail_connects();
         // Memory may be what ran out, so the rest waits until the script's own shutdown functions have had their turn.
-        engine::with_spare_memory(|| abandon_everything(runtime));
-        return Ok(expect_late_tasks());
+        engine::with_spare_memory(|| abandon_everything(&runtime));
+        expect_late_tasks();
+        return Ok(());
     }
     if engine::exit_status() != 0 {
         runtime.exit();
     }
-    Ok(finish_tasks())
+    finish_tasks();
+    Ok(())
+}
+
+fn finish_late_tasks(_: Args) -> Result<()> {
+    finish_tasks();
+    Ok(())
 }
 
 /// A shutdown function may still spawn a task.
@@ -116,6 +162,8 @@ fn expect_late_tasks() {
 fn finish_tasks() {
     Runtime::on_next_task(None);
     let runtime = Runtime::get();
+    api::pool::Observer::deliver();
+    Exception::take().filter(|thrown| !thrown.is_exit()).into_iter().for_each(Exception::report_uncaught);
     if let Some(failure) = runtime.drain() {
         engine::set_exit_status(255);
         let handler = script_handler().and_then(|handler| exception::catch(Callable::resolve(&handler)).ok()?.ok());
@@ -133,7 +181,7 @@ fn finish_tasks() {
 /// The handler that the script has set, whether or not ours stands in for it.
 fn script_handler() -> Option<Value> {
     let installed = engine::exception_handler()?;
-    let pair = Script::existing().and_then(|script| script.handler.get());
+    let pair = Script::with_existing(|script| script.handler.get()).flatten();
     Some(
         pair.filter(|(_, ours)| installed.is_object() && ours.address() == installed.address())
             .map_or(installed, |(own, _)| own),
@@ -170,22 +218,27 @@ struct OnExceptionHandler;
 
 impl Wrapper for OnExceptionHandler {
     fn is_idle(&self) -> bool {
-        Script::existing().is_none_or(|script| !script.is_watched.get())
+        Script::with_existing(|script| script.is_watched.get()) != Some(true)
     }
 
     fn around(&self, call: &Wrapped) -> Result<()> {
-        if let Some(own) = script_handler() {
-            engine::set_exception_handler(own);
-        }
-        call.proceed();
-        Ok(watch_exception_handler())
+        globals::on_exception_handler(call, |change| {
+            if let Some(own) = script_handler() {
+                engine::set_exception_handler(own);
+            }
+            change();
+            watch_exception_handler();
+        });
+        Ok(())
     }
 }
 
 fn fork(call: &Wrapped) -> Result<()> {
     call.proceed();
+    pdo::leave_kept_to_parent();
     if let Some(runtime) = Runtime::existing().filter(|_| call.result().long() == Some(0)) {
         runtime.abandon_after_fork(system::disconnect_copy);
+        traps::forget_lost_tasks();
         api::pool::abandon_objects(true);
         pdo::abandon_connections(true);
     }

@@ -8,8 +8,8 @@ final class Client
 {
     /**
      * @param array{
-     *     host?: string, port?: int, database?: string, user?: string, password?: string, tls?: bool, tls_verify?: bool,
-     *     tls_ca?: string, compression?: bool|'lz4'|'none', pool?: array{max?: int}
+     *     host?: string, hosts?: list<string>, port?: int, database?: string, user?: string, password?: string, tls?: bool, tls_verify?: bool,
+     *     tls_ca?: string, compression?: bool|'lz4'|'none', settings?: array<string, scalar>, pool?: array{max?: int}
      * } $config
      */
     public function __construct(#[\SensitiveParameter] array $config = [])
@@ -26,14 +26,18 @@ final class Client
 
     /**
      * @param list<string> $columns
-     * @param array<list<mixed>> $rows
+     * @param iterable<array<mixed>> $rows each a list, or with the columns for keys
+     * @param array{settings?: array<string, scalar>} $options
      */
-    public function insert(string $table, array $columns, array $rows): void
+    public function insert(string $table, array $columns, iterable $rows, array $options = []): void
     {
     }
 
-    /** @param list<string> $columns */
-    public function insertBatch(string $table, array $columns): Batch
+    /**
+     * @param list<string> $columns
+     * @param array{settings?: array<string, scalar>, max_rows?: int} $options
+     */
+    public function insertBatch(string $table, array $columns, array $options = []): Batch
     {
     }
 
@@ -61,6 +65,11 @@ final class Result implements \IteratorAggregate
     {
     }
 
+    /** @return array{read_rows: ?int, read_bytes: ?int, written_rows: ?int, written_bytes: ?int, complete: bool} */
+    public function summary(): array
+    {
+    }
+
     public function getIterator(): \Iterator
     {
     }
@@ -68,7 +77,7 @@ final class Result implements \IteratorAggregate
 
 final class Batch implements \Countable
 {
-    /** @param list<mixed> $row */
+    /** @param array<mixed> $row a list, or with the columns for keys */
     public function append(array $row): void
     {
     }

@@ -11,6 +11,10 @@ class PDO
     public const ATTR_POOL_STMT_CACHE_SIZE = 904;
     public const ATTR_POOL_INIT = 905;
     public const ATTR_POOL_CREDENTIALS = 906;
+    public const ATTR_POOL_DEDICATED = 907;
+    public const ATTR_POOL_KEEP = 908;
+    public const ATTR_POOL_SANDBOX = 909;
+    public const ATTR_POOL_PIPELINE = 910;
 
     /** False for a lost connection. */
     public function ping(): bool

@@ -4,11 +4,16 @@
 
 #[path = "../../src/clickhouse/decode.rs"]
 mod decode;
+#[path = "../../src/clickhouse/dynamic.rs"]
+mod dynamic;
+#[path = "../../src/clickhouse/reader.rs"]
+mod reader;
 #[path = "../../src/clickhouse/types.rs"]
 #[allow(dead_code, reason = "the encoder uses the rest")]
 mod types;
 
-use decode::{Builder, Problem, Reader};
+use decode::Builder;
+use reader::{Problem, Reader};
 
 /// Makes nothing.
 struct Sink;

@@ -1,12 +1,16 @@
 //! The classes and functions of the `Async` namespace.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 pub mod pool;
-pub mod task;
+pub mod sync;
+pub mod tasks;
 
 use crate::pool::{NEVER, Nanos, SECOND};
-use crate::zend::{Args, Result};
+use crate::runtime::Runtime;
+use crate::zend::{Args, Callable, Class, Result, Value};
+
+pub static COUNTABLE: Class = Class::named("Countable");
 
 /// Seconds as nanoseconds, rounded up. `None` for a negative number and for NaN.
 #[inline]
@@ -31,4 +35,20 @@ pub fn count<const LEAST: i64>(args: Args, position: usize) -> Result<usize> {
     count
         .map(|count| count as usize)
         .ok_or_else(|| args.value_error(position, &format!("must be greater than or equal to {LEAST}")))
+}
+
+/// The body of a scope, if the stack has room for one more.
+fn scope_body(args: Args, position: usize) -> Result<Callable> {
+    let body = args.callable(position)?;
+    Runtime::get().check_stack().map(|()| body)
+}
+
+pub fn iterable(args: Args, position: usize) -> Result<Value> {
+    static TRAVERSABLE: Class = Class::named("Traversable");
+    let input = args.value(position);
+    if input.is_array() || input.is_a(&TRAVERSABLE) {
+        Ok(input.clone())
+    } else {
+        Err(args.type_error(position, "Traversable|array"))
+    }
 }

@@ -3,19 +3,21 @@
 use std::cell::{Cell, RefCell};
 
 use super::{
-    CLICKHOUSE_EXCEPTION,
-    connection::Endpoint,
+    connection::{Endpoint, reporting},
+    exceptions::CLICKHOUSE_EXCEPTION,
     insert::{Failed, Target},
+    settings::Settings,
     types::DEEPEST,
     values::IMMUTABLE,
 };
+use crate::api::COUNTABLE;
 use crate::runtime::{Gate, Runtime};
+use crate::turn::Precedence;
 use crate::zend::{
     Args, Array, Class, Native, NativeClass, Result, Shared, Slot, Thrown, Tracer, Value, exception, handler,
 };
 
 static BATCH: NativeClass<Batch> = NativeClass::named("Async\\ClickHouse\\Batch");
-static COUNTABLE: Class = Class::named("Countable");
 static MUTABLE_DATE: Class = Class::named("DateTime");
 
 pub struct Batch {
@@ -23,7 +25,11 @@ pub struct Batch {
     client: Slot<Value>,
     endpoint: Endpoint,
     target: Target,
+    settings: Settings,
+    max_rows: usize,
     rows: RefCell<Vec<Value>>,
+    /// How many inserts may have reached the table.
+    inserts: Cell<u64>,
     flushing: Gate,
     /// How many flushes have dropped rows.
     losses: Cell<u64>,
@@ -53,6 +59,11 @@ impl Native for Batch {
     fn trace(&self, tracer: &Tracer) {
         self.rows.try_borrow().iter().flat_map(|rows| rows.iter()).for_each(|row| tracer.add(row));
     }
+
+    fn show(&self) -> Array {
+        let (columns, count) = (self.target.columns.iter().cloned().collect::<Array>(), self.rows.borrow().len());
+        Array::new().with("table", &*self.target.table).with("columns", columns).with("count", count)
+    }
 }
 
 pub fn declare() {
@@ -66,12 +77,15 @@ pub fn declare() {
 }
 
 impl Batch {
-    pub fn start(client: Value, endpoint: Endpoint, target: Target) -> Value {
+    pub fn start(client: Value, endpoint: Endpoint, target: Target, settings: Settings, max_rows: usize) -> Value {
         BATCH.wrap(Shared::new(Self {
             client: Some(client).into(),
             endpoint,
             target,
+            settings,
+            max_rows,
             rows: RefCell::default(),
+            inserts: Cell::new(0),
             flushing: Gate::default(),
             losses: Cell::new(0),
         }))
@@ -79,30 +93,39 @@ impl Batch {
 
     fn append(&self, row: Value) -> Result<()> {
         let position = self.rows.borrow().len();
-        self.target.check_shape(&row, position)?;
-        let row = snapshot(row, 0)?;
-        Ok(self.rows.borrow_mut().push(row))
+        let row = snapshot(self.target.as_list(&row, position)?, 0)?;
+        self.rows.borrow_mut().push(row);
+        if position + 1 >= self.max_rows { self.flush() } else { Ok(()) }
     }
 
     /// Another task's flush may carry this one's rows, so it waits for that and shares its failure.
     fn flush(&self) -> Result<()> {
         let (runtime, losses) = (Runtime::get(), self.losses.get());
         let task = runtime.current();
-        self.flushing.enter(runtime, &task, "a ClickHouse batch")?;
+        self.flushing.enter(&task, Precedence::InLine, "a ClickHouse batch")?;
         let outcome = if self.losses.get() == losses {
             self.send()
         } else {
             Err(CLICKHOUSE_EXCEPTION.throw("Another task's flush() of this batch has failed, and rows may be missing"))
         };
-        self.flushing.leave(runtime, &task);
-        outcome
+        self.flushing.leave(&task);
+        reporting(outcome)
     }
 
     /// Rows that the server certainly lacks stay for another try, but for a malformed one.
     fn send(&self) -> Result<()> {
         let mut rows = self.rows.take();
-        let count = rows.len();
-        match self.target.insert(&self.endpoint, &rows) {
+        let (count, mut settings) = (rows.len(), self.settings.clone());
+        // With the first one's token, the server would drop each later insert as a repeat.
+        if let Some(token) =
+            self.settings.get(Settings::TOKEN).filter(|token| self.inserts.get() > 0 && !token.is_empty())
+        {
+            settings.set(Settings::TOKEN, format!("{token}#{}", self.inserts.get() + 1));
+        }
+        let outcome = self.target.insert(&self.endpoint, &rows.iter().cloned().collect::<Array>().into(), settings);
+        self.inserts
+            .update(|inserts| inserts + u64::from(count > 0 && matches!(outcome, Ok(()) | Err(Failed::MayBeWritten))));
+        match outcome {
             Ok(()) => return Ok(()),
             Err(Failed::MayBeWritten) => rows.clear(),
             Err(Failed::Malformed(position)) => drop(rows.remove(position)),

@@ -2,20 +2,23 @@
 
 use super::{
     batch::Batch,
-    config::{Config, check_keys},
-    connection::Endpoint,
+    config::{Config, whole},
+    connection::{Endpoint, reporting},
     insert::Target,
     parameters,
     result::Rows,
+    settings::{Settings, name_of},
+    sql,
+    types::Type,
 };
-use crate::api::pool::{Pool, Settings};
+use crate::api::{
+    iterable,
+    pool::{Pool, Timings},
+};
 use crate::pool::{Limits, SECOND};
-use crate::zend::{Args, Native, NativeClass, Result, Shared, Thrown, Value, handler};
+use crate::zend::{Args, Array, Native, NativeClass, Result, Shared, Thrown, Value, handler};
 
 static CLIENT: NativeClass<Endpoint> = NativeClass::named("Async\\ClickHouse\\Client");
-
-/// The HTTP interface would take these for parts of the request.
-const RESERVED_SETTINGS: [&str; 6] = ["default_format", "query", "compress", "decompress", "user", "password"];
 
 impl Native for Endpoint {
     fn class() -> &'static NativeClass<Self> {
@@ -24,6 +27,10 @@ impl Native for Endpoint {
 
     fn free(this: Shared<Self>) {
         this.pool.close();
+    }
+
+    fn show(&self) -> Array {
+        self.config.overview().with("pool", self.pool_object.clone())
     }
 }
 
@@ -35,8 +42,14 @@ pub fn declare() {
                 "query(string $sql, array $params = [], array $options = []): Async\\ClickHouse\\Result",
                 handler!(query),
             )
-            .method("insert(string $table, array $columns, array $rows): void", handler!(insert))
-            .method("insertBatch(string $table, array $columns): Async\\ClickHouse\\Batch", handler!(insert_batch))
+            .method(
+                "insert(string $table, array $columns, iterable $rows, array $options = []): void",
+                handler!(insert),
+            )
+            .method(
+                "insertBatch(string $table, array $columns, array $options = []): Async\\ClickHouse\\Batch",
+                handler!(insert_batch),
+            )
             .method("getPool(): Async\\Pool", handler!(|args| Ok(CLIENT.this(args)?.pool_object.clone())))
     });
     CLIENT.mark_sensitive("__construct", 0);
@@ -44,62 +57,68 @@ pub fn declare() {
 
 fn construct(args: Args) -> Result<()> {
     let config = Shared::new(Config::parse(args, &args.optional(0, Args::array)?.unwrap_or_default())?);
-    CLIENT.construct(args, |_| {
-        let settings = Settings { check_timeout: 5 * SECOND, ..Settings::default() };
+    CLIENT.construct(args, || {
+        let settings = Timings { check_timeout: 5 * SECOND, ..Timings::default() };
         let (pool, pool_object) = Pool::create(config.clone().unsize(|inner| inner), Limits::new(config.max), settings);
         Shared::new(Endpoint { config, pool, pool_object })
     })
 }
 
-fn name_of(args: Args, position: usize, key: &Value) -> Result<String> {
-    let is_name = |name: &String| {
-        name.starts_with(|first: char| !first.is_ascii_digit())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    };
-    Some(key.text())
-        .filter(is_name)
-        .ok_or_else(|| args.value_error(position, "must have names of letters, digits and underscores for keys"))
+/// The options at that position, and the settings that result from them.
+fn options(args: Args, position: usize, endpoint: &Endpoint, keys: &[&str]) -> Result<(Value, Settings)> {
+    let options = args.optional(position, Args::array)?.unwrap_or_default();
+    args.check_keys(position, &options, keys)?;
+    Settings::parse(args, position, &options).map(|settings| (options, settings.on_top_of(&endpoint.config.settings)))
 }
 
 fn query(args: Args) -> Result<Value> {
     let (endpoint, sql) = (CLIENT.this(args)?, args.string(0)?);
     let sql = str::from_utf8(sql.as_bytes().unwrap_or_default())
         .map_err(|_| args.value_error(0, "must be UTF-8. Pass other bytes as a parameter"))?;
-    let (params, options) =
-        (args.optional(1, Args::array)?.unwrap_or_default(), args.optional(2, Args::array)?.unwrap_or_default());
-    check_keys(args, 2, &options, &["settings"])?;
-    let given = options.field("settings").unwrap_or_default();
-    if !given.is_array() && !given.is_null() {
-        return Err(args.value_error(2, "must have an array for \"settings\""));
+    let given = args.optional(1, Args::array)?.unwrap_or_default();
+    let (_, settings) = options(args, 2, &endpoint, &["settings"])?;
+    if let Some(key) = sql::replacement_for(sql).filter(|_| settings.get("session_id").is_none()) {
+        let problem = "must not be USE or SET, which would have no effect on later queries";
+        return Err(args.value_error(0, &format!("{problem}. Give the client the key \"{key}\"")));
     }
-    let mut settings = Vec::new();
-    for (key, value) in given.entries() {
-        let (name, mut text) = (name_of(args, 2, &key)?, value.text());
-        let is_scalar = value.is_string()
-            || (value.is_long() || value.is_double() || value.is_bool())
-                && parameters::write(&mut text, &value, None, 0).is_some();
-        if !is_scalar || RESERVED_SETTINGS.contains(&&*name) {
-            return Err(args.value_error(2, &format!("cannot set \"{name}\" to this {}", value.type_name())));
+    let declared = if given.count() > 0 { sql::declarations(sql) } else { Default::default() };
+    let zone = endpoint.zone(&settings);
+    let bind = |(key, value): (Value, Value)| {
+        let name = name_of(args, 1, &key)?;
+        let refuse =
+            |why: String| args.value_error(1, &format!("cannot bind this {} to \"{name}\"{why}", value.type_name()));
+        let mut kinds = declared.get(&*name).cloned().unwrap_or_default();
+        kinds.sort_unstable();
+        kinds.dedup();
+        let write = |kind: &&str| {
+            let text = parameters::text_of(&value, Type::parse(kind.as_bytes()).as_ref(), zone.as_deref());
+            text.ok_or_else(|| refuse(format!(": it does not fit the type {kind}")))
+        };
+        let mut texts = kinds.iter().map(write).collect::<Result<Vec<_>>>()?;
+        texts.dedup();
+        if texts.len() > 1 {
+            return Err(refuse(format!(" as {}. Give each type a parameter of its own", kinds.join(" and as "))));
         }
-        settings.push((name, text));
-    }
-    let types = if params.count() > 0 { parameters::declared_types(sql) } else { Default::default() };
-    for (key, value) in params.entries() {
-        let (name, mut text) = (name_of(args, 1, &key)?, String::new());
-        let refuse = || args.value_error(1, &format!("cannot bind this {} to \"{name}\"", value.type_name()));
-        parameters::write(&mut text, &value, types.get(&*name), 0).ok_or_else(refuse)?;
-        settings.push((format!("param_{name}"), text));
-    }
-    Rows::query(&endpoint, sql.to_owned(), settings)
+        let text =
+            texts.pop().or_else(|| parameters::text_of(&value, None, None)).ok_or_else(|| refuse(String::new()))?;
+        Ok((name, text))
+    };
+    let parameters = given.entries().map(bind).collect::<Result<_>>()?;
+    reporting(Rows::query(&endpoint, sql.to_owned(), parameters, settings))
 }
 
 fn insert(args: Args) -> Result<()> {
-    let (endpoint, target) = (CLIENT.this(args)?, Target::parse(args)?);
-    let rows: Vec<_> = args.array(2)?.entries().map(|(_, row)| row).collect();
-    rows.iter().enumerate().try_for_each(|(position, row)| target.check_shape(row, position))?;
-    target.insert(&endpoint, &rows).map_err(|_| Thrown)
+    let (endpoint, target, rows) = (CLIENT.this(args)?, Target::parse(args)?, iterable(args, 2)?);
+    let (_, settings) = options(args, 3, &endpoint, &["settings"])?;
+    rows.entries().enumerate().try_for_each(|(position, (_, row))| target.as_list(&row, position).map(drop))?;
+    reporting(target.insert(&endpoint, &rows, settings).map_err(|_| Thrown))
 }
 
 fn insert_batch(args: Args) -> Result<Value> {
-    Ok(Batch::start(Value::clone(&args.this()), Endpoint::clone(&*CLIENT.this(args)?), Target::parse(args)?))
+    let (endpoint, target) = (CLIENT.this(args)?, Target::parse(args)?);
+    let (options, settings) = options(args, 2, &endpoint, &["settings", "max_rows"])?;
+    let max_rows =
+        options.field("max_rows").filter(|given| !given.is_null()).map_or(Some(usize::MAX), |given| whole(&given));
+    let max_rows = max_rows.ok_or_else(|| args.value_error(2, "must have a number of at least 1 for \"max_rows\""))?;
+    Ok(Batch::start(Value::clone(&args.this()), Endpoint::clone(&endpoint), target, settings, max_rows))
 }

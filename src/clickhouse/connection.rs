@@ -3,23 +3,30 @@
 use std::{cell::RefCell, future::poll_fn, time::Duration};
 
 use bytes::Bytes;
-use clickhouse::error::Error;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 
-use super::{CONNECTION_EXCEPTION, PROTOCOL_EXCEPTION, SERVER_EXCEPTION, config::Config, parameters::escape};
-use crate::api::pool::{Damage, Patience, Pool, Source};
-use crate::pool::Reason;
-use crate::runtime::{Runtime, threads};
-use crate::zend::{Exception, Native, NativeClass, Result, Shared, Slot, Value, exception};
+use super::{
+    config::Config,
+    exceptions::{CONNECTION_EXCEPTION, PROTOCOL_EXCEPTION, SERVER_EXCEPTION},
+    http::{CONNECT_TIMEOUT, Content, Failure, Head, Link, Request},
+    settings::Settings,
+    sql::escape,
+};
+use crate::api::pool::{Damage, Event, Observer, Patience, Pool, Source};
+use crate::cooperate::lanes;
+use crate::pool::{Nanos, Reason};
+use crate::runtime::{Job, Kind, Runtime, Task, now, threads};
+use crate::zend::{Class, Exception, Native, NativeClass, Result, Shared, Slot, Value, exception};
 
 /// Chunks read ahead of the script.
 const READ_AHEAD: usize = 2;
-const KILL_TIMEOUT: Duration = Duration::from_secs(2);
-static KILL_CONNECTIONS: Semaphore = Semaphore::const_new(4);
+/// The server's default for `http_max_field_value_size`.
+const LARGEST_FIELD: usize = 128 << 10;
 
 pub static CONNECTION: NativeClass<Connection> = NativeClass::named("Async\\ClickHouse\\Connection");
 
-pub struct Connection(Slot<clickhouse::Client>);
+/// The HTTP client, and the task that is stopping its abandoned query.
+pub struct Connection(Slot<Link>, Slot<Shared<Task>>);
 
 impl Native for Connection {
     fn class() -> &'static NativeClass<Self> {
@@ -29,7 +36,9 @@ impl Native for Connection {
 
 impl Source for Config {
     fn create(&self) -> Result<Value> {
-        Ok(CONNECTION.wrap(Shared::new(Connection(Some(self.client()).into()))))
+        // The HTTP client looks names up on a thread of its own.
+        threads::tokio_with_spare_thread()?;
+        Ok(CONNECTION.wrap(Shared::new(Connection(Some(Link::new(self.servers.clone())).into(), Slot::default()))))
     }
 
     /// The HTTP client notices a socket that the server has closed, and opens another.
@@ -38,8 +47,8 @@ impl Source for Config {
     }
 
     fn ping(&self, object: &Value) -> Result<bool> {
-        let Some(client) = client_of(object) else { return Ok(false) };
-        Ok(Runtime::get().wait_for("ClickHouse", async move { client.query("SELECT 1").execute().await })?.is_ok())
+        let Some(link) = link_of(object) else { return Ok(false) };
+        Runtime::get().wait_for("ClickHouse", async move { link.run(&Request::of("SELECT 1".into())).await.is_ok() })
     }
 
     fn needs_reset(&self, _: &Value) -> bool {
@@ -50,8 +59,25 @@ impl Source for Config {
         Ok(())
     }
 
-    fn close(&self, object: &Value) -> Result<()> {
-        Ok(drop(CONNECTION.unwrap(object).and_then(|connection| connection.0.take())))
+    fn close(&self, object: &Value) -> Result<Option<Shared<Task>>> {
+        Ok(CONNECTION.unwrap(object).and_then(|connection| {
+            connection.0.take();
+            connection.1.take()
+        }))
+    }
+
+    fn is_costly_to_interrupt(&self) -> bool {
+        true
+    }
+
+    /// Connecting apart from the first request takes a round trip more, which only a deadline is worth.
+    fn background_limit(&self, caller_has_deadline: bool) -> Option<Nanos> {
+        caller_has_deadline.then_some(CONNECT_TIMEOUT.as_nanos() as Nanos)
+    }
+
+    /// The request that follows reports a failure.
+    fn warm_up(&self, object: &Value) -> Result<()> {
+        self.ping(object).map(drop)
     }
 
     fn damage(&self, _: &Value) -> Option<Damage> {
@@ -64,7 +90,7 @@ impl Source for Config {
     }
 }
 
-fn client_of(object: &Value) -> Option<clickhouse::Client> {
+fn link_of(object: &Value) -> Option<Link> {
     CONNECTION.unwrap(object)?.0.get()
 }
 
@@ -76,14 +102,32 @@ pub struct Endpoint {
     pub pool_object: Value,
 }
 
-/// What the request's task sends: bytes, the end, or an error.
-pub type Message = std::result::Result<Option<Bytes>, Error>;
+impl Endpoint {
+    /// In which the server reads a time that has no offset, for a type that has no zone. `None` until it has named that.
+    pub fn zone(&self, settings: &Settings) -> Option<String> {
+        let own = settings.get("session_timezone").filter(|zone| !zone.is_empty());
+        own.map(str::to_owned).or_else(|| self.config.zone.borrow().clone())
+    }
+}
+
+/// What the request's task sends.
+pub enum Message {
+    Head(Head),
+    Bytes(Bytes),
+    End,
+    Failure(Failure),
+}
 
 /// A request under way. It holds its connection until it has ended or is abandoned.
 pub struct Exchange {
     endpoint: Endpoint,
     connection: Slot<Value>,
+    link: Slot<Link>,
     id: String,
+    /// Says which part of the request may be more than the server takes.
+    excess: Option<String>,
+    /// For the observer: the SQL, and when it was sent.
+    query: Option<(Value, Nanos)>,
     process: u32,
     messages: RefCell<mpsc::Receiver<Message>>,
     task: tokio::task::AbortHandle,
@@ -93,33 +137,59 @@ impl Drop for Exchange {
     fn drop(&mut self) {
         if self.process == std::process::id() {
             self.task.abort();
+        } else {
+            // Dropping it would wake a thread that the child does not have.
+            std::mem::forget(self.link.take());
         }
     }
 }
 
+fn excess_of(request: &Request) -> Option<String> {
+    let Content::Query(sql, parameters) = &request.content else { return None };
+    let (name, text) = parameters.iter().max_by_key(|(_, text)| text.len())?;
+    let (what, size) = if sql.len() > text.len() {
+        ("SQL with parameters".into(), sql.len())
+    } else {
+        (format!("Parameter \"{name}\""), text.len())
+    };
+    (size > LARGEST_FIELD).then(|| {
+        format!(
+            "{what} takes {size} bytes as text, and the server takes only {LARGEST_FIELD} unless http_max_field_value_size is \
+             raised in its default profile. Insert a long list into a table, and select from that"
+        )
+    })
+}
+
 impl Exchange {
-    /// Takes a connection and runs `request` with it on tokio's thread. The id names the query on the server.
-    pub fn start<F>(
-        endpoint: &Endpoint,
-        id: Option<String>,
-        request: impl FnOnce(clickhouse::Client, mpsc::Sender<Message>) -> F,
-    ) -> Result<Shared<Self>>
-    where
-        F: Future<Output = std::result::Result<(), Error>> + Send + 'static,
-    {
+    /// Takes a connection and sends the request with it on tokio's thread.
+    pub fn start(endpoint: &Endpoint, sql: Value, mut request: Request) -> Result<Shared<Self>> {
         let (runtime, tokio) = (Runtime::get(), threads::tokio()?);
         runtime.check(&runtime.current())?;
         let connection = endpoint.pool.acquire(Patience::Default)?;
-        let (id, (sender, messages)) =
-            (id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()), mpsc::channel(READ_AHEAD));
-        let client = client_of(&connection).unwrap_or_else(|| endpoint.config.client());
-        let request = request(client.with_setting("query_id", &id), sender.clone());
-        let task = tokio.spawn(async move { sender.send(request.await.map(|()| None)).await }).abort_handle();
+        let id = request.settings.entry("query_id".into()).or_insert_with(|| uuid::Uuid::new_v4().to_string()).clone();
+        let link = link_of(&connection).unwrap_or_else(|| Link::new(endpoint.config.servers.clone()));
+        let (excess, own_link, (sender, messages)) = (excess_of(&request), link.clone(), mpsc::channel(READ_AHEAD));
+        let run = async move {
+            let pass_on = async {
+                let mut reply = own_link.send(&request).await?;
+                let mut message = Some(Message::Head(reply.head.clone()));
+                while let Some(next) = message {
+                    sender.send(next).await.map_err(|_| Failure::Broken("the request was abandoned".into()))?;
+                    message = reply.next().await?.map(Message::Bytes);
+                }
+                Ok(Message::End)
+            };
+            drop(sender.send(pass_on.await.unwrap_or_else(Message::Failure)).await);
+        };
+        let task = tokio.spawn(run).abort_handle();
         let (connection, process) = (Some(connection).into(), std::process::id());
         Ok(Shared::new(Self {
             endpoint: endpoint.clone(),
             connection,
+            link: Some(link).into(),
             id,
+            excess,
+            query: endpoint.pool.observer().is_set().then(|| (sql, now())),
             process,
             messages: RefCell::new(messages),
             task,
@@ -135,7 +205,7 @@ impl Exchange {
         let next = async move {
             let next = poll_fn(|context| exchange.messages.borrow_mut().poll_recv(context));
             let message = tokio::time::timeout(patience.unwrap_or(Duration::MAX), next).await.ok()?;
-            Some(message.unwrap_or_else(|| Err(Error::Network("the request was abandoned".into()))))
+            Some(message.unwrap_or_else(|| Message::Failure(Failure::Broken("the request was abandoned".into()))))
         };
         // A fast stream never has to wait, but must let other tasks run and must be cancellable.
         let turn = if runtime.is_active() { runtime.suspend() } else { Ok(()) };
@@ -146,80 +216,94 @@ impl Exchange {
     pub fn has_just_ended(&self) -> bool {
         std::iter::from_fn(|| self.messages.borrow_mut().try_recv().ok())
             .take(READ_AHEAD + 1)
-            .any(|message| matches!(message, Ok(None)))
+            .any(|message| matches!(message, Message::End))
     }
 
     /// With a reason, the connection is destroyed.
-    pub fn finish(&self, reason: Option<Reason>) {
-        self.connection.take().inspect(|connection| _ = self.endpoint.pool.give_back(connection, reason));
+    pub fn finish(&self, reason: Option<Reason>, error: Option<Exception>) {
+        if let Some(connection) = self.connection.take() {
+            self.link.take();
+            if let Some((sql, sent)) = self.query.clone() {
+                let event = Event { kind: "query", took: now() - sent, sql: Some(sql), error };
+                self.endpoint.pool.observer().note(&Runtime::task(), event);
+            }
+            self.endpoint.pool.give_back(&connection, reason);
+        }
     }
 
     /// Destroys the connection, and stops the query, which the server would otherwise run to its end.
     pub fn abandon(&self) {
-        if !self.connection.is_some() || self.process != std::process::id() {
+        if self.process != std::process::id() {
             return;
         }
+        let Some(link) = self.link.get() else { return };
         self.task.abort();
-        let (client, mut sql) = (self.endpoint.config.client(), String::from("KILL QUERY WHERE query_id = "));
+        let (link, mut sql) = (link.sibling(), String::from("KILL QUERY WHERE query_id = "));
         escape(&mut sql, self.id.as_bytes(), "'");
-        let kill = async move {
-            let _permit = KILL_CONNECTIONS.acquire().await;
-            client.query_raw(&sql).execute().await
-        };
+        let (runtime, server) = (Runtime::get(), link.address().to_owned());
         if let Ok(tokio) = exception::set_aside(|| exception::catch(threads::tokio())) {
-            let kill = tokio.spawn(async { tokio::time::timeout(KILL_TIMEOUT, kill).await });
-            Runtime::get().clean_up_later(|| Runtime::get().wait_for("ClickHouse to stop a query", kill).map(drop));
+            let kill = tokio.spawn(async move { drop(lanes::in_lane(&server, link.run(&Request::of(sql))).await) });
+            let wait = || {
+                exception::ignore(Runtime::get().wait_for("ClickHouse to stop a query", kill));
+                exception::check()
+            };
+            let stopper = runtime.spawn(Kind::Cleanup, Job::Native(Box::new(wait)));
+            if let Some(connection) = self.connection.get().and_then(|object| CONNECTION.unwrap(&object)) {
+                connection.1.set(stopper);
+            }
         }
-        self.finish(Some(Reason::Cancelled));
+        self.finish(Some(Reason::Cancelled), Exception::pending());
     }
 
     /// Ends the request, and says why. A refusal that came as a whole reply leaves the connection good.
-    pub fn fail(&self, error: &Error, is_mid_stream: bool) -> Exception {
-        let address = &self.endpoint.config.address;
-        let causes: Vec<_> = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source())
-            .skip(1)
-            .map(ToString::to_string)
-            .collect();
-        let (exception, reason) = match error {
-            Error::BadResponse(text) if text.contains("is for clickhouse-client") => {
-                let message = format!(
+    pub fn fail(&self, failure: &Failure, is_mid_stream: bool) -> Exception {
+        let address = self.link.peek(|link| link.address().to_owned()).unwrap_or_default();
+        let lost = |class: &Class, message: String| (class.exception(message), Some(Reason::Lost));
+        let (exception, reason) = match failure {
+            Failure::Refused(text) if text.contains("is for clickhouse-client") => lost(
+                &CONNECTION_EXCEPTION,
+                format!(
                     "{address} is ClickHouse's native port. This client speaks HTTP: use port 8123, or 8443 with tls"
-                );
-                (CONNECTION_EXCEPTION.exception(message), Some(Reason::Lost))
-            }
-            Error::BadResponse(text) => match server_code(text) {
-                Some(code) => {
-                    let exception = SERVER_EXCEPTION.exception(text);
-                    exception.set("code", code);
-                    (exception, is_mid_stream.then_some(Reason::Manual))
-                }
-                None => (
-                    PROTOCOL_EXCEPTION.exception(format!("{address} did not answer as ClickHouse does: {text:.500}")),
-                    Some(Reason::Lost),
                 ),
+            ),
+            Failure::Refused(text) => match server_code(text) {
+                Some(code) => {
+                    let excess = self.excess.as_ref().filter(|_| text.contains("Field value too long"));
+                    let exception = SERVER_EXCEPTION.exception(excess.unwrap_or(text));
+                    exception.set("code", code);
+                    (exception, (is_mid_stream || excess.is_some()).then_some(Reason::Manual))
+                }
+                None => lost(&PROTOCOL_EXCEPTION, format!("{address} did not answer as ClickHouse does: {text:.500}")),
             },
-            Error::Network(_) | Error::TimedOut => {
-                let what = if is_refusal_to_connect(error) { "Cannot connect to" } else { "Lost the connection to" };
-                (
-                    CONNECTION_EXCEPTION.exception(format!("{what} ClickHouse at {address}: {}", causes.join(": "))),
-                    Some(Reason::Lost),
+            Failure::Unreachable(causes) => {
+                lost(&CONNECTION_EXCEPTION, format!("Cannot connect to ClickHouse at {causes}"))
+            }
+            Failure::Broken(cause) => {
+                // The server hangs up on a request that is too large, and its answer may go with the connection.
+                let excess = self.excess.as_ref().filter(|_| !is_mid_stream).map(|excess| format!(". {excess}"));
+                lost(
+                    &CONNECTION_EXCEPTION,
+                    format!("Lost the connection to ClickHouse at {address}: {cause}{}", excess.unwrap_or_default()),
                 )
             }
-            _ => (
-                PROTOCOL_EXCEPTION.exception(format!("The exchange with ClickHouse at {address} failed: {error}")),
-                Some(Reason::Lost),
+            Failure::Unsendable(cause) => (
+                PROTOCOL_EXCEPTION
+                    .exception(format!("Cannot send the request, whose settings may take 64 KiB in all: {cause}")),
+                None,
             ),
         };
-        self.finish(reason);
+        self.finish(reason, Some(exception.clone()));
         exception
     }
 }
 
-pub fn server_code(text: &str) -> Option<i64> {
-    text.split_once("Code: ")?.1.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
+/// Comes last in a method that may have ended a request.
+#[inline]
+pub fn reporting<T>(outcome: Result<T>) -> Result<T> {
+    Observer::deliver();
+    exception::check().and(outcome)
 }
 
-/// Then nothing was sent.
-pub fn is_refusal_to_connect(error: &Error) -> bool {
-    matches!(error, Error::Network(cause) if cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect))
+pub fn server_code(text: &str) -> Option<i64> {
+    text.split_once("Code: ")?.1.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
 }

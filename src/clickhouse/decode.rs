@@ -1,22 +1,19 @@
-//! Reading `RowBinaryWithNamesAndTypes`. It knows nothing of PHP: a `Builder` makes the values.
+//! Reading the values of `RowBinaryWithNamesAndTypes`. It knows nothing of PHP: a `Builder` makes the values.
 
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::{
+    collections::BTreeMap,
+    net::{Ipv4Addr, Ipv6Addr},
+};
 
-use super::types::{Type, decimal_bytes};
+use super::{
+    reader::{Decoded, Problem, Reader},
+    types::{DEEPEST, Type, decimal_bytes},
+};
 
 /// Holds every integer that ClickHouse has.
 pub type Wide = bnum::BInt<5>;
 
 pub const SECONDS_A_DAY: i64 = 86_400;
-
-#[derive(Debug, PartialEq)]
-pub enum Problem {
-    /// More bytes are needed.
-    Incomplete,
-    Malformed(&'static str),
-}
-
-pub type Decoded<T> = Result<T, Problem>;
 
 pub trait Builder {
     type Value;
@@ -34,45 +31,7 @@ pub trait Builder {
     fn finish(&self, list: Self::List) -> Self::Value;
 }
 
-pub struct Reader<'a>(pub &'a [u8]);
-
-impl<'a> Reader<'a> {
-    #[inline]
-    fn take(&mut self, length: usize) -> Decoded<&'a [u8]> {
-        self.0.split_off(..length).ok_or(Problem::Incomplete)
-    }
-
-    #[inline]
-    fn array<const N: usize>(&mut self) -> Decoded<[u8; N]> {
-        self.take(N)?.try_into().map_err(|_| Problem::Incomplete)
-    }
-
-    /// Every element takes at least a byte, so a length beyond the bytes at hand means that more must come.
-    #[inline]
-    fn length(&mut self) -> Decoded<usize> {
-        let mut length = 0;
-        for shift in (0..56).step_by(7) {
-            let [byte] = self.array()?;
-            length |= usize::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return if length <= self.0.len() { Ok(length) } else { Err(Problem::Incomplete) };
-            }
-        }
-        Err(Problem::Malformed("a length is too long"))
-    }
-
-    #[inline]
-    fn string(&mut self) -> Decoded<&'a [u8]> {
-        self.length().and_then(|length| self.take(length))
-    }
-
-    /// The name and the type's name of each column.
-    pub fn header(&mut self) -> Decoded<Vec<(&'a [u8], &'a [u8])>> {
-        let count = Some(self.length()?).filter(|count| *count > 0).ok_or(Problem::Malformed("it has no columns"))?;
-        let names = (0..count).map(|_| self.string()).collect::<Decoded<Vec<_>>>()?;
-        names.into_iter().map(|name| Ok((name, self.string()?))).collect()
-    }
-
+impl Reader<'_> {
     #[inline]
     fn small(&mut self, bytes: usize, signed: bool) -> Decoded<i64> {
         Ok(match (bytes, signed) {
@@ -95,6 +54,11 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn value<B: Builder>(&mut self, kind: &Type, builder: &B) -> Decoded<B::Value> {
+        self.value_at(kind, builder, 0)
+    }
+
+    #[inline]
+    fn value_at<B: Builder>(&mut self, kind: &Type, builder: &B, depth: usize) -> Decoded<B::Value> {
         let text = |text: String| builder.bytes(text.as_bytes());
         Ok(match *kind {
             Type::Int { bytes, signed } if bytes < 8 || bytes == 8 && (signed || self.0.get(7) < Some(&0x80)) => {
@@ -120,41 +84,86 @@ impl<'a> Reader<'a> {
             Type::Ipv6 => text(Ipv6Addr::from(self.array::<16>()?).to_string()),
             Type::Date => builder.time(self.small(2, false)? * SECONDS_A_DAY, 0),
             Type::Date32 => builder.time(self.small(4, true)? * SECONDS_A_DAY, 0),
-            Type::DateTime => builder.time(self.small(4, false)?, 0),
-            Type::DateTime64(digits) => {
+            Type::DateTime(_) => builder.time(self.small(4, false)?, 0),
+            Type::DateTime64(digits, _) => {
                 let (ticks, per_second) = (self.small(8, true)?, 10_i64.pow(digits));
                 builder
                     .time(ticks.div_euclid(per_second), (ticks.rem_euclid(per_second) * 1_000_000 / per_second) as u32)
             }
             Type::Enum { bytes, ref names, .. } => builder
                 .bytes(names.get(&self.small(bytes, true)?).ok_or(Problem::Malformed("an enum has no such value"))?),
-            Type::Nullable(_) | Type::Array(_) | Type::Tuple(_) | Type::Map(_) => self.nested(kind, builder)?,
+            Type::Nullable(_) | Type::Array(_) | Type::Tuple(..) | Type::Map(_) | Type::Json(_) | Type::Dynamic => {
+                self.nested(kind, builder, depth + 1)?
+            }
         })
     }
 
-    fn nested<B: Builder>(&mut self, kind: &Type, builder: &B) -> Decoded<B::Value> {
+    fn nested<B: Builder>(&mut self, kind: &Type, builder: &B, depth: usize) -> Decoded<B::Value> {
         let count = match kind {
             Type::Nullable(inner) => {
-                return if self.array()? == [0] { self.value(inner, builder) } else { Ok(builder.null()) };
+                return if self.array()? == [0] { self.value_at(inner, builder, depth) } else { Ok(builder.null()) };
             }
-            Type::Tuple(elements) => elements.len(),
+            // Each object in an array is three levels: the object, its dynamic value and that array. A null has no byte of its own.
+            Type::Dynamic => {
+                return match self.dynamic_type(depth / 3)? {
+                    Type::Nothing => Ok(builder.null()),
+                    kind => self.value_at(&kind, builder, depth),
+                };
+            }
+            Type::Json(declared) => return self.object(declared, builder, depth),
+            Type::Tuple(elements, _) => elements.len(),
             _ => self.length()?,
         };
         let mut list = builder.list(count);
         for index in 0..count {
             let (key, element) = match kind {
-                Type::Tuple(elements) => (None, &elements[index]),
-                Type::Map(pair) => (Some(self.value(&pair[0], builder)?), &pair[1]),
+                Type::Tuple(elements, _) => (None, &elements[index]),
+                Type::Map(pair) => (Some(self.value_at(&pair[0], builder, depth)?), &pair[1]),
                 Type::Array(element) => (None, &**element),
                 _ => (None, kind),
             };
-            builder.add(&mut list, key, self.value(element, builder)?);
+            builder.add(&mut list, key, self.value_at(element, builder, depth)?);
         }
         Ok(builder.finish(list))
     }
+
+    /// The server keeps a JSON object flat, as paths with dots in them.
+    fn object<B: Builder>(
+        &mut self,
+        declared: &BTreeMap<Vec<u8>, Type>,
+        builder: &B,
+        depth: usize,
+    ) -> Decoded<B::Value> {
+        let mut paths = Vec::new();
+        for _ in 0..self.length()? {
+            let path = self.string()?;
+            paths.push((path, self.value_at(declared.get(path).unwrap_or(&Type::Dynamic), builder, depth)?));
+        }
+        Ok(unflatten(paths, builder, 1))
+    }
 }
 
-fn decimal(units: Wide, scale: usize) -> String {
+/// A key that has a value of its own cannot also be an object, so the paths below it keep their dots.
+fn unflatten<B: Builder>(paths: Vec<(&[u8], B::Value)>, builder: &B, depth: usize) -> B::Value {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (path, value) in paths {
+        let dot = path.iter().position(|byte| *byte == b'.').filter(|_| depth < DEEPEST);
+        groups.entry(&path[..dot.unwrap_or(path.len())]).or_default().push((path, value));
+    }
+    let mut list = builder.list(groups.len());
+    for (key, mut members) in groups {
+        members.sort_by_key(|(path, _)| *path);
+        if members.iter().any(|(path, _)| *path == key) {
+            members.into_iter().for_each(|(path, value)| builder.add(&mut list, Some(builder.bytes(path)), value));
+        } else {
+            let below = members.into_iter().map(|(path, value)| (&path[key.len() + 1..], value)).collect();
+            builder.add(&mut list, Some(builder.bytes(key)), unflatten(below, builder, depth + 1));
+        }
+    }
+    builder.finish(list)
+}
+
+pub fn decimal(units: Wide, scale: usize) -> String {
     let digits = format!("{:0>1$}", units.unsigned_abs().to_string(), scale + 1);
     let (whole, fraction) = digits.split_at(digits.len() - scale);
     format!("{}{whole}{}{fraction}", if units.is_negative() { "-" } else { "" }, if scale > 0 { "." } else { "" })

@@ -1,15 +1,30 @@
 //! Inserts: all rows are checked against the table's types before the first byte is sent, and nothing is sent twice.
 
-use clickhouse::error::Error;
+use std::{
+    collections::HashMap,
+    io::Write,
+    sync::{Arc, Mutex},
+};
+
+use tempfile::SpooledTempFile;
 
 use super::{
-    connection::{Endpoint, Exchange, is_refusal_to_connect, server_code},
-    encode::{put, put_string},
-    parameters::escape,
+    connection::{Endpoint, Exchange, Message, server_code},
+    encode::{Places, put, put_string},
+    exceptions::CLICKHOUSE_EXCEPTION,
+    http::{Content, Failure, Request},
     result::{RESULT, Rows, unsupported},
+    settings::Settings,
+    sql::escape,
     types::Type,
 };
-use crate::zend::{Args, Result, Thrown, Value, exception};
+use crate::zend::{Args, Array, Result, Thrown, Value, exception};
+
+/// Rows that do not come from an array wait in a temporary file once they take more than this.
+const KEPT_IN_MEMORY: usize = 4 << 20;
+const WRITTEN_AT_A_TIME: usize = 64 << 10;
+/// The server's default for `max_query_size`.
+const LONGEST_SQL: usize = 256 << 10;
 
 /// The server's codes for what it checks before it writes: the column, table and database (16, 60, 81), the types (117),
 /// read-only mode (164), the login (192 to 194, 516), its load (202) and privileges (497).
@@ -18,7 +33,7 @@ const REFUSALS: [i64; 11] = [16, 60, 81, 117, 164, 192, 193, 194, 516, 202, 497]
 /// The table, quoted, and its columns.
 pub struct Target {
     pub table: String,
-    columns: Vec<Value>,
+    pub columns: Vec<Value>,
 }
 
 /// How far a failed insert got.
@@ -61,29 +76,43 @@ impl Target {
         Ok(Self { table: quoted(parts(), "."), columns })
     }
 
-    /// Rows are positional, so one with names for keys is a mistake that would put values into the wrong columns.
-    pub fn check_shape(&self, row: &Value, position: usize) -> Result<()> {
-        if row.count() == self.columns.len()
-            && row.entries().zip(0..).all(|((key, _), index)| key.long() == Some(index))
-        {
-            return Ok(());
+    fn places(&self) -> Places<'_> {
+        Places::new(self.columns.iter().filter_map(Value::as_bytes), self.columns.len())
+    }
+
+    /// The row's values, in the order of the columns.
+    fn arrange(&self, places: &Places, row: &Value, position: usize) -> Result<Vec<Value>> {
+        places.arrange(row).ok_or_else(|| {
+            let lacks = |column: &&Value| row.entries().any(|(key, _)| key.is_string()) && row.field(&column.text()).is_none();
+            let given = match self.columns.iter().find(lacks) {
+                Some(column) => format!("an array without \"{}\"", column.text()),
+                None if row.is_array() => format!("an array of {}", row.count()),
+                None => row.type_name(),
+            };
+            exception::VALUE_ERROR.throw(format!(
+                "Row {position} must be a list of {} values, one for each column, or have the columns for keys, {given} given",
+                self.columns.len()
+            ))
+        })
+    }
+
+    pub fn as_list(&self, row: &Value, position: usize) -> Result<Value> {
+        let is_list = row.count() == self.columns.len()
+            && row.entries().zip(0..).all(|((key, _), index)| key.long() == Some(index));
+        if is_list {
+            Ok(row.clone())
+        } else {
+            Ok(self.arrange(&self.places(), row, position)?.into_iter().collect::<Array>().into())
         }
-        let given = if row.is_array() { format!("an array of {}", row.count()) } else { row.type_name() };
-        Err(exception::VALUE_ERROR.throw(format!(
-            "Row {position} must be a list of {} values, one for each column, {given} given",
-            self.columns.len()
-        )))
     }
 
     /// The name of each column's type, and the type.
-    fn types(&self, endpoint: &Endpoint) -> Result<Vec<(Value, Type)>> {
-        let result = Rows::query(
-            endpoint,
-            format!("DESCRIBE TABLE {}", self.table),
-            vec![("print_pretty_type_names".into(), "0".into())],
-        )?;
+    fn types(&self, endpoint: &Endpoint, mut settings: Settings) -> Result<Vec<(Value, Type)>> {
+        settings.0.remove("query_id");
+        settings.set("print_pretty_type_names", 0);
+        let result = Rows::query(endpoint, format!("DESCRIBE TABLE {}", self.table), Vec::new(), settings)?;
         let described = Value::from(RESULT.unwrap(&result).ok_or(Thrown)?.fetch_all()?);
-        let all: std::collections::HashMap<_, _> =
+        let all: HashMap<_, _> =
             described.entries().filter_map(|(_, row)| Some((row.field("name")?.text(), row.field("type")?))).collect();
         let find = |column: &Value| {
             let name = all.get(&column.text()).ok_or_else(|| {
@@ -91,68 +120,102 @@ impl Target {
             })?;
             Ok((
                 name.clone(),
-                Type::parse(name.as_bytes().unwrap_or_default()).ok_or_else(|| unsupported(column, name))?,
+                Type::parse(name.as_bytes().unwrap_or_default())
+                    .filter(|kind| !matches!(kind, Type::Dynamic))
+                    .ok_or_else(|| unsupported(column, name))?,
             ))
         };
         self.columns.iter().map(find).collect()
     }
 
-    /// The header names the types, so the server refuses the insert if the table has changed meanwhile.
-    fn encode(&self, types: &[(Value, Type)], rows: &[Value]) -> std::result::Result<Vec<u8>, Failed> {
-        let mut body = Vec::new();
+    /// The header names the types, so the server refuses the insert if the table has changed meanwhile. `None` for no rows.
+    fn encode(
+        &self,
+        sql: &str,
+        types: &[(Value, Type)],
+        zone: &str,
+        rows: &Value,
+    ) -> std::result::Result<Option<SpooledTempFile>, Failed> {
+        let mut file = SpooledTempFile::new(if rows.is_array() { usize::MAX } else { KEPT_IN_MEMORY });
+        let mut store = |bytes: &mut Vec<u8>| {
+            let outcome = file.write_all(bytes);
+            bytes.clear();
+            outcome.map_err(|error| {
+                CLICKHOUSE_EXCEPTION.throw(format!("Cannot keep the rows in a temporary file: {error}"))
+            })
+        };
+        let mut body = format!("{sql}\n").into_bytes();
         clickhouse_types::put_leb128(&mut body, types.len() as u64);
         self.columns
             .iter()
             .chain(types.iter().map(|(name, _)| name))
             .for_each(|text| put_string(&mut body, text.as_bytes().unwrap_or_default()));
-        for (position, row) in rows.iter().enumerate() {
-            for (((_, value), (name, kind)), column) in row.entries().zip(types).zip(&self.columns) {
-                if put(&mut body, kind, &value).is_none() {
-                    exception::VALUE_ERROR.throw(format!(
+        let (places, mut position, mut failed) = (self.places(), 0, Failed::Unwritten);
+        let outcome = rows.for_each(|_, row| {
+            for ((value, (name, kind)), column) in
+                self.arrange(&places, &row, position)?.iter().zip(types).zip(&self.columns)
+            {
+                if put(&mut body, kind, value, zone).is_none() {
+                    failed = Failed::Malformed(position);
+                    return Err(exception::VALUE_ERROR.throw(format!(
                         "Row {position}, column \"{}\": this {} does not fit the type {}",
                         column.text(),
                         value.type_name(),
                         name.text()
-                    ));
-                    return Err(Failed::Malformed(position));
+                    )));
                 }
             }
-        }
-        Ok(body)
+            position += 1;
+            if body.len() >= WRITTEN_AT_A_TIME { store(&mut body) } else { Ok(()) }
+        });
+        outcome.and_then(|()| store(&mut body)).map_err(|Thrown| failed)?;
+        Ok((position > 0).then_some(file))
     }
 
-    /// On failure an exception is pending.
-    pub fn insert(&self, endpoint: &Endpoint, rows: &[Value]) -> std::result::Result<(), Failed> {
-        if rows.is_empty() {
+    /// The rows are an array or a `Traversable`. On failure an exception is pending.
+    pub fn insert(&self, endpoint: &Endpoint, rows: &Value, mut settings: Settings) -> std::result::Result<(), Failed> {
+        if rows.is_array() && rows.count() == 0 {
             return Ok(());
         }
-        let body = self.encode(&self.types(endpoint)?, rows)?;
-        let sql = format!(
-            "INSERT INTO {} ({}) FORMAT RowBinaryWithNamesAndTypes",
-            self.table,
-            quoted(self.columns.iter().filter_map(Value::as_bytes), ", ")
-        );
-        let exchange = Exchange::start(endpoint, None, |client, _| async move {
-            let mut insert = client.insert_formatted_with(sql);
-            insert.send(body.into()).await?;
-            insert.end().await
-        })?;
-        match Exchange::receive(&exchange, None).map_err(|Thrown| Failed::MayBeWritten)? {
-            Some(Err(error)) => {
-                exchange.fail(&error, false).throw();
-                Err(if was_refused(&error) { Failed::Unwritten } else { Failed::MayBeWritten })
-            }
-            _ => Ok(exchange.finish(None)),
+        let types = self.types(endpoint, settings.clone())?;
+        let zone = endpoint.zone(&settings).unwrap_or_else(|| "UTC".into());
+        let columns = quoted(self.columns.iter().filter_map(Value::as_bytes), ", ");
+        let sql = format!("INSERT INTO {} ({columns}) FORMAT RowBinaryWithNamesAndTypes", self.table);
+        let Some(file) = self.encode(&sql, &types, &zone, rows)? else { return Ok(()) };
+        if sql.len() >= LONGEST_SQL {
+            settings.suggest("max_query_size", 2 * sql.len());
         }
+        if types.iter().any(|(_, kind)| kind.has_json()) {
+            settings.set("input_format_binary_read_json_as_string", 1);
+            settings.keep_json_strings();
+        }
+        let request = Request { settings: settings.0, content: Content::Rows(Arc::new(Mutex::new(file))) };
+        let (exchange, mut answer) = (Exchange::start(endpoint, sql.as_str().into(), request)?, Vec::new());
+        let failure = loop {
+            match Exchange::receive(&exchange, None).map_err(|Thrown| Failed::MayBeWritten)? {
+                None | Some(Message::Head(_)) => {}
+                // An insert has no result, so this can only be an error.
+                Some(Message::Bytes(chunk)) => answer.extend(chunk),
+                Some(_) if !answer.is_empty() => break Failure::Refused(String::from_utf8_lossy(&answer).into()),
+                Some(Message::Failure(failure)) => break failure,
+                Some(Message::End) => {
+                    exchange.finish(None, None);
+                    return Ok(());
+                }
+            }
+        };
+        exchange.fail(&failure, false).throw();
+        Err(if was_refused(&failure) { Failed::Unwritten } else { Failed::MayBeWritten })
     }
 }
 
 /// A materialized view runs when the table itself has the rows.
-fn was_refused(error: &Error) -> bool {
-    match error {
-        Error::BadResponse(text) => {
+fn was_refused(failure: &Failure) -> bool {
+    match failure {
+        Failure::Refused(text) => {
             server_code(text).is_some_and(|code| REFUSALS.contains(&code)) && !text.contains("pushing to view")
         }
-        _ => is_refusal_to_connect(error),
+        Failure::Unsendable(_) | Failure::Unreachable(_) => true,
+        Failure::Broken(_) => false,
     }
 }

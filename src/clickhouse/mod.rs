@@ -1,37 +1,36 @@
-//! `Async\ClickHouse\Client`, on ClickHouse's own HTTP client and the one `Async\Pool`.
+//! `Async\ClickHouse\Client`, over HTTP and on the one `Async\Pool`.
 //!
 //! Requests run on tokio's thread and hand over bytes. Rows become PHP values, and PHP values bytes, on the PHP thread.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod batch;
+mod buffer;
 mod client;
 mod config;
 mod connection;
 mod decode;
+mod dynamic;
 mod encode;
+mod exceptions;
+mod http;
 mod insert;
+mod moment;
 mod parameters;
+mod reader;
 mod result;
+mod settings;
+mod sql;
+mod tls;
 mod types;
 mod values;
-
-use crate::zend::{Class, exception};
-
-static CLICKHOUSE_EXCEPTION: Class = Class::named("Async\\ClickHouse\\ClickHouseException");
-static CONNECTION_EXCEPTION: Class = Class::named("Async\\ClickHouse\\ConnectionException");
-static SERVER_EXCEPTION: Class = Class::named("Async\\ClickHouse\\ServerException");
-static PROTOCOL_EXCEPTION: Class = Class::named("Async\\ClickHouse\\ProtocolException");
 
 pub fn end_request() {
     values::Values::end_request();
 }
 
 pub fn declare() {
-    CLICKHOUSE_EXCEPTION.declare_subclass(&exception::RUNTIME);
-    for class in [&CONNECTION_EXCEPTION, &SERVER_EXCEPTION, &PROTOCOL_EXCEPTION] {
-        class.declare_subclass(&CLICKHOUSE_EXCEPTION);
-    }
+    exceptions::declare();
     connection::CONNECTION.register(|class| class);
     result::declare();
     batch::declare();

@@ -1,106 +1,178 @@
 //! Query parameters, as the text that the server parses for each `{name:Type}`. They never enter the SQL.
-
-use std::{collections::HashMap, fmt::Write};
+//!
+//! The server wraps or cuts what does not fit, so a value must pass the check that an insert makes.
 
 use super::{
+    decode::decimal,
+    encode::{decimal_units, elements_of, float_of, json_of, put},
+    moment::Moment,
+    sql::escape,
     types::{DEEPEST, Type},
-    values::{DATE_TIME, Moment},
+    values::DATE_TIME,
 };
 use crate::zend::Value;
 
-/// The types that the SQL gives its parameters. They tell a tuple from an array, and a date from a time.
-pub fn declared_types(sql: &str) -> HashMap<&str, Type> {
-    let declaration = |text| {
-        let (name, kind) = str::split_once(text, '}')?.0.split_once(':')?;
-        Some((name.trim(), Type::parse(kind.as_bytes())?))
-    };
-    sql.split('{').skip(1).filter_map(declaration).collect()
+pub struct Writer<'a> {
+    out: String,
+    /// The server's time zone, if it has named it yet.
+    zone: Option<&'a str>,
 }
 
-/// Escapes everything that is not printable UTF-8, so that any bytes can travel as text.
-pub fn escape(out: &mut String, bytes: &[u8], quote: &str) {
-    out.push_str(quote);
-    for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            let _ = match character {
-                '\\' | '\'' | '`' => write!(out, "\\{character}"),
-                '\0'..' ' => write!(out, "\\x{:02X}", character as u8),
-                _ => out.write_char(character),
-            };
-        }
-        chunk.invalid().iter().for_each(|byte| _ = write!(out, "\\x{byte:02X}"));
-    }
-    out.push_str(quote);
+/// The text for a parameter of that type, or of one that we do not know. `None` if the value does not fit.
+pub fn text_of(value: &Value, kind: Option<&Type>, zone: Option<&str>) -> Option<String> {
+    let mut writer = Writer { out: String::new(), zone };
+    writer.write(value, kind, 0).map(|()| writer.out)
 }
 
-/// `None` for a value that has no such text.
-pub fn write(out: &mut String, value: &Value, kind: Option<&Type>, depth: usize) -> Option<()> {
-    let kind = if let Some(Type::Nullable(inner)) = kind { Some(&**inner) } else { kind };
-    let is_number = matches!(kind, Some(Type::Int { .. } | Type::Decimal { .. } | Type::Float32 | Type::Float64));
-    let quote = if depth == 0 { "" } else { "'" };
-    if let Some(bytes) = value.as_bytes() {
-        let is_bare = is_number && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte));
-        escape(out, bytes, if is_bare { "" } else { quote });
-    } else if let Some(int) = value.long() {
-        escape(
-            out,
-            int.to_string().as_bytes(),
-            if matches!(kind, Some(Type::String | Type::FixedString(_))) { quote } else { "" },
-        );
-    } else if let Some(float) = value.double() {
-        out.push_str(&float.to_string().to_lowercase());
-    } else if let Some(flag) = value.bool() {
-        out.push(if flag { '1' } else { '0' });
-    } else if value.is_null() {
-        out.push_str(if depth == 0 { "\\N" } else { "NULL" });
-    } else if value.is_a(&DATE_TIME) {
-        escape(out, time_text(&Moment::of(value).ok()??, kind)?.as_bytes(), quote);
-    } else {
-        return (value.is_array() && depth < DEEPEST).then(|| write_array(out, value, kind, depth + 1))?;
-    }
-    Some(())
+/// A number or a flag, as text.
+fn scalar_text(value: &Value) -> Option<Value> {
+    let int = || value.long().or_else(|| value.bool().map(i64::from)).map(|int| int.to_string());
+    let text = int().or_else(|| value.double().map(|float| float.to_string().to_lowercase()));
+    text.map(|text| text.as_str().into()).or_else(|| value.is_string().then(|| value.clone()))
 }
 
-/// A Unix time means the same in every time zone. A short one would be taken for a year.
-fn time_text(moment: &Moment, kind: Option<&Type>) -> Option<String> {
-    let micros = moment.ticks(6);
-    Some(match kind {
-        Some(Type::Date | Type::Date32) => {
-            chrono::DateTime::from_timestamp(moment.days().checked_mul(86_400)?, 0)?.date_naive().to_string()
-        }
-        Some(Type::DateTime64(_)) => format!(
-            "{}{:010}.{:06}",
-            if micros < 0 { "-" } else { "" },
-            micros.abs() / 1_000_000,
-            micros.abs() % 1_000_000
-        ),
-        _ => format!("{:010}", moment.seconds),
-    })
-}
-
-fn write_array(out: &mut String, value: &Value, kind: Option<&Type>, depth: usize) -> Option<()> {
-    let is_list = || value.entries().zip(0..).all(|((key, _), index)| key.long() == Some(index));
-    let [open, close] = match kind {
-        Some(Type::Tuple(_)) => ['(', ')'],
-        Some(Type::Map(_)) => ['{', '}'],
-        None if !is_list() => ['{', '}'],
-        _ => ['[', ']'],
-    };
-    out.push(open);
-    for (index, (key, element)) in value.entries().enumerate() {
-        let (key_kind, element_kind) = match kind {
-            Some(Type::Tuple(elements)) => (None, elements.get(index)),
-            Some(Type::Map(pair)) => (Some(&pair[0]), Some(&pair[1])),
-            Some(Type::Array(element)) => (None, Some(&**element)),
-            _ => (None, None),
+impl Writer<'_> {
+    fn write(&mut self, value: &Value, kind: Option<&Type>, depth: usize) -> Option<()> {
+        let quote = if depth == 0 { "" } else { "'" };
+        let (text, quote) = match kind {
+            Some(Type::Nullable(_) | Type::Dynamic) | None if value.is_null() => {
+                self.out.push_str(if depth == 0 { "\\N" } else { "NULL" });
+                return Some(());
+            }
+            Some(Type::Nullable(inner)) => return self.write(value, Some(inner), depth),
+            Some(Type::Json(_)) => (json_of(value)?, quote),
+            Some(Type::Array(_) | Type::Tuple(..) | Type::Map(_) | Type::Dynamic) | None if value.is_array() => {
+                return (depth < DEEPEST).then(|| self.write_array(value, kind, depth + 1))?;
+            }
+            // The script has written the literal itself.
+            Some(Type::Array(_) | Type::Tuple(..) | Type::Map(_)) => {
+                self.out.push_str(str::from_utf8(value.as_bytes().filter(|_| depth == 0)?).ok()?);
+                return Some(());
+            }
+            Some(Type::Dynamic | Type::String) | None if value.is_a(&DATE_TIME) => {
+                (self.time(value, &Type::DateTime(None))?, quote)
+            }
+            Some(Type::Dynamic) | None => (scalar_text(value)?, if value.is_string() { quote } else { "" }),
+            Some(kind @ (Type::Date | Type::Date32 | Type::DateTime(_) | Type::DateTime64(..))) => {
+                (self.time(value, kind)?, quote)
+            }
+            Some(kind @ (Type::Int { .. } | Type::Float32 | Type::Float64 | Type::Decimal { .. } | Type::Bool)) => {
+                (number(value, kind)?.as_str().into(), "")
+            }
+            Some(kind) => (word(value, kind)?, quote),
         };
-        out.extend((index > 0).then_some(','));
-        if open == '{' {
-            write(out, &key, key_kind, depth)?;
-            out.push(':');
-        }
-        write(out, &element, element_kind, depth)?;
+        escape(&mut self.out, text.as_bytes()?, quote);
+        Some(())
     }
-    out.push(close);
-    Some(())
+
+    /// Text without an offset is left for the server to place. A Unix time means the same in every zone.
+    fn time(&self, value: &Value, kind: &Type) -> Option<Value> {
+        let (digits, own) = match kind {
+            Type::DateTime(own) => (0, own.as_deref()),
+            Type::DateTime64(digits, own) => (*digits, own.as_deref()),
+            _ => {
+                put(&mut Vec::new(), kind, value, "")?;
+                return Some(Moment::of_date(value)?.local_time()?.date().to_string().as_str().into());
+            }
+        };
+        let (zone, value) = (own.or(self.zone), from_digits(value).unwrap_or_else(|| value.clone()));
+        put(&mut Vec::new(), kind, &value, zone.unwrap_or("UTC"))?;
+        let moment = Moment::of(&value, zone.unwrap_or("UTC"))?;
+        let (ticks, per_second) = (moment.ticks(digits), 10_i128.pow(digits));
+        let fraction = |ticks: i128| if ticks == 0 { String::new() } else { format!(".{ticks:00$}", digits as usize) };
+        let on_clock = |time: chrono::NaiveDateTime| {
+            format!("{}{}", time.format("%Y-%m-%d %H:%M:%S"), fraction(ticks.rem_euclid(per_second)))
+        };
+        let text = match moment.wall_clock {
+            Some(time) => on_clock(time),
+            // The server loses the sign of a Unix time between -1 and 0.
+            None if (1 - per_second..0).contains(&ticks) => on_clock(moment.in_zone(zone?)?),
+            // A short one would be taken for a year.
+            None => format!(
+                "{}{:010}{}",
+                if ticks < 0 { "-" } else { "" },
+                ticks.abs() / per_second,
+                fraction(ticks.abs() % per_second)
+            ),
+        };
+        Some(text.as_str().into())
+    }
+
+    fn write_array(&mut self, value: &Value, kind: Option<&Type>, depth: usize) -> Option<()> {
+        let is_list = || value.entries().zip(0..).all(|((key, _), index)| key.long() == Some(index));
+        let ([open, close], entries): (_, Vec<_>) = match kind {
+            Some(Type::Tuple(elements, names)) => (
+                ['(', ')'],
+                elements_of(value, elements.len(), names)?
+                    .into_iter()
+                    .map(|element| (Value::null(), element))
+                    .collect(),
+            ),
+            Some(Type::Map(_)) => (['{', '}'], value.entries().collect()),
+            Some(Type::Dynamic) | None if !is_list() => (['{', '}'], value.entries().collect()),
+            _ => (['[', ']'], value.entries().collect()),
+        };
+        self.out.push(open);
+        for (index, (key, element)) in entries.iter().enumerate() {
+            let (key_kind, element_kind) = match kind {
+                Some(Type::Tuple(elements, _)) => (None, elements.get(index)),
+                Some(Type::Map(pair)) => (Some(&pair[0]), Some(&pair[1])),
+                Some(Type::Array(element)) => (None, Some(&**element)),
+                _ => (None, None),
+            };
+            self.out.extend((index > 0).then_some(','));
+            if open == '{' {
+                self.write(key, key_kind, depth)?;
+                self.out.push(':');
+            }
+            self.write(element, element_kind, depth)?;
+        }
+        self.out.push(close);
+        Some(())
+    }
+}
+
+/// The server also reads a number with a fraction or in a string as a Unix time.
+fn from_digits(value: &Value) -> Option<Value> {
+    let text = scalar_text(value).filter(|_| !value.is_bool())?.text();
+    let nanoseconds = i128::try_from(decimal_units(&text.as_str().into(), 30, 9).filter(|_| !value.is_long())?).ok()?;
+    let time = chrono::DateTime::from_timestamp(
+        nanoseconds.div_euclid(1_000_000_000).try_into().ok()?,
+        nanoseconds.rem_euclid(1_000_000_000) as u32,
+    )?;
+    Some(time.to_rfc3339().as_str().into())
+}
+
+fn number(value: &Value, kind: &Type) -> Option<String> {
+    let text = scalar_text(value)?;
+    let fits = |value: &Value| put(&mut Vec::new(), kind, value, "");
+    match *kind {
+        Type::Bool => match &*text.text().to_ascii_lowercase() {
+            "1" | "true" | "yes" | "on" | "t" | "y" => Some("true".into()),
+            "0" | "false" | "no" | "off" | "f" | "n" => Some("false".into()),
+            _ => None,
+        },
+        Type::Decimal { precision, scale } => {
+            let units = decimal_units(if value.is_double() { value } else { &text }, precision, scale as usize)?;
+            let digits = decimal(units, scale as usize);
+            Some(if scale > 0 { digits.trim_end_matches('0').trim_end_matches('.').to_owned() } else { digits })
+        }
+        Type::Int { .. } => fits(&text).map(|()| text.text().trim_start_matches('+').to_owned()),
+        _ => {
+            let float = fits(&text).and(float_of(&text))?;
+            let text = if matches!(kind, Type::Float32) { format!("{:?}", float as f32) } else { format!("{float:?}") };
+            Some(text.trim_end_matches(".0").to_lowercase())
+        }
+    }
+}
+
+/// For the types whose values are written as strings.
+fn word(value: &Value, kind: &Type) -> Option<Value> {
+    let text = scalar_text(value)?;
+    match kind {
+        Type::Uuid => Some(text.text().parse::<uuid::Uuid>().ok()?.to_string().as_str().into()),
+        _ if put(&mut Vec::new(), kind, &text, "").is_some() => Some(text),
+        Type::Enum { names, .. } => names.get(&text.text().parse().ok()?).map(|name| Value::bytes(name)),
+        _ => None,
+    }
 }

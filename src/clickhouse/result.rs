@@ -5,55 +5,37 @@ use std::{
     time::Duration,
 };
 
-use clickhouse::error::Error;
-
 use super::{
-    CLICKHOUSE_EXCEPTION, PROTOCOL_EXCEPTION,
-    connection::{Endpoint, Exchange},
-    decode::{Decoded, Problem, Reader},
+    buffer::Buffer,
+    connection::{Endpoint, Exchange, Message, reporting},
+    exceptions::{CLICKHOUSE_EXCEPTION, PROTOCOL_EXCEPTION},
+    http::{Content, Failure, Head, Request},
+    reader::{Decoded, Problem, Reader},
+    settings::Settings,
     types::Type,
     values::Values,
 };
 use crate::runtime::{Gate, Runtime};
+use crate::turn::Precedence;
 use crate::zend::{
-    Array, Exception, Iterable, Native, NativeClass, Result, Shared, Slot, Tracer, Value, exception, handler,
+    Array, Exception, Iterable, Native, NativeClass, Result, Shared, Slot, Tracer, Value, engine, exception, handler,
 };
 
 pub static RESULT: NativeClass<Rows> = NativeClass::named("Async\\ClickHouse\\Result");
 
-/// The server writes an error into the stream after this mark, then cuts the stream.
-const ERROR_MARK: &[u8] = b"\r\n__exception__\r\n";
-/// The mark is data after all if this much follows it.
-const LONGEST_ERROR: usize = 32 * 1024;
 /// A row larger than this is tried again only when twice as much has come, so that its cost stays linear.
 const LARGE_ROW: usize = 1 << 20;
 /// How long `fetchOne()` waits for the end of the stream, which saves the connection.
 const PATIENCE_FOR_END: Duration = Duration::from_millis(50);
-
-#[derive(Default)]
-struct Buffer {
-    bytes: Vec<u8>,
-    read: usize,
-    /// Bytes from here on may be the start of an error.
-    trusted: usize,
-}
-
-impl Buffer {
-    fn append(&mut self, chunk: &[u8]) {
-        self.bytes.drain(..self.read);
-        self.trusted -= std::mem::take(&mut self.read);
-        self.bytes.extend_from_slice(chunk);
-        let from = self.trusted.max(self.bytes.len().saturating_sub(LONGEST_ERROR));
-        let may_be_mark = |start: &usize| self.bytes[*start..].iter().zip(ERROR_MARK).all(|(byte, mark)| byte == mark);
-        self.trusted = (from..self.bytes.len()).find(may_be_mark).unwrap_or(self.bytes.len());
-    }
-}
 
 pub struct Rows {
     exchange: Shared<Exchange>,
     /// Taken out while a row is being made, which allocates.
     buffer: Slot<Buffer>,
     columns: RefCell<Vec<(Value, Type)>>,
+    head: RefCell<Head>,
+    /// The server has run the whole query before it began to answer.
+    was_buffered: bool,
     has_ended: Cell<bool>,
     is_closed: Cell<bool>,
     /// Thrown again by every later fetch, so that the result never looks complete.
@@ -90,6 +72,7 @@ pub fn declare() {
             .method("fetch(): ?array", handler!(|args| RESULT.this(args)?.next()))
             .method("fetchAll(): array", handler!(|args| RESULT.this(args)?.fetch_all()))
             .method("fetchOne(): mixed", handler!(|args| RESULT.this(args)?.fetch_one()))
+            .method("summary(): array", handler!(|args| RESULT.this(args)?.summary()))
             .iterable()
     });
     RESULT.make_iterable();
@@ -97,23 +80,23 @@ pub fn declare() {
 
 impl Rows {
     /// Returns when the columns are known, or the statement has completed.
-    pub fn query(endpoint: &Endpoint, sql: String, settings: Vec<(String, String)>) -> Result<Value> {
-        let id = settings.iter().find(|(name, _)| name == "query_id").map(|(_, id)| id.clone());
-        let exchange = Exchange::start(endpoint, id, |client, sender| async move {
-            let query = settings
-                .into_iter()
-                .fold(client.query_raw(&sql), |query, (name, value)| query.with_setting(name, value));
-            let mut cursor = query.fetch_bytes("RowBinaryWithNamesAndTypes")?;
-            while let Some(chunk) = cursor.next().await? {
-                sender.send(Ok(Some(chunk))).await.map_err(|_| Error::TimedOut)?;
-            }
-            Ok(())
-        })?;
+    pub fn query(
+        endpoint: &Endpoint,
+        sql: String,
+        parameters: Vec<(String, String)>,
+        settings: Settings,
+    ) -> Result<Value> {
+        let (was_buffered, has_own_zone) =
+            (settings.get("wait_end_of_query") == Some("1"), settings.get("session_timezone").is_some());
+        let (text, content) = (sql.as_str().into(), Content::Query(sql, parameters));
+        let exchange = Exchange::start(endpoint, text, Request { settings: settings.0, content })?;
         let buffer = Some(Buffer::default()).into();
         let rows = Shared::new(Self {
             exchange,
             buffer,
             columns: RefCell::default(),
+            head: RefCell::default(),
+            was_buffered,
             has_ended: Cell::new(false),
             is_closed: Cell::new(false),
             failure: Slot::default(),
@@ -127,6 +110,9 @@ impl Rows {
                 .map(|(name, kind)| (Value::bytes(name), Value::bytes(kind)))
                 .collect::<Vec<_>>())
         })?;
+        if !has_own_zone {
+            endpoint.config.zone.replace(rows.head.borrow().zone.clone());
+        }
         let column = |(name, kind): (Value, Value)| match Type::parse(kind.as_bytes().unwrap_or_default()) {
             Some(parsed) => Ok((name, parsed)),
             None => Err(unsupported(&name, &kind)),
@@ -139,10 +125,10 @@ impl Rows {
     fn in_turn<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let runtime = Runtime::get();
         let task = runtime.current();
-        self.gate.enter(runtime, &task, "a ClickHouse result")?;
+        self.gate.enter(&task, Precedence::InLine, "a ClickHouse result")?;
         let outcome = self.failure.get().map_or_else(body, |failure| Err(failure.throw()));
-        self.gate.leave(runtime, &task);
-        outcome
+        self.gate.leave(&task);
+        reporting(outcome)
     }
 
     #[inline]
@@ -152,7 +138,7 @@ impl Rows {
             let mut row = Array::with_capacity(columns.len());
             columns
                 .iter()
-                .try_for_each(|(name, kind)| reader.value(kind, values).map(|value| row.set(name, value)))
+                .try_for_each(|(name, kind)| reader.value(kind, &*values).map(|value| row.set(name, value)))
                 .map(|()| row.into())
         })?;
         exception::check().map(|()| row)
@@ -169,10 +155,24 @@ impl Rows {
                     Err(CLICKHOUSE_EXCEPTION.throw("Cannot read the result: an earlier fetch has not returned"))
                 };
             };
-            let mut reader = Reader(&buffer.bytes[buffer.read..buffer.trusted]);
+            let mut reader = Reader(buffer.trusted());
             let (available, outcome) =
                 (reader.0.len(), if reader.0.is_empty() { Err(Problem::Incomplete) } else { read(&mut reader) });
-            buffer.read += if outcome.is_ok() { available - reader.0.len() } else { 0 };
+            buffer.consume(if outcome.is_ok() { available - reader.0.len() } else { 0 });
+            if outcome.is_err()
+                && self.has_ended.get()
+                && let Some(text) = buffer.error(false)
+            {
+                let is_value = buffer.trust_item(|bytes| {
+                    let mut reader = Reader(bytes);
+                    read(&mut reader).ok().map(|_| bytes.len() - reader.0.len())
+                });
+                if !is_value {
+                    return Err(self.remember(self.exchange.fail(&Failure::Refused(text), true)));
+                }
+                self.buffer.set(buffer);
+                continue;
+            }
             self.buffer.set(buffer);
             let problem = match outcome {
                 Ok(item) => return Ok(Some(item)),
@@ -182,7 +182,12 @@ impl Rows {
                         Err(thrown) => return Err(thrown),
                     }
                 }
-                Err(Problem::Incomplete) if available == 0 => return Ok(self.close()).map(|()| None),
+                Err(Problem::Incomplete)
+                    if available == 0 && !self.buffer.peek(Buffer::holds_back).unwrap_or_default() =>
+                {
+                    self.close();
+                    return Ok(None);
+                }
                 Err(Problem::Incomplete) => "it ends in the middle of a row",
                 Err(Problem::Malformed(problem)) => problem,
             };
@@ -217,17 +222,15 @@ impl Rows {
         let (mut buffer, mut length) = (self.buffer.take().unwrap_or_default(), 0);
         match message {
             None => {}
-            Some(Ok(Some(chunk))) => (length, ()) = (chunk.len(), buffer.append(&chunk)),
-            Some(Ok(None)) => (buffer.trusted, _) = (buffer.bytes.len(), self.has_ended.replace(true)),
-            Some(Err(error)) => {
-                // The HTTP client misses an error that straddles two chunks, and reports only the cut.
-                let text = String::from_utf8_lossy(&buffer.bytes[buffer.trusted..]);
-                let written = text
-                    .find("Code: ")
-                    .and_then(|start| text[start..].lines().next())
-                    .map(|line| Error::BadResponse(line.into()));
-                let error = if matches!(error, Error::BadResponse(_)) { error } else { written.unwrap_or(error) };
-                return Err(self.remember(self.exchange.fail(&error, !buffer.bytes.is_empty())));
+            Some(Message::Head(head)) => {
+                head.tag.iter().for_each(|tag| buffer.expect_tag(tag));
+                self.head.replace(head);
+            }
+            Some(Message::Bytes(chunk)) => (length, ()) = (chunk.len(), buffer.append(&chunk)),
+            Some(Message::End) => ((), _) = (buffer.end(), self.has_ended.replace(true)),
+            Some(Message::Failure(failure)) => {
+                let failure = buffer.error(true).map_or(failure, Failure::Refused);
+                return Err(self.remember(self.exchange.fail(&failure, !buffer.is_unused())));
             }
         }
         self.buffer.set(buffer);
@@ -239,10 +242,21 @@ impl Rows {
         self.buffer.take();
         self.is_closed.set(true);
         if self.has_ended.get() || self.exchange.has_just_ended() {
-            self.exchange.finish(None)
+            self.exchange.finish(None, None)
         } else {
             self.exchange.abandon()
         }
+    }
+
+    /// The server counts only until it begins to answer.
+    fn summary(&self) -> Result<Array> {
+        let text = self.head.borrow().summary.as_deref().map(Value::from);
+        let counts = text.and_then(|text| engine::call_function("json_decode", &[text, true.into()])).transpose()?;
+        let count = |name| counts.as_ref()?.field(name)?.text().parse::<i64>().ok();
+        let summary = ["read_rows", "read_bytes", "written_rows", "written_bytes"]
+            .into_iter()
+            .fold(Array::new(), |all, name| all.with(name, count(name)));
+        Ok(summary.with("complete", self.was_buffered || self.columns.borrow().is_empty()))
     }
 
     pub fn fetch_all(&self) -> Result<Array> {

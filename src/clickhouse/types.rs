@@ -13,10 +13,16 @@ pub const DEEPEST: usize = 32;
 pub enum Type {
     Nothing,
     Bool,
-    Int { bytes: usize, signed: bool },
+    Int {
+        bytes: usize,
+        signed: bool,
+    },
     Float32,
     Float64,
-    Decimal { precision: u32, scale: u32 },
+    Decimal {
+        precision: u32,
+        scale: u32,
+    },
     String,
     FixedString(usize),
     Uuid,
@@ -24,13 +30,23 @@ pub enum Type {
     Ipv6,
     Date,
     Date32,
-    DateTime,
-    DateTime64(u32),
-    Enum { bytes: usize, names: BTreeMap<i64, Vec<u8>>, numbers: BTreeMap<Vec<u8>, i64> },
+    /// With its time zone, unless that is the server's.
+    DateTime(Option<String>),
+    DateTime64(u32, Option<String>),
+    Enum {
+        bytes: usize,
+        names: BTreeMap<i64, Vec<u8>>,
+        numbers: BTreeMap<Vec<u8>, i64>,
+    },
     Nullable(Box<Type>),
     Array(Box<Type>),
-    Tuple(Vec<Type>),
+    /// With a name for each element, or for none.
+    Tuple(Vec<Type>, Vec<Vec<u8>>),
     Map(Box<[Type; 2]>),
+    /// With the paths that have a type of their own. The others are dynamic.
+    Json(BTreeMap<Vec<u8>, Type>),
+    /// Each value brings its type.
+    Dynamic,
 }
 
 pub fn decimal_bytes(precision: u32) -> usize {
@@ -46,7 +62,59 @@ impl Type {
     /// `None` for a type that is not supported.
     pub fn parse(name: &[u8]) -> Option<Self> {
         let mut parser = Parser(name);
-        parser.any(0).filter(|_| parser.0.trim_ascii().is_empty())
+        parser.any(0).filter(|_| skip_blanks(parser.0).is_empty())
+    }
+
+    pub fn decimal(precision: u32, scale: u32) -> Option<Self> {
+        (precision <= 76 && scale <= precision).then_some(Self::Decimal { precision, scale })
+    }
+
+    pub fn has_json(&self) -> bool {
+        match self {
+            Self::Nullable(inner) | Self::Array(inner) => inner.has_json(),
+            Self::Tuple(elements, _) => elements.iter().any(Self::has_json),
+            Self::Map(pair) => pair[1].has_json(),
+            other => matches!(other, Self::Json(_)),
+        }
+    }
+}
+
+/// People write these in parameters, and the server takes them in any case.
+fn spelled_out(name: &str) -> &str {
+    match &*name.to_ascii_lowercase() {
+        "bool" | "boolean" => "Bool",
+        "tinyint" | "int1" | "byte" => "Int8",
+        "smallint" => "Int16",
+        "int" | "integer" | "mediumint" => "Int32",
+        "bigint" | "signed" => "Int64",
+        "unsigned" => "UInt64",
+        "float" | "real" | "single" => "Float32",
+        "double" => "Float64",
+        "text" | "varchar" | "char" | "blob" => "String",
+        "decimal" | "dec" | "numeric" | "fixed" => "Decimal",
+        "decimal32" => "Decimal32",
+        "decimal64" => "Decimal64",
+        "decimal128" => "Decimal128",
+        "decimal256" => "Decimal256",
+        "date" => "Date",
+        "date32" => "Date32",
+        "datetime" | "datetime32" | "timestamp" => "DateTime",
+        "datetime64" => "DateTime64",
+        "inet4" => "IPv4",
+        "inet6" => "IPv6",
+        "json" => "JSON",
+        _ => name,
+    }
+}
+
+fn skip_blanks(mut text: &[u8]) -> &[u8] {
+    loop {
+        let (rest, end): (_, &[u8]) = match text.trim_ascii_start() {
+            [b'/', b'*', rest @ ..] => (rest, b"*/"),
+            [b'-', b'-', rest @ ..] => (rest, b"\n"),
+            text => return text,
+        };
+        text = rest.windows(end.len()).position(|part| part == end).map_or(&[], |found| &rest[found + end.len()..]);
     }
 }
 
@@ -54,7 +122,7 @@ struct Parser<'a>(&'a [u8]);
 
 impl<'a> Parser<'a> {
     fn word(&mut self) -> &'a str {
-        let text = self.0.trim_ascii_start();
+        let text = skip_blanks(self.0);
         let (word, rest) =
             text.split_at(text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte)).count());
         self.0 = rest;
@@ -62,7 +130,7 @@ impl<'a> Parser<'a> {
     }
 
     fn take(&mut self, symbol: u8) -> Option<()> {
-        self.0 = self.0.trim_ascii_start().strip_prefix(&[symbol])?;
+        self.0 = skip_blanks(self.0).strip_prefix(&[symbol])?;
         Some(())
     }
 
@@ -99,38 +167,91 @@ impl<'a> Parser<'a> {
     }
 
     /// An element of a tuple may have a name before its type.
-    fn element(&mut self, depth: usize) -> Option<Type> {
+    fn element(&mut self, depth: usize) -> Option<(Option<Vec<u8>>, Type)> {
         let start = self.0;
-        let is_named = (self.quoted(b'`').is_some() || !self.word().is_empty()) && !self.0.starts_with(b"(");
-        if !is_named || !self.0.trim_ascii_start().first().is_some_and(u8::is_ascii_alphabetic) {
+        let name = self.name().filter(|_| skip_blanks(self.0).first().is_some_and(u8::is_ascii_alphabetic));
+        if name.is_none() {
             self.0 = start;
         }
-        self.any(depth)
+        Some((name, self.any(depth)?))
+    }
+
+    fn name(&mut self) -> Option<Vec<u8>> {
+        self.quoted(b'`')
+            .or_else(|| self.quoted(b'"'))
+            .or_else(|| Some(self.word().as_bytes().to_vec()).filter(|word| !word.is_empty()))
+    }
+
+    fn tuple(&mut self, depth: usize) -> Option<Type> {
+        let (names, elements): (Vec<_>, _) = self.list(|parser| parser.element(depth))?.into_iter().unzip();
+        Some(Type::Tuple(elements, names.into_iter().collect::<Option<_>>().unwrap_or_default()))
+    }
+
+    fn zone(&mut self) -> Option<String> {
+        String::from_utf8(self.quoted(b'\'')?).ok()
+    }
+
+    fn path(&mut self) -> Option<Vec<u8>> {
+        let mut path = self.name()?;
+        while self.take(b'.').is_some() {
+            path.push(b'.');
+            path.extend(self.name()?);
+        }
+        Some(path)
+    }
+
+    /// A limit, a path to skip, or a path with its type.
+    fn json_argument(&mut self, depth: usize) -> Option<Option<(Vec<u8>, Type)>> {
+        let is_skip = skip_blanks(self.0).starts_with(b"SKIP ");
+        let path = self.path()?;
+        if is_skip {
+            return self.path().map(|_| self.quoted(b'\'')).map(|_| None);
+        }
+        if self.take(b'=').is_some() {
+            return self.number::<u64>().map(|_| None);
+        }
+        Some(Some((path, self.any(depth)?)))
     }
 
     fn any(&mut self, depth: usize) -> Option<Type> {
-        let (name, depth) = (self.word(), Some(depth + 1).filter(|depth| *depth <= DEEPEST)?);
-        if self.take(b'(').is_none() {
-            return plain(name);
+        let (name, depth) = (spelled_out(self.word()), Some(depth + 1).filter(|depth| *depth <= DEEPEST)?);
+        if self.take(b'(').is_none() || self.take(b')').is_some() {
+            let (kind, before) = (plain(name)?, self.0);
+            return Some(match (kind, &*self.word().to_ascii_lowercase()) {
+                (Type::Int { bytes, .. }, sign @ ("signed" | "unsigned")) => {
+                    Type::Int { bytes, signed: sign == "signed" }
+                }
+                (kind, _) => {
+                    self.0 = before;
+                    kind
+                }
+            });
         }
         let parsed = match name {
             "Nullable" => Type::Nullable(self.any(depth)?.into()),
             "Array" => Type::Array(self.any(depth)?.into()),
             "LowCardinality" => self.any(depth)?,
             "SimpleAggregateFunction" => (self.word(), self.take(b',')?, self.any(depth)?).2,
-            "Tuple" => Type::Tuple(self.list(|parser| parser.element(depth))?),
-            "Nested" => Type::Array(Type::Tuple(self.list(|parser| parser.element(depth))?).into()),
+            "Tuple" => self.tuple(depth)?,
+            "Nested" => Type::Array(self.tuple(depth)?.into()),
+            "JSON" => Type::Json(self.list(|parser| parser.json_argument(depth))?.into_iter().flatten().collect()),
+            "Dynamic" => self.json_argument(depth).map(|_| Type::Dynamic)?,
             "Map" => Type::Map(Box::new(self.list(|parser| parser.any(depth))?.try_into().ok()?)),
             "FixedString" => Type::FixedString(self.number().filter(|length| (1..1 << 24).contains(length))?),
-            "Decimal" => {
-                let (precision, (), scale) = (self.number()?, self.take(b',')?, self.number()?);
-                (precision <= 76 && scale <= precision).then_some(Type::Decimal { precision, scale })?
+            "Decimal" | "Decimal32" | "Decimal64" | "Decimal128" | "Decimal256" => {
+                let (precision, scale) = match (name, self.number()?) {
+                    ("Decimal32", scale) => (9, scale),
+                    ("Decimal64", scale) => (18, scale),
+                    ("Decimal128", scale) => (38, scale),
+                    ("Decimal256", scale) => (76, scale),
+                    (_, precision) => (precision, self.take(b',').map_or(Some(0), |()| self.number())?),
+                };
+                Type::decimal(precision, scale)?
             }
-            "DateTime" => self.quoted(b'\'').map(|_| Type::DateTime)?,
+            "DateTime" => Type::DateTime(Some(self.zone()?)),
             "DateTime64" => {
                 let digits = self.number().filter(|digits| *digits <= 9)?;
-                self.take(b',').map_or(Some(Vec::new()), |()| self.quoted(b'\''))?;
-                Type::DateTime64(digits)
+                Type::DateTime64(digits, self.take(b',').map_or(Some(None), |()| self.zone().map(Some))?)
             }
             "Enum8" | "Enum16" => {
                 let cases =
@@ -146,12 +267,18 @@ impl<'a> Parser<'a> {
 
 fn plain(name: &str) -> Option<Type> {
     let int = |bytes, signed| Type::Int { bytes, signed };
+    match name {
+        "Nothing" => return Some(Type::Nothing),
+        "JSON" => return Some(Type::Json(BTreeMap::new())),
+        "Dynamic" => return Some(Type::Dynamic),
+        "Decimal" => return Type::decimal(10, 0),
+        "DateTime64" => return Some(Type::DateTime64(3, None)),
+        _ => {}
+    }
     // The crate reads these by their prefix, and would look for arguments that are not there.
-    let takes_arguments = name.len() > 8
-        || name.starts_with(['A', 'E', 'M', 'N', 'T', 'V']) && name != "Nothing"
-        || name.starts_with("Dec");
+    let takes_arguments =
+        name.len() > 8 || name.starts_with(['A', 'E', 'J', 'M', 'N', 'T', 'V']) || name.starts_with("Dec");
     Some(match Some(name).filter(|_| !takes_arguments).map(Node::new)? {
-        _ if name == "Nothing" => Type::Nothing,
         Ok(Node::Bool) => Type::Bool,
         Ok(Node::UInt8) => int(1, false),
         Ok(Node::UInt16) => int(2, false),
@@ -173,7 +300,7 @@ fn plain(name: &str) -> Option<Type> {
         Ok(Node::IPv6) => Type::Ipv6,
         Ok(Node::Date) => Type::Date,
         Ok(Node::Date32) => Type::Date32,
-        Ok(Node::DateTime(_)) => Type::DateTime,
+        Ok(Node::DateTime(_)) => Type::DateTime(None),
         _ => return None,
     })
 }

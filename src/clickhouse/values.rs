@@ -1,7 +1,10 @@
-//! PHP's side of the values: making them for the decoder, and reading dates.
+//! PHP's side of the values: making them for the decoder.
 
-use super::decode::{Builder, SECONDS_A_DAY};
-use crate::zend::{Array, Class, Result, Slot, Value, exception, request_local};
+use super::{
+    decode::{Builder, SECONDS_A_DAY},
+    exceptions::CLICKHOUSE_EXCEPTION,
+};
+use crate::zend::{Array, Class, Result, Slot, Value, request_local};
 
 pub static IMMUTABLE: Class = Class::named("DateTimeImmutable");
 static ZONE: Class = Class::named("DateTimeZone");
@@ -14,23 +17,23 @@ pub struct Values {
 }
 request_local!(Values);
 
-/// Text without a zone is in UTC.
-fn parse_time(text: Value) -> Result<Value> {
+/// Text without an offset is read in the zone of that name.
+pub fn parse_time(text: Value, name: &str) -> Result<Value> {
     let (zone, time) = (ZONE.instantiate()?, IMMUTABLE.instantiate()?);
-    zone.call_method("__construct", &["UTC".into()])?;
+    zone.call_method("__construct", &[name.into()])?;
     time.call_method("__construct", &[text, zone]).map(|_| time)
 }
 
 impl Values {
     pub fn end_request() {
-        Self::existing().inspect(|values| drop(values.last.take()));
+        Self::with_existing(|values| values.last.take());
     }
 
     fn make_time(&self, seconds: i64, microseconds: u32) -> Result<Value> {
         let base = match self.last.get() {
             Some((moment, last)) if moment == (seconds, microseconds) => return Ok(last),
             Some((_, last)) => last,
-            None => parse_time("today".into())?,
+            None => parse_time("today".into(), "UTC")?,
         };
         let mut time = base.call_method("settimestamp", &[seconds.into()])?;
         if microseconds > 0 {
@@ -96,7 +99,7 @@ impl Builder for Values {
                 value,
             ),
             Some(_) => {
-                super::CLICKHOUSE_EXCEPTION.throw("A map whose keys are arrays or tuples cannot be a PHP array");
+                CLICKHOUSE_EXCEPTION.throw("A map whose keys are arrays or tuples cannot be a PHP array");
             }
         }
     }
@@ -108,42 +111,4 @@ impl Builder for Values {
 
 fn trim_time(text: Value) -> Value {
     text.text().trim_end_matches(".000000").trim_end_matches(" 00:00:00").into()
-}
-
-pub struct Moment {
-    pub seconds: i64,
-    pub microseconds: i64,
-    /// Of its own time zone, which decides on what day it falls.
-    offset: i64,
-}
-
-impl Moment {
-    /// From a `DateTimeInterface`, a Unix time, or text that starts with a date. `None` for anything else.
-    pub fn of(value: &Value) -> Result<Option<Self>> {
-        if let Some(seconds) = value.long() {
-            return Ok(Some(Self { seconds, microseconds: 0, offset: 0 }));
-        }
-        let starts_with_date = |text: &[u8]| {
-            text.get(..10).and_then(|date| str::from_utf8(date).ok()?.parse::<chrono::NaiveDate>().ok()).is_some()
-        };
-        let time = match value.as_bytes() {
-            Some(text) if starts_with_date(text) => exception::catch(parse_time(value.clone())).ok(),
-            _ => value.is_a(&DATE_TIME).then(|| value.clone()),
-        };
-        let Some(time) = time else { return Ok(None) };
-        let text = time.call_method("format", &["U u Z".into()])?.text();
-        let mut numbers = text.split(' ').map(|number| number.parse().ok());
-        Ok((|| Some(Self { seconds: numbers.next()??, microseconds: numbers.next()??, offset: numbers.next()?? }))())
-    }
-
-    pub fn days(&self) -> i64 {
-        self.seconds.saturating_add(self.offset).div_euclid(SECONDS_A_DAY)
-    }
-
-    /// In units of so many digits after the point.
-    pub fn ticks(&self, digits: u32) -> i128 {
-        (i128::from(self.seconds) * 1_000_000 + i128::from(self.microseconds))
-            .saturating_mul(10_i128.pow(digits))
-            .div_euclid(1_000_000)
-    }
 }

@@ -1,13 +1,18 @@
 //! Calls on client objects. Tasks take turns on one connection, and a task keeps its turn through a transaction.
 
+#![forbid(unsafe_code)]
+
 use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 
+use super::call::{self, pass_on};
 use crate::runtime::{Attachment, Gate, OnInterrupt, Runtime, Task};
+use crate::turn::Precedence;
 use crate::zend::{
-    Result, Shared, Slot, Value,
+    Result, Shared, Value,
     exception::{self, ERROR},
+    fiber::ScriptFiber,
     request_local,
     wrap::{Wrapped, Wrapper},
 };
@@ -26,6 +31,16 @@ pub(super) trait Client: Sync {
     const ON_INTERRUPT: OnInterrupt = OnInterrupt::Sever;
     /// Whether it connects again by itself after an interrupted call.
     const RECONNECTS: bool = false;
+
+    /// Throws unless the structs that this client mirrors are what it takes them for.
+    fn check_layout() -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether calls must come through here even after the last task has ended.
+    fn needs_care() -> bool {
+        false
+    }
 
     /// The object that a call is about.
     fn handle(call: &Wrapped) -> Option<Value> {
@@ -59,8 +74,16 @@ pub(super) trait Client: Sync {
 
     /// Runs the call. A client may do something about an interruption.
     fn proceed(call: &Wrapped, task: &Task, _handle: Option<&Value>) -> Result<()> {
-        super::call(task, Self::ON_INTERRUPT, || call.proceed()).1
+        call::call(task, Self::ON_INTERRUPT, || call.proceed()).1
     }
+
+    /// Runs a call that must not yield.
+    fn block(call: &Wrapped, _handle: Option<&Value>) -> Result<()> {
+        pass_on(call)
+    }
+
+    /// A close that had to be put off has run, past every wrapper.
+    fn closed_late() {}
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,85 +102,96 @@ type Probe = fn(&Value) -> Option<bool>;
 
 pub(super) struct OnClient<C>(pub Act, pub C);
 
+/// A connection that tasks are taking turns on.
 #[derive(Default)]
-pub(super) struct Turn {
+struct Contended {
     key: usize,
-    /// Held for a call, and beyond it by `keeper`.
-    pub(super) turn: Gate,
-    /// Held for a call only.
-    inside: Gate,
-    keeper: Slot<Shared<Task>>,
+    gate: Gate,
     /// A call was interrupted, or the keeper has ended with the connection still engaged.
     left_engaged: Cell<bool>,
     is_set_up: Cell<bool>,
+    /// Where the call under way runs.
+    fiber: Cell<ScriptFiber>,
     /// The handles of the waiting tasks, through which the keeper can look at the connection when it parks.
     witnesses: RefCell<Vec<(Value, Probe)>>,
 }
 
 #[derive(Default)]
-struct Turns(RefCell<HashMap<usize, Shared<Turn>>>);
-request_local!(Turns);
+struct AllContended(RefCell<HashMap<usize, Shared<Contended>>>);
+request_local!(AllContended);
 
-impl Turn {
-    #[cfg(mysqlnd)]
-    pub(super) fn find(key: usize) -> Option<Shared<Self>> {
-        Turns::existing()?.0.borrow().get(&key).cloned()
-    }
-
+impl Contended {
     fn of(key: usize) -> Shared<Self> {
-        Turns::get().0.borrow_mut().entry(key).or_insert_with(|| Shared::new(Self { key, ..Self::default() })).clone()
+        let new = || Shared::new(Self { key, ..Self::default() });
+        AllContended::with(|all| all.0.borrow_mut().entry(key).or_insert_with(new).clone())
     }
 
-    fn keep(this: &Shared<Self>, runtime: &Runtime, task: &Shared<Task>) -> Result<()> {
-        if !this.keeper.is_some() {
-            this.turn.enter(runtime, task, "a connection")?;
-            this.keeper.set(task.clone());
+    fn keep(this: &Shared<Self>, task: &Shared<Task>) {
+        if this.gate.keep(task) {
             task.attach(Shared::new(Kept(this.clone(), task.id)).unsize(|inner| inner));
+        }
+    }
+
+    fn forget_if_unused(&self) {
+        if self.gate.is_unused() && !self.left_engaged.get() {
+            AllContended::with(|all| {
+                let mut all = all.0.borrow_mut();
+                if all.get(&self.key).is_some_and(|known| known.is(self)) {
+                    all.remove(&self.key);
+                }
+            });
+        }
+    }
+
+    /// The gate lets a task in again, for the sake of callbacks. But a call that it has left in a suspended `Fiber` does not
+    /// expect the connection to change under it.
+    #[inline]
+    fn refuse_suspended_fiber(&self, task: &Task, what: &str) -> Result<()> {
+        if self.fiber.get().is_suspended() && self.gate.inside().is_some_and(|inside| inside.is(task)) {
+            return Err(ERROR.throw(format!(
+                "Cannot use {what}: a Fiber is suspended inside a call on it. Resume or destroy that Fiber first"
+            )));
         }
         Ok(())
     }
 
-    fn let_go(&self, runtime: &Runtime) {
-        self.keeper.take().inspect(|keeper| self.turn.leave(runtime, keeper));
-    }
-
-    pub(super) fn forget_if_unused(&self) {
-        if self.turn.is_unused() && self.inside.is_unused() && !self.left_engaged.get() {
-            let mut turns = Turns::get().0.borrow_mut();
-            if turns.get(&self.key).is_some_and(|known| known.is(self)) {
-                turns.remove(&self.key);
-            }
-        }
+    fn has_moved<C: Client>(&self, call: &Wrapped) -> bool {
+        C::handle(call).as_ref().and_then(C::connection) != Some(self.key)
     }
 }
 
-struct Kept(Shared<Turn>, u64);
+/// A task's kept turn.
+struct Kept(Shared<Contended>, u64);
 
 impl Attachment for Kept {
     /// Iterating or destroying a result can end the exchange without a call that we see.
     fn parked(&self) {
         let is_free =
             || self.0.witnesses.borrow().first().is_some_and(|(handle, is_engaged)| is_engaged(handle) == Some(false));
-        if !self.is_spent() && self.0.inside.is_unused() && is_free() {
-            self.0.let_go(Runtime::get());
+        if !self.is_spent() && self.0.gate.inside().is_none() && is_free() {
+            self.0.gate.let_go();
         }
+    }
+
+    fn is_engaged(&self) -> bool {
+        !self.is_spent()
     }
 
     fn ended(&self) {
         if !self.is_spent() {
             self.0.left_engaged.set(true);
-            self.0.let_go(Runtime::get());
+            self.0.gate.let_go();
         }
     }
 
     fn is_spent(&self) -> bool {
-        self.0.keeper.peek(|keeper| keeper.id) != Some(self.1)
+        !self.0.gate.is_kept_by(self.1)
     }
 }
 
 impl<C: Client> Wrapper for OnClient<C> {
     fn is_idle(&self) -> bool {
-        Runtime::active().is_none() && Turns::existing().is_none_or(|turns| turns.0.borrow().is_empty())
+        is_idle() && !C::needs_care()
     }
 
     fn around(&self, call: &Wrapped) -> Result<()> {
@@ -175,120 +209,201 @@ enum Attempt {
 
 impl<C: Client> OnClient<C> {
     fn attempt(&self, call: &Wrapped) -> Result<Attempt> {
-        let runtime = Runtime::get();
-        let task = runtime.current();
-        let handle = C::handle(call);
+        C::check_layout()?;
+        let (runtime, task, handle) = (Runtime::get(), Runtime::task(), C::handle(call));
         let run = || {
             if self.0 == Act::Use {
                 runtime.check(&task)?;
             }
-            let outcome =
-                if self.0 == Act::Block { Ok(call.proceed()) } else { C::proceed(call, &task, handle.as_ref()) };
-            outcome.map(|()| Attempt::Made)
+            if self.0 == Act::Block {
+                C::block(call, handle.as_ref())?;
+            } else {
+                C::proceed(call, &task, handle.as_ref())?;
+            }
+            Ok(Attempt::Made)
         };
-        let Some((handle, turn)) = handle.as_ref().and_then(|handle| Some((handle, Turn::of(C::connection(handle)?))))
-        else {
+        let Some((handle, key)) = handle.as_ref().and_then(|handle| Some((handle, C::connection(handle)?))) else {
             return run();
         };
+        let contended = Contended::of(key);
+        contended.refuse_suspended_fiber(&task, C::NAME)?;
+        let take_turn = || take_turn::<C>(Some(call), &task, &contended, handle, run);
         let outcome = match self.0 {
-            Act::Use | Act::Block => take_turn::<C>(call, runtime, &task, &turn, handle, run),
-            Act::Undo | Act::SetUp => runtime.shield(|| take_turn::<C>(call, runtime, &task, &turn, handle, run)),
-            Act::Close => runtime.shield(|| close::<C>(call, runtime, &task, &turn, run)),
+            Act::Use | Act::Block => take_turn(),
+            Act::Undo | Act::SetUp => runtime.shield(take_turn),
+            Act::Close => runtime.shield(|| close::<C>(call, &task, &contended, run)),
         };
-        turn.is_set_up.set(self.0 == Act::SetUp || C::is_set_up(handle));
-        turn.forget_if_unused();
+        contended.is_set_up.set(self.0 == Act::SetUp || C::is_set_up(handle));
+        contended.forget_if_unused();
         outcome
     }
 }
 
-fn has_moved<C: Client>(call: &Wrapped, turn: &Turn) -> bool {
-    C::handle(call).as_ref().and_then(C::connection) != Some(turn.key)
+/// Takes the turn on a handle for work that is no wrapped call, or for a call that needs a second turn.
+pub(super) fn in_turn<C: Client>(handle: &Value, work: impl Fn() -> Result<()>) -> Result<()> {
+    C::check_layout()?;
+    let task = Runtime::task();
+    while let Some(contended) = C::connection(handle).map(Contended::of) {
+        contended.refuse_suspended_fiber(&task, C::NAME)?;
+        let outcome = take_turn::<C>(None, &task, &contended, handle, || work().map(|()| Attempt::Made));
+        contended.forget_if_unused();
+        if outcome? == Attempt::Made {
+            return Ok(());
+        }
+    }
+    work()
 }
 
 fn take_turn<C: Client>(
-    call: &Wrapped,
-    runtime: &Runtime,
+    call: Option<&Wrapped>,
     task: &Shared<Task>,
-    turn: &Shared<Turn>,
+    contended: &Shared<Contended>,
     handle: &Value,
     run: impl FnOnce() -> Result<Attempt>,
 ) -> Result<Attempt> {
-    if turn.inside.is_unused() {
+    let Contended { gate, left_engaged, witnesses, .. } = &**contended;
+    if gate.inside().is_none() {
         match C::is_engaged(handle) {
             // The main script began a transaction before there were tasks.
-            Some(true) if turn.turn.is_unused() && !turn.left_engaged.get() => {
-                Turn::keep(turn, runtime, runtime.main())?
-            }
+            Some(true) if gate.is_unused() && !left_engaged.get() => Contended::keep(contended, Runtime::get().main()),
             // The kept connection is gone, and a new one has its address.
-            Some(false) => turn.let_go(runtime),
+            Some(false) => gate.let_go(),
             _ => {}
         }
     }
-    turn.witnesses.borrow_mut().push((handle.clone(), C::is_engaged));
+    witnesses.borrow_mut().push((handle.clone(), C::is_engaged));
     let entered =
-        if turn.is_set_up.get() { Gate::enter_again } else { Gate::enter }(&turn.turn, runtime, task, C::NAME);
-    let own = turn.witnesses.borrow().iter().rposition(|(other, _)| other.address() == handle.address());
-    own.map(|own| turn.witnesses.borrow_mut().swap_remove(own));
+        gate.enter(task, if contended.is_set_up.get() { Precedence::Again } else { Precedence::InLine }, C::NAME);
+    let own = witnesses.borrow().iter().rposition(|(other, _)| other.address() == handle.address());
+    drop(own.map(|own| witnesses.borrow_mut().swap_remove(own)));
     entered?;
-    if has_moved::<C>(call, turn) {
-        turn.turn.leave(runtime, task);
+    if call.map_or_else(|| C::connection(handle) != Some(contended.key), |call| contended.has_moved::<C>(call)) {
+        gate.leave(task);
         return Ok(Attempt::Moved);
     }
-    let outcome = turn.inside.enter(runtime, task, C::NAME).and_then(|()| {
-        let undone = if turn.left_engaged.take() {
-            super::call(task, C::ON_INTERRUPT, || C::roll_back(handle))
-        } else {
-            (Ok(()), Ok(()))
-        };
-        let outcome = undone.1.and(undone.0).and_then(|()| run());
-        turn.left_engaged.set(outcome.is_err() && C::RECONNECTS);
-        turn.inside.leave(runtime, task);
-        outcome
-    });
-    let engaged = C::is_engaged(handle)
-        .unwrap_or_else(|| exception::set_aside(|| outcome.is_ok() && C::engages(call, handle, turn.keeper.is_some())));
-    let kept = if engaged { Turn::keep(turn, runtime, task) } else { Ok(turn.let_go(runtime)) };
-    turn.turn.leave(runtime, task);
-    outcome.and_then(|attempt| kept.map(|()| attempt))
+    let outer_fiber = contended.fiber.replace(ScriptFiber::current());
+    let (rolled_back, waited) =
+        if left_engaged.take() { call::call(task, C::ON_INTERRUPT, || C::roll_back(handle)) } else { (Ok(()), Ok(())) };
+    let outcome = waited.and(rolled_back).and_then(|()| run());
+    left_engaged.set(outcome.is_err() && C::RECONNECTS);
+    contended.fiber.set(outer_fiber);
+    let engages = || call.map_or(gate.is_kept(), |call| C::engages(call, handle, gate.is_kept()));
+    let is_engaged = C::is_engaged(handle).unwrap_or_else(|| exception::set_aside(|| outcome.is_ok() && engages()));
+    if is_engaged {
+        // The call may have begun in a `Fiber` of another task.
+        Contended::keep(contended, &Runtime::task());
+    } else {
+        gate.let_go();
+    }
+    gate.leave(task);
+    outcome
 }
 
 /// Wakes the task that is waiting on the connection with an error, and closes once that task has left.
 fn close<C: Client>(
     call: &Wrapped,
-    runtime: &Runtime,
     task: &Shared<Task>,
-    turn: &Shared<Turn>,
+    contended: &Shared<Contended>,
     run: impl FnOnce() -> Result<Attempt>,
 ) -> Result<Attempt> {
-    if let Some(inside) = turn.inside.holder().filter(|inside| !inside.is(task)) {
+    let runtime = Runtime::get();
+    if let Some(inside) = contended.gate.inside().filter(|inside| !inside.is(task) && !inside.is_done()) {
         runtime.interrupt(
             &inside,
             &ERROR,
             format!("Another task closed {} while this one was waiting for it", C::NAME),
         );
         if !runtime.can_switch() {
-            let (recording, this, turn) = (call.record(), Value::clone(&call.args.this()), turn.clone());
+            let (close, contended) = (call.postponed(), contended.clone());
             runtime.clean_up_later(move || {
-                let (runtime, task) = (Runtime::get(), Runtime::get().current());
-                turn.inside.enter(runtime, &task, C::NAME)?;
-                // SAFETY: this is the call's own object. Closing what has been closed meanwhile throws, which is dropped.
-                drop(exception::catch(unsafe { recording.replay(&this) }));
-                turn.inside.leave(runtime, &task);
-                turn.let_go(runtime);
-                Ok(turn.forget_if_unused())
+                // Closing what has been closed meanwhile throws.
+                drop(exception::catch(contended.gate.pass(&Runtime::task(), Precedence::Closing, C::NAME, close)));
+                C::closed_late();
+                contended.gate.let_go();
+                contended.forget_if_unused();
+                Ok(())
             });
             call.set_result(true);
             return Ok(Attempt::Made);
         }
     }
-    turn.inside.enter(runtime, task, C::NAME)?;
-    let outcome = if has_moved::<C>(call, turn) { Ok(Attempt::Moved) } else { run() };
-    turn.inside.leave(runtime, task);
-    turn.left_engaged.set(false);
-    turn.let_go(runtime);
-    outcome
+    contended.gate.pass(task, Precedence::Closing, C::NAME, || {
+        let outcome = if contended.has_moved::<C>(call) { Ok(Attempt::Moved) } else { run() };
+        contended.left_engaged.set(false);
+        contended.gate.let_go();
+        outcome
+    })
+}
+
+/// The connection of a handle, if another task has its turn.
+fn held_by_other<C: Client>(handle: &Value) -> Option<Shared<Contended>> {
+    let contended = AllContended::with_existing(|all| {
+        let key = C::connection(handle)?;
+        all.0.borrow().get(&key).cloned()
+    })??;
+    contended.gate.is_held_by_other(&Runtime::task()).then_some(contended)
+}
+
+/// Whether a call on the handle's connection is under way, in any task.
+pub(super) fn is_in_call<C: Client>(handle: &Value) -> bool {
+    let is_in_call = |all: &AllContended| Some(all.0.borrow().get(&C::connection(handle)?)?.gate.inside().is_some());
+    AllContended::with_existing(is_in_call).flatten() == Some(true)
+}
+
+/// The handle has no connection yet, so a turn that is kept at its address was on an object that is gone.
+pub(super) fn forget_turn<C: Client>(handle: &Value) {
+    let find = |all: &AllContended| all.0.borrow().get(&C::connection(handle)?).cloned();
+    if let Some(contended) =
+        AllContended::with_existing(find).flatten().filter(|contended| contended.gate.inside().is_none())
+    {
+        contended.left_engaged.set(false);
+        contended.gate.let_go();
+        contended.forget_if_unused();
+    }
+}
+
+/// Has a task of its own do the work when the turn comes.
+fn later_in_turn<C: Client>(contended: Shared<Contended>, work: impl FnOnce() + 'static) {
+    Runtime::get().clean_up_later(move || {
+        contended.gate.pass(&Runtime::task(), Precedence::InLine, C::NAME, || {
+            work();
+            Ok(())
+        })?;
+        contended.forget_if_unused();
+        Ok(())
+    });
+}
+
+/// For an object whose freeing talks to the server. While another task has the connection, it lives on until its turn.
+pub(super) fn drop_in_turn<C: Client>(handle: Value) {
+    if let Some(contended) = held_by_other::<C>(&handle).filter(|_| Runtime::is_in_use()) {
+        later_in_turn::<C>(contended, || drop(handle));
+    }
+}
+
+/// Closes one of several handles on a connection, which must interrupt nobody. `again` repeats the call, for code that
+/// cannot wait.
+pub(super) fn close_in_turn<C: Client>(
+    client: C,
+    call: &Wrapped,
+    handle: Value,
+    again: fn(&Value) -> Result<Value>,
+) -> Result<()> {
+    let Some(contended) = held_by_other::<C>(&handle).filter(|_| !Runtime::get().can_switch()) else {
+        return OnClient(Act::Undo, client).run(call);
+    };
+    // Closing what has been closed meanwhile throws.
+    later_in_turn::<C>(contended, move || drop(exception::catch(again(&handle))));
+    call.set_result(true);
+    Ok(())
+}
+
+/// Whether calls can go straight to their extension.
+#[inline]
+pub(super) fn is_idle() -> bool {
+    !Runtime::is_in_use() && AllContended::with_existing(|all| all.0.borrow().is_empty()) != Some(false)
 }
 
 pub(super) fn forget_turns() {
-    Turns::existing().map(|turns| turns.0.take());
+    AllContended::with_existing(|all| all.0.take());
 }

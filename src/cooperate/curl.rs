@@ -1,16 +1,30 @@
 //! curl.
 
+#![forbid(unsafe_code)]
+
+use std::cell::RefCell;
+
 use super::{
+    busy::User,
+    call,
     client::{Act, Client, OnClient},
-    stream,
 };
 use crate::runtime::{OnInterrupt, Task};
 use crate::zend::{
-    Class, Result, Value,
+    Class, Result, Value, request_local,
     wrap::{Wrapped, Wrapper},
 };
 
 static EASY: Class = Class::named("CurlHandle");
+
+/// The multi handles that are in `curl_multi_exec()`, each with the addresses of its easy handles.
+#[derive(Default)]
+struct Transfers(RefCell<Vec<(usize, Vec<usize>)>>);
+request_local!(Transfers);
+
+pub(super) fn forget_transfers() {
+    Transfers::with_existing(|transfers| transfers.0.take());
+}
 
 pub(super) struct Curl;
 
@@ -18,15 +32,37 @@ impl Client for Curl {
     const NAME: &str = "a curl handle";
     const ON_INTERRUPT: OnInterrupt = OnInterrupt::Fail;
 
+    /// A multi handle may be waiting in a callback of one of its easy handles, so while it runs it stands for them.
+    fn connection(handle: &Value) -> Option<usize> {
+        let own = handle.address();
+        let multi = |transfers: &Transfers| Some(transfers.0.borrow().iter().find(|(_, easy)| easy.contains(&own))?.0);
+        Transfers::with_existing(multi).flatten().or(Some(own))
+    }
+
     /// PHP checks a handle's files only before a transfer, and another task may close one during it.
     fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
-        let handles = match call.args.function_name() {
-            b"curl_exec" => Vec::from_iter(handle.cloned()),
-            b"curl_multi_exec" => handle.map(Value::traced).unwrap_or_default(),
-            _ => Vec::new(),
-        };
-        let held = handles.into_iter().filter(|handle| handle.is_a(&EASY)).flat_map(|handle| handle.traced());
-        stream::protecting(held, || super::call(task, Self::ON_INTERRUPT, || call.proceed()).1)
+        let name = call.args.function_name();
+        let multi = handle.filter(|_| name == b"curl_multi_exec");
+        let mut easy =
+            multi.map_or_else(|| Vec::from_iter(handle.filter(|_| name == b"curl_exec").cloned()), Value::traced);
+        easy.retain(|handle| handle.is_a(&EASY));
+        if let Some(multi) = multi {
+            Transfers::with(|transfers| {
+                transfers.0.borrow_mut().push((multi.address(), easy.iter().map(Value::address).collect()))
+            });
+        }
+        let _files: Vec<_> =
+            easy.into_iter().flat_map(|handle| handle.traced()).filter_map(|held| User::of(&held)).collect();
+        let ((), outcome) = call::call(task, Self::ON_INTERRUPT, || call.proceed());
+        if let Some(multi) = multi {
+            Transfers::with(|transfers| {
+                let mut transfers = transfers.0.borrow_mut();
+                if let Some(own) = transfers.iter().rposition(|(running, _)| *running == multi.address()) {
+                    transfers.remove(own);
+                }
+            });
+        }
+        outcome
     }
 }
 
@@ -38,6 +74,10 @@ impl Client for Added {
 
     fn handle(call: &Wrapped) -> Option<Value> {
         call.args.get(1).filter(|handle| handle.is_a(&EASY)).cloned()
+    }
+
+    fn connection(handle: &Value) -> Option<usize> {
+        Curl::connection(handle)
     }
 
     fn proceed(call: &Wrapped, _: &Task, _: Option<&Value>) -> Result<()> {

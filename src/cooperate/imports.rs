@@ -9,7 +9,7 @@ use std::{
 use once_cell::sync::OnceCell;
 use plthook::ObjectFile;
 
-use super::{lookup, waits};
+use super::{blocking, children, lookup, pipes, waits};
 use crate::runtime::Runtime;
 use crate::zend::{engine, exception, ini, symbol};
 
@@ -42,7 +42,7 @@ impl Library {
 }
 
 /// Extensions with waits of their own, when they are shared objects.
-const EXTENSIONS: [&str; 6] = ["mysqlnd", "openssl", "pdo_pgsql", "pgsql", "redis", "curl"];
+const EXTENSIONS: [&str; 7] = ["mysqlnd", "openssl", "pdo_pgsql", "pgsql", "redis", "curl", "sockets"];
 
 static PROBLEMS: OnceCell<[Option<String>; 4]> = OnceCell::new();
 static CHECKED: AtomicBool = AtomicBool::new(false);
@@ -50,7 +50,7 @@ static CHECKED: AtomicBool = AtomicBool::new(false);
 /// Installs the hooks when a task first needs them, and warns once if some cannot be installed.
 #[inline]
 pub(super) fn ensure() {
-    if !CHECKED.load(Relaxed) && Runtime::active().is_some() && ini::yields() {
+    if !CHECKED.load(Relaxed) && Runtime::is_in_use() && ini::yields() {
         CHECKED.store(true, Relaxed);
         for problem in Library::ALL.iter().filter_map(|library| library.problem()) {
             exception::warn(&format!("async_pool: {problem}, so its calls block every task"));
@@ -78,19 +78,33 @@ fn replacements() -> [(&'static str, *const c_void); 15] {
     ]
 }
 
+/// For PHP's own code only. The client libraries use these for purposes of their own.
+fn replacements_in_php() -> [(&'static str, *const c_void); 9] {
+    [
+        ("read", pipes::read as _),
+        ("write", pipes::write as _),
+        ("flock", pipes::flock as _),
+        ("pclose", children::pclose as _),
+        ("waitpid", children::waitpid as _),
+        ("accept", blocking::accept as _),
+        ("accept4", blocking::accept4 as _),
+        ("recvmsg", blocking::recvmsg as _),
+        ("sendmsg", blocking::sendmsg as _),
+    ]
+}
+
 fn install() -> [Option<String>; 4] {
-    for module in
-        EXTENSIONS.iter().filter_map(|name| engine::find_module(name)).filter(|module| !module.handle.is_null())
-    {
+    for name in EXTENSIONS {
+        let Some(module) = engine::find_module(name).filter(|module| !module.handle.is_null()) else { continue };
         // SAFETY: the handle is the one that `dlopen` gave PHP.
         if let Ok(object) = unsafe { ObjectFile::open_by_handle(module.handle) } {
-            replace(&object);
+            replace(&object, name == "sockets");
         }
     }
     Library::ALL.map(|library| {
         let (mark, needed) = library.marks();
         let (name, object) = object_at(symbol::find(mark)?)?;
-        match object.map(|object| replace(&object)) {
+        match object.map(|object| replace(&object, library == Library::Php)) {
             Ok(replaced) if needed.iter().any(|import| replaced.contains(import)) => None,
             Ok(_) => Some(format!("{name} does not import {}()", needed[0])),
             Err(error) => Some(format!("cannot hook {name} ({error})")),
@@ -99,7 +113,7 @@ fn install() -> [Option<String>; 4] {
 }
 
 /// Returns the imports that the object has.
-fn replace(object: &ObjectFile) -> Vec<&'static str> {
+fn replace(object: &ObjectFile, is_php: bool) -> Vec<&'static str> {
     let replace = |&(name, function): &(&'static str, *const c_void)| {
         // Before glibc 2.34 the resolver's functions had a prefix.
         let spellings = [name, if name == "res_nsearch" { "__res_nsearch" } else { name }];
@@ -107,7 +121,7 @@ fn replace(object: &ObjectFile) -> Vec<&'static str> {
         spellings.iter().find_map(|spelling| unsafe { object.replace(spelling, function) }.ok())?.discard();
         Some(name)
     };
-    replacements().iter().filter_map(replace).collect()
+    replacements().iter().chain(replacements_in_php().iter().filter(|_| is_php)).filter_map(replace).collect()
 }
 
 fn object_at(address: *const c_void) -> Option<(String, plthook::Result<ObjectFile>)> {

@@ -10,7 +10,7 @@ use std::{
 
 use libc::{addrinfo, hostent, sockaddr, socklen_t};
 
-use super::Caller;
+use super::caller::Caller;
 use crate::zend::symbol::{copy, pointer};
 
 unsafe extern "C" {

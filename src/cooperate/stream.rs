@@ -1,16 +1,24 @@
 //! Calls on PHP streams. One task may read a stream while another writes to it.
 
-use std::cell::{Cell, RefCell};
+#![forbid(unsafe_code)]
 
-use foldhash::HashMap;
-
-use crate::runtime::{Gate, OnInterrupt, Runtime, Task};
+use super::{
+    busy::{self, Busy, User},
+    call::{self, Waits, pass_on},
+};
+use crate::runtime::{Gate, OnInterrupt, Runtime, Subject, Task, system};
+use crate::turn::Precedence;
 use crate::zend::{
-    Result, Shared, Value,
+    Class, Result, Shared, Thrown, Value,
     exception::ERROR,
-    request_local, sys,
     wrap::{Wrapped, Wrapper},
 };
+
+pub(super) static DIRECTORY: Class = Class::named("Directory");
+pub(super) static FILE_OBJECT: Class = Class::named("SplFileObject");
+
+const NAME: &str = "a stream";
+const CLOSED: &str = "The stream was closed while this task was waiting for it";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Use {
@@ -22,215 +30,185 @@ pub(super) enum Use {
     Accept,
     /// Reads the first stream and writes the second.
     Copy,
+    /// Reads the stream into a file, for whose lock it may wait.
+    Drain,
+    Lock,
     AskForEnd,
+    /// Moves no data, but may run the code of a stream wrapper, so the stream must outlive it.
+    Hold,
     Close,
 }
 
 /// A function whose argument at that position is a stream.
 pub(super) struct OnStream(pub Use, pub usize);
 
-/// A stream that some task is in a call on. Until the last has left, PHP only marks it closed and does not free it.
-struct Busy {
-    stream: *mut sys::php_stream,
-    /// Keeps the resource, which outlives the stream.
-    resource: Value,
-    users: Cell<usize>,
-    reading: Gate,
-    writing: Gate,
+/// The argument at that position, or the handle of the `Directory` whose method is called.
+fn resource(call: &Wrapped, position: usize) -> Option<Value> {
+    let this = call.args.this();
+    if this.is_object() { Some(this.property(&DIRECTORY, "handle")) } else { call.args.get(position).cloned() }
 }
 
-#[derive(Default)]
-struct Streams(RefCell<HashMap<usize, Shared<Busy>>>);
-request_local!(Streams);
+fn gates(busy: &Busy, usage: Use) -> impl Iterator<Item = &Gate> {
+    let (reads, writes) = (!matches!(usage, Use::Write | Use::AskForEnd), matches!(usage, Use::Write | Use::Change));
+    reads.then_some(&busy.reading).into_iter().chain(writes.then_some(&busy.writing))
+}
 
-/// PHP does not free a stream that it believes to be in the middle of being freed.
-const PROTECTED: u8 = 2;
-
-impl Busy {
-    fn find(resource: &Value) -> Option<Shared<Self>> {
-        Streams::existing()?.0.borrow().get(&resource.address()).filter(|_| resource.is_resource()).cloned()
+fn with_gates(busy: &Busy, task: &Shared<Task>, usage: Use, body: impl FnOnce() -> Result<()>) -> Result<()> {
+    let mut entered = 0;
+    // A reply may take several reads. The reader's turn ends when it writes, or when another task gets to run.
+    let precedence =
+        if usage == Use::Read && busy.reader.get() == Some(task.id) { Precedence::Again } else { Precedence::InLine };
+    let outcome = gates(busy, usage).try_for_each(|gate| gate.enter(task, precedence, NAME).map(|()| entered += 1));
+    if outcome.is_ok() {
+        busy.reader
+            .update(|reader| if usage == Use::Read { Some(task.id) } else { reader.filter(|id| *id != task.id) });
     }
+    let outcome = outcome.and_then(|()| body());
+    gates(busy, usage).take(entered).for_each(|gate| gate.leave(task));
+    outcome
+}
 
-    /// `None` unless the value is an open stream.
-    fn join(resource: &Value) -> Option<Shared<Self>> {
-        // SAFETY: the engine only reads the zval.
-        let stream = unsafe { sys::ap_stream(resource.as_ptr()).as_mut() }?;
-        let busy = Self::find(resource).or_else(|| {
-            (stream.in_free() == 0).then(|| stream.set_in_free(PROTECTED as _))?;
-            let (reading, writing) = Default::default();
-            let busy = Shared::new(Self { stream, resource: resource.clone(), users: Cell::new(0), reading, writing });
-            Streams::get().0.borrow_mut().insert(resource.address(), busy.clone());
-            Some(busy)
-        })?;
-        busy.users.update(|users| users + 1);
-        Some(busy)
-    }
-
-    fn leave(&self) {
-        self.users.update(|users| users.saturating_sub(1));
-        if self.users.get() == 0 {
-            let entry = Streams::get().0.borrow_mut().remove(&self.resource.address());
-            entry.inspect(|entry| entry.unprotect());
-        }
-    }
-
-    fn is_closed(&self) -> bool {
-        // SAFETY: the engine only reads the zval.
-        unsafe { sys::ap_stream(self.resource.as_ptr()) }.is_null()
-    }
-
-    fn unprotect(&self) {
-        // SAFETY: the protection has kept the stream alive. If its resource is closed, nothing else will free it.
-        unsafe {
-            (*self.stream).set_in_free(0);
-            if self.is_closed() {
-                sys::ap_free_closed_stream(self.stream);
-            }
-        }
-    }
-
-    fn label(&self) -> &[u8] {
-        // SAFETY: the stream is alive, and its label is a static C string.
-        unsafe { std::ffi::CStr::from_ptr((*(*self.stream).ops).label) }.to_bytes()
-    }
-
-    /// Null unless this is a socket. Other streams block, or wait inside PHP code.
-    fn socket(&self) -> *mut sys::php_netstream_data_t {
-        let is_socket = self.label().ends_with(b"_socket") || self.label() == b"tcp_socket/ssl";
-        // SAFETY: the stream is alive, and the private data of every socket transport starts with this struct.
-        if is_socket { unsafe { (*self.stream).abstract_.cast() } } else { std::ptr::null_mut() }
-    }
-
-    /// A file or memory, whose reads cannot reach the waits of some other library.
-    fn is_plain(&self) -> bool {
-        matches!(self.label(), b"STDIO" | b"MEMORY" | b"TEMP")
-    }
-
-    fn gates(&self, usage: Use) -> impl Iterator<Item = &Gate> {
-        let (reads, writes) =
-            (!matches!(usage, Use::Write | Use::AskForEnd), matches!(usage, Use::Write | Use::Change));
-        reads.then_some(&self.reading).into_iter().chain(writes.then_some(&self.writing))
-    }
-
-    fn with_gates(
-        &self,
-        runtime: &Runtime,
-        task: &Shared<Task>,
-        usage: Use,
-        body: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let mut entered = 0;
-        let outcome =
-            self.gates(usage).try_for_each(|gate| gate.enter(runtime, task, "a stream").map(|()| entered += 1));
-        let outcome = outcome.and_then(|()| body());
-        self.gates(usage).take(entered).for_each(|gate| gate.leave(runtime, task));
-        outcome
-    }
-
-    /// What an interrupted read has buffered is part of a reply that nobody may read.
-    fn drop_input(&self) {
-        // SAFETY: the stream is alive.
-        unsafe {
-            (*self.stream).readpos = (*self.stream).writepos;
-            (*self.stream).set_eof(1);
-        }
-    }
+/// A task that has ended may have left a `Fiber` inside a stream.
+#[inline]
+fn is_idle() -> bool {
+    Runtime::with_existing(|runtime| runtime.is_active() || busy::is_any()) != Some(true)
 }
 
 impl Wrapper for OnStream {
     fn is_idle(&self) -> bool {
-        Runtime::active().is_none()
+        is_idle()
     }
 
     fn around(&self, call: &Wrapped) -> Result<()> {
         let Self(usage, position) = *self;
-        let Some(busy) = call.args.get(position).and_then(Busy::join) else { return Ok(call.proceed()) };
-        let target = call.args.get(1).filter(|_| usage == Use::Copy).and_then(Busy::join);
-        let runtime = Runtime::get();
-        let task = runtime.current();
+        let Some(busy) = resource(call, position).as_ref().and_then(User::of) else { return pass_on(call) };
+        let target = call.args.get(1).filter(|_| usage == Use::Copy).and_then(User::of);
+        let task = Runtime::task();
         let transfer = || transfer(call, &task, usage, &busy, target.as_deref());
-        let outcome = match usage {
-            Use::Close => return close(call, runtime, busy),
+        match usage {
+            Use::Close => close(call, busy),
+            Use::Hold => pass_on(call),
+            Use::Lock if !busy.is_plain() || busy.pipe().is_some() => pass_on(call),
+            _ if busy.is_closing.get() => Err(ERROR.throw(CLOSED)),
             // Peeking would take the data away from under the reader's wait.
             Use::AskForEnd if busy.reading.is_held_by_other(&task) => {
-                // SAFETY: the stream is alive.
-                Ok(call.set_result(unsafe { (*busy.stream).eof() } != 0))
+                call.set_result(busy.has_ended());
+                Ok(())
             }
-            _ => busy.with_gates(runtime, &task, usage, || match &target {
-                Some(target) => target.with_gates(runtime, &task, Use::Write, transfer),
+            _ => with_gates(&busy, &task, usage, || match &target {
+                Some(target) => with_gates(target, &task, Use::Write, transfer),
                 None => transfer(),
             }),
-        };
-        target.inspect(|target| target.leave());
-        busy.leave();
-        outcome
+        }
     }
 }
 
 fn transfer(call: &Wrapped, task: &Task, usage: Use, busy: &Busy, target: Option<&Busy>) -> Result<()> {
-    let socket = busy.socket();
-    let target_may_park = target.is_some_and(|target| !target.socket().is_null()) && busy.is_plain();
-    if busy.is_closed() || socket.is_null() && !target_may_park {
-        return Ok(call.proceed());
+    if busy.is_closing.get() || target.is_some_and(|target| target.is_closing.get()) {
+        return Err(ERROR.throw(CLOSED));
     }
-    let ((), outcome) =
-        super::call(task, if usage == Use::Accept { OnInterrupt::TimeOut } else { OnInterrupt::Sever }, || {
-            // SAFETY: the socket is null or belongs to a stream that is alive.
-            if unsafe { socket.as_ref() }.is_some_and(|socket| socket.is_blocked as u8 != 0) {
-                task.call.socket.set(socket as usize);
-            }
-            call.proceed();
-        });
-    if outcome.is_err() && !socket.is_null() && usage != Use::Accept && !busy.reading.is_held_by_other(task) {
-        busy.drop_input();
+    let (socket, pipe) = (busy.socket_mode(), busy.pipe());
+    let written_pipe = if usage == Use::Write { pipe } else { target.and_then(Busy::pipe) };
+    let other_may_park = matches!(usage, Use::Lock | Use::Drain)
+        || written_pipe.is_some()
+        || target.is_some_and(|target| target.socket_mode().is_some());
+    if busy.is_closed() || socket.is_none() && pipe.is_none() && !(other_may_park && busy.is_plain()) {
+        return pass_on(call);
+    }
+    let is_harmless = matches!(usage, Use::Accept | Use::Lock);
+    let policy = if is_harmless { OnInterrupt::TimeOut } else { OnInterrupt::Sever };
+    let outcome = call::call_on(written_pipe.map_or(Subject::Other, Subject::Pipe), task, policy, || {
+        if let Some((address, true)) = socket {
+            task.call.socket.set(address);
+        }
+        call.proceed();
+    });
+    if outcome.is_err() && !is_harmless {
+        if socket.is_some() && !busy.reading.is_held_by_other(task) {
+            busy.drop_input();
+        }
+        // The rest of a message that has been cut must reach nobody. The standard output and error stay open for logs.
+        let result = call.result();
+        let has_cut =
+            usage == Use::Copy || result.as_bytes().map_or_else(|| result.is_truthy(), |bytes| !bytes.is_empty());
+        for pipe in pipe.into_iter().chain(written_pipe).filter(|pipe| has_cut && !matches!(pipe, 1 | 2)) {
+            system::disconnect_copy(pipe);
+        }
     }
     outcome
 }
 
+fn interrupt_others(busy: &Busy) {
+    let runtime = Runtime::get();
+    for holder in gates(busy, Use::Change).filter_map(Gate::inside).filter(|holder| !holder.is(&runtime.current())) {
+        runtime.interrupt(&holder, &ERROR, CLOSED.into());
+    }
+}
+
 /// The resource closes at once. The stream goes when the tasks inside have woken and left.
-fn close(call: &Wrapped, runtime: &Runtime, busy: Shared<Busy>) -> Result<()> {
-    let task = runtime.current();
-    let inside: Vec<_> = busy.gates(Use::Change).filter_map(Gate::holder).filter(|holder| !holder.is(&task)).collect();
-    if inside.is_empty() && busy.users.get() == 1 {
-        busy.leave();
-        return Ok(call.proceed());
+fn close(call: &Wrapped, busy: User) -> Result<()> {
+    if !busy.has_other_users() {
+        let may_have_child = busy.pipe().is_some();
+        drop(busy);
+        return if may_have_child { Waits::HARMLESS.run(call) } else { pass_on(call) };
     }
-    for holder in &inside {
-        runtime.interrupt(holder, &ERROR, "The stream was closed while this task was waiting for it".into());
-    }
-    // SAFETY: the value is a resource, and the protection keeps its stream.
-    unsafe { sys::zend_list_close(busy.resource.address() as *mut _) };
-    busy.leave();
-    Ok(call.set_result(true))
+    interrupt_others(&busy);
+    busy.close();
+    call.set_result(true);
+    Ok(())
 }
 
-/// Those of the values that are streams are not freed until `body` has returned, even if they are closed.
-pub(super) fn protecting<T>(values: impl Iterator<Item = Value>, body: impl FnOnce() -> T) -> T {
-    let streams: Vec<_> = values.filter_map(|value| Busy::join(&value)).collect();
-    let result = body();
-    streams.iter().for_each(|stream| stream.leave());
-    result
+#[cold]
+fn still_in_use(action: &str) -> Thrown {
+    ERROR.throw(format!("Cannot {action} while a callback, a suspended Fiber or a curl transfer is using the stream. Let that finish first"))
 }
 
-/// A TLS stream counts as non-blocking for as long as one of its calls waits, and the first call to end makes the socket
-/// blocking again. So each task puts back the mode that the script set before it parks, and its own after.
-pub(super) fn while_parked<T>(socket: usize, park: impl FnOnce() -> T) -> T {
-    let socket = socket as *mut sys::php_netstream_data_t;
-    // SAFETY: the address is zero, or that of the socket of a protected stream.
-    if unsafe { socket.as_ref() }.is_none_or(|socket| socket.is_blocked as u8 != 0) {
-        return park();
+/// `pclose()`, `proc_close()` and the closing of a directory. The first two wait for a child, which may run until its pipes are
+/// really closed. So the tasks inside must have left before the call.
+pub(super) fn close_when_vacant(call: &Wrapped) -> Result<()> {
+    let may_have_child = matches!(call.args.function_name(), b"pclose" | b"proc_close");
+    let close = || if may_have_child { Waits::HARMLESS.run(call) } else { pass_on(call) };
+    let Some(given) = busy::is_any().then(|| resource(call, 0)).flatten() else { return close() };
+    let streams: Vec<_> = busy::pipes_of(&given).iter().chain([&given]).filter_map(User::of_busy).collect();
+    let task = Runtime::task();
+    for busy in &streams {
+        busy.is_closing.set(true);
+        interrupt_others(busy);
     }
-    // SAFETY: as above.
-    unsafe { (*socket).is_blocked = true as _ };
-    let result = park();
-    // SAFETY: as above.
-    unsafe {
-        (*socket).is_blocked = false as _;
-        sys::php_set_sock_blocking((*socket).socket, false as _);
+    let outcome = Runtime::get().shield(|| {
+        streams.iter().try_for_each(|busy| {
+            with_gates(busy, &task, Use::Change, || {
+                if busy.has_other_users() { Err(still_in_use("close")) } else { Ok(()) }
+            })
+        })
+    });
+    for busy in streams {
+        busy.is_closing.set(false);
     }
-    result
+    outcome?;
+    close()
 }
 
-pub(super) fn unprotect_all() {
-    Streams::existing().map(|streams| streams.0.take()).into_iter().flatten().for_each(|(_, busy)| busy.unprotect());
+/// `stream_filter_remove()`, which flushes the filter into its stream and frees it.
+pub(super) fn remove_filter(call: &Wrapped) -> Result<()> {
+    let Some(busy) = call.args.get(0).filter(|_| !is_idle()).and_then(User::of_filtered) else { return pass_on(call) };
+    let task = Runtime::task();
+    if gates(&busy, Use::Change).filter_map(Gate::inside).any(|inside| inside.is(&task)) {
+        return Err(still_in_use("remove a filter"));
+    }
+    with_gates(&busy, &task, Use::Change, || transfer(call, &task, Use::Change, &busy, None))
+}
+
+/// Other tasks could find a persistent stream while it is still connecting, and would free it. So this never yields.
+pub(super) fn open_persistent(call: &Wrapped) -> Result<()> {
+    busy::reopening(|| call.proceed());
+    Ok(())
+}
+
+/// `stream_socket_client()`.
+pub(super) fn connect(call: &Wrapped) -> Result<()> {
+    const PERSISTENT: i64 = 1;
+    let is_persistent =
+        call.args.given(4).is_some_and(|flags| flags.long().is_none_or(|flags| flags & PERSISTENT != 0));
+    if is_persistent { open_persistent(call) } else { Waits::SEVERING.run(call) }
 }

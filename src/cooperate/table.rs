@@ -1,47 +1,40 @@
 //! The functions and methods that may yield, and where each has its handle. PDO has its own, in `pdo`.
 
+#![forbid(unsafe_code)]
+
 use super::{
+    call::{Waits, pass_on},
     client::{Act, OnClient},
     curl::{Added, Curl},
+    multi,
     pgsql::{self, Pgsql},
-    redis::Redis,
-    stream::{OnStream, Use},
+    redis,
+    sockets::{self, OnSocket},
+    stream::{self, OnStream, Use},
 };
-use crate::runtime::{OnInterrupt, Runtime};
+use crate::runtime::Runtime;
 use crate::zend::{
-    Class, Result,
+    Result,
     wrap::{self, Wrapped, Wrapper},
 };
 
-/// A function that waits without a handle that another task could be using.
-pub(super) struct Waits(OnInterrupt);
-
-impl Waits {
-    pub(super) const SEVERING: Self = Self(OnInterrupt::Sever);
-    const HARMLESS: Self = Self(OnInterrupt::TimeOut);
-}
-
-impl Wrapper for Waits {
-    fn is_idle(&self) -> bool {
-        Runtime::active().is_none()
-    }
-
-    fn around(&self, call: &Wrapped) -> Result<()> {
-        super::call(&Runtime::get().current(), self.0, || call.proceed()).1
-    }
-}
-
-/// Other tasks could find a persistent stream while it is still connecting, and would free it.
-fn connect_stream(call: &Wrapped) -> Result<()> {
-    const PERSISTENT: i64 = 1;
-    let is_persistent =
-        call.args.given(4).is_some_and(|flags| flags.long().is_none_or(|flags| flags & PERSISTENT != 0));
-    if is_persistent { Ok(call.proceed()) } else { Waits::SEVERING.run(call) }
-}
-
 /// It would write to its by-reference arguments after the wait, when another task may have replaced them.
 fn get_dns_records(call: &Wrapped) -> Result<()> {
-    if call.args.count() > 2 { Ok(call.proceed()) } else { Waits::HARMLESS.run(call) }
+    if call.args.count() > 2 { pass_on(call) } else { Waits::HARMLESS.run(call) }
+}
+
+/// `exec()` adds to its array between waits, when another task may have replaced it.
+fn execute(call: &Wrapped) -> Result<()> {
+    if Runtime::is_in_use() { call.args.with_detached(1, || Waits::HARMLESS.around(call)) } else { pass_on(call) }
+}
+
+/// `file_put_contents()` may wait for a lock, and may read its data from a stream.
+fn put_contents(call: &Wrapped) -> Result<()> {
+    if call.args.get(1).is_some_and(|data| data.is_resource()) {
+        OnStream(Use::Drain, 1).run(call)
+    } else {
+        Waits::SEVERING.run(call)
+    }
 }
 
 /// Names are separated by spaces.
@@ -50,27 +43,49 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&Waits::HARMLESS, "gethostbyname gethostbynamel gethostbyaddr dns_check_record checkdnsrr"),
     (&Waits::SEVERING, "fsockopen stream_socket_server fopen file file_get_contents readfile copy get_headers"),
     (&get_dns_records, "dns_get_record"),
-    (&connect_stream, "stream_socket_client"),
+    (&stream::connect, "stream_socket_client"),
+    (&stream::open_persistent, "pfsockopen"),
     (
         &OnStream(Use::Read, 0),
         "fread fgets fgetc fgetcsv fscanf fpassthru stream_get_line stream_get_contents stream_socket_recvfrom",
     ),
-    (&OnStream(Use::Read, 0), "fseek rewind stream_set_read_buffer"),
-    (&OnStream(Use::Read, 1), "hash_update_stream file_put_contents"),
+    (&OnStream(Use::Read, 0), "fseek rewind stream_set_read_buffer readdir rewinddir"),
+    (&OnStream(Use::Read, 0), "gzread gzgets gzgetc gzpassthru gzseek gzrewind"),
+    (&OnStream(Use::Read, 1), "hash_update_stream"),
+    (&put_contents, "file_put_contents"),
+    (&OnStream(Use::Lock, 0), "flock"),
+    (&execute, "exec"),
+    (&Waits::HARMLESS, "shell_exec system passthru socket_addrinfo_lookup"),
+    (&OnSocket::READING, "socket_read socket_recv socket_recvfrom socket_recvmsg socket_accept"),
+    (
+        &OnSocket::WRITING,
+        "socket_write socket_send socket_sendto socket_sendmsg socket_connect socket_addrinfo_connect",
+    ),
+    (&sockets::select, "socket_select"),
     (&OnStream(Use::Write, 0), "fwrite fputs fputcsv fprintf vfprintf fflush stream_socket_sendto"),
+    (&OnStream(Use::Write, 0), "gzwrite gzputs fsync fdatasync ftruncate"),
+    (&OnStream(Use::Hold, 0), "fstat stream_supports_lock stream_isatty stream_get_meta_data socket_get_status"),
+    (&OnStream(Use::Hold, 0), "stream_set_blocking socket_set_blocking stream_set_timeout socket_set_timeout"),
+    (&OnStream(Use::Hold, 0), "stream_set_write_buffer set_file_buffer"),
+    (&stream::remove_filter, "stream_filter_remove"),
     (
         &OnStream(Use::Change, 0),
         "stream_socket_enable_crypto stream_filter_append stream_filter_prepend stream_set_chunk_size",
     ),
     (&OnStream(Use::Accept, 0), "stream_socket_accept"),
     (&OnStream(Use::Copy, 0), "stream_copy_to_stream"),
-    (&OnStream(Use::AskForEnd, 0), "feof"),
-    (&OnStream(Use::Close, 0), "fclose"),
-    (&OnClient(Act::Use, Curl), "curl_exec curl_multi_select curl_upkeep"),
-    (&OnClient(Act::SetUp, Curl), "curl_setopt curl_setopt_array curl_reset curl_multi_exec"),
+    (&OnStream(Use::AskForEnd, 0), "feof gzeof"),
+    (&OnStream(Use::Close, 0), "fclose gzclose"),
+    (&stream::close_when_vacant, "pclose proc_close closedir"),
+    (&OnClient(Act::Use, Curl), "curl_exec curl_upkeep"),
+    (&multi::select, "curl_multi_select"),
+    (&multi::exec, "curl_multi_exec"),
+    (&multi::close, "curl_multi_close"),
+    (&OnClient(Act::SetUp, Curl), "curl_setopt curl_setopt_array curl_reset"),
     (&OnClient(Act::SetUp, Added), "curl_multi_add_handle"),
     (&OnClient(Act::SetUp, Curl), "curl_multi_remove_handle curl_multi_setopt"),
-    (&OnClient(Act::Close, Curl), "curl_close curl_multi_close"),
+    (&OnClient(Act::Undo, Curl), "curl_multi_getcontent curl_pause"),
+    (&OnClient(Act::Close, Curl), "curl_close"),
     (&pgsql::connect, "pg_connect pg_pconnect"),
     (&pgsql::close, "pg_close"),
     (
@@ -97,27 +112,16 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
         &OnClient(Act::Use, Pgsql),
         "pg_lo_close pg_lo_read pg_lo_write pg_lo_read_all pg_lo_import pg_lo_export pg_lo_seek pg_lo_tell",
     ),
-    (&OnClient(Act::Use, Pgsql), "pg_lo_truncate"),
+    (&OnClient(Act::Use, Pgsql), "pg_lo_truncate pg_connect_poll pg_jit pg_set_chunked_rows_size pg_setclientencoding"),
+    (&OnClient(Act::Use, Pgsql), "pg_locreate pg_lounlink pg_loopen pg_loclose pg_loread pg_lowrite pg_loreadall"),
+    (&OnClient(Act::Use, Pgsql), "pg_loimport pg_loexport"),
+    (&pgsql::look_up_name, "pg_field_type pg_fieldtype pg_field_table"),
 ];
-
-static REDIS_CLASSES: [Class; 3] = [Class::named("Redis"), Class::named("RedisCluster"), Class::named("RedisSentinel")];
-
-fn redis_method(name: &[u8]) -> Option<&'static dyn Wrapper> {
-    match name {
-        // These only read the object.
-        b"__destruct" | b"getMode" | b"getOption" | b"getLastError" | b"getDBNum" | b"getDbNum" => None,
-        [b'_', second, ..] if *second != b'_' => None,
-        // Other tasks could find a persistent stream while it is still connecting.
-        b"pconnect" | b"popen" => Some(&OnClient(Act::Block, Redis)),
-        b"close" => Some(&OnClient(Act::Close, Redis)),
-        b"discard" | b"unwatch" => Some(&OnClient(Act::Undo, Redis)),
-        _ => Some(&OnClient(Act::Use, Redis)),
-    }
-}
 
 #[cfg(mysqlnd)]
 fn wrap_mysqli() {
-    use super::mysqli::{LINK, Mysqli, RESULT, STATEMENT, log_in, poll};
+    use super::mysqli::{LINK, Mysqli, RESULT, STATEMENT, WARNING, log_in, poll, wrap_iteration};
+    use crate::zend::Class;
 
     /// Each is a method of its class and, with the prefix, a function.
     static CALLS: &[(&Class, &str, &dyn Wrapper, &str)] = &[
@@ -142,6 +146,7 @@ fn wrap_mysqli() {
             &OnClient(Act::Use, Mysqli),
             "ping stat kill refresh dump_debug_info get_warnings stmt_init",
         ),
+        (&LINK, "mysqli_", &OnClient(Act::SetUp, Mysqli), "options set_opt ssl_set"),
         (&LINK, "mysqli_", &OnClient(Act::Undo, Mysqli), "rollback"),
         (&LINK, "mysqli_", &OnClient(Act::Close, Mysqli), "close"),
         (
@@ -151,7 +156,9 @@ fn wrap_mysqli() {
             "__construct prepare execute fetch get_result store_result next_result get_warnings",
         ),
         (&STATEMENT, "mysqli_", &OnClient(Act::Use, Mysqli), "execute"),
-        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::SetUp, Mysqli), "send_long_data bind_param bind_result"),
+        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::SetUp, Mysqli), "send_long_data bind_param bind_result attr_set"),
+        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Use, Mysqli), "data_seek result_metadata"),
+        (&WARNING, "mysqli_warning_", &OnClient(Act::Use, Mysqli), "__construct"),
         (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Undo, Mysqli), "close free_result reset"),
         (
             &RESULT,
@@ -167,6 +174,9 @@ fn wrap_mysqli() {
             wrap::function(&[prefix, name].concat(), *wrapper);
         }
     }
+    // The function of that name makes a new link.
+    wrap::method(&LINK, "init", &OnClient(Act::SetUp, Mysqli));
+    wrap_iteration();
 }
 
 /// Runs once every module has started.
@@ -174,7 +184,13 @@ pub fn wrap_all() {
     for (wrapper, names) in FUNCTIONS {
         names.split(' ').for_each(|name| wrap::function(name, *wrapper));
     }
-    REDIS_CLASSES.iter().for_each(|class| wrap::methods(class, |_, name| redis_method(name)));
+    wrap::methods(&stream::FILE_OBJECT, |_, name| (name == b"flock").then_some(&Waits::HARMLESS));
+    wrap::methods(&stream::DIRECTORY, |_, name| match name {
+        b"close" => Some(&stream::close_when_vacant),
+        _ => Some(&OnStream(Use::Read, 0)),
+    });
+    redis::CLASSES.iter().for_each(|class| wrap::methods(class, |_, name| redis::method(name)));
+    wrap::methods(&redis::ARRAY, |_, name| redis::array_method(name));
     #[cfg(mysqlnd)]
     wrap_mysqli();
 }

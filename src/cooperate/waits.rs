@@ -9,10 +9,19 @@ use std::{
 
 use libc::{MSG_DONTWAIT, POLLERR, POLLHUP, POLLIN, POLLOUT, POLLPRI, fd_set, pollfd, sockaddr, socklen_t};
 
-use super::{Caller, stream};
+use super::{
+    blocking::Blocking,
+    caller::Caller,
+    errors::{errno, fail, is_blocking},
+    preview,
+};
 use crate::pool::{MILLISECOND, NEVER, Nanos, SECOND};
 use crate::runtime::{OnInterrupt, Runtime, now, system};
-use crate::zend::exception::ERROR;
+use crate::zend::{
+    exception::ERROR,
+    frames::{Frame, Frames},
+    sys,
+};
 
 thread_local! {
     static SOCKET_TIMEOUT: Cell<Option<Duration>> = const { Cell::new(None) };
@@ -36,16 +45,6 @@ pub fn with_socket_timeout<T>(timeout: Duration, work: impl FnOnce() -> T) -> T 
     result
 }
 
-fn errno() -> c_int {
-    std::io::Error::last_os_error().raw_os_error().unwrap_or_default()
-}
-
-fn fail<T: From<i8>>(error: c_int) -> T {
-    // SAFETY: every thread has its own errno.
-    unsafe { *libc::__errno_location() = error };
-    T::from(-1)
-}
-
 /// Also throws away what has arrived, which is part of a reply that nobody may read.
 fn sever(socket: c_int) {
     system::sever(socket);
@@ -54,20 +53,35 @@ fn sever(socket: c_int) {
     while unsafe { libc::recv(socket, scrap.as_mut_ptr().cast(), scrap.len(), MSG_DONTWAIT) } > 0 {}
 }
 
+/// A TLS stream counts as non-blocking for as long as one of its calls waits, and the first call to end makes the socket
+/// blocking again. So each task puts back the mode that the script set before it parks, and its own after.
+fn while_parked<T>(socket: usize, park: impl FnOnce() -> T) -> T {
+    let socket = socket as *mut sys::php_netstream_data_t;
+    // SAFETY: the address is zero, or that of the socket of a protected stream.
+    if unsafe { socket.as_ref() }.is_none_or(|socket| socket.is_blocked as u8 != 0) {
+        return park();
+    }
+    // SAFETY: as above.
+    unsafe { (*socket).is_blocked = true as _ };
+    let result = park();
+    // SAFETY: as above.
+    unsafe {
+        (*socket).is_blocked = false as _;
+        sys::php_set_sock_blocking((*socket).socket, false as _);
+    }
+    result
+}
+
 impl Caller {
     fn poll(&self, descriptors: &mut [pollfd], timeout: Nanos) -> c_int {
         let deadline = if timeout == NEVER { NEVER } else { now().saturating_add(timeout) };
         let wait = || self.runtime.poll(&self.task, descriptors, deadline);
-        let ready = self.wait(|| stream::while_parked(self.task.call.socket.get(), wait));
+        let ready = self.wait(|| while_parked(self.task.call.socket.get(), wait));
         ready.unwrap_or_else(|| match self.task.call.on_interrupt.get() {
             policy @ (OnInterrupt::Sever | OnInterrupt::Detach) => {
                 for descriptor in descriptors.iter_mut() {
                     if policy == OnInterrupt::Detach && !self.task.call.detached.is_some() {
-                        // SAFETY: the caller is waiting on this descriptor, so it is open.
-                        self.task.call.detached.replace(
-                            unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor.fd) }.try_clone_to_owned().ok(),
-                        );
-                        system::disconnect_copy(descriptor.fd);
+                        self.task.call.detached.replace(system::detach(descriptor.fd));
                     }
                     sever(descriptor.fd);
                     descriptor.revents = descriptor.events | POLLHUP;
@@ -77,6 +91,19 @@ impl Caller {
             OnInterrupt::TimeOut => 0,
             OnInterrupt::Fail => fail(libc::EIO),
         })
+    }
+
+    /// Lets other tasks run even if the loop has no time to wait, and returns early if they may have changed its plans.
+    fn poll_as_loop(&self, descriptors: &mut [pollfd], timeout: Nanos) {
+        let deadline = now().saturating_add(timeout);
+        self.wait(|| {
+            if timeout == 0 {
+                self.runtime.suspend()
+            } else {
+                self.runtime.watch_as_loop(&self.task, descriptors, deadline)
+            }
+        });
+        system::poll(descriptors, 0);
     }
 
     /// Repeats a transfer on a blocking socket without blocking, and parks in between.
@@ -90,25 +117,29 @@ impl Caller {
             if count >= 0 || errno() != libc::EAGAIN || flags & MSG_DONTWAIT != 0 {
                 return count;
             }
-            // SAFETY: it takes no pointer.
-            let is_blocking = unsafe { libc::fcntl(fd, libc::F_GETFL) } & libc::O_NONBLOCK == 0;
-            if !is_blocking || self.poll(&mut [pollfd { fd, events, revents: 0 }], NEVER) <= 0 {
+            if !is_blocking(fd) || self.poll(&mut [pollfd { fd, events, revents: 0 }], NEVER) <= 0 {
                 return fail(libc::EAGAIN);
             }
         }
     }
 
-    fn sleep(&self, duration: Nanos) {
-        self.wait(|| self.runtime.sleep_since(duration, &self.task.call.blocked_since));
+    /// Returns the time that a signal has cut off.
+    fn sleep(&self, duration: Nanos) -> Nanos {
+        self.wait(|| self.runtime.sleep_until_signal(duration, &self.task.call.blocked_since)).unwrap_or_default()
     }
 }
 
 pub unsafe extern "C" fn poll(descriptors: *mut pollfd, count: libc::nfds_t, timeout: c_int) -> c_int {
     // SAFETY: the caller passes that many descriptors.
     let all = if count == 0 { &mut [] } else { unsafe { slice::from_raw_parts_mut(descriptors, count as usize) } };
+    let limit = Nanos::try_from(timeout).map_or(NEVER, |timeout| timeout * MILLISECOND);
+    if preview::is_under_way() {
+        preview::note(all, limit);
+        return system::poll(all, 0);
+    }
     if timeout != 0 {
         if let Some(caller) = Caller::find() {
-            return caller.poll(all, Nanos::try_from(timeout).map_or(NEVER, |timeout| timeout * MILLISECOND));
+            return caller.poll(all, limit);
         }
         if let [only] = all
             && Runtime::active().is_some_and(|runtime| runtime.is_watched(only.fd, only.events & (POLLIN | POLLOUT)))
@@ -123,6 +154,12 @@ pub unsafe extern "C" fn poll(descriptors: *mut pollfd, count: libc::nfds_t, tim
     unsafe { libc::poll(descriptors, count, timeout) }
 }
 
+/// ReactPHP's loop has no way to be woken, and expects nobody to add a timer or a stream while it waits.
+fn is_called_by_react() -> bool {
+    const LOOP: &[u8] = b"React\\EventLoop\\StreamSelectLoop";
+    Frames::running(|mut frames| frames.nth(1).and_then(Frame::class).is_some_and(|(class, _)| class == LOOP))
+}
+
 pub unsafe extern "C" fn select(
     count: c_int,
     read: *mut fd_set,
@@ -133,7 +170,9 @@ pub unsafe extern "C" fn select(
     // SAFETY: the timeout is null or valid.
     let limit =
         unsafe { timeout.as_ref() }.map_or(NEVER, |time| duration(time.tv_sec, time.tv_usec.saturating_mul(1_000)));
-    let Some(caller) = Caller::find().filter(|_| limit > 0) else {
+    let caller = Caller::find();
+    let is_loop = caller.is_some() && is_called_by_react();
+    let Some(caller) = caller.filter(|_| limit > 0 || is_loop) else {
         // SAFETY: the caller's own arguments.
         return unsafe { libc::select(count, read, write, urgent, timeout) };
     };
@@ -148,7 +187,11 @@ pub unsafe extern "C" fn select(
         |fd| sets.iter().filter(|(set, ..)| contains(*set, fd)).fold(0, |events, (_, event, _)| events | event);
     let mut descriptors: Vec<_> =
         (0..count).map(|fd| pollfd { fd, events: wanted(fd), revents: 0 }).filter(|one| one.events != 0).collect();
-    caller.poll(&mut descriptors, limit);
+    if is_loop {
+        caller.poll_as_loop(&mut descriptors, limit);
+    } else {
+        caller.poll(&mut descriptors, limit);
+    }
     if caller.is_interrupted() {
         return fail(libc::EINTR);
     }
@@ -180,9 +223,13 @@ pub unsafe extern "C" fn sendto(
 ) -> isize {
     // Only the first send is lazy, because another task may run before the next.
     let flags = flags | EXTRA_SEND_FLAGS.take();
-    // SAFETY: the caller's own arguments.
-    let attempt = |flags| unsafe { libc::sendto(fd, bytes, length, flags, to, to_length) };
-    Caller::find().map_or_else(|| attempt(flags), |caller| caller.transfer(fd, POLLOUT, flags, attempt))
+    // SAFETY: the caller's own arguments, less what has been moved.
+    let attempt = |flags, done| unsafe { libc::sendto(fd, bytes.byte_add(done), length - done, flags, to, to_length) };
+    let Some(caller) = Caller::find() else { return attempt(flags, 0) };
+    match Blocking::of(&caller, fd, POLLOUT, flags) {
+        Some(blocking) => blocking.transfer(length, |done| attempt(flags | MSG_DONTWAIT, done)),
+        None => caller.transfer(fd, POLLOUT, flags, |flags| attempt(flags, 0)),
+    }
 }
 
 pub unsafe extern "C" fn send(fd: c_int, bytes: *const c_void, length: usize, flags: c_int) -> isize {
@@ -198,9 +245,14 @@ pub unsafe extern "C" fn recvfrom(
     from: *mut sockaddr,
     from_length: *mut socklen_t,
 ) -> isize {
-    // SAFETY: the caller's own arguments.
-    let attempt = |flags| unsafe { libc::recvfrom(fd, bytes, length, flags, from, from_length) };
-    Caller::find().map_or_else(|| attempt(flags), |caller| caller.transfer(fd, POLLIN, flags, attempt))
+    // SAFETY: the caller's own arguments, less what has been moved.
+    let attempt =
+        |flags, done| unsafe { libc::recvfrom(fd, bytes.byte_add(done), length - done, flags, from, from_length) };
+    let Some(caller) = Caller::find() else { return attempt(flags, 0) };
+    match Blocking::of(&caller, fd, POLLIN, flags) {
+        Some(blocking) => blocking.receive(length, flags, |done| attempt(flags | MSG_DONTWAIT, done)),
+        None => caller.transfer(fd, POLLIN, flags, |flags| attempt(flags, 0)),
+    }
 }
 
 pub unsafe extern "C" fn recv(fd: c_int, bytes: *mut c_void, length: usize, flags: c_int) -> isize {
@@ -218,19 +270,23 @@ pub unsafe extern "C" fn connect(fd: c_int, address: *const sockaddr, length: so
             };
         }
     }
+    // SAFETY: the caller's own arguments.
+    let attempt = || unsafe { libc::connect(fd, address, length) };
     if let Some(caller) = Caller::find() {
         // A client that reconnects by itself must not send an interrupted command again.
         if caller.is_interrupted() {
             return fail(libc::ECANCELED);
         }
         caller.task.call.is_connecting.set(true);
+        if let Some(blocking) = Blocking::of(&caller, fd, POLLOUT, 0) {
+            return blocking.connect(attempt);
+        }
     }
-    // SAFETY: the caller's own arguments.
-    unsafe { libc::connect(fd, address, length) }
+    attempt()
 }
 
 pub unsafe extern "C" fn close(fd: c_int) -> c_int {
-    Runtime::active().inspect(|runtime| runtime.closing(fd));
+    Runtime::with_existing(|runtime| runtime.closing(fd));
     // SAFETY: the caller's own argument.
     unsafe { libc::close(fd) }
 }
@@ -243,20 +299,30 @@ pub unsafe extern "C" fn sleep(seconds: c_uint) -> c_uint {
     // SAFETY: it takes no pointer.
     Caller::find()
         .map(|caller| caller.sleep(Nanos::from(seconds) * SECOND))
-        .map_or_else(|| unsafe { libc::sleep(seconds) }, |()| 0)
+        .map_or_else(|| unsafe { libc::sleep(seconds) }, |left| (left / SECOND) as c_uint)
 }
 
 pub unsafe extern "C" fn usleep(microseconds: c_uint) -> c_int {
     // SAFETY: it takes no pointer.
     Caller::find()
         .map(|caller| caller.sleep(Nanos::from(microseconds) * 1_000))
-        .map_or_else(|| unsafe { libc::usleep(microseconds) }, |()| 0)
+        .map_or_else(|| unsafe { libc::usleep(microseconds) }, |left| if left > 0 { fail(libc::EINTR) } else { 0 })
 }
 
 pub unsafe extern "C" fn nanosleep(wanted: *const libc::timespec, left: *mut libc::timespec) -> c_int {
     // SAFETY: the pointer is null or valid.
     let time = unsafe { wanted.as_ref() }.filter(|time| time.tv_sec >= 0 && (0..SECOND as i64).contains(&time.tv_nsec));
     let slept = time.and_then(|time| Some(Caller::find()?.sleep(duration(time.tv_sec, time.tv_nsec))));
-    // SAFETY: the caller's own arguments.
-    slept.map_or_else(|| unsafe { libc::nanosleep(wanted, left) }, |()| 0)
+    match slept {
+        // SAFETY: the caller's own arguments.
+        None => unsafe { libc::nanosleep(wanted, left) },
+        Some(0) => 0,
+        Some(rest) => {
+            // SAFETY: the pointer is null or valid.
+            if let Some(left) = unsafe { left.as_mut() } {
+                *left = libc::timespec { tv_sec: (rest / SECOND) as _, tv_nsec: (rest % SECOND) as _ };
+            }
+            fail(libc::EINTR)
+        }
+    }
 }

@@ -9,12 +9,14 @@ pub struct Ticket(u64);
 pub struct Queue<W> {
     places: VecDeque<(Ticket, Option<W>)>,
     waiting: usize,
+    /// Tickets count up from the middle of their range at the back, and down from there at the front.
     issued: u64,
+    lowest: u64,
 }
 
 impl<W> Default for Queue<W> {
     fn default() -> Self {
-        Self { places: VecDeque::new(), waiting: 0, issued: 0 }
+        Self { places: VecDeque::new(), waiting: 0, issued: u64::MAX / 2, lowest: u64::MAX / 2 }
     }
 }
 
@@ -32,6 +34,17 @@ impl<W> Queue<W> {
         self.waiting += 1;
         self.places.push_back((Ticket(self.issued), Some(waiter)));
         Ticket(self.issued)
+    }
+
+    pub fn push_front(&mut self, waiter: W) -> Ticket {
+        self.lowest -= 1;
+        self.waiting += 1;
+        self.places.push_front((Ticket(self.lowest), Some(waiter)));
+        Ticket(self.lowest)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &W> {
+        self.places.iter().filter_map(|(_, waiter)| waiter.as_ref())
     }
 
     pub fn front(&self) -> Option<(Ticket, &W)> {

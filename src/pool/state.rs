@@ -9,27 +9,23 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use slab::Slab;
 
-use super::{Breaker, Circuit, Metrics, NEVER, Nanos, Queue, Reason, SECOND, Ticket};
+use super::{Breaker, Circuit, Id, MILLISECOND, Metrics, NEVER, Nanos, Pace, Queue, Reason, SECOND, Ticket};
 
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub min: usize,
     pub max: usize,
     pub max_waiters: usize,
+    /// Above ten seconds, it is up to 5% shorter for each object.
     pub max_lifetime: Nanos,
-    /// Shortens a lifetime above ten seconds by up to 5% per object.
-    pub spread_lifetimes: bool,
     pub idle_timeout: Nanos,
 }
 
 impl Limits {
     pub fn new(max: usize) -> Self {
-        Self { min: 0, max, max_waiters: usize::MAX, max_lifetime: NEVER, spread_lifetimes: false, idle_timeout: NEVER }
+        Self { min: 0, max, max_waiters: usize::MAX, max_lifetime: NEVER, idle_timeout: NEVER }
     }
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Id(usize);
 
 /// One unit of capacity in transit. Its owner must lend it, shelve it or free it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,12 +36,26 @@ pub enum Grant {
     Handed(Id),
     /// Leave to create an object.
     Capacity,
+    /// No capacity, but a share in an object that is lent already.
+    Seat,
 }
 
 pub enum Claim {
     Granted(Grant),
     Waiting,
     TurnedAway,
+}
+
+const FIRST_BACKOFF: Nanos = 100 * MILLISECOND;
+const LONGEST_BACKOFF: Nanos = 5 * SECOND;
+
+/// How many objects the server has room for, as far as we know.
+#[derive(Clone, Copy)]
+struct Ceiling {
+    size: usize,
+    /// When to try one more. It is `NEVER` once that is allowed.
+    next_try: Nanos,
+    backoff: Nanos,
 }
 
 struct Entry<T, H> {
@@ -63,6 +73,8 @@ pub struct State<T, H, W> {
     pub limits: Limits,
     pub metrics: Metrics,
     pub breaker: Breaker,
+    pub pace: Pace,
+    ceiling: Option<Ceiling>,
     entries: Slab<Entry<T, H>>,
     by_key: HashMap<usize, Id>,
     /// Spares most releases the look-up.
@@ -84,6 +96,8 @@ impl<T, H, W> State<T, H, W> {
             limits,
             metrics: Metrics::default(),
             breaker: Breaker::default(),
+            pace: Pace::default(),
+            ceiling: None,
             entries: Slab::new(),
             by_key: HashMap::default(),
             last_lent: Id(0),
@@ -134,6 +148,11 @@ impl<T, H, W> State<T, H, W> {
         self.entries.iter_mut().filter_map(|(_, entry)| Some((entry.holder.as_mut()?, entry.since)))
     }
 
+    /// As `holders`, with each one's object.
+    pub fn leases(&self) -> impl Iterator<Item = (&T, &H, Nanos)> {
+        self.entries.iter().filter_map(|(_, entry)| Some((&entry.object, entry.holder.as_ref()?, entry.since)))
+    }
+
     /// What a newcomer may have without queueing.
     #[inline]
     pub fn request(&mut self) -> Option<Grant> {
@@ -178,10 +197,43 @@ impl<T, H, W> State<T, H, W> {
         if let Some(id) = self.idle.pop_back() {
             return Some(Grant::Idle(id));
         }
-        (self.size() < self.limits.max).then(|| {
+        self.has_room().then(|| {
             self.reserved += 1;
             Grant::Capacity
         })
+    }
+
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.size() < self.limits.max && self.ceiling.is_none_or(|ceiling| self.size() < ceiling.size)
+    }
+
+    /// The server has refused the object that granted capacity was for. That capacity is free again, but held back.
+    pub fn back_off(&mut self, now: Nanos) {
+        self.reserved -= 1;
+        let backoff = match self.ceiling {
+            None => FIRST_BACKOFF,
+            Some(Ceiling { next_try: NEVER, backoff, .. }) => (2 * backoff).min(LONGEST_BACKOFF),
+            Some(ceiling) => ceiling.backoff,
+        };
+        self.ceiling = Some(Ceiling { size: self.size().max(1), next_try: now + backoff, backoff });
+    }
+
+    /// When `raise_ceiling` is due. `None` if nothing is held back.
+    pub fn next_try(&self) -> Option<Nanos> {
+        self.ceiling.map(|ceiling| ceiling.next_try)
+    }
+
+    /// Allows one more object.
+    pub fn raise_ceiling(&mut self) {
+        if let Some(ceiling) = &mut self.ceiling {
+            (ceiling.size, ceiling.next_try) = (ceiling.size + 1, NEVER);
+        }
+    }
+
+    /// A waiter that has been in the queue before. It goes first if its grant came to nothing, and else last.
+    pub fn requeue(&mut self, waiter: W, goes_first: bool) -> Ticket {
+        if goes_first { self.waiters.push_front(waiter) } else { self.waiters.push(waiter) }
     }
 
     /// `None` if the queue is full.
@@ -203,6 +255,18 @@ impl<T, H, W> State<T, H, W> {
         let grant = self.take_free();
         debug_assert!(grant != Some(Grant::Capacity) || self.size() <= self.limits.max);
         self.set_aside(grant?)
+    }
+
+    /// Serves the first waiter with a seat, and returns it to be woken.
+    pub fn invite(&mut self) -> Option<W> {
+        self.set_aside(Grant::Seat)
+    }
+
+    /// Counts the lease of that object as beginning now, unless the object is not to be used again.
+    pub fn renew(&mut self, key: usize, now: Nanos) -> bool {
+        let is_fit =
+            |id: &Id| self.is_steady() || self.breaker.circuit == Circuit::Active && self.expiry(*id, now).is_none();
+        self.find(key).filter(is_fit).map(|id| self.entries[id.0].since = now).is_some()
     }
 
     #[inline]
@@ -250,7 +314,19 @@ impl<T, H, W> State<T, H, W> {
         let entry = Entry { object, key, born: now, serial: self.metrics.created, since: now, holder: None };
         let id = Id(self.entries.insert(entry));
         self.by_key.insert(key, id);
+        // The server had room for the one more that was tried, so it may have room for the next.
+        if let Some(ceiling) =
+            self.ceiling.filter(|ceiling| ceiling.next_try == NEVER && self.entries.len() >= ceiling.size)
+        {
+            let raised = Ceiling { size: ceiling.size + 1, backoff: FIRST_BACKOFF / 2, ..ceiling };
+            self.ceiling = Some(raised).filter(|raised| raised.size < self.limits.max);
+        }
         Ok(id)
+    }
+
+    /// The object is older than this pool.
+    pub fn backdate(&mut self, id: Id, born: Nanos) {
+        self.entries[id.0].born = born;
     }
 
     pub fn free_capacity(&mut self) {
@@ -333,7 +409,7 @@ impl<T, H, W> State<T, H, W> {
 
     fn lifetime(&self, entry: &Entry<T, H>) -> Nanos {
         let lifetime = self.limits.max_lifetime;
-        if !self.limits.spread_lifetimes || lifetime <= 10 * SECOND {
+        if lifetime <= 10 * SECOND {
             return lifetime;
         }
         // Multiples of the golden ratio spread evenly however many there are.
@@ -362,6 +438,10 @@ impl<T, H, W> State<T, H, W> {
         let entry = self.entries.remove(id.0);
         self.by_key.remove(&entry.key);
         entry.object
+    }
+
+    pub fn birth(&self, id: Id) -> Nanos {
+        self.entries[id.0].born
     }
 
     /// Every object that exists now expires.

@@ -11,6 +11,8 @@ type Pool = State<usize, usize, usize>;
 enum Caller {
     Queued(Ticket),
     Woken(Ticket),
+    /// Woken for a seat, which takes no capacity.
+    Invited(Ticket),
     /// Pinging or creating.
     Preparing(Grant),
     Holding(usize),
@@ -31,10 +33,14 @@ struct World {
 }
 
 impl World {
-    fn wake(&mut self, caller: usize) {
+    fn leave_queue(&mut self, caller: usize) -> Ticket {
         assert_eq!(self.arrivals.pop_front(), Some(caller), "waiters are served in order");
         let Some(Caller::Queued(ticket)) = self.callers[caller] else { panic!("only a queued caller is woken") };
-        self.callers[caller] = Some(Caller::Woken(ticket));
+        ticket
+    }
+
+    fn wake(&mut self, caller: usize) {
+        self.callers[caller] = Some(Caller::Woken(self.leave_queue(caller)));
     }
 
     fn drop_object(&mut self, id: Id, reason: Reason) -> Option<Caller> {
@@ -45,6 +51,7 @@ impl World {
     fn pass_on(&mut self, grant: Option<Grant>) -> Option<Caller> {
         match grant? {
             Grant::Capacity => self.pool.free_capacity(),
+            Grant::Seat => {}
             Grant::Idle(id) | Grant::Handed(id) => match self.pool.expiry(id, self.now) {
                 Some(reason) => return self.drop_object(id, reason),
                 None => self.pool.put_back(id),
@@ -81,6 +88,15 @@ impl World {
                 (Claim::TurnedAway, Caller::Woken(_)) if self.pool.is_closed() => None,
                 _ => panic!("the pool disagrees with {state:?}"),
             },
+            Some(Caller::Invited(ticket)) if fails => {
+                assert_eq!(self.pool.withdraw(ticket), Some(Grant::Seat));
+                None
+            }
+            Some(Caller::Invited(ticket)) => {
+                assert!(matches!(self.pool.claim(ticket), Claim::Granted(Grant::Seat)));
+                None
+            }
+            Some(Caller::Preparing(Grant::Seat)) => panic!("only an invited caller gets a seat"),
             Some(Caller::Preparing(Grant::Capacity)) if fails => self.pass_on(Some(Grant::Capacity)),
             Some(Caller::Preparing(Grant::Capacity)) => {
                 self.objects += 1;
@@ -117,8 +133,8 @@ impl World {
         }
         let pool = &self.pool;
         let count = |accept: fn(&Caller) -> bool| self.callers.iter().flatten().filter(|caller| accept(caller)).count();
-        let (woken, active) =
-            (count(|caller| matches!(caller, Caller::Woken(_))), count(|caller| !matches!(caller, Caller::Queued(_))));
+        let woken = count(|caller| matches!(caller, Caller::Woken(_)));
+        let active = count(|caller| !matches!(caller, Caller::Queued(_) | Caller::Invited(_)));
         // A waiter woken by a closing pool has no grant.
         let in_use = if pool.is_closed() { active - woken..=active } else { active..=active };
         assert!(in_use.contains(&(pool.size() - pool.idle())), "capacity is conserved");
@@ -147,6 +163,12 @@ impl World {
                 if let Some((id, reason)) = self.pool.take_expired(self.now) {
                     self.pool.remove(id, reason);
                     self.pool.free_capacity();
+                }
+            }
+            60..80 => {
+                if let Some(waiter) = self.pool.invite() {
+                    let ticket = self.leave_queue(waiter);
+                    self.callers[waiter] = Some(Caller::Invited(ticket));
                 }
             }
             _ => {
@@ -211,14 +233,42 @@ fn the_warmest_object_is_reused_and_the_coldest_expires_down_to_the_minimum() {
 }
 
 #[test]
-fn lifetimes_are_spread_over_five_percent_only_when_asked_and_above_ten_seconds() {
-    let expired = |max_lifetime, spread_lifetimes, now| {
-        let (pool, ids) = with_idle_objects(Limits { max_lifetime, spread_lifetimes, ..Limits::new(100) }, 100);
+fn lifetimes_above_ten_seconds_are_spread_over_five_percent() {
+    let expired = |max_lifetime, now| {
+        let (pool, ids) = with_idle_objects(Limits { max_lifetime, ..Limits::new(100) }, 100);
         ids.iter().filter(|id| pool.expiry(**id, now).is_some()).count()
     };
-    assert_eq!((expired(100 * SECOND, true, 95 * SECOND), expired(100 * SECOND, true, 100 * SECOND)), (0, 100));
-    assert!((35..45).contains(&expired(100 * SECOND, true, 97 * SECOND)));
-    assert_eq!((expired(100 * SECOND, false, 100 * SECOND - 1), expired(10 * SECOND, true, 10 * SECOND - 1)), (0, 0));
+    assert_eq!((expired(100 * SECOND, 95 * SECOND), expired(100 * SECOND, 100 * SECOND)), (0, 100));
+    assert!((35..45).contains(&expired(100 * SECOND, 97 * SECOND)));
+    assert_eq!(expired(10 * SECOND, 10 * SECOND - 1), 0);
+}
+
+#[test]
+fn refused_capacity_is_held_back_for_longer_each_time() {
+    let (mut pool, _) = with_idle_objects(Limits::new(5), 2);
+    assert!(matches!(
+        [pool.request(), pool.request(), pool.request()],
+        [Some(Grant::Idle(_)), Some(Grant::Idle(_)), Some(Grant::Capacity)]
+    ));
+    for backoff in [100, 200, 400, 800, 1_600, 3_200, 5_000, 5_000] {
+        pool.back_off(0);
+        assert_eq!((pool.request(), pool.next_try()), (None, Some(backoff * MILLISECOND)));
+        pool.raise_ceiling();
+        assert_eq!([pool.request(), pool.request()], [Some(Grant::Capacity), None]);
+    }
+}
+
+#[test]
+fn a_waiter_is_hopeless_only_if_a_lease_would_outlast_it() {
+    let (mut pace, ms) = (Pace::default(), MILLISECOND);
+    (0..50).for_each(|_| pace.record(50 * ms, false));
+    (0..50).for_each(|_| pace.record(ms, true));
+    let is_hopeless = |pace: &Pace, deadline, now| pace.is_hopeless(0, deadline, now);
+    assert_eq!([430, 440].map(|now| is_hopeless(&pace, 500 * ms, now * ms)), [false, true]);
+    assert!(is_hopeless(&pace, 40 * ms, 0) && !is_hopeless(&pace, NEVER, NEVER - 1));
+    // A few long leases among short ones must not cost a newcomer with a short timeout its turn.
+    (0..50).for_each(|round| pace.record(if round % 10 == 9 { 2_000 * ms } else { ms }, false));
+    assert!(!is_hopeless(&pace, 100 * ms, 10 * ms));
 }
 
 #[test]

@@ -1,72 +1,103 @@
 //! Saying who waits for what, and breaking a deadlock.
 
-use std::fmt::{self, Write};
+#![forbid(unsafe_code)]
 
-use super::{DEADLOCK, Kind, Runtime, Task, now, task::State};
-use crate::pool::{NEVER, Nanos, seconds};
-use crate::zend::{Value, engine};
+use std::fmt::Write;
+
+use super::{
+    CANCELLED, DEADLOCK, Kind, PoolReports, Runtime, Task, Wait,
+    lock::Lock,
+    signals,
+    task::{Presence, State},
+};
+use crate::zend::{
+    Site, Value,
+    frames::{Frame, Frames},
+};
 
 /// A deadlock's message lists no more tasks than this, so that breaking one stays cheap.
 const LISTED_IN_DEADLOCK: usize = 200;
 
-/// Lists what tasks hold, as pairs of a task's id and a description.
-pub type Holdings = fn() -> Vec<(u64, String)>;
+/// Of a task's calls, the innermost this many are listed.
+const LISTED_CALLS: usize = 30;
+const LONGEST_SQL: usize = 500;
 
-#[derive(Clone, Copy, Default)]
-pub enum Wait {
-    #[default]
-    Turn,
-    Time(Nanos),
-    Task(u64),
-    Tasks(usize),
-    Pool(u64),
-    /// The handle, and the task that has it.
-    Gate(&'static str, u64),
-    Socket(i32),
-    Thread(&'static str),
-    /// A daemon between two rounds.
-    Work,
-}
-
-impl fmt::Display for Wait {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Turn => out.write_str("its turn"),
-            Self::Time(NEVER) => out.write_str("a delay with no end"),
-            Self::Time(deadline) => write!(out, "a delay ({:.3} s left)", seconds(deadline.saturating_sub(now()))),
-            Self::Task(id) => write!(out, "task #{id}"),
-            Self::Tasks(count) => write!(out, "{count} tasks"),
-            Self::Pool(id) => write!(out, "an object from pool #{id}"),
-            Self::Gate(what, id) => write!(out, "its turn on {what}, which task #{id} is using"),
-            Self::Socket(fd) => write!(out, "a socket (descriptor {fd})"),
-            Self::Thread(what) => out.write_str(what),
-            Self::Work => out.write_str("its next round"),
-        }
-    }
+/// SQL on one line, and no more of it than helps.
+pub fn abridge(sql: &Value) -> String {
+    let text = sql.text().split_whitespace().collect::<Vec<_>>().join(" ");
+    text.char_indices().nth(LONGEST_SQL).map_or_else(|| text.clone(), |(end, _)| format!("{}...", &text[..end]))
 }
 
 impl Task {
     pub fn name(&self) -> String {
+        let label = self
+            .label()
+            .map(|label| format!(" \"{}\"", label.text().replace(char::is_control, " ")))
+            .unwrap_or_default();
         match self.kind {
-            Kind::Main => format!("Task #{} (the main script)", self.id),
-            Kind::User => format!("Task #{} (spawned at {})", self.id, self.site),
-            Kind::Cleanup | Kind::Daemon => format!("Task #{} (internal)", self.id),
+            Kind::Main => format!("Task #{}{label} (the main script)", self.id),
+            Kind::User => format!("Task #{}{label} (spawned at {})", self.id, self.site),
+            Kind::Cleanup | Kind::Daemon => format!("Task #{}{label} (internal)", self.id),
+        }
+    }
+
+    pub fn origin(&self) -> Option<String> {
+        (self.kind == Kind::User).then(|| self.site.to_string())
+    }
+
+    /// What it does, to follow its name.
+    pub fn activity(&self) -> String {
+        match (self.state.get(), Lock::awaited_by(self)) {
+            (State::Running, _) => "is running".to_owned(),
+            (State::Parked, Some((what, holder))) if holder.is_done() => {
+                format!("waits for {what}, which task #{} held when it ended", holder.id)
+            }
+            (State::Parked, Some((what, holder))) => format!("waits for {what}, which task #{} holds", holder.id),
+            (State::Parked | State::Frozen, _) => format!("waits for {}", self.wait.get()),
+            (State::Ready, _) => "is ready".to_owned(),
+            (State::Done, _) if !self.has_thrown() => "has returned".to_owned(),
+            (State::Done, _) if self.exception.peek(|thrown| !thrown.value().is_a(&CANCELLED)) == Some(true) => {
+                "has failed".to_owned()
+            }
+            (State::Done | State::Abandoned, _) => "was cancelled".to_owned(),
+            (State::New | State::Deferred | State::Admitted, _) => "has not started".to_owned(),
+        }
+    }
+
+    /// Leaves out the call of `dump()` itself, and a stack that never leaves the line which spawned the task.
+    fn list_calls(&self, frames: Frames, text: &mut String) {
+        let is_asking = |frame: &Frame| frame.function() == b"Async\\dump";
+        let mut calls = frames.skip_while(is_asking);
+        if self.state.get() == State::Running && !frames.take(1).any(|frame| is_asking(&frame)) {
+            let _ = writeln!(text, "  at {}", Site::here());
+        } else if calls.clone().filter_map(Frame::site).all(|(file, line)| self.site.is(file, line)) {
+            return;
+        }
+        for call in calls.by_ref().take(LISTED_CALLS) {
+            let _ = writeln!(text, "  in {call}");
+        }
+        if let left_out @ 1.. = calls.count() {
+            let _ = writeln!(text, "  ... and {left_out} more calls");
         }
     }
 }
 
 impl Runtime {
-    pub fn describe_holdings_with(&self, holdings: Holdings) {
-        self.holdings.set(Some(holdings));
+    pub fn ask_about_pools_with(&self, reports: PoolReports) {
+        self.pools.set(Some(reports));
     }
 
     pub fn dump(&self) -> String {
         self.describe(usize::MAX)
     }
 
-    /// Past the limit, only tasks that hold something are listed.
+    pub(super) fn describe_briefly(&self) -> String {
+        self.describe(LISTED_IN_DEADLOCK)
+    }
+
+    /// Past the limit, only tasks that hold something are listed. With any limit, no stacks are.
     fn describe(&self, limit: usize) -> String {
-        let mut holdings = self.holdings.get().map(|list| list()).unwrap_or_default();
+        let mut holdings = self.pools.get().map(|pools| (pools.holdings)()).unwrap_or_default();
         holdings.sort_by_key(|(id, _)| *id);
         let (mut text, mut left_out) = (String::new(), 0);
         let mut holdings = holdings.iter().peekable();
@@ -77,15 +108,15 @@ impl Runtime {
                 left_out += 1;
                 continue;
             }
-            let state = match task.state.get() {
-                State::Running => "is running".to_owned(),
-                State::Parked | State::Frozen => format!("waits for {}", task.wait.get()),
-                State::Ready => "is ready".to_owned(),
-                _ => "has not started".to_owned(),
-            };
-            let _ = writeln!(text, "{} {state}", task.name());
+            let _ = writeln!(text, "{} {}", task.name(), task.activity());
+            if let Some(sql) = task.with_frames(|mut frames| frames.next()?.sql()) {
+                let _ = writeln!(text, "  SQL: {}", abridge(&sql));
+            }
             while let Some((_, holding)) = holdings.next_if(|(id, _)| *id == task.id) {
                 let _ = writeln!(text, "  holds {holding}");
+            }
+            if limit == usize::MAX {
+                task.with_frames(|frames| task.list_calls(frames, &mut text));
             }
         }
         for (id, holding) in ownerless.into_iter().chain(holdings) {
@@ -100,7 +131,7 @@ impl Runtime {
     /// No task is ready, and no timer or socket can change that. False if a signal still can.
     #[cold]
     pub(super) fn break_stall(&self) -> bool {
-        if self.start_one_more() || self.ending.retire_main(self) {
+        if self.start_one_more() || self.retire_main() {
             return true;
         }
         let tasks = self.all_tasks();
@@ -110,22 +141,31 @@ impl Runtime {
                 .rev()
                 .filter(|task| task.state.get() == State::Parked && !matches!(task.wait.get(), Wait::Work))
         };
-        if parked().any(|task| matches!(task.wait.get(), Wait::Time(_))) && handles_signals() {
+        let hopes_for_signal = |task: &Task| match task.wait.get() {
+            _ if task.presence.get() == Presence::Idle => false,
+            Wait::Time(_) => signals::are_any_handled() || signals::are_any_stopping(),
+            Wait::News(_) => signals::are_any_handled(),
+            wait => matches!(wait, Wait::Signal),
+        };
+        if parked().any(|task| hopes_for_signal(task)) {
             return false;
         }
+        // A daemon that waits for work is not what holds the script up.
+        let foreground = self.tasks_of(&[&self.root, &self.internal]);
+        let is_daemon = |task: &Task| {
+            task.presence.get() != Presence::Full
+                || foreground.binary_search_by_key(&task.id, |other| other.id).is_err()
+        };
         // The exception goes to the end of the chain of waits, from where it unwinds towards the main script.
         let distance = |task: &Task| match task.wait.get() {
+            _ if is_daemon(task) => 3,
+            Wait::Task(_) | Wait::Tasks(_) if task.kind == Kind::Main && self.ending.is_draining() => 4,
             Wait::Task(_) | Wait::Tasks(_) => 1 + u8::from(task.kind == Kind::Main),
             _ => 0,
         };
         let Some(victim) = parked().min_by_key(|task| distance(task)) else { return false };
-        let message = format!("Deadlock: no task can run again.\n{}", self.describe(LISTED_IN_DEADLOCK));
+        let message = format!("Deadlock: no task can run again.\n{}", self.describe_briefly());
         self.interrupt(victim, &DEADLOCK, message);
         true
     }
-}
-
-fn handles_signals() -> bool {
-    let handler = |signal: i64| engine::call_function("pcntl_signal_get_handler", &[Value::from(signal)]);
-    (1..32).any(|signal| handler(signal).is_some_and(|handler| handler.is_ok_and(|handler| !handler.is_long())))
 }

@@ -1,107 +1,159 @@
-//! A gate lets one task at a time use a handle. The others queue in order.
+//! A gate lets tasks take turns on a handle, by the rules of `crate::turn`. Those that must wait are parked.
 
-use std::cell::{Cell, RefCell};
+#![forbid(unsafe_code)]
 
-use super::{Runtime, Task, Wait};
-use crate::pool::Queue;
-use crate::zend::{Result, Shared, Slot};
+use std::cell::RefCell;
 
-/// The task inside may enter again, as a callback does.
-#[derive(Default)]
-pub struct Gate {
-    /// The task that is inside, or that was last.
-    owner: Slot<Shared<Task>>,
-    depth: Cell<usize>,
-    queue: RefCell<Queue<Shared<Task>>>,
+use super::{Runtime, Task, Wait, task::State};
+use crate::turn::{Line, Party, Precedence};
+use crate::zend::{Result, Shared, exception::ERROR};
+
+impl Party for Shared<Task> {
+    #[inline]
+    fn id(&self) -> u64 {
+        self.id
+    }
+
+    #[inline]
+    fn has_ended(&self) -> bool {
+        self.is_done()
+    }
+
+    #[inline]
+    fn is_abandoned(&self) -> bool {
+        self.state.get() == State::Abandoned
+    }
 }
 
+/// The task inside may enter again, as a callback does. In its methods, `what` names the handle in messages.
+#[derive(Default)]
+pub struct Gate(RefCell<Line<Shared<Task>>>);
+
 impl Gate {
-    /// The task that is inside. One that was abandoned there does not count.
+    /// The task that is in a call.
     #[inline]
-    pub fn holder(&self) -> Option<Shared<Task>> {
-        self.owner.get().filter(|owner| self.depth.get() > 0 && !owner.is_done())
+    pub fn inside(&self) -> Option<Shared<Task>> {
+        self.0.borrow().inside().cloned()
     }
 
+    #[inline]
     pub fn is_unused(&self) -> bool {
-        self.holder().is_none() && self.queue.borrow().is_empty()
+        let line = self.0.borrow();
+        line.holder().is_none() && !line.has_waiters()
     }
 
-    pub fn is_held_by_other(&self, task: &Task) -> bool {
-        self.holder().is_some_and(|holder| !holder.is(task))
-    }
-
-    /// `what` names the handle in messages.
     #[inline]
-    pub fn enter(&self, runtime: &Runtime, task: &Shared<Task>, what: &'static str) -> Result<()> {
-        match self.holder() {
-            Some(holder) if holder.is(task) => self.depth.update(|depth| depth + 1),
-            None if self.queue.borrow().is_empty() => self.take(task),
-            _ => self.queue_up(runtime, task, what)?,
+    pub fn is_held_by_other(&self, task: &Task) -> bool {
+        self.0.borrow().holder().is_some_and(|holder| !holder.is(task))
+    }
+
+    #[inline]
+    pub fn has_waiters(&self) -> bool {
+        self.0.borrow().has_waiters()
+    }
+
+    pub fn was_last(&self, task: &Task) -> bool {
+        self.0.borrow().was_last(task.id)
+    }
+
+    #[inline]
+    pub fn is_kept(&self) -> bool {
+        self.0.borrow().keeper().is_some()
+    }
+
+    pub fn is_kept_by(&self, task: u64) -> bool {
+        self.0.borrow().is_kept_by(task)
+    }
+
+    /// Whether the task that keeps the turn will never run again.
+    pub fn is_deserted(&self) -> bool {
+        self.0.borrow().is_deserted()
+    }
+
+    /// Why waiting would be in vain, if it would: only the script can resume such a `Fiber`, and it may never.
+    #[inline]
+    pub fn obstacle(&self, what: &str) -> Option<String> {
+        let ended = self.0.borrow().inside().filter(|inside| inside.is_done())?.id;
+        Some(format!(
+            "Cannot use {what}: task #{ended} has ended, and left a Fiber suspended inside a call on it. Resume or destroy that Fiber first"
+        ))
+    }
+
+    /// Runs `body` in the task's turn.
+    #[inline]
+    pub fn pass<T>(
+        &self,
+        task: &Shared<Task>,
+        precedence: Precedence,
+        what: &'static str,
+        body: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.enter(task, precedence, what)?;
+        let outcome = body();
+        self.leave(task);
+        outcome
+    }
+
+    #[inline]
+    pub fn enter(&self, task: &Shared<Task>, precedence: Precedence, what: &'static str) -> Result<()> {
+        let has_entered = self.0.borrow_mut().try_enter(task, precedence);
+        if has_entered { Ok(()) } else { self.queue_up(task, precedence, what) }
+    }
+
+    #[cold]
+    fn queue_up(&self, task: &Shared<Task>, precedence: Precedence, what: &'static str) -> Result<()> {
+        let runtime = Runtime::get();
+        if !runtime.can_switch() && self.0.borrow_mut().try_enter_at_once(task) {
+            return Ok(());
+        }
+        let place = self.0.borrow_mut().enqueue(task, precedence);
+        while !self.0.borrow_mut().claim(place) {
+            let holder = self.0.borrow().holder().map(|holder| holder.id).unwrap_or_default();
+            let outcome = match self.obstacle(what) {
+                Some(obstacle) => Err(ERROR.throw(obstacle)),
+                None => runtime.park(task, Wait::Gate(what, holder)),
+            };
+            if outcome.is_err() {
+                self.0.borrow_mut().withdraw(place);
+                self.call_next();
+                return outcome;
+            }
         }
         Ok(())
     }
 
-    /// As `enter`, but the task that has just left goes ahead of the queue, to read the outcome of its own call.
     #[inline]
-    pub fn enter_again(&self, runtime: &Runtime, task: &Shared<Task>, what: &'static str) -> Result<()> {
-        if self.owner.peek(|owner| owner.is(task)) == Some(true) {
-            self.depth.update(|depth| depth + 1);
-            return Ok(());
-        }
-        self.enter(runtime, task, what)
+    pub fn leave(&self, task: &Task) {
+        self.0.borrow_mut().leave(task.id);
+        self.call_next();
     }
 
+    /// The task keeps the turn between its calls, until `let_go`. False if the turn is kept already.
+    pub fn keep(&self, task: &Shared<Task>) -> bool {
+        self.0.borrow_mut().keep(task)
+    }
+
+    /// Takes the turn away from whoever keeps it.
     #[inline]
-    fn take(&self, task: &Shared<Task>) {
-        self.owner.set(task.clone());
-        self.depth.set(1);
-    }
-
-    #[cold]
-    fn queue_up(&self, runtime: &Runtime, task: &Shared<Task>, what: &'static str) -> Result<()> {
-        // Those in the queue cannot run before a task that cannot wait, so it may as well go first.
-        if self.holder().is_none() && !runtime.can_switch() {
-            self.take(task);
-            return Ok(());
-        }
-        let ticket = self.queue.borrow_mut().push(task.clone());
-        let outcome = loop {
-            if self.holder().is_none() && self.first().is_some_and(|first| first.is(task)) {
-                self.take(task);
-                break Ok(());
-            }
-            if let Err(thrown) =
-                runtime.park(task, Wait::Gate(what, self.owner.peek(|owner| owner.id).unwrap_or_default()))
-            {
-                break Err(thrown);
-            }
-        };
-        self.queue.borrow_mut().remove(ticket);
-        self.call_next(runtime);
-        outcome
-    }
-
-    fn first(&self) -> Option<Shared<Task>> {
-        let mut queue = self.queue.borrow_mut();
-        while queue.front()?.1.is_done() {
-            queue.pop();
-        }
-        queue.front().map(|(_, task)| task.clone())
-    }
-
-    fn call_next(&self, runtime: &Runtime) {
-        if self.holder().is_none() {
-            self.first().inspect(|first| runtime.wake(first));
+    pub fn let_go(&self) {
+        let keeper = self.0.borrow_mut().let_go();
+        if keeper.is_some() {
+            self.call_next();
         }
     }
 
     #[inline]
-    pub fn leave(&self, runtime: &Runtime, task: &Task) {
-        if self.owner.peek(|owner| owner.is(task)) == Some(true) {
-            self.depth.update(|depth| depth.saturating_sub(1));
+    fn call_next(&self) {
+        if self.has_waiters() {
+            self.wake_next();
         }
-        if !self.queue.borrow().is_empty() {
-            self.call_next(runtime);
+    }
+
+    #[inline(never)]
+    fn wake_next(&self) {
+        let next = self.0.borrow_mut().next();
+        if let Some((_, waiter)) = next {
+            Runtime::get().wake(&waiter);
         }
     }
 }

@@ -1,22 +1,14 @@
 //! Waiting for tasks to end.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
 
-use super::{Runtime, Task, Wait};
+use super::{Runtime, Task, Wait, task::Join};
 use crate::zend::{Exception, Result, Shared, Slot, exception};
 
 /// How many later failures are chained to the first. A chain costs time by the square of its length.
 pub(super) const CHAINED_FAILURES: usize = 100;
-
-pub(super) struct Join {
-    /// Empty once the wait is over.
-    waiter: Slot<Shared<Task>>,
-    members: Vec<Shared<Task>>,
-    /// The first member that has not ended. It counts as awaited.
-    next: Cell<usize>,
-    /// The first member that threw, if that ends the wait.
-    first_thrown: Option<Slot<Shared<Task>>>,
-}
 
 impl Join {
     fn is_over(&self) -> bool {
@@ -30,6 +22,19 @@ impl Join {
             }
             self.next.update(|next| next + 1);
         }
+    }
+}
+
+impl Task {
+    /// The join hears of this task's end.
+    pub(super) fn enlist(&self, join: &Shared<Join>) {
+        let mut joins = self.joins.borrow_mut();
+        if joins.len() == joins.capacity() {
+            joins.retain(|join| join.waiter.is_some() || join.finish.is_some());
+            let kept = joins.len();
+            joins.reserve(kept);
+        }
+        joins.push(join.clone());
     }
 }
 
@@ -51,6 +56,12 @@ impl Runtime {
         self.join(tasks, Until::AllEnd).map(drop)
     }
 
+    /// Cancels the task, and waits for its end even if the caller is cancelled.
+    pub fn cancel_and_join(&self, task: &Shared<Task>) -> Result<()> {
+        self.cancel(task);
+        self.join(vec![task.clone()], Until::AllEndRegardless).map(drop)
+    }
+
     /// The first task to throw cancels and joins the rest. Its exception is thrown, with their failures chained to it.
     pub fn join_all_or_cancel(&self, tasks: &Shared<Vec<Shared<Task>>>) -> Result<()> {
         let thrown = tasks.iter().find(|task| task.has_thrown()).cloned();
@@ -67,17 +78,9 @@ impl Runtime {
     pub(super) fn join(&self, members: Vec<Shared<Task>>, until: Until) -> Result<Option<Shared<Task>>> {
         let current = self.current();
         let first_thrown = (until == Until::OneThrows).then(Slot::default);
-        let join =
-            Shared::new(Join { waiter: Some(current.clone()).into(), members, next: Cell::new(0), first_thrown });
-        for member in join.members.iter().filter(|member| !member.is_done()) {
-            let mut joins = member.joins.borrow_mut();
-            if joins.len() == joins.capacity() {
-                joins.retain(|join| join.waiter.is_some());
-                let kept = joins.len();
-                joins.reserve(kept);
-            }
-            joins.push(join.clone());
-        }
+        let waiter = Some(current.clone()).into();
+        let join = Shared::new(Join { waiter, members, next: Cell::new(0), first_thrown, finish: Slot::default() });
+        join.members.iter().filter(|member| !member.is_done()).for_each(|member| member.enlist(&join));
         join.advance(self);
         let wait = if let [task] = &join.members[..] { Wait::Task(task.id) } else { Wait::Tasks(join.members.len()) };
         let mut outcome = Ok(());
@@ -99,6 +102,12 @@ impl Runtime {
     #[inline(never)]
     fn advance_joins(&self, ended: &Shared<Task>) {
         for join in ended.joins.take() {
+            if let Some(finish) = join.finish.get() {
+                finish.arrivals.borrow_mut().push_back(ended.clone());
+                if let Some(stake) = finish.stake.as_ref().filter(|_| ended.has_thrown()) {
+                    self.cancel_scope(stake);
+                }
+            }
             let Some(waiter) = join.waiter.get() else { continue };
             if let Some(first) = join.first_thrown.as_ref().filter(|first| ended.has_thrown() && !first.is_some()) {
                 first.set(ended.clone());

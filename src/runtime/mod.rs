@@ -2,43 +2,82 @@
 //!
 //! There is no scheduler fiber. A task that waits picks the next one and switches straight to it, and if none is ready
 //! it sleeps in the reactor itself. Timers and sockets only ever wake tasks, so no PHP code runs inside the scheduler.
-
-#![deny(unsafe_code)]
+//!
+//! `Runtime` is made of parts that know nothing of it: `task`, `admission`, `fibers`, `timer`, `reactor`, `mailbox`, `stall`
+//! and `ending`. The other files say what it does with them.
 
 mod admission;
+mod context;
+mod deadlock;
 mod dump;
-pub mod ending;
+mod ending;
+mod exceptions;
+mod fibers;
 mod gate;
+mod group;
 mod join;
-#[allow(unsafe_code)]
-pub mod reactor;
+mod keeper;
+mod line;
+mod lock;
+mod mailbox;
+mod race;
+mod reactor;
+mod running;
 mod scheduler;
 mod scope;
-#[allow(unsafe_code)]
+mod shift;
+mod shutdown;
+pub mod signals;
+mod sleep;
+mod sockets;
+mod stall;
+mod starting;
 pub mod system;
 mod task;
 pub mod threads;
 mod timer;
+pub mod traps;
+mod wait;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
-pub use dump::{Holdings, Wait};
+pub use dump::abridge;
+use exceptions::DEADLOCK;
+pub use exceptions::{CANCELLED, TIMEOUT};
 pub use gate::Gate;
+pub use group::{Group, Token};
+pub use keeper::{StateKeeper, keep_state_with};
+pub use line::Line;
+pub use lock::Lock;
+pub use shift::Shift;
 pub use system::now;
-pub use task::{Attachment, Job, Kind, OnInterrupt, Task};
+pub use task::{Answer, Attachment, Job, Kind, OnInterrupt, Subject, Task};
+pub use wait::Wait;
 
-use crate::zend::{Class, Room, Shared, Slot, exception, request_local};
+use crate::pool::Nanos;
+use crate::zend::{Room, Shared, Slot, ini, request_local};
 
-pub static CANCELLED: Class = Class::named("Async\\CancelledException");
-pub static TIMEOUT: Class = Class::named("Async\\TimeoutException");
-pub static DEADLOCK: Class = Class::named("Async\\DeadlockException");
+/// What the runtime can ask about pools.
+#[derive(Clone, Copy)]
+pub struct PoolReports {
+    /// Each lease, after the id of its task.
+    pub holdings: fn() -> Vec<(u64, String)>,
+    /// The full pools whose leases are all at least that old. `None` if no pool has a waiter.
+    pub full: fn(Nanos) -> Option<Vec<FullPool>>,
+}
+
+/// A pool whose objects can come back only through their holders.
+pub struct FullPool {
+    pub id: u64,
+    pub holders: Vec<u64>,
+    /// Those that wait with no limit of the pool's.
+    pub waiters: Vec<Shared<Task>>,
+}
 
 pub fn declare() {
     crate::zend::fiber::declare();
-    CANCELLED.declare_subclass(&exception::ERROR);
-    TIMEOUT.declare_subclass(&exception::RUNTIME);
-    DEADLOCK.declare_subclass(&exception::RUNTIME);
+    exceptions::declare();
 }
 
 pub struct Runtime {
@@ -47,27 +86,35 @@ pub struct Runtime {
     ready: RefCell<VecDeque<Shared<Task>>>,
     /// How many more ready tasks run before timers and sockets get their turn.
     round: Cell<usize>,
-    /// The scope of the script's own tasks, and that of the extension's.
-    root: Shared<scope::Scope>,
-    internal: Shared<scope::Scope>,
+    /// The scopes of the script's own tasks, of its daemons, and of the extension's tasks.
+    root: Shared<task::Scope>,
+    background: Shared<task::Scope>,
+    internal: Shared<task::Scope>,
     /// Tasks that have not ended, the main script aside.
     alive: Cell<usize>,
     last_id: Cell<u64>,
     clock: Cell<u64>,
+    last_poll: Cell<Nanos>,
     spare_rooms: RefCell<Vec<Room<Task>>>,
-    fibers: scheduler::Fibers,
+    fibers: fibers::Fibers,
     admission: admission::Admission,
     timers: timer::Timers,
     reactor: reactor::Reactor,
-    threads: threads::Waiters,
+    threads: mailbox::Waiters,
     ending: ending::Ending,
-    holdings: Cell<Option<Holdings>>,
+    stall: stall::Stall,
+    /// The task that is in `watch_as_loop`.
+    sentry: Slot<Shared<Task>>,
+    abandonments: Cell<u32>,
+    interruptions: Cell<u64>,
+    pools: Cell<Option<PoolReports>>,
+    is_inspection_due: Cell<bool>,
 }
 request_local!(Runtime);
 
 impl Default for Runtime {
     fn default() -> Self {
-        let root = Shared::new(scope::Scope::default());
+        let root = Shared::new(task::Scope::default());
         let main = Shared::new(Task::main(root.clone()));
         Self {
             current: Some(main.clone()).into(),
@@ -75,18 +122,25 @@ impl Default for Runtime {
             ready: RefCell::default(),
             round: Cell::new(0),
             root,
-            internal: Shared::new(scope::Scope::default()),
+            background: Shared::new(task::Scope::default()),
+            stall: stall::Stall::new(ini::stall_warning() != 0),
+            sentry: Slot::default(),
+            abandonments: Cell::new(0),
+            interruptions: Cell::new(0),
+            internal: Shared::new(task::Scope::default()),
             alive: Cell::new(0),
             last_id: Cell::new(0),
             clock: Cell::new(0),
+            last_poll: Cell::new(0),
             spare_rooms: RefCell::default(),
-            fibers: scheduler::Fibers::default(),
+            fibers: fibers::Fibers::default(),
             admission: admission::Admission::default(),
             timers: timer::Timers::default(),
             reactor: reactor::Reactor::default(),
-            threads: threads::Waiters::default(),
+            threads: mailbox::Waiters::default(),
             ending: ending::Ending::new(),
-            holdings: Cell::new(None),
+            pools: Cell::default(),
+            is_inspection_due: Cell::default(),
         }
     }
 }
@@ -100,6 +154,12 @@ impl Runtime {
     #[inline(always)]
     pub fn current_id(&self) -> u64 {
         self.current.read(|task| task.id).unwrap_or_default()
+    }
+
+    /// As `current_id`, for something that is put in the task's name.
+    #[inline(always)]
+    pub fn id_for_record(&self) -> u64 {
+        self.current.read(|task| (task.is_known.set(true), task.id).1).unwrap_or_default()
     }
 
     #[inline(always)]
@@ -117,15 +177,52 @@ impl Runtime {
         self.alive.get() > 0 || self.main.inner.is_some()
     }
 
+    /// Whether there is a runtime, and it is active.
+    #[inline]
+    pub fn is_in_use() -> bool {
+        Self::with_existing(Self::is_active) == Some(true)
+    }
+
     /// The runtime, if it is active.
     #[inline]
-    pub fn active() -> Option<&'static Self> {
-        Self::existing().filter(|runtime| runtime.is_active())
+    pub fn active() -> Option<Shared<Self>> {
+        Self::is_in_use().then(Self::get)
+    }
+
+    pub fn existing() -> Option<Shared<Self>> {
+        Self::with_existing(|_| Self::get())
+    }
+
+    /// The running task.
+    #[inline]
+    pub fn task() -> Shared<Task> {
+        Self::with(Self::current)
     }
 
     /// Whether a task other than the running one is alive.
     pub fn has_other_tasks(&self) -> bool {
         self.alive.get() > 0
+    }
+
+    /// Those that have not ended, the main script aside.
+    pub fn count_tasks(&self) -> usize {
+        self.alive.get()
+    }
+
+    /// How often a fork or a fatal error has taken all other tasks away.
+    #[inline]
+    pub fn abandonments(&self) -> u32 {
+        self.abandonments.get()
+    }
+
+    /// It changes whenever a task is cancelled, interrupted or abandoned.
+    #[inline]
+    pub fn interruptions(&self) -> u64 {
+        self.interruptions.get()
+    }
+
+    fn count_interruption(&self) {
+        self.interruptions.update(|count| count + 1);
     }
 
     /// A number above all earlier ones, for telling which of two events came first.

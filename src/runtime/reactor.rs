@@ -1,4 +1,4 @@
-//! Waiting for sockets.
+//! Watching sockets.
 //!
 //! A few descriptors are simply polled, which costs no system call for each wait. When there are more, they move to epoll.
 //! They belong to other libraries, which close and reuse them unannounced. So an epoll entry is one-shot, and a serial
@@ -10,23 +10,31 @@ use std::{
     os::fd::{AsRawFd, OwnedFd, RawFd},
 };
 
-use super::{OnInterrupt, Runtime, Task, Wait, now, system};
+use super::{OnInterrupt, Task, signals, system};
 use crate::pool::{MILLISECOND, Nanos};
-use crate::zend::{Result, Shared, Slot, engine, exception::ERROR};
+use crate::zend::{Shared, Slot, engine};
 
 /// A signal that arrives just before a sleep is noticed after this long at most. Longer sleeps close that gap, at the cost
 /// of two more system calls.
 const UNGUARDED_SLEEP: Nanos = 50 * MILLISECOND;
 const ALWAYS_REPORTED: i16 = libc::POLLERR | libc::POLLHUP | libc::POLLNVAL;
-const MOST_POLLED: usize = 16;
+pub(super) const MOST_POLLED: usize = 16;
 /// Marks the event by which other threads wake this one.
 const FROM_THREAD: u64 = u64::MAX;
+
+/// Whom the reactor tells what has happened.
+pub(super) trait Listener {
+    fn socket_is_ready(&self, watcher: &Shared<Task>);
+    fn thread_has_news(&self);
+}
 
 #[derive(Default)]
 struct Descriptor {
     watchers: Vec<(Shared<Task>, i16)>,
     serial: u32,
     is_polled: bool,
+    /// It is one of many in a single wait, which would cost a system call for each to hand to epoll.
+    stays_polled: bool,
 }
 
 impl Descriptor {
@@ -43,6 +51,8 @@ pub(super) struct Reactor {
     polled: RefCell<Vec<libc::pollfd>>,
     /// Tasks that wait for a socket or for another thread.
     pub(super) waiting: Cell<usize>,
+    /// Those of them whose wait does not hide a deadlock.
+    pub(super) idle: Cell<usize>,
     hears_threads: Cell<bool>,
     was_quiet: Cell<bool>,
 }
@@ -87,17 +97,18 @@ impl Reactor {
             .any(|operation| self.control(*operation, fd, events, data).is_ok())
     }
 
-    fn watch(&self, fd: RawFd, events: i16, task: &Shared<Task>) {
+    pub(super) fn watch(&self, fd: RawFd, events: i16, task: &Shared<Task>, stays_polled: bool) {
         let mut descriptors = self.descriptors.borrow_mut();
         if descriptors.len() <= fd as usize {
             descriptors.resize_with(fd as usize + 1, Descriptor::default);
         }
         let descriptor = &mut descriptors[fd as usize];
         descriptor.watchers.push((task.clone(), events));
+        descriptor.stays_polled = stays_polled;
         self.list(fd, descriptor);
     }
 
-    fn unwatch(&self, fd: RawFd, task: &Task) {
+    pub(super) fn unwatch(&self, fd: RawFd, task: &Task) {
         if let Some(descriptor) = self.descriptors.borrow_mut().get_mut(fd as usize) {
             descriptor.watchers.retain(|(watcher, _)| !watcher.is(task));
         }
@@ -118,39 +129,44 @@ impl Reactor {
         polled.retain_mut(|entry| {
             let descriptor = &mut descriptors[entry.fd as usize];
             (entry.events, entry.revents) = (descriptor.events(), 0);
-            descriptor.is_polled = !(descriptor.watchers.is_empty() || is_too_long && self.arm(entry.fd, descriptor));
+            descriptor.is_polled = !(descriptor.watchers.is_empty()
+                || is_too_long && !descriptor.stays_polled && self.arm(entry.fd, descriptor));
             descriptor.is_polled
         });
     }
 
     /// Wakes the tasks whose sockets are ready, sleeping no longer than the timeout.
-    pub(super) fn poll(&self, runtime: &Runtime, timeout: Nanos) {
+    pub(super) fn poll(&self, listener: &impl Listener, timeout: Nanos) {
         self.review_polled();
         let mut polled = self.polled.take();
         let epoll = self.epoll.peek(AsRawFd::as_raw_fd);
         polled.extend(epoll.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 }));
         let mask = (timeout > UNGUARDED_SLEEP && self.was_quiet.get()).then(system::block_signals);
         let timeout = match mask {
-            Some(_) if engine::interrupt_is_pending() => 0,
+            Some(_) if engine::interrupt_is_pending() || signals::has_arrived() => 0,
             Some(_) => timeout,
             None => timeout.min(UNGUARDED_SLEEP),
         };
         let count = system::poll_with_mask(&mut polled, timeout, mask.as_ref());
-        mask.inspect(system::restore_signals);
+        if let Some(mask) = &mask {
+            system::restore_signals(mask);
+        }
         self.was_quiet.set(matches!(count, Ok(0)) && timeout >= UNGUARDED_SLEEP);
         let epoll = epoll.and_then(|_| polled.pop()).filter(|entry| entry.revents != 0);
         // After a failure, or for a descriptor that is not open, each watcher finds the cause out for itself.
         let has_failed = count.is_err_and(|error| error.kind() != io::ErrorKind::Interrupted);
         for entry in polled.iter().filter(|entry| has_failed || entry.revents != 0) {
             let is_invalid = has_failed || entry.revents & libc::POLLNVAL != 0;
-            self.deliver(runtime, entry.fd, None, if is_invalid { libc::POLLERR } else { entry.revents });
+            self.deliver(listener, entry.fd, None, if is_invalid { libc::POLLERR } else { entry.revents });
         }
         self.polled.replace(polled);
-        epoll.inspect(|epoll| self.read_epoll(runtime, epoll.fd));
+        if let Some(epoll) = epoll {
+            self.read_epoll(listener, epoll.fd);
+        }
     }
 
     #[inline(never)]
-    fn read_epoll(&self, runtime: &Runtime, epoll: RawFd) {
+    fn read_epoll(&self, listener: &impl Listener, epoll: RawFd) {
         let mut events = Vec::<libc::epoll_event>::with_capacity(256);
         // SAFETY: the kernel fills as many events as it reports, and no more than there is room for.
         unsafe {
@@ -159,13 +175,13 @@ impl Reactor {
         }
         for event in events {
             match event.u64 {
-                FROM_THREAD => runtime.wake_from_threads(),
-                data => self.deliver(runtime, data as RawFd, Some((data >> 32) as u32), event.events as i16),
+                FROM_THREAD => listener.thread_has_news(),
+                data => self.deliver(listener, data as RawFd, Some((data >> 32) as u32), event.events as i16),
             }
         }
     }
 
-    fn deliver(&self, runtime: &Runtime, fd: RawFd, serial: Option<u32>, happened: i16) {
+    pub(super) fn deliver(&self, listener: &impl Listener, fd: RawFd, serial: Option<u32>, happened: i16) {
         let mut descriptors = self.descriptors.borrow_mut();
         let Some(descriptor) = descriptors.get_mut(fd as usize) else { return };
         if serial.is_some_and(|serial| serial != descriptor.serial) {
@@ -175,13 +191,23 @@ impl Reactor {
             let events = happened & (wanted | ALWAYS_REPORTED);
             if events != 0 {
                 task.call.events.set(events);
-                runtime.wake(task);
+                listener.socket_is_ready(task);
             }
             events == 0
         });
         if !descriptor.watchers.is_empty() {
             self.list(fd, descriptor);
         }
+    }
+
+    /// Whether a task waits there in the middle of an exchange with its peer.
+    pub(super) fn is_in_exchange(&self, fd: RawFd, events: i16) -> bool {
+        let descriptors = self.descriptors.borrow();
+        let in_exchange =
+            |task: &Task| matches!(task.call.on_interrupt.get(), OnInterrupt::Sever | OnInterrupt::Detach);
+        descriptors
+            .get(fd as usize)
+            .is_some_and(|found| found.watchers.iter().any(|(task, wanted)| wanted & events != 0 && in_exchange(task)))
     }
 
     /// Forgets every watcher, and passes on the sockets whose exchange is left half done.
@@ -194,61 +220,7 @@ impl Reactor {
         self.polled.take();
         self.epoll.take();
         self.waiting.set(0);
+        self.idle.set(0);
         self.hears_threads.set(false);
-    }
-}
-
-impl Runtime {
-    /// `poll()` for a task: fills in the events and counts the descriptors that have some. Zero means that time is up.
-    pub fn poll(&self, task: &Shared<Task>, descriptors: &mut [libc::pollfd], deadline: Nanos) -> Result<i32> {
-        let wait = Wait::Socket(descriptors.first().map_or(-1, |descriptor| descriptor.fd));
-        descriptors.iter_mut().for_each(|descriptor| descriptor.revents = 0);
-        if !self.can_switch() {
-            let attempt = |limit| Some(system::poll(descriptors, limit)).filter(|ready| *ready > 0);
-            return self.block(wait, deadline, &task.call.blocked_since, attempt).map(Option::unwrap_or_default);
-        }
-        loop {
-            task.call.events.set(0);
-            let mut wanted = descriptors.iter().filter(|descriptor| descriptor.fd >= 0);
-            wanted.clone().for_each(|descriptor| self.reactor.watch(descriptor.fd, descriptor.events, task));
-            self.reactor.waiting.update(|waiting| waiting + 1);
-            let outcome = self.park_until(task, wait, deadline);
-            self.reactor.waiting.update(|waiting| waiting.saturating_sub(1));
-            wanted.by_ref().for_each(|descriptor| self.reactor.unwatch(descriptor.fd, task));
-            outcome?;
-            let events = task.call.events.get();
-            if let ([only], true) = (&mut *descriptors, events != 0) {
-                only.revents = events;
-                return Ok(1);
-            }
-            if events & libc::POLLNVAL != 0 {
-                return Err(ERROR.throw("A socket was closed while this task was waiting for it"));
-            }
-            match system::poll(descriptors, 0) {
-                ready @ 1.. => return Ok(ready),
-                -1 if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted => {
-                    return Err(ERROR.throw(format!("Cannot wait for a socket: {}", io::Error::last_os_error())));
-                }
-                _ if now() >= deadline => return Ok(0),
-                _ => {}
-            }
-        }
-    }
-
-    /// A descriptor is about to be closed, which epoll would not report.
-    pub fn closing(&self, fd: RawFd) {
-        if self.reactor.is_watching() {
-            self.reactor.deliver(self, fd, None, libc::POLLNVAL);
-        }
-    }
-
-    /// Whether a task is parked on that descriptor for any of those events.
-    pub fn is_watched(&self, fd: RawFd, events: i16) -> bool {
-        let descriptors = self.reactor.descriptors.borrow();
-        let in_exchange =
-            |task: &Task| matches!(task.call.on_interrupt.get(), OnInterrupt::Sever | OnInterrupt::Detach);
-        descriptors
-            .get(fd as usize)
-            .is_some_and(|found| found.watchers.iter().any(|(task, wanted)| wanted & events != 0 && in_exchange(task)))
     }
 }

@@ -1,57 +1,29 @@
 //! Parking, waking, and switching from one task to the next.
 
-use std::cell::{Cell, RefCell};
-
-use foldhash::HashMap;
-
 use super::{
-    CANCELLED, Kind, Runtime, Task, Wait, now,
+    CANCELLED, Kind, Runtime, Task, Wait,
+    keeper::keeper,
+    now,
     task::{Job, Raise, State},
 };
-use crate::pool::{NEVER, Nanos};
+use crate::pool::{NEVER, Nanos, seconds};
 use crate::zend::{
-    Exception, Result, Shared, Slot, Thrown, engine,
+    Exception, Result, Shared, Thrown, engine,
     exception::{self, ERROR},
-    fiber::{self, Body, Context, Fiber},
+    fiber::{self, Body, Context},
+    frames::Frames,
+    ini, mistakes, stack,
 };
 
-/// Fibers kept for later tasks.
-const SPARE_FIBERS: usize = 256;
 /// While tasks keep each other busy, sockets are looked at this often.
 const POLL_INTERVAL: Nanos = 250_000;
-
-#[derive(Default)]
-pub(super) struct Fibers {
-    all: RefCell<HashMap<usize, Fiber<Worker>>>,
-    spare: RefCell<Vec<Context>>,
-    /// A fiber cannot free itself, so the next one to end does it.
-    last_ended: Slot<Fiber<Worker>>,
-    last_poll: Cell<Nanos>,
-}
-
-impl Fibers {
-    fn take(&self) -> Result<Context> {
-        if let Some(context) = self.spare.borrow_mut().pop() {
-            return Ok(context);
-        }
-        let (fiber, context) = Fiber::new()?;
-        self.all.borrow_mut().insert(fiber.address(), fiber);
-        Ok(context)
-    }
-
-    pub(super) fn free_spare(&self) {
-        for context in self.spare.take() {
-            self.all.borrow_mut().remove(&context.address()).into_iter().for_each(Fiber::free_idle);
-        }
-    }
-}
 
 /// Runs one task after another for as long as there are new ones.
 struct Worker;
 
 impl Body for Worker {
     fn run() -> Context {
-        let runtime = Runtime::get();
+        let runtime = &*Runtime::get();
         loop {
             let task = runtime.current();
             runtime.run(&task);
@@ -61,14 +33,16 @@ impl Body for Worker {
             let context = next.context.take();
             runtime.make_current(next);
             let Some(context) = context else { continue };
-            let fibers = &runtime.fibers;
-            if fibers.spare.borrow().len() >= SPARE_FIBERS {
-                let own = fibers.all.borrow_mut().remove(&Context::current().address());
-                fibers.last_ended.replace(own).into_iter().for_each(Fiber::free_idle);
+            if runtime.fibers.has_enough_spare() {
+                if let Some(ended) = runtime.fibers.end_current() {
+                    // SAFETY: that fiber returned from here before this one could run.
+                    unsafe { ended.free_idle() };
+                }
                 return context;
             }
-            fibers.spare.borrow_mut().push(Context::current());
-            context.resume();
+            runtime.fibers.spare_current();
+            // SAFETY: a task has a context only while it is suspended there.
+            unsafe { context.resume() };
         }
     }
 
@@ -77,6 +51,19 @@ impl Body for Worker {
         runtime.fail_connects();
         runtime.make_current(runtime.main.clone());
         runtime.main.context.take().expect("the main script is suspended while a task runs")
+    }
+}
+
+impl Task {
+    /// Shows the calls that it is inside. `read` must not wait.
+    pub fn with_frames<T>(&self, read: impl FnOnce(Frames) -> T) -> T {
+        let frame = match self.state.get() {
+            State::Running => engine::current_frame(),
+            State::Parked | State::Ready if Runtime::with(|runtime| runtime.ending.is_sound()) => self.frame.get(),
+            _ => 0,
+        };
+        // SAFETY: a task that has not been resumed is still in the frame in which it waited, unless a fatal error has struck.
+        unsafe { Frames::from(frame, read) }
     }
 }
 
@@ -112,6 +99,7 @@ impl Runtime {
             Some(Raise::Exception(exception)) => Err(exception.throw()),
             Some(Raise::New(class, message)) => Err(class.throw(message)),
             None if cancellable && task.is_cancelled() => {
+                task.scopes().for_each(|scope| scope.is_reprieved.set(false));
                 Err(CANCELLED.throw(format!("{} was cancelled", task.name())))
             }
             None => Ok(()),
@@ -127,24 +115,68 @@ impl Runtime {
     }
 
     pub fn suspend(&self) -> Result<()> {
-        if self.can_switch() { self.park(&self.current(), Wait::Turn) } else { self.check(&self.current()) }
+        let task = self.current();
+        self.check(&task)?;
+        self.try_to_switch(&task, Wait::Turn);
+        self.check(&task)
     }
 
     #[inline]
     pub fn wake(&self, task: &Shared<Task>) {
         if task.state.get() == State::Parked {
             task.state.set(State::Ready);
-            self.ready.borrow_mut().push_back(task.clone());
+            self.enqueue(task.clone());
         }
     }
 
+    #[inline(always)]
+    pub(super) fn enqueue(&self, task: Shared<Task>) {
+        self.stall.note_ready();
+        self.ready.borrow_mut().push_back(task);
+    }
+
+    #[inline]
     pub(super) fn switch_away(&self, task: &Shared<Task>, wait: Wait) -> Result<()> {
-        if !self.can_switch() {
-            return Err(cannot_wait(wait));
+        if self.try_to_switch(task, wait) { Ok(()) } else { Err(cannot_wait(wait)) }
+    }
+
+    #[inline(never)]
+    fn try_to_switch(&self, task: &Shared<Task>, wait: Wait) -> bool {
+        if task.has_state.get() || !fiber::can_switch_plainly() || !self.ending.is_sound() {
+            return self.try_to_switch_with_care(task, wait);
         }
+        self.switch_without_state(task, wait);
+        true
+    }
+
+    #[inline(always)]
+    fn switch_without_state(&self, task: &Shared<Task>, wait: Wait) {
+        self.switch(task, wait);
+        if task.has_state.get() {
+            keeper().running(task);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn try_to_switch_with_care(&self, task: &Shared<Task>, wait: Wait) -> bool {
+        if !self.can_switch() {
+            return false;
+        }
+        if task.has_state.get() || stack::is_marked() {
+            keeper().around_switch(task, &mut || self.switch(task, wait));
+        } else {
+            self.switch_without_state(task, wait);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn switch(&self, task: &Shared<Task>, wait: Wait) {
         task.wait.set(wait);
+        task.frame.set(engine::current_frame());
         task.state.set(State::Parked);
-        task.each_attachment(|attachment| attachment.parked());
+        task.each_follower(|attachment| attachment.parked());
         if matches!(wait, Wait::Turn) {
             self.wake(task);
         }
@@ -157,18 +189,52 @@ impl Runtime {
             if let Some(context) = next.context.take().or_else(|| self.fiber_for(&next)) {
                 task.context.set(Context::current());
                 self.make_current(next);
-                context.resume();
+                // SAFETY: the next task is suspended there, or the fiber is new or spare.
+                unsafe { context.resume() };
                 break;
             }
         }
-        task.each_attachment(|attachment| attachment.resumed());
-        Ok(())
+        task.each_follower(|attachment| attachment.resumed());
+    }
+
+    /// A fatal error has struck. Calls that are connecting run on until they have failed, so that they close their sockets.
+    /// Their tasks go no further.
+    pub fn fail_connects(&self) {
+        let current = self.current();
+        for task in self.all_tasks().iter().filter(|task| task.call.is_connecting.get() && task.call.is_waiting.get()) {
+            let Some(context) = task.context.take() else { continue };
+            engine::with_spare_memory(|| {
+                task.raised.set(Box::new(Raise::Exception(Exception::exit())));
+                task.call.undertaker.set(Context::current());
+                self.make_current(task.clone());
+                // SAFETY: a task has a context only while it is suspended there.
+                unsafe { context.resume() };
+            });
+            self.make_current(current.clone());
+        }
+    }
+
+    /// A call has returned after an interruption. If that came from `fail_connects`, this is as far as the task gets.
+    pub fn stop_if_dead(task: &Task) {
+        if let Some(undertaker) = task.call.undertaker.take() {
+            drop(Exception::take());
+            task.context.set(Context::current());
+            // SAFETY: `fail_connects` is suspended there.
+            unsafe { undertaker.resume() };
+        }
+    }
+
+    pub fn free_spare_fibers(&self) {
+        for fiber in self.fibers.take_spare() {
+            // SAFETY: a spare fiber is between two tasks, and its only context is gone.
+            unsafe { fiber.free_idle() };
+        }
     }
 
     /// A task for which no stack can be mapped fails with the reason.
     #[inline(never)]
     fn fiber_for(&self, task: &Shared<Task>) -> Option<Context> {
-        let context = exception::set_aside(|| exception::catch(self.fibers.take()));
+        let context = exception::set_aside(|| exception::catch(self.fibers.take::<Worker>()));
         context.map_err(|exception| self.fail_to_start(task, exception)).ok()
     }
 
@@ -206,28 +272,72 @@ impl Runtime {
     /// Serves timers and sockets, and sleeps until some task is ready.
     #[inline(never)]
     fn begin_round(&self) {
+        let limit = ini::stall_warning();
+        if limit != 0 {
+            self.report_stall(limit);
+        }
         if !self.ready.borrow().is_empty() && (!self.timers.is_empty() || self.reactor.is_watching()) {
             let now = now();
-            if self.reactor.is_watching() && now - self.fibers.last_poll.get() >= POLL_INTERVAL {
-                self.fibers.last_poll.set(now);
+            if self.reactor.is_watching() && now - self.last_poll.get() >= POLL_INTERVAL {
+                self.last_poll.set(now);
                 self.reactor.poll(self, 0);
             }
             self.fire_timers(now);
         }
         while self.ready.borrow().is_empty() {
             if engine::interrupt_is_pending() {
-                self.spawn(Kind::Cleanup, Job::Native(Box::new(handle_signals)));
-            } else if !self.timers.has_foreground() && !self.reactor.is_watching() && self.break_stall() {
+                // It has no parent to tell whether all tasks have state.
+                self.spawn(Kind::Cleanup, Job::Native(Box::new(handle_signals))).has_state.set(true);
+            } else if let Some(sentry) = self.sentry.get().filter(|sentry| sentry.id != self.current_id()) {
+                self.sentry.take();
+                self.wake(&sentry);
+            } else if !self.timers.has_foreground()
+                && self.reactor.waiting.get() <= self.reactor.idle.get()
+                && self.break_stall()
+            {
                 continue;
             } else {
                 let deadline = self.timers.next_deadline();
                 self.reactor.poll(self, if deadline == NEVER { NEVER } else { deadline.saturating_sub(now()) });
                 let now = now();
-                self.fibers.last_poll.set(now);
+                self.last_poll.set(now);
                 self.fire_timers(now);
             }
         }
         self.round.set(self.ready.borrow().len());
+        if limit != 0 {
+            // In rounds of one task, each is timed by itself.
+            self.stall.begin_run(self.round.replace(1) > 1);
+        }
+    }
+
+    /// The task that ran last has waited or ended.
+    #[cold]
+    fn report_stall(&self, limit: Nanos) {
+        let now = now();
+        let has_socket_news = || {
+            let before = self.ready.borrow().len();
+            if self.reactor.is_watching() {
+                self.reactor.poll(self, 0);
+            }
+            self.ready.borrow().len() > before
+        };
+        let Some(stalled) = self.stall.end_run(now, limit, self.timers.first_overslept(now), has_socket_news) else {
+            return;
+        };
+        let task = self.current();
+        let end =
+            task.with_frames(|mut frames| frames.find(|frame| frame.site().is_some()).map(|frame| frame.to_string()));
+        let entry = format!(
+            "{} ran for {:.3} s without waiting while other tasks were ready, until {} (async_pool.stall_warning)",
+            task.name(),
+            seconds(stalled),
+            end.as_deref().unwrap_or("its end")
+        );
+        self.clean_up_later(move || {
+            mistakes::write(&entry);
+            Ok(())
+        });
     }
 }
 
@@ -247,6 +357,6 @@ fn handle_signals() -> Result<()> {
 fn cannot_wait(wait: Wait) -> Thrown {
     ERROR.throw(format!(
         "Cannot wait for {wait} here: {}. Do this in a task of its own, with spawn()",
-        super::timer::WHY_NO_SWITCH
+        super::sleep::WHY_NO_SWITCH
     ))
 }

@@ -3,34 +3,23 @@
 //! A task belongs to the scope that its spawner was in. A scope does not end before its tasks have, so cancelling its
 //! owner reaches them all: the owner's wait throws, and the scope cancels its tasks on the way out.
 
-use std::cell::{Cell, RefCell};
-
-use slab::Slab;
+#![forbid(unsafe_code)]
 
 use super::{
-    CANCELLED, Runtime, TIMEOUT, Task,
+    CANCELLED, Kind, Runtime, TIMEOUT, Task,
     join::{Until, combine},
     now,
+    task::Scope,
     timer::Alarm,
 };
 use crate::pool::{Nanos, seconds};
-use crate::zend::{Exception, Result, Shared, Slot, exception, is_sweeping};
+use crate::zend::{Exception, Result, Shared, exception, fiber, is_sweeping};
 
-#[derive(Default)]
-pub(super) struct Scope {
-    /// A shield lends itself to the tasks spawned in it, and passes them on when it ends.
-    is_shield: bool,
-    parent: Slot<Shared<Scope>>,
-    owner: Slot<Shared<Task>>,
-    pub(super) tasks: RefCell<Slab<Shared<Task>>>,
-    pub(super) cancelled: Cell<bool>,
-    pub(super) timed_out: Cell<bool>,
-    pub(super) deadline: Cell<Option<Nanos>>,
-    /// Scopes in the user's own fibers can end out of order.
-    closed: Cell<bool>,
-    failures: RefCell<Vec<Exception>>,
-    /// Failed tasks that somebody may still await.
-    unseen: RefCell<Vec<Shared<Task>>>,
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Plain,
+    Group,
+    Shield,
 }
 
 impl Drop for Scope {
@@ -45,7 +34,7 @@ impl Drop for Scope {
 
 impl Scope {
     /// The nearest open scope around this one. Those that have closed are let go on the way.
-    fn enclosing(&self) -> Option<Shared<Scope>> {
+    pub(super) fn enclosing(&self) -> Option<Shared<Scope>> {
         while let Some(closed) = self.parent.get().filter(|parent| parent.closed.get()) {
             self.parent.replace(closed.parent.get());
         }
@@ -76,13 +65,21 @@ fn nearest(scope: &Shared<Scope>, accept: impl Fn(&Scope) -> bool) -> Shared<Sco
     scope
 }
 
+/// The scope if it is open, and the open ones around it, innermost first.
+pub(super) fn outwards(scope: Option<Shared<Scope>>) -> impl Iterator<Item = Shared<Scope>> {
+    std::iter::successors(scope, |scope| scope.enclosing()).filter(|scope| !scope.closed.get())
+}
+
+/// The first deadline that holds inside the scope.
+pub(super) fn deadline_of(scope: Option<Shared<Scope>>) -> Option<Nanos> {
+    outwards(scope).take_while(|scope| !scope.is_shield).filter_map(|scope| scope.deadline.get()).min()
+}
+
 impl Task {
     /// The scopes that this task has entered, innermost first.
     pub(super) fn scopes(&self) -> impl Iterator<Item = Shared<Scope>> {
         let id = self.id;
-        std::iter::successors(self.inner.get(), |scope| scope.enclosing())
-            .filter(|scope| !scope.closed.get())
-            .take_while(move |scope| scope.owner.read(|owner| owner.id) == Some(id))
+        outwards(self.inner.get()).take_while(move |scope| scope.owner.read(|owner| owner.id) == Some(id))
     }
 
     /// Where the tasks that this one spawns belong.
@@ -104,8 +101,17 @@ impl Task {
     #[inline(never)]
     fn is_cancelled_in_scope(&self) -> bool {
         self.scopes()
-            .find(|scope| scope.is_shield || scope.cancelled.get())
+            .find(|scope| scope.is_shield || scope.cancelled.get() && !scope.spares_owner.get())
             .map_or(self.cancelled.get(), |scope| !scope.is_shield)
+    }
+
+    pub fn can_be_cancelled(&self) -> bool {
+        matches!(self.kind, Kind::Main | Kind::User) && !self.is_shielded()
+    }
+
+    /// As `deadline`, also of the scopes that it was spawned in.
+    pub fn inherited_deadline(&self) -> Option<Nanos> {
+        deadline_of(self.inner.get().or_else(|| self.home.get()))
     }
 
     /// The first deadline that can interrupt it.
@@ -117,20 +123,20 @@ impl Task {
 impl Runtime {
     /// Runs `body` in the calling task, and returns once every task spawned inside has ended.
     pub fn scope<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
-        let scope = self.enter(false);
+        let scope = self.enter(Role::Plain);
         let outcome = exception::catch(body());
         self.conclude(&scope, outcome).map_err(Exception::throw)
     }
 
     pub fn timeout<T>(&self, limit: Nanos, body: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (scope, since) = (self.enter(false), self.tick());
+        let (scope, since) = (self.enter(Role::Plain), self.tick());
         let deadline = now().saturating_add(limit);
         scope.deadline.set(Some(deadline));
         let timer = self.timers.set(deadline, Alarm::Expire(scope.clone()));
         let outcome = exception::catch(body());
         let outcome = self.conclude(&scope, outcome);
         self.timers.clear(timer);
-        if !scope.timed_out.get() || outcome.as_ref().is_err_and(Exception::is_exit) {
+        if !scope.timed_out.get() || outcome.as_ref().map_or_else(Exception::is_exit, |_| scope.is_reprieved.get()) {
             return outcome.map_err(Exception::throw);
         }
         let task = self.current();
@@ -145,30 +151,46 @@ impl Runtime {
         }
     }
 
+    /// Each scope takes some of the C stack, which PHP does not watch before 8.3.
+    pub fn check_stack(&self) -> Result<()> {
+        const SHALLOW: usize = 4;
+        const MARGIN: usize = 96 * 1024;
+        if self.current().scopes().nth(SHALLOW).is_some() && fiber::stack_left() < MARGIN {
+            let remedy = "Nest them less deeply, or raise fiber.stack_size";
+            return Err(
+                exception::ERROR.throw(format!("async(), timeout() and shield() have used up the stack. {remedy}"))
+            );
+        }
+        Ok(())
+    }
+
     /// Holds cancellation back while `body` runs.
     pub fn shield<T>(&self, body: impl FnOnce() -> T) -> T {
-        let scope = self.enter(true);
+        let scope = self.enter(Role::Shield);
         let result = body();
         self.close(&scope);
         result
     }
 
-    fn enter(&self, is_shield: bool) -> Shared<Scope> {
+    pub(super) fn enter(&self, role: Role) -> Shared<Scope> {
         let task = self.current();
         let mut scope = Scope::default();
-        (scope.is_shield, scope.parent, scope.owner) =
-            (is_shield, Some(task.scope()).into(), Some(task.clone()).into());
+        (scope.is_shield, scope.is_group) = (role == Role::Shield, role == Role::Group);
+        (scope.parent, scope.owner) = (Some(task.scope()).into(), Some(task.clone()).into());
         let scope = Shared::new(scope);
         task.inner.set(scope.clone());
         scope
     }
 
     /// Joins the scope's tasks, and settles what the scope as a whole comes to.
-    fn conclude<T>(
+    pub(super) fn conclude<T>(
         &self,
         scope: &Shared<Scope>,
         mut outcome: std::result::Result<T, Exception>,
     ) -> std::result::Result<T, Exception> {
+        if scope.is_watched.get() && outcome.is_err() {
+            self.cancel_scope(scope);
+        }
         // A task that has resumed the owner's `Fiber` may be one of the scope's own, and cannot wait for itself.
         while !scope.tasks.borrow().is_empty() && scope.owner.read(|owner| owner.id) == Some(self.current_id()) {
             if outcome.is_err() {
@@ -185,6 +207,9 @@ impl Runtime {
                 });
             }
         }
+        if scope.is_watched.get() {
+            self.announce_end_of(scope);
+        }
         self.close(scope);
         let mut failures = scope.take_failures();
         match outcome {
@@ -195,6 +220,12 @@ impl Runtime {
         }
         let first = failures.remove(0);
         Err(if first.is_exit() { first } else { combine(first, failures) })
+    }
+
+    #[cold]
+    fn announce_end_of(&self, scope: &Scope) {
+        scope.is_watched.set(false);
+        self.current().each_attachment(|attachment| exception::set_aside(|| attachment.scope_ending()));
     }
 
     /// Tasks that are left go to the enclosing scope.
@@ -244,7 +275,7 @@ impl Runtime {
 
     #[cold]
     fn note_failure_of(&self, task: &Shared<Task>, home: &Shared<Scope>) {
-        let home = nearest(home, |scope| !scope.is_shield);
+        let home = self.answerable_for(home);
         if task.object.is_alive() {
             let mut unseen = home.unseen.borrow_mut();
             if unseen.len() == unseen.capacity() {
@@ -259,10 +290,15 @@ impl Runtime {
         }
     }
 
-    /// A failure that nobody can await any more. One in the extension's own tasks goes to the script.
+    /// Where a failure in that scope goes. One in a daemon or in the extension's own tasks goes to the script.
+    fn answerable_for(&self, scope: &Shared<Scope>) -> Shared<Scope> {
+        let scope = nearest(scope, |scope| !scope.is_shield);
+        if scope.is(&self.internal) || scope.is(&self.background) { self.root.clone() } else { scope }
+    }
+
+    /// A failure that nobody can await any more.
     pub(super) fn fail(&self, scope: &Shared<Scope>, failure: Exception) {
-        let scope = Some(nearest(scope, |scope| !scope.is_shield)).filter(|scope| !scope.is(&self.internal));
-        let scope = scope.unwrap_or_else(|| self.root.clone());
+        let scope = self.answerable_for(scope);
         scope.failures.borrow_mut().push(failure);
         self.cancel_scope(&scope);
         if scope.is(&self.root) {
@@ -272,16 +308,32 @@ impl Runtime {
     }
 
     pub(super) fn cancel_scope(&self, scope: &Scope) {
+        self.count_interruption();
+        scope.spares_owner.set(false);
+        self.cancel_tasks_of(scope);
+        if let Some(owner) = scope.owner.get().filter(|owner| owner.is_cancelled()) {
+            self.wake(&owner);
+        }
+    }
+
+    pub(super) fn cancel_tasks_of(&self, scope: &Scope) {
         if !scope.cancelled.replace(true) {
+            if let Some(owner) = scope.owner.get() {
+                owner.each_attachment(|attachment| attachment.cancelled(false));
+            }
             scope.snapshot().iter().for_each(|task| self.cancel(task));
-            scope.owner.get().filter(|owner| owner.is_cancelled()).inspect(|owner| self.wake(owner));
         }
     }
 
     /// Every live task, the main script first and the others in the order in which they were spawned.
-    pub(super) fn all_tasks(&self) -> Vec<Shared<Task>> {
+    pub fn all_tasks(&self) -> Vec<Shared<Task>> {
+        self.tasks_of(&[&self.root, &self.internal, &self.background])
+    }
+
+    /// As `all_tasks`, for the main script and the tasks that descend from it or from those scopes.
+    pub(super) fn tasks_of(&self, scopes: &[&Shared<Scope>]) -> Vec<Shared<Task>> {
         let mut tasks = vec![self.main.clone()];
-        tasks.extend(self.root.snapshot().into_iter().chain(self.internal.snapshot()));
+        tasks.extend(scopes.iter().flat_map(|scope| scope.snapshot()));
         for index in 0.. {
             let Some(task) = tasks.get(index).cloned() else { break };
             tasks.extend(task.scopes().flat_map(|scope| scope.snapshot()));

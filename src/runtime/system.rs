@@ -70,6 +70,18 @@ pub fn sever(socket: RawFd) {
     unsafe { libc::shutdown(socket, libc::SHUT_RDWR) };
 }
 
+/// Takes a connection away from the owner of an open descriptor, who finds it closed.
+pub fn detach(socket: RawFd) -> Option<OwnedFd> {
+    // SAFETY: it takes no pointer, and a new descriptor is ours.
+    let copy = unsafe {
+        Some(libc::fcntl(socket, libc::F_DUPFD_CLOEXEC, 3))
+            .filter(|copy| *copy >= 0)
+            .map(|copy| OwnedFd::from_raw_fd(copy))
+    };
+    disconnect_copy(socket);
+    copy
+}
+
 /// Points a descriptor at a dead socket, and leaves the connection to its other descriptors, such as a parent process's.
 pub fn disconnect_copy(socket: RawFd) {
     if let Ok((dead, _)) = std::os::unix::net::UnixStream::pair() {

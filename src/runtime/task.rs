@@ -1,15 +1,15 @@
-//! A task, from its spawning to its outcome.
+//! What is known of a task. Scopes and joins are declared here too, because they and tasks refer to each other.
+
+#![forbid(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 
-use super::{CANCELLED, Runtime, Wait, join::Join, scope::Scope};
+use slab::Slab;
+
+use super::{CANCELLED, Wait};
 use crate::pool::Nanos;
-use crate::zend::{
-    Callable, Class, Exception, Result, Room, Shared, Site, Slot, Tracer, Value, WeakObject, engine, exception, fiber,
-};
-
-/// How many ended tasks leave their memory to new ones. `malloc` is slow for blocks of this size.
-const SPARE_ROOMS: usize = 1024;
+use crate::zend::{Callable, Class, Exception, Result, Shared, Site, Slot, Tracer, Value, WeakObject, fiber};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {
@@ -36,6 +36,8 @@ pub(super) enum State {
     /// The main script in a process that a task has forked.
     Frozen,
     Done,
+    /// A fatal error or a fork has left it wherever it was.
+    Abandoned,
 }
 
 pub enum Job {
@@ -46,11 +48,23 @@ pub enum Job {
 
 /// Something that belongs to one task and must follow what it does.
 pub trait Attachment {
+    /// Whether it has a use for `parked` and `resumed`. The others cost a switch nothing.
+    fn follows_switches(&self) -> bool {
+        true
+    }
     /// Must not run PHP code or wait, and neither must `resumed`.
     fn parked(&self) {}
     fn resumed(&self) {}
     /// A `timeout()` that began at that tick has expired.
     fn timed_out(&self, _since: u64) {}
+    /// The task, or one of its scopes, has been cancelled. Only with `may_run_php` is this not the scheduler.
+    fn cancelled(&self, _may_run_php: bool) {}
+    /// Runs in the task, at the end of a scope that has a context value or a watch.
+    fn scope_ending(&self) {}
+    /// Whether it keeps something for the task between two calls, such as a transaction.
+    fn is_engaged(&self) -> bool {
+        false
+    }
     /// Runs in the task, shielded, before anyone learns that it has ended.
     fn ended(&self);
     /// Whether it has nothing left to do.
@@ -71,6 +85,17 @@ pub enum OnInterrupt {
     Fail,
 }
 
+/// The descriptor that a call is about, where its waits differ from a socket stream's.
+#[derive(Clone, Copy, Default)]
+pub enum Subject {
+    #[default]
+    Other,
+    /// The call writes to it.
+    Pipe(i32),
+    /// The call is one of the sockets extension.
+    Socket(i32),
+}
+
 /// A call into another extension during which the task may park.
 #[derive(Default)]
 pub struct Call {
@@ -83,6 +108,9 @@ pub struct Call {
     pub blocked_since: Cell<Nanos>,
     /// The socket of a blocking stream that the call reads or writes.
     pub socket: Cell<usize>,
+    pub subject: Cell<Subject>,
+    /// The call has read a part of its message from its subject.
+    pub has_moved_data: Cell<bool>,
     /// Where the reactor leaves the events of a socket.
     pub events: Cell<i16>,
     /// The call has begun to connect, so only its C frames know of a socket.
@@ -93,9 +121,56 @@ pub struct Call {
     pub(super) undertaker: Slot<fiber::Context>,
 }
 
+/// What a task that waits in a line is told.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    /// It may have what it waits for. If it is interrupted before it runs, that goes back.
+    Granted,
+    /// Its parcel has been taken, which cannot be undone.
+    Taken,
+    Closed,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Standing {
+    #[default]
+    Outside,
+    Waiting,
+    /// By the line with that index, among those in which it waits.
+    Answered(u32, Answer),
+}
+
 pub(super) enum Raise {
     Exception(Exception),
     New(&'static Class, String),
+}
+
+/// What a task counts for. Only those of an event loop count less than fully.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Presence {
+    #[default]
+    Full,
+    /// It keeps no script alive.
+    Background,
+    /// Nor does its wait hide a deadlock.
+    Idle,
+}
+
+/// What few tasks have.
+#[derive(Default)]
+pub(super) struct Extras {
+    /// The name that the script has given it.
+    pub(super) label: Slot<Value>,
+    pub(super) context: Slot<Shared<Binding>>,
+}
+
+/// One value of `Context`, in front of those that were there before.
+pub(super) struct Binding {
+    pub(super) key: Value,
+    pub(super) value: Value,
+    pub(super) outer: Option<Shared<Binding>>,
+    /// The task for which it has ended. The tasks that it has reached still have it.
+    pub(super) over_for: Cell<Option<u64>>,
 }
 
 pub struct Task {
@@ -105,15 +180,26 @@ pub struct Task {
     /// The object, from `Task::current()` until the task ends, so that it can be the key of a `WeakMap`.
     pub kept: Slot<Value>,
     pub call: Call,
+    /// Its function has returned, and has not thrown.
+    pub has_returned: Cell<bool>,
+    /// Some of PHP's global state is its own.
+    pub has_state: Cell<bool>,
+    pub(super) extras: Slot<Shared<Extras>>,
+    /// Something outside it, such as a lease or a lock, is in its name.
+    pub is_known: Cell<bool>,
+    pub(super) presence: Cell<Presence>,
     pub(super) site: Site,
+    pub(super) standing: Cell<Standing>,
+    /// The PHP frame in which it last waited.
+    pub(super) frame: Cell<usize>,
     pub(super) state: Cell<State>,
     pub(super) wait: Cell<Wait>,
     pub(super) context: Slot<fiber::Context>,
     pub(super) job: Slot<Job>,
-    error_reporting: i32,
-    result: Slot<Value>,
+    pub(super) error_reporting: i32,
+    pub(super) result: Slot<Value>,
     pub(super) exception: Slot<Exception>,
-    observed: Cell<bool>,
+    pub(super) observed: Cell<bool>,
     pub(super) awaited: Cell<bool>,
     pub(super) cancelled: Cell<bool>,
     /// `exit()` has reached this task. Destructors and hooks may wait again while it unwinds.
@@ -125,13 +211,63 @@ pub struct Task {
     /// The innermost scope that it has entered itself.
     pub(super) inner: Slot<Shared<Scope>>,
     pub(super) joins: RefCell<Vec<Shared<Join>>>,
-    attachments: RefCell<Vec<Shared<dyn Attachment>>>,
+    /// Those that follow switches come first, and this many do.
+    pub(super) attachments: RefCell<Vec<Shared<dyn Attachment>>>,
+    followers: Cell<u32>,
+}
+
+/// The tasks that one `async()`, `timeout()` or `shield()` has spawned.
+#[derive(Default)]
+pub(super) struct Scope {
+    /// A shield lends itself to the tasks spawned in it, and passes them on when it ends.
+    pub(super) is_shield: bool,
+    pub(super) parent: Slot<Shared<Scope>>,
+    pub(super) owner: Slot<Shared<Task>>,
+    pub(super) tasks: RefCell<Slab<Shared<Task>>>,
+    pub(super) cancelled: Cell<bool>,
+    /// Its cancellation does not interrupt its owner.
+    pub(super) spares_owner: Cell<bool>,
+    pub(super) timed_out: Cell<bool>,
+    /// The script has stopped it, so that a cancellation ends here.
+    pub(super) is_stopped: Cell<bool>,
+    /// It is an `async()`, or a group.
+    pub(super) is_group: bool,
+    /// Its owner's attachments want to hear of its end.
+    pub(super) is_watched: Cell<bool>,
+    /// Its deadline came when its owner had sent a value and did not know yet. No wait has thrown since.
+    pub(super) is_reprieved: Cell<bool>,
+    pub(super) deadline: Cell<Option<Nanos>>,
+    /// Scopes in the user's own fibers can end out of order.
+    pub(super) closed: Cell<bool>,
+    pub(super) failures: RefCell<Vec<Exception>>,
+    /// Failed tasks that somebody may still await.
+    pub(super) unseen: RefCell<Vec<Shared<Task>>>,
+}
+
+/// One task's wait for others to end.
+pub(super) struct Join {
+    /// Empty once the wait is over.
+    pub(super) waiter: Slot<Shared<Task>>,
+    pub(super) members: Vec<Shared<Task>>,
+    /// The first member that has not ended. It counts as awaited.
+    pub(super) next: Cell<usize>,
+    /// The first member that threw, if that ends the wait.
+    pub(super) first_thrown: Option<Slot<Shared<Task>>>,
+    /// For a wait that any member's end is enough for. Such a join lists no members, and lasts until this is taken.
+    pub(super) finish: Slot<Shared<Finish>>,
+}
+
+/// Where the members of a race arrive.
+pub(super) struct Finish {
+    pub(super) arrivals: RefCell<VecDeque<Shared<Task>>>,
+    /// The scope that a member which throws cancels.
+    pub(super) stake: Option<Shared<Scope>>,
 }
 
 impl Task {
     /// Every field is spelled out, because `..Self::default()` would build the task twice and copy it.
     #[inline(always)]
-    fn new(id: u64, kind: Kind, site: Site, job: Option<Job>, error_reporting: i32) -> Self {
+    pub(super) fn new(id: u64, kind: Kind, site: Site, job: Option<Job>, error_reporting: i32) -> Self {
         Self {
             id,
             kind,
@@ -141,6 +277,13 @@ impl Task {
             object: WeakObject::default(),
             kept: Slot::default(),
             call: Call::default(),
+            has_returned: Cell::default(),
+            has_state: Cell::default(),
+            extras: Slot::default(),
+            is_known: Cell::default(),
+            presence: Cell::default(),
+            standing: Cell::default(),
+            frame: Cell::default(),
             state: Cell::default(),
             wait: Cell::default(),
             context: Slot::default(),
@@ -156,6 +299,7 @@ impl Task {
             inner: Slot::default(),
             joins: RefCell::default(),
             attachments: RefCell::default(),
+            followers: Cell::default(),
         }
     }
 
@@ -168,12 +312,12 @@ impl Task {
 
     #[inline]
     pub fn is_done(&self) -> bool {
-        self.state.get() == State::Done
+        matches!(self.state.get(), State::Done | State::Abandoned)
     }
 
     /// Whether it has ended with an exception or by cancellation.
     #[inline]
-    pub(super) fn has_thrown(&self) -> bool {
+    pub fn has_thrown(&self) -> bool {
         self.is_done() && !self.result.is_some()
     }
 
@@ -189,6 +333,27 @@ impl Task {
         })
     }
 
+    pub(super) fn extras(&self) -> Shared<Extras> {
+        self.extras.get().unwrap_or_else(|| {
+            let new = Shared::new(Extras::default());
+            self.extras.set(new.clone());
+            new
+        })
+    }
+
+    pub fn label(&self) -> Option<Value> {
+        self.extras.get()?.label.get()
+    }
+
+    pub fn set_label(&self, label: Value) {
+        self.extras().label.set(label);
+    }
+
+    /// The script has said that it does not care whether this task fails.
+    pub fn excuse(&self) {
+        self.observed.set(true);
+    }
+
     /// A failure that nobody has seen. It counts as seen from now on.
     pub(super) fn take_failure(&self) -> Option<Exception> {
         self.has_unseen_failure().then(|| self.observe().err()).flatten()
@@ -197,28 +362,6 @@ impl Task {
     #[inline]
     pub(super) fn has_unseen_failure(&self) -> bool {
         self.exception.is_some() && !self.observed.get()
-    }
-
-    /// The `Task` object is gone, so nobody can await this any more.
-    #[inline]
-    pub fn release_object(task: Shared<Self>) {
-        if !task.is_done() {
-            return;
-        }
-        if task.result.is_some() {
-            task.result.set(Value::null());
-        } else {
-            if let (Some(failure), Some(home)) = (task.take_failure(), task.home.get()) {
-                Runtime::get().fail(&home, failure);
-            }
-            task.exception.take();
-        }
-        if let Some(room) = task.vacate() {
-            let mut spare = Runtime::get().spare_rooms.borrow_mut();
-            if spare.len() < SPARE_ROOMS {
-                spare.push(room);
-            }
-        }
     }
 
     /// An unseen failure is not reported: its scope will need it after the collector has been.
@@ -231,11 +374,29 @@ impl Task {
 
     pub fn attach(&self, attachment: Shared<dyn Attachment>) {
         let mut attachments = self.attachments.borrow_mut();
-        let checked = if attachments.len() == attachments.capacity() { attachments.len() } else { 0 };
-        let spent: Vec<_> = attachments.extract_if(..checked, |attachment| attachment.is_spent()).collect();
-        attachments.push(attachment);
+        let mut spent = Vec::new();
+        if attachments.len() == attachments.capacity() {
+            spent.extend(attachments.extract_if(.., |attachment| attachment.is_spent()));
+            self.followers.update(|count| count - spent.iter().filter(|spent| spent.follows_switches()).count() as u32);
+            // Otherwise a list that stays nearly full would be searched each time.
+            let kept = attachments.len();
+            attachments.reserve(kept);
+        }
+        if attachment.follows_switches() {
+            attachments.insert(self.followers.replace(self.followers.get() + 1) as usize, attachment);
+        } else {
+            attachments.push(attachment);
+        }
         drop(attachments);
         drop(spent);
+    }
+
+    pub(super) fn detach(&self, attachment: &dyn Attachment) {
+        let place = self.attachments.borrow().iter().rposition(|other| other.is(attachment));
+        if let Some(place) = place {
+            self.followers.update(|count| count - u32::from(attachment.follows_switches()));
+            let _attachment = self.attachments.borrow_mut().remove(place);
+        }
     }
 
     #[inline]
@@ -246,123 +407,22 @@ impl Task {
         }
     }
 
+    #[inline]
+    pub(super) fn each_follower(&self, visit: impl Fn(&dyn Attachment)) {
+        for index in (0..).take_while(|index| *index < self.followers.get()) {
+            let Some(attachment) = self.attachments.borrow().get(index as usize).cloned() else { return };
+            visit(&*attachment);
+        }
+    }
+
+    /// Whether it has yet to start, and nothing has cancelled it.
+    pub fn will_start(&self) -> bool {
+        matches!(self.state.get(), State::New | State::Deferred | State::Admitted) && !self.cancelled.get()
+    }
+
     /// The request is over, and what they hold must go before PHP's objects do.
     pub fn drop_attachments(&self) {
+        self.followers.set(0);
         self.attachments.take();
-    }
-
-    /// Says whether there was anything to end.
-    #[inline(always)]
-    pub(super) fn end_attachments(&self, runtime: &Runtime) -> bool {
-        let has_any = !self.attachments.borrow().is_empty();
-        if has_any {
-            self.end_each_attachment(runtime);
-        }
-        has_any
-    }
-
-    #[inline(never)]
-    fn end_each_attachment(&self, runtime: &Runtime) {
-        runtime.shield(|| {
-            let next = || self.attachments.borrow().last().cloned();
-            // An attachment stays on the list while it ends, so that it hears of the waits that this takes.
-            while let Some(attachment) = next() {
-                exception::set_aside(|| attachment.ended());
-                self.attachments.borrow_mut().retain(|other| !other.is(&*attachment));
-            }
-        });
-    }
-}
-
-impl Runtime {
-    /// The task starts when the caller next waits.
-    #[inline(always)]
-    pub fn spawn(&self, kind: Kind, job: Job) -> Shared<Task> {
-        self.last_id.update(|id| id + 1);
-        self.alive.update(|alive| alive + 1);
-        let room = self.spare_rooms.borrow_mut().pop().unwrap_or_else(Room::new);
-        let (id, site, error_reporting) = (self.last_id.get(), Site::here(), engine::error_reporting());
-        let task = room.fill(Task::new(id, kind, site, Some(job), error_reporting));
-        self.adopt(if kind == Kind::User { self.current().scope() } else { self.internal.clone() }, &task);
-        self.ready.borrow_mut().push_back(task.clone());
-        self.ending.note_new_task();
-        task
-    }
-
-    /// Queues work that cannot wait where it arose.
-    pub fn clean_up_later(&self, work: impl FnOnce() -> Result<()> + 'static) {
-        self.spawn(Kind::Cleanup, Job::Native(Box::new(work)));
-    }
-
-    pub fn cancel(&self, task: &Shared<Task>) {
-        if task.is_done() || task.kind == Kind::Cleanup {
-            return;
-        }
-        task.cancelled.set(true);
-        self.start_soon(task);
-        if task.is_cancelled() {
-            self.wake(task);
-        }
-    }
-
-    /// Makes a task's current wait throw, shielded or not.
-    pub fn interrupt(&self, task: &Shared<Task>, class: &'static Class, message: String) {
-        self.raise(task, Raise::New(class, message));
-    }
-
-    pub(super) fn raise(&self, task: &Shared<Task>, raise: Raise) {
-        if !task.raised.is_some() {
-            task.raised.set(Box::new(raise));
-        }
-        self.wake(task);
-    }
-
-    /// Runs the current task from start to end.
-    #[inline]
-    pub(super) fn run(&self, task: &Shared<Task>) {
-        engine::set_error_reporting(task.error_reporting);
-        let skipped = task.cancelled.get() || self.ending.stops(task);
-        let mut result = match task.job.take() {
-            Some(Job::Script(callable, args)) if !skipped && args.is_null() => callable.call_as_body(None).ok(),
-            Some(Job::Script(callable, args)) if !skipped => callable.apply(&args).ok(),
-            Some(Job::Native(work)) if !skipped => work().ok().map(Value::from),
-            _ => None,
-        };
-        // Destructors run as values go, and each may throw, wait, or take up a connection again.
-        let mut thrown: Option<Exception> = None;
-        loop {
-            if let Some(exception) = Exception::take() {
-                if exception.is_exit() {
-                    self.exit();
-                } else if let Some(first) = &thrown {
-                    first.chain(exception);
-                } else {
-                    thrown = Some(exception);
-                }
-                result = None;
-            } else if task.kept.is_some() {
-                task.kept.take();
-            } else if !task.object.is_alive() && result.as_ref().is_some_and(|value| !value.is_null()) {
-                result = Some(Value::null());
-            } else if !task.object.is_alive() && thrown.as_ref().is_some_and(|thrown| thrown.value().is_a(&CANCELLED)) {
-                thrown = None;
-            } else if !task.end_attachments(self) && exception::check().is_ok() {
-                break;
-            }
-        }
-        self.finish(task, result, thrown);
-    }
-
-    /// Records the outcome and tells everyone. With neither a result nor an exception, the task was cancelled.
-    #[inline(always)]
-    pub(super) fn finish(&self, task: &Shared<Task>, result: Option<Value>, thrown: Option<Exception>) {
-        task.state.set(State::Done);
-        task.observed.set(thrown.as_ref().is_some_and(|thrown| thrown.value().is_a(&CANCELLED)));
-        task.result.replace(result);
-        task.exception.replace(thrown);
-        self.alive.update(|alive| alive - 1);
-        self.leave_scope(task);
-        self.notify_joins(task);
-        self.ending.note_ended_task(self, task);
     }
 }

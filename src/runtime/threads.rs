@@ -1,67 +1,41 @@
 //! Work on other threads, and futures that a task waits for.
 //!
-//! A future is polled on the PHP thread, by the task that wants its result. Its waker sends that task's id back over a
-//! channel and raises an event that the reactor hears. PHP values never leave the PHP thread.
+//! A future is polled on the PHP thread, by the task that wants its result. Its waker writes to the `mailbox`.
+//! PHP values never leave the PHP thread.
+
+#![forbid(unsafe_code)]
 
 use std::{
     cell::{Cell, RefCell},
-    fs::File,
-    io::{self, Read, Write},
-    os::fd::AsRawFd,
-    sync::{Arc, Mutex, PoisonError},
-    task::{Context, Poll, Wake, Waker},
+    io,
+    sync::{Mutex, PoisonError},
+    task::{Context, Poll},
+    time::Duration,
 };
 
-use crossbeam_channel::{Receiver, Sender};
-use foldhash::HashMap;
-
-use super::{Runtime, Task, Wait, system};
+use super::{Runtime, Wait, system};
 use crate::pool::NEVER;
 use crate::zend::{Result, Shared, Thrown, exception::ERROR};
 
-struct Mailbox {
-    sender: Sender<u64>,
-    receiver: Receiver<u64>,
-    event: File,
-}
-
-struct Remote {
-    task: u64,
-    mailbox: Arc<Mailbox>,
-}
-
-impl Wake for Remote {
-    fn wake(self: Arc<Self>) {
-        // The mailbox holds the receiver, and an event that cannot count higher is raised already.
-        let _ = self.mailbox.sender.send(self.task);
-        let _ = (&self.mailbox.event).write(&1_u64.to_ne_bytes());
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Waiters {
-    mailbox: RefCell<Option<Arc<Mailbox>>>,
-    parked: RefCell<HashMap<u64, Shared<Task>>>,
-}
-
-impl Waiters {
-    fn mailbox(&self) -> io::Result<Arc<Mailbox>> {
-        let mut mailbox = self.mailbox.borrow_mut();
-        if let Some(mailbox) = &*mailbox {
-            return Ok(mailbox.clone());
-        }
-        let (sender, receiver) = crossbeam_channel::unbounded();
-        Ok(mailbox.insert(Arc::new(Mailbox { sender, receiver, event: system::new_event()? })).clone())
-    }
-
-    pub(super) fn abandon(&self) {
-        self.mailbox.take();
-        self.parked.take();
-    }
-}
-
 fn failure(error: io::Error) -> Thrown {
     ERROR.throw(format!("Cannot hand work to another thread: {error}"))
+}
+
+/// tokio panics if it cannot start its worker, and leaves work queued for ever if it cannot start a thread for that.
+fn try_threads(count: usize) -> io::Result<()> {
+    // A new thread inherits the mask.
+    let mask = system::block_signals();
+    let inner = move || if count > 1 { try_threads(count - 1) } else { Ok(()) };
+    let thread = std::thread::Builder::new().spawn(inner);
+    system::restore_signals(&mask);
+    thread?.join().unwrap_or(Ok(()))
+}
+
+/// As `tokio`, for work that blocks.
+pub fn tokio_with_spare_thread() -> Result<&'static tokio::runtime::Runtime> {
+    let tokio = tokio()?;
+    try_threads(1).map_err(failure)?;
+    Ok(tokio)
 }
 
 /// The process's tokio runtime, started on first need. Threads do not survive a fork, so a child starts its own.
@@ -72,6 +46,9 @@ pub fn tokio() -> Result<&'static tokio::runtime::Runtime> {
         if let Some((_, runtime)) = started.filter(|(process, _)| *process == std::process::id()) {
             return Ok(runtime);
         }
+        // The worker, and one for blocking work. The kernel counts a thread for a moment after it has ended.
+        try_threads(2)?;
+        std::thread::sleep(Duration::from_micros(200));
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         // Signals are for the PHP thread.
         builder
@@ -92,11 +69,10 @@ impl Runtime {
     {
         let (task, tokio, wait) = (self.current(), tokio()?, Wait::Thread(what));
         let mailbox = self.threads.mailbox().map_err(failure)?;
-        let event = mailbox.event.as_raw_fd();
+        let event = mailbox.event();
         self.reactor.hear_threads(event).map_err(failure)?;
         // In a `Shared`, so that its sockets are closed even if this frame is never left.
-        let pending =
-            Shared::new((Waker::from(Arc::new(Remote { task: task.id, mailbox })), RefCell::new(Box::pin(future))));
+        let pending = Shared::new((mailbox.waker(&task), RefCell::new(Box::pin(future))));
         let attempt = || {
             let _context = tokio.enter();
             match pending.1.borrow_mut().as_mut().poll(&mut Context::from_waker(&pending.0)) {
@@ -131,15 +107,15 @@ impl Runtime {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
         self.check(&self.current())?;
-        self.wait_for(what, tokio()?.spawn_blocking(work))?.map_err(|error| failure(error.into()))
+        self.wait_for(what, tokio_with_spare_thread()?.spawn_blocking(work))?.map_err(|error| failure(error.into()))
     }
 
     pub(super) fn wake_from_threads(&self) {
         let Ok(mailbox) = self.threads.mailbox() else { return };
-        // Nothing to read means that the event is lowered already.
-        let _ = (&mailbox.event).read(&mut [0; 8]);
-        for id in mailbox.receiver.try_iter() {
-            self.threads.parked.borrow().get(&id).inspect(|task| self.wake(task));
+        for id in mailbox.collect() {
+            if let Some(task) = self.threads.parked.borrow().get(&id) {
+                self.wake(task);
+            }
         }
     }
 }

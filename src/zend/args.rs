@@ -1,21 +1,21 @@
 //! The arguments of a call, checked and coerced with the engine's own rules and wording.
 
-use std::{ffi::CString, mem::size_of};
+use std::{ffi::CString, marker::PhantomData, mem::size_of};
 
 use super::{Array, Callable, Class, Result, Thrown, Value, exception, sys};
 
 /// A running call of an internal function. Positions start at 0.
 #[derive(Clone, Copy)]
-pub struct Args(*mut sys::zend_execute_data);
+pub struct Args<'a>(*mut sys::zend_execute_data, PhantomData<&'a ()>);
 
 const HAS_EXTRA_NAMED_PARAMS: u32 = 1 << 27;
 
-impl Args {
+impl Args<'_> {
     /// # Safety
     /// The frame must be that of an internal function that runs for as long as this is used.
     #[inline]
     pub unsafe fn new(frame: *mut sys::zend_execute_data) -> Self {
-        Self(frame)
+        Self(frame, PhantomData)
     }
 
     #[inline]
@@ -62,7 +62,7 @@ impl Args {
             let name = String::from_utf8_lossy(self.function_name());
             // SAFETY: as above.
             unsafe {
-                super::class::find::<sys::zend_function>(&raw const (*self.called_class()).function_table, &name)
+                super::table::find::<sys::zend_function>(&raw const (*self.called_class()).function_table, &name)
                     .as_ref()
             }
             // SAFETY: every kind of function starts with its type.
@@ -94,14 +94,29 @@ impl Args {
         (position < self.count()).then(|| unsafe { Value::borrow(self.slot(position)) })
     }
 
-    /// Leaves any other kind of argument as it is.
-    #[cfg(mysqlnd)]
+    /// Leaves an argument that is no number as it is.
     pub fn replace_int(self, position: usize, value: i64) {
-        // SAFETY: the argument exists, and an integer owns nothing.
-        if position < self.count() && unsafe { (*self.slot(position)).is_long() } {
+        // SAFETY: the argument exists, and a number owns nothing.
+        if position < self.count() && unsafe { (*self.slot(position)).is_long() || (*self.slot(position)).is_double() }
+        {
             // SAFETY: as above.
             unsafe { Value::from(value).write_to(self.slot(position)) }
         }
+    }
+
+    /// Runs `body` with a variable of its own for a by-reference argument, and then assigns that to the script's.
+    pub fn with_detached<T>(self, position: usize, body: impl FnOnce() -> T) -> T {
+        // SAFETY: the argument exists.
+        if position >= self.count() || unsafe { (*self.slot(position)).u1.type_info } & 0xff != sys::IS_REFERENCE {
+            return body();
+        }
+        let mut original = Value::null();
+        // SAFETY: the argument is a reference, and `original` owns nothing.
+        unsafe { sys::ap_detach_argument(self.slot(position), original.as_mut_ptr()) };
+        let result = body();
+        // SAFETY: both are references.
+        exception::set_aside(|| unsafe { sys::ap_assign_argument(original.as_mut_ptr(), self.slot(position)) });
+        result
     }
 
     /// `None` if the argument was left out or is null.
@@ -167,6 +182,14 @@ impl Args {
             .then_some(value)
         };
         self.value(position).double().or_else(coerce).ok_or_else(|| self.type_error(position, "float"))
+    }
+
+    pub fn bool(self, position: usize) -> Result<bool> {
+        let (given, mut value) = (self.value(position), self.value(position).is_true());
+        // SAFETY: as in `int`.
+        let is_bool = matches!(given.kind(), sys::IS_TRUE | sys::IS_FALSE)
+            || unsafe { sys::zend_parse_arg_bool_slow(given.as_ptr(), &raw mut value, position as u32 + 1) };
+        if is_bool { Ok(value) } else { Err(self.type_error(position, "bool")) }
     }
 
     pub fn string(self, position: usize) -> Result<Value> {

@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
-use super::{Result, Value, exception, sys};
+use super::{Result, Value, sys, thrown};
 
 /// An array under construction, which nothing else refers to.
 pub struct Array(Value);
@@ -127,26 +127,32 @@ impl Value {
         unsafe {
             let iterator = (*class).get_iterator.map_or(std::ptr::null_mut(), |get| get(class, self.as_ptr(), 0));
             if iterator.is_null() {
-                return exception::check();
+                return thrown::check();
             }
             let _owner = Value::own_object(&raw mut (*iterator).std);
             let steps = &*(*iterator).funcs;
-            steps.rewind.inspect(|rewind| rewind(iterator));
+            if let Some(rewind) = steps.rewind {
+                rewind(iterator);
+            }
             for index in 0_i64.. {
-                exception::check()?;
+                thrown::check()?;
                 if steps.valid.is_none_or(|valid| valid(iterator) as i64 != 0) {
                     break;
                 }
                 let value = steps.get_current_data.and_then(|get| element(get(iterator)));
-                exception::check()?;
+                thrown::check()?;
                 let mut key = Value::from(index);
-                steps.get_current_key.inspect(|get| get(iterator, key.as_mut_ptr()));
-                exception::check()?;
+                if let Some(get) = steps.get_current_key {
+                    get(iterator, key.as_mut_ptr());
+                }
+                thrown::check()?;
                 visit(key, value.unwrap_or_default())?;
-                steps.move_forward.inspect(|advance| advance(iterator));
+                if let Some(advance) = steps.move_forward {
+                    advance(iterator);
+                }
             }
         }
-        exception::check()
+        thrown::check()
     }
 }
 

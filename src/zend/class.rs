@@ -6,7 +6,7 @@ use std::{
     sync::atomic::{AtomicPtr, Ordering::Relaxed},
 };
 
-use super::{Result, Value, exception, sys};
+use super::{Result, Thrown, Value, sys, table::find};
 
 /// An internal class, found by name once it exists.
 pub struct Class {
@@ -40,13 +40,10 @@ impl Class {
         !self.ptr().is_null()
     }
 
-    /// An object on which no constructor has run.
-    pub fn instantiate(&self) -> Result<Value> {
-        if !self.exists() {
-            return Err(exception::ERROR.throw(format!("Class \"{}\" not found", self.name)));
-        }
+    /// `None` if there is no such class, or if making the object throws.
+    pub(super) fn new_object(&self) -> Option<Value> {
         // SAFETY: the class exists.
-        unsafe { Self::instantiate_entry(self.ptr()) }
+        self.exists().then(|| unsafe { Self::instantiate_entry(self.ptr()) }.ok())?
     }
 
     /// # Safety
@@ -55,36 +52,22 @@ impl Class {
         let mut object = Value::null();
         // SAFETY: by the contract. On failure the engine leaves null and throws.
         unsafe { sys::object_init_ex(object.as_mut_ptr(), class) };
-        if object.is_object() { Ok(object) } else { Err(exception::Thrown) }
-    }
-
-    /// The table of handlers that its objects share, which extensions do not export.
-    pub fn handlers(&self) -> Option<&'static mut sys::zend_object_handlers> {
-        let object = exception::catch(self.instantiate()).ok()?;
-        // SAFETY: the object is alive. Callers name classes whose table is a writable static, and change it once.
-        unsafe { (*object.object_ptr()?).handlers.cast_mut().as_mut() }
+        if object.is_object() { Ok(object) } else { Err(Thrown) }
     }
 
     pub fn enum_case(&self, name: &CStr) -> Value {
         // SAFETY: callers name a case of an enum that this extension registered.
-        unsafe { Value::share_object(sys::zend_enum_get_case_cstr(self.ptr(), name.as_ptr())) }
-    }
-
-    /// Calls this class's own method on one of its instances, past any that overrides it.
-    pub fn call_on(&self, object: &Value, method: &str, args: &[Value]) -> Result<Value> {
-        let object = object.object_ptr().filter(|_| object.is_a(self));
-        call(object.map_or(ptr::null_mut(), |_| self.ptr()), object.unwrap_or_default(), method, args)
-    }
-
-    pub fn call_static(&self, method: &str, args: &[Value]) -> Result<Value> {
-        call(self.ptr(), ptr::null_mut(), method, args)
+        unsafe { Value::share_object(sys::ap_enum_case(self.ptr(), name.as_ptr())) }
     }
 }
 
 impl Value {
-    /// Calls a method whatever its visibility.
-    pub fn call_method(&self, method: &str, args: &[Value]) -> Result<Value> {
-        call(self.class_ptr().unwrap_or_default(), self.object_ptr().unwrap_or_default(), method, args)
+    #[inline]
+    pub fn is_a(&self, class: &Class) -> bool {
+        let class = class.ptr();
+        // SAFETY: class entries live as long as their objects; an unregistered class is null and is not passed on.
+        self.class_ptr()
+            .is_some_and(|own| own == class || !class.is_null() && unsafe { sys::instanceof_function_slow(own, class) })
     }
 
     pub fn property(&self, scope: &Class, name: &str) -> Value {
@@ -111,80 +94,5 @@ impl Value {
                 sys::zend_update_property(scope.ptr(), object, name.as_ptr().cast(), name.len(), value.into().as_ptr())
             }
         }
-    }
-}
-
-fn call(
-    class: *mut sys::zend_class_entry,
-    object: *mut sys::zend_object,
-    method: &str,
-    args: &[Value],
-) -> Result<Value> {
-    // SAFETY: the class is null or alive, and its function table holds pointers to functions.
-    let function: *mut sys::zend_function =
-        unsafe { class.as_ref().map_or(ptr::null_mut(), |class| find(&raw const class.function_table, method)) };
-    if function.is_null() {
-        return Err(exception::ERROR.throw(format!("Call to undefined method {method}()")));
-    }
-    // SAFETY: the method belongs to the class of the object, which the caller keeps alive.
-    unsafe { call_known(function, object, class, args) }
-}
-
-/// # Safety
-/// `function` must be alive, and `object` an instance of its class, or null for a static method or a function.
-pub(super) unsafe fn call_known(
-    function: *mut sys::zend_function,
-    object: *mut sys::zend_object,
-    class: *mut sys::zend_class_entry,
-    args: &[Value],
-) -> Result<Value> {
-    let (mut result, count) = (Value::null(), args.len() as u32);
-    // SAFETY: by the contract. The engine copies the arguments.
-    unsafe {
-        sys::zend_call_known_function(
-            function,
-            object,
-            class,
-            result.as_mut_ptr(),
-            count,
-            args.as_ptr().cast_mut().cast(),
-            ptr::null_mut(),
-        );
-    }
-    exception::check().map(|()| result)
-}
-
-/// Looks a name up, in any letter case, in one of the engine's tables of pointers.
-///
-/// # Safety
-/// The table must be alive and hold pointers to `T`.
-pub unsafe fn find<T>(table: *const sys::HashTable, name: &str) -> *mut T {
-    let lower;
-    let name = if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        lower = name.to_ascii_lowercase();
-        &lower
-    } else {
-        name
-    };
-    // SAFETY: by the contract.
-    unsafe {
-        sys::zend_hash_str_find(table, name.as_ptr().cast(), name.len())
-            .as_ref()
-            .map_or(ptr::null_mut(), |zval| zval.value.ptr.cast())
-    }
-}
-
-/// Every pointer in one of the engine's tables.
-///
-/// # Safety
-/// The table must hold pointers to `T`, and not change while the iterator lives.
-pub unsafe fn pointers<T>(table: *const sys::HashTable) -> impl Iterator<Item = *mut T> {
-    // SAFETY: by the contract. A table with string keys is an array of buckets, some of them deleted.
-    unsafe {
-        let buckets = std::slice::from_raw_parts((*table).__bindgen_anon_1.arData, (*table).nNumUsed as usize);
-        buckets
-            .iter()
-            .filter(|bucket| bucket.val.u1.type_info != sys::IS_UNDEF)
-            .map(|bucket| bucket.val.value.ptr.cast())
     }
 }

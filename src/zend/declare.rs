@@ -10,27 +10,35 @@ use ext_php_rs::{
     zend::FunctionEntry,
 };
 
-use super::{Class, class, sys};
+use super::{Args, Class, Result, Value, sys, table};
 
 pub type Handler = extern "C" fn(&mut ext_php_rs::zend::ExecuteData, &mut ext_php_rs::types::Zval);
 
-/// Makes a handler of a `fn(Args) -> Result<impl Into<Value>>`, after checking the number of arguments.
-macro_rules! handler {
-    (unchecked $function:expr) => {{
-        #[allow(unsafe_code)]
-        extern "C" fn handler(frame: &mut ext_php_rs::zend::ExecuteData, result: &mut ext_php_rs::types::Zval) {
-            // SAFETY: the engine calls a handler with its running frame.
-            let args = unsafe { $crate::zend::Args::new(frame) };
-            if let Ok(value) = ($function)(args) {
-                let value = $crate::zend::Value::from(value);
-                // SAFETY: the engine passes a writable null.
-                unsafe { value.write_to(result) }
+/// Makes a handler of a function, or of a closure that captures nothing.
+pub fn handler_of<T: Into<Value>, F: Fn(Args) -> Result<T> + Copy>(_: F) -> Handler {
+    extern "C" fn handler<T: Into<Value>, F: Fn(Args) -> Result<T> + Copy>(
+        frame: &mut ext_php_rs::zend::ExecuteData,
+        result: &mut ext_php_rs::types::Zval,
+    ) {
+        const { assert!(size_of::<F>() == 0) };
+        // SAFETY: the function has no bytes, and we were given one to copy. The engine passes the running frame, and a
+        // result that holds null.
+        unsafe {
+            if let Ok(value) = std::mem::zeroed::<F>()(Args::new(frame)) {
+                value.into().write_to(result);
             }
         }
-        handler as $crate::zend::Handler
-    }};
+    }
+    handler::<T, F>
+}
+
+/// Makes a handler of a `fn(Args) -> Result<impl Into<Value>>`, after checking the number of arguments.
+macro_rules! handler {
     ($function:expr) => {
-        $crate::zend::handler!(unchecked |args: $crate::zend::Args| args.check_count_and($function))
+        $crate::zend::handler_of(
+            #[inline(always)]
+            |args: $crate::zend::Args| args.check_count_and($function),
+        )
     };
 }
 pub(crate) use handler;
@@ -86,6 +94,40 @@ pub fn function(signature: &'static str, handler: impl Into<Option<Handler>>) ->
     }
 }
 
+/// Gives a function's first parameter the type `object|string`, because the builder has no union types. Only for start-up.
+pub fn take_object_or_string(name: &str) {
+    // SAFETY: there is one thread during start-up, and the parameters are in writable memory.
+    unsafe {
+        if let Some(function) = super::engine::find_function(name).as_mut() {
+            (*function.common.arg_info).type_.type_mask = 1 << sys::IS_OBJECT | 1 << sys::IS_STRING;
+        }
+    }
+}
+
+fn entries_of(methods: &[(&'static str, Handler)], flags: u32) -> &'static [FunctionEntry] {
+    let build = |&(signature, handler): &(&'static str, Handler)| {
+        let (mut entry, arg_info) = function(signature, handler).build().expect(VALID);
+        std::mem::forget(arg_info);
+        entry.flags |= sys::ZEND_ACC_PUBLIC | flags;
+        entry
+    };
+    Vec::leak(methods.iter().map(build).chain([FunctionEntry::end()]).collect())
+}
+
+/// # Safety
+/// It must be start-up, and the class an internal one.
+unsafe fn register_methods(class: *mut sys::zend_class_entry, entries: &'static [FunctionEntry]) {
+    // SAFETY: by the contract. The list has its end mark.
+    unsafe {
+        sys::zend_register_functions(
+            class,
+            entries.as_ptr(),
+            &raw mut (*class).function_table,
+            sys::MODULE_PERSISTENT as _,
+        )
+    };
+}
+
 /// A class being declared. This happens only during module start-up.
 #[must_use]
 pub struct Declaration {
@@ -123,7 +165,7 @@ impl Class {
     /// Keeps an argument of a method out of stack traces.
     pub fn mark_sensitive(&self, method: &str, position: u32) {
         // SAFETY: the class and the method have just been declared.
-        unsafe { sys::ap_mark_sensitive(class::find(&raw const (*self.ptr()).function_table, method), position) }
+        unsafe { sys::ap_mark_sensitive(table::find(&raw const (*self.ptr()).function_table, method), position) }
     }
 
     /// This class and the internal classes that extend it, each of which has its own copy of every method.
@@ -140,8 +182,14 @@ impl Class {
                 }
                 class == root
             };
-            class::pointers(sys::ap_classes()).filter(|class| descends(*class)).collect()
+            table::named_pointers(sys::ap_classes()).filter(|class| descends(*class)).collect()
         }
+    }
+
+    /// For a class that `declare_subclass` has just made.
+    pub fn add_method(&self, signature: &'static str, handler: Handler) {
+        // SAFETY: this is start-up, and the class exists.
+        unsafe { register_methods(self.ptr(), entries_of(&[(signature, handler)], 0)) }
     }
 
     /// Adds methods and constants to another extension's class.
@@ -150,22 +198,11 @@ impl Class {
     /// that name keeps it, whatever its signature. `CHANGED` is the flag that makes the engine let such a call through.
     pub fn extend(&self, methods: &[(&'static str, Handler)], constants: &[(&str, i64)]) {
         const CHANGED: u32 = 1 << 3;
-        let build = |&(signature, handler): &(&'static str, Handler)| {
-            let (mut entry, arg_info) = function(signature, handler).build().expect(VALID);
-            std::mem::forget(arg_info);
-            entry.flags |= sys::ZEND_ACC_PUBLIC | sys::ZEND_ACC_PRIVATE | CHANGED;
-            entry
-        };
-        let entries = Vec::leak(methods.iter().map(build).chain([FunctionEntry::end()]).collect());
+        let entries = entries_of(methods, sys::ZEND_ACC_PRIVATE | CHANGED);
         for class in self.family() {
-            // SAFETY: this is start-up, when internal classes may change, and the entries are never freed.
+            // SAFETY: this is start-up, when internal classes may change.
             unsafe {
-                sys::zend_register_functions(
-                    class,
-                    entries.as_ptr(),
-                    &raw mut (*class).function_table,
-                    sys::MODULE_PERSISTENT as _,
-                );
+                register_methods(class, entries);
                 for (name, value) in constants {
                     sys::zend_declare_class_constant_long(class, name.as_ptr().cast(), name.len(), *value);
                 }
@@ -209,7 +246,7 @@ impl Declaration {
             }
             for name in self.returning_static {
                 let method: *mut sys::zend_internal_function =
-                    class::find(ptr::addr_of!((*class).function_table), name);
+                    table::find(ptr::addr_of!((*class).function_table), name);
                 (*(*method).arg_info.sub(1)).type_.type_mask = MAY_BE_STATIC;
             }
         }

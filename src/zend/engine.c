@@ -1,6 +1,11 @@
 #include "engine.h"
 
+#include <pthread.h>
 #include <resolv.h>
+
+#include "ext/json/php_json.h"
+#include "ext/pcre/php_pcre.h"
+#include "ext/standard/proc_open.h"
 
 /* Fibers */
 
@@ -16,6 +21,51 @@ static zend_function bottom_frame = {ZEND_INTERNAL_FUNCTION};
 void ap_name_bottom_frame(void)
 {
     bottom_frame.common.function_name = zend_string_init_interned(ZEND_STRL("{task}"), true);
+}
+
+size_t ap_stack_left(void)
+{
+    static __thread void *main_end;
+    zend_fiber_context *context = EG(current_fiber_context);
+    pthread_attr_t attributes;
+    size_t size;
+
+    if (context != EG(main_fiber_context)) {
+        /* The struct is private, and begins with the stack's lowest address. */
+        return (char *) __builtin_frame_address(0) - *(char **) context->stack;
+    }
+    if (!main_end && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &main_end, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return (char *) __builtin_frame_address(0) - (char *) main_end;
+}
+
+/* Xdebug copies the name of the running file when a fiber starts, and crashes if no PHP code is running. */
+static void lend_file_name(zend_fiber_context *context)
+{
+    if (!zend_get_executed_filename_ex()) {
+        EG(filename_override) = bottom_frame.common.function_name;
+    }
+}
+
+static void take_file_name_back(zend_fiber_context *from, zend_fiber_context *to)
+{
+    if (EG(filename_override) == bottom_frame.common.function_name) {
+        EG(filename_override) = NULL;
+    }
+}
+
+static bool has_xdebug;
+
+/* Observers run in order of registration, so this must come after Xdebug's start-up. */
+void ap_suit_xdebug(void)
+{
+    has_xdebug = zend_hash_str_exists(&module_registry, ZEND_STRL("xdebug"));
+    if (has_xdebug) {
+        zend_observer_fiber_init_register(lend_file_name);
+        zend_observer_fiber_switch_register(take_file_name_back);
+    }
 }
 
 static void free_vm_stack(zend_fiber_context *context)
@@ -85,7 +135,7 @@ void ap_fiber_free(ap_fiber *fiber, bool idle)
     free(fiber);
 }
 
-/* Globals that a call in progress sets and later restores, and that the engine's own switch leaves alone. */
+/* Globals that one call sets, for itself or for a later one, and that the engine's own switch leaves alone. */
 #define CALL_GLOBALS(X) \
     X(exception, EG(exception)) \
     X(opline, EG(opline_before_exception)) \
@@ -97,7 +147,41 @@ void ap_fiber_free(ap_fiber *fiber, bool idle)
     X(serialize_lock, BG(serialize_lock)) \
     X(serialize, BG(serialize)) \
     X(unserialize, BG(unserialize)) \
-    X(opening, FG(user_stream_current_filename))
+    X(opening, FG(user_stream_current_filename)) \
+    X(awaits_child, FG(pclose_wait)) \
+    X(error_type, PG(last_error_type)) \
+    X(error_message, PG(last_error_message)) \
+    X(error_file, PG(last_error_file)) \
+    X(error_line, PG(last_error_lineno)) \
+    X(json_error, JSON_G(error_code)) \
+    X(regex_error, PCRE_G(error_code)) \
+    X(tokens, BG(strtok_string)) \
+    X(tokens_rest, BG(strtok_last)) \
+    X(tokens_length, BG(strtok_len))
+
+static zend_always_inline uintptr_t leftovers(void)
+{
+    return (uintptr_t) PG(last_error_message) | (uintptr_t) BG(strtok_string) | (unsigned) (JSON_G(error_code) | PCRE_G(error_code));
+}
+
+static void clear_string(zend_string **string)
+{
+    if (*string) {
+        zend_string_release(*string);
+        *string = NULL;
+    }
+}
+
+/* What a task's calls have left for its later ones must not reach the next task. */
+void ap_end_task(void)
+{
+    if (UNEXPECTED(leftovers())) {
+        clear_string(&PG(last_error_message));
+        clear_string(&PG(last_error_file));
+        clear_string(&BG(strtok_string));
+        PG(last_error_type) = PG(last_error_lineno) = JSON_G(error_code) = PCRE_G(error_code) = 0;
+    }
+}
 
 static zend_always_inline void jump(void *context)
 {
@@ -124,17 +208,22 @@ void ap_switch(void *context)
 {
     if (UNEXPECTED((uintptr_t) EG(exception) | EG(error_handling) | (uintptr_t) EG(fake_scope)
             | BG(user_compare_fci).size | BG(serialize_lock) | BG(serialize).level | BG(unserialize).level
-            | (uintptr_t) FG(user_stream_current_filename))) {
+            | (uintptr_t) FG(user_stream_current_filename) | (unsigned) FG(pclose_wait) | leftovers())) {
         jump_with_globals(context);
     } else {
         jump(context);
     }
 }
 
-/* The compiler and output handlers keep their state in globals that cannot be set aside. */
-bool ap_can_switch(void)
+/* Whether the running code is that Fiber's, or that of a Fiber which it has started or resumed. The address may be stale. */
+bool ap_runs_within(const void *address)
 {
-    return !zend_fiber_switch_blocked() && !CG(in_compilation) && !OG(running) && EG(active);
+    zend_fiber *fiber = EG(active_fiber);
+
+    while (fiber && fiber != address) {
+        fiber = fiber->caller && fiber->caller->kind == zend_ce_fiber ? zend_fiber_from_context(fiber->caller) : NULL;
+    }
+    return fiber != NULL;
 }
 
 static bool is_running(zend_generator *generator)
@@ -336,7 +425,9 @@ static int exit_handler(zend_execute_data *execute_data)
         return ZEND_USER_OPCODE_CONTINUE;
     }
     exit_callback();
-    int action = next_exit_handler ? next_exit_handler(execute_data) : ZEND_USER_OPCODE_DISPATCH;
+    /* Xdebug's handler ends the profile, which crashes on a fiber's stack. The end of the request does it instead. */
+    bool is_passed_on = next_exit_handler && (!has_xdebug || EG(current_fiber_context) == EG(main_fiber_context));
+    int action = is_passed_on ? next_exit_handler(execute_data) : ZEND_USER_OPCODE_DISPATCH;
     if (has_printed) {
         zend_throw_unwind_exit();
     }
@@ -377,6 +468,19 @@ void *ap_take_persistent(const char *kind, bool (*accept)(void *))
 
 /* Values and memory */
 
+/* The object with that handle, or NULL. */
+zend_object *ap_object_at(uint32_t handle)
+{
+    zend_object *object = handle && handle < EG(objects_store).top ? EG(objects_store).object_buckets[handle] : NULL;
+
+    return IS_OBJ_VALID(object) ? object : NULL;
+}
+
+void ap_push_pointer(void *stack, void *pointer)
+{
+    zend_ptr_stack_push(stack, pointer);
+}
+
 void ap_new_string(zval *target, const char *bytes, size_t length)
 {
     ZVAL_STRINGL_FAST(target, bytes, length);
@@ -391,6 +495,17 @@ void ap_array_set(HashTable *array, zend_string *key, zval *value)
 void *ap_object_alloc(void)
 {
     return emalloc(sizeof(void *) + sizeof(zend_object));
+}
+
+/* The engine makes a case at its first use, and refuses to while it compiles. Xdebug dumps objects on a compile error. */
+zend_object *ap_enum_case(zend_class_entry *class, const char *name)
+{
+    bool is_compiling = CG(in_compilation);
+
+    CG(in_compilation) = false;
+    zend_object *found = zend_enum_get_case_cstr(class, name);
+    CG(in_compilation) = is_compiling;
+    return found;
 }
 
 void *ap_allocate(size_t size)
@@ -417,6 +532,37 @@ php_stream *ap_stream(zval *value)
     return is_stream ? Z_RES_VAL_P(value) : NULL;
 }
 
+/* The stream that a value's filter is on, or NULL. */
+php_stream *ap_filtered_stream(zval *value)
+{
+    bool is_filter = Z_TYPE_P(value) == IS_RESOURCE && Z_RES_TYPE_P(value) == php_file_le_stream_filter();
+    php_stream_filter *filter = is_filter ? Z_RES_VAL_P(value) : NULL;
+
+    return filter && filter->chain ? filter->chain->stream : NULL;
+}
+
+/* The pipes of a value's process, some of which may be NULL. Returns their number. */
+int ap_process_pipes(zval *value, zend_resource ***pipes)
+{
+    if (Z_TYPE_P(value) != IS_RESOURCE || Z_RES_TYPE_P(value) != zend_fetch_list_dtor_id("process")) {
+        return 0;
+    }
+    php_process_handle *process = Z_RES_VAL_P(value);
+    *pipes = process->pipes;
+    return process->npipes;
+}
+
+static int holds(zval *entry, void *pointer)
+{
+    return Z_RES_P(entry)->ptr == pointer ? ZEND_HASH_APPLY_REMOVE : ZEND_HASH_APPLY_KEEP;
+}
+
+/* Takes a stream off the list of persistent resources. That frees it, unless it is protected. */
+void ap_unlist_stream(php_stream *stream)
+{
+    zend_hash_apply_with_argument(&EG(persistent_list), holds, stream);
+}
+
 /* Frees a stream whose resource has been closed without it. */
 void ap_free_closed_stream(php_stream *stream)
 {
@@ -427,4 +573,82 @@ void ap_free_closed_stream(php_stream *stream)
 void ap_set_resolver_error(void *state, int error)
 {
     ((res_state) state)->res_h_errno = error;
+}
+
+/* The descriptor of a stream on a pipe or a terminal, or -1. */
+int ap_pipe_descriptor(php_stream *stream)
+{
+    /* The struct is private, and begins like this. */
+    struct { FILE *file; int descriptor; } *data = stream->abstract;
+
+    return php_stream_is(stream, PHP_STREAM_IS_STDIO) && stream->flags & PHP_STREAM_FLAG_NO_SEEK ? data->descriptor : -1;
+}
+
+/* The process that popen() has started, or 0. glibc keeps it after the file and its table of functions. */
+pid_t ap_pipe_child(void *file)
+{
+#ifdef __GLIBC__
+    return *(pid_t *) ((char *) file + sizeof(FILE) + sizeof(void *));
+#else
+    return 0;
+#endif
+}
+
+/* Properties */
+
+/* A typed property with no default. Its type is the mask, and the class if that has a name. */
+void ap_declare_property(zend_class_entry *owner, const char *name, size_t length, uint32_t mask, const char *class,
+    size_t class_length, uint32_t flags)
+{
+    zend_type type = ZEND_TYPE_INIT_MASK(mask);
+    zval none;
+
+    if (class_length) {
+        type = (zend_type) ZEND_TYPE_INIT_CLASS(zend_string_init_interned(class, class_length, true), false, mask);
+    }
+    ZVAL_UNDEF(&none);
+    zend_declare_typed_property(owner, zend_string_init_interned(name, length, true), &none, flags, NULL, type);
+}
+
+/* The slot of a declared property that has no value yet, for the caller to fill. */
+zval *ap_claim_slot(zend_object *object, uint32_t index)
+{
+    Z_PROP_FLAG_P(OBJ_PROP_NUM(object, index)) = 0;
+    return OBJ_PROP_NUM(object, index);
+}
+
+/* Interrupts */
+
+static void (*interrupt_callback)(void);
+static void (*next_interrupt_function)(zend_execute_data *);
+
+static void interrupt_function(zend_execute_data *frame)
+{
+    interrupt_callback();
+    if (next_interrupt_function) {
+        next_interrupt_function(frame);
+    }
+}
+
+void ap_on_interrupt(void (*callback)(void))
+{
+    interrupt_callback = callback;
+    if (zend_interrupt_function != interrupt_function) {
+        next_interrupt_function = zend_interrupt_function;
+        zend_interrupt_function = interrupt_function;
+    }
+}
+
+/* The descriptor on which a value's stream can be polled, or -1. A stream of the script's own wrapper runs PHP code for this. */
+int ap_pollable_descriptor(zval *value, bool *has_buffered)
+{
+    php_stream *stream = ap_stream(value);
+    php_socket_t descriptor = -1;
+
+    if (!stream || php_stream_cast(stream, PHP_STREAM_AS_FD_FOR_SELECT | PHP_STREAM_CAST_INTERNAL, (void *) &descriptor, 0) != SUCCESS
+            || !ap_stream(value)) {
+        return -1;
+    }
+    *has_buffered = stream->writepos > stream->readpos;
+    return descriptor;
 }

@@ -2,22 +2,21 @@
 
 use std::ptr;
 
-use super::{Result, Value, class, sys};
-
-#[inline]
-pub fn executor() -> *mut sys::zend_executor_globals {
-    #[cfg(not(php_zts))]
-    return &raw mut sys::executor_globals;
-    #[cfg(php_zts)]
-    // SAFETY: it only computes an address.
-    return unsafe { sys::ap_executor() };
-}
+use super::{Class, Result, Value, call, sys, sys::executor, table};
 
 /// Identifies the running PHP frame.
 #[inline]
 pub fn current_frame() -> usize {
     // SAFETY: the executor's globals live as long as the thread.
     unsafe { (*executor()).current_execute_data as usize }
+}
+
+/// Whether that is the running frame or one of its callers. The address may be stale.
+pub fn is_running_frame(frame: usize) -> bool {
+    // SAFETY: the chain of running frames is alive.
+    let at = |frame: *const sys::zend_execute_data| unsafe { frame.as_ref() };
+    std::iter::successors(at(current_frame() as _), |frame| at(frame.prev_execute_data))
+        .any(|one| ptr::from_ref(one).addr() == frame)
 }
 
 #[inline]
@@ -91,6 +90,18 @@ pub fn interrupt_is_pending() -> bool {
     unsafe { (&raw const (*executor()).vm_interrupt).cast::<u8>().read_volatile() != 0 }
 }
 
+/// The flag that `interrupt_is_pending` reads, for a signal handler to set. It lives as long as the thread.
+pub fn interrupt_flag() -> *mut u8 {
+    // SAFETY: as in `current_frame`.
+    unsafe { (&raw mut (*executor()).vm_interrupt).cast() }
+}
+
+/// Calls back between two opcodes, after that flag has been set. Only for start-up.
+pub fn on_interrupt(callback: extern "C" fn()) {
+    // SAFETY: there is one thread during start-up.
+    unsafe { sys::ap_on_interrupt(Some(callback)) }
+}
+
 pub fn handle_interrupt() -> Result<()> {
     // SAFETY: it does what the VM does between two opcodes.
     unsafe { sys::ap_handle_interrupt() };
@@ -113,22 +124,35 @@ pub fn with_spare_memory(body: impl FnOnce()) {
     set(0);
 }
 
+/// Every live instance of a class.
+pub fn objects_of(class: &Class) -> Vec<Value> {
+    // SAFETY: the store's used slots begin at 1, and one that holds no live object has its lowest bit set.
+    unsafe {
+        let store = &raw const (*executor()).objects_store;
+        let slots = (1..(*store).top as usize).map(|index| *(*store).object_buckets.add(index));
+        let views = slots
+            .filter(|object| object.addr() & 1 == 0)
+            .map(|object| std::mem::ManuallyDrop::new(Value::own_object(object)));
+        views.filter(|view| view.is_a(class) && !view.is_freed()).map(|view| Value::clone(&view)).collect()
+    }
+}
+
 /// Null if there is no such function, or if it is disabled.
 pub(super) fn find_function(name: &str) -> *mut sys::zend_function {
     // SAFETY: the function table is alive from start-up on.
-    unsafe { class::find(sys::ap_functions(), name) }
+    unsafe { table::find(sys::ap_functions(), name) }
 }
 
 /// `None` if there is no such function.
 pub fn call_function(name: &str, args: &[Value]) -> Option<Result<Value>> {
     let function = find_function(name);
     // SAFETY: the function is alive and has no class.
-    (!function.is_null()).then(|| unsafe { class::call_known(function, ptr::null_mut(), ptr::null_mut(), args) })
+    (!function.is_null()).then(|| unsafe { call::call_known(function, ptr::null_mut(), ptr::null_mut(), args) })
 }
 
 pub fn find_module(name: &str) -> Option<&'static sys::zend_module_entry> {
     // SAFETY: the registry points to module entries, which live until the engine shuts down.
-    unsafe { class::find::<sys::zend_module_entry>(&raw const sys::module_registry, name).as_ref() }
+    unsafe { table::find::<sys::zend_module_entry>(&raw const sys::module_registry, name).as_ref() }
 }
 
 /// Whether that module is loaded and declares that it needs the other.
@@ -140,4 +164,11 @@ pub fn depends_on(module: &str, other: &std::ffi::CStr) -> bool {
         let names = std::iter::successors(first, |entry| Some(entry.add(1))).map(|entry| (*entry).name);
         names.take_while(|name| !name.is_null()).any(|name| std::ffi::CStr::from_ptr(name) == other)
     }
+}
+
+/// Clears what the task's calls have left for its later ones, such as the last error.
+#[inline]
+pub fn end_task() {
+    // SAFETY: it only clears globals.
+    unsafe { sys::ap_end_task() }
 }

@@ -1,11 +1,12 @@
 //! PHP unsets the script's error handler while it runs. If the handler waits, the other tasks still need it.
 
-use std::ptr;
+use std::{cell::RefCell, ptr};
 
-use super::{Result, Slot, Value, engine::executor, request_local, sys, wrap, wrap::Wrapped};
+use super::{Value, request_local, sys, sys::executor};
 
+/// Those that are everybody's, as the engine's stack has them while none is running.
 #[derive(Default)]
-struct Installed(Slot<Value>);
+struct Installed(RefCell<Vec<Option<Value>>>);
 request_local!(Installed);
 
 fn slot() -> *mut Value {
@@ -18,17 +19,17 @@ fn current() -> Option<Value> {
     Some(unsafe { &*slot() }).filter(|handler| handler.kind() != sys::IS_UNDEF).cloned()
 }
 
-pub fn wrap_all() {
-    fn remember(call: &Wrapped) -> Result<()> {
-        call.proceed();
-        Ok(drop(Installed::get().0.replace(current())))
-    }
-    wrap::function("set_error_handler", &remember);
-    wrap::function("restore_error_handler", &remember);
+/// A handler has been set for everybody.
+pub fn note_set() {
+    Installed::with(|installed| installed.0.borrow_mut().push(current()));
+}
+
+pub fn note_restored() {
+    let _handler = Installed::with_existing(|installed| installed.0.borrow_mut().pop());
 }
 
 pub fn end_request() {
-    Installed::existing().inspect(|installed| drop(installed.0.take()));
+    Installed::with_existing(|installed| installed.0.take());
 }
 
 /// Runs a switch to other tasks.
@@ -42,7 +43,9 @@ pub fn lending(switch: impl FnOnce()) {
 #[cold]
 #[inline(never)]
 fn lend(switch: impl FnOnce()) {
-    let Some(handler) = Installed::existing().and_then(|installed| installed.0.get()) else { return switch() };
+    let Some(handler) = Installed::with_existing(|installed| installed.0.borrow().last().cloned()?).flatten() else {
+        return switch();
+    };
     let address = handler.address();
     // SAFETY: the zval is undefined. When the handler returns, the engine puts it back unless another has been set.
     unsafe { slot().write(handler) };

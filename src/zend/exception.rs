@@ -2,7 +2,8 @@
 
 use std::ffi::CString;
 
-use super::{Array, Class, Value, engine::executor, sys};
+pub use super::thrown::{Result, Thrown, check};
+use super::{Array, Class, Value, sys};
 
 pub static ERROR: Class = Class::named("Error");
 pub static EXCEPTION: Class = Class::named("Exception");
@@ -11,23 +12,11 @@ pub static VALUE_ERROR: Class = Class::named("ValueError");
 pub static LOGIC: Class = Class::named("LogicException");
 pub static RUNTIME: Class = Class::named("RuntimeException");
 
-/// An exception is pending in the engine.
-#[derive(Debug)]
-pub struct Thrown;
-
-pub type Result<T> = std::result::Result<T, Thrown>;
-
-#[inline]
-pub fn check() -> Result<()> {
-    // SAFETY: the executor's globals live as long as the thread.
-    if unsafe { (*executor()).exception }.is_null() { Ok(()) } else { Err(Thrown) }
-}
-
 impl Class {
     /// An instance of this exception class, with the running code as its origin.
     pub fn exception(&self, message: impl AsRef<[u8]>) -> Exception {
         set_aside(|| {
-            let exception = Exception(self.instantiate().or_else(|_| ERROR.instantiate()).unwrap_or_default());
+            let exception = Exception(self.new_object().or_else(|| ERROR.new_object()).unwrap_or_default());
             exception.set("message", Value::bytes(message.as_ref()));
             exception
         })
@@ -52,9 +41,20 @@ impl Exception {
         Some(Self(unsafe { Value::own_object(sys::ap_take_exception()) }))
     }
 
+    /// The pending exception, which stays pending.
+    pub fn pending() -> Option<Self> {
+        Self::take().inspect(|exception| _ = exception.clone().throw())
+    }
+
     pub fn exit() -> Self {
         // SAFETY: the engine returns a new object.
         Self(unsafe { Value::own_object(sys::zend_create_unwind_exit()) })
+    }
+
+    /// As `exit`, but `finally` blocks run.
+    pub fn graceful_exit() -> Self {
+        // SAFETY: the engine returns a new object.
+        Self(unsafe { Value::own_object(sys::zend_create_graceful_exit()) })
     }
 
     /// A pending exception becomes the previous one of this.
@@ -64,6 +64,11 @@ impl Exception {
             unsafe { sys::ap_raise(object) };
         }
         Thrown
+    }
+
+    /// `None` for anything but a throwable.
+    pub fn of(value: &Value) -> Option<Self> {
+        (value.is_a(&EXCEPTION) || value.is_a(&ERROR)).then(|| Self(value.clone()))
     }
 
     pub fn value(&self) -> &Value {
@@ -118,6 +123,33 @@ impl Exception {
         self.set("trace", frames.collect::<Array>());
     }
 
+    /// It was thrown in a task of the extension's, on behalf of the running code. Its trace goes on with that code.
+    pub fn move_here(&self) {
+        if self.is_exit() {
+            return;
+        }
+        let here = ERROR.exception("");
+        if self.get("line").long() == Some(0) {
+            for property in ["file", "line"] {
+                self.set(property, here.get(property));
+            }
+        }
+        let frames = |exception: &Self| exception.get("trace").entries().map(|(_, frame)| frame);
+        let is_real = |frame: &Value| frame.field("function").is_none_or(|name| name.as_bytes() != Some(b"{task}"));
+        self.set("trace", frames(self).filter(is_real).chain(frames(&here)).collect::<Array>());
+    }
+
+    /// It has ended that task, which its trace now names last. A task that only passes it on adds nothing.
+    pub fn blame(&self, task: &str) {
+        let trace = self.get("trace");
+        let last = trace.at(trace.count() as i64 - 1).and_then(|frame| frame.field("function"));
+        if !last.is_some_and(|name| name.text().starts_with("{Task #")) {
+            let mut trace = Array::copy_of(&trace);
+            trace.set(&trace.len().into(), Array::new().with("function", &*format!("{{{task}}}")));
+            self.set("trace", trace);
+        }
+    }
+
     /// Prints PHP's "Uncaught ..." fatal error, and returns.
     pub fn report_uncaught(self) {
         let this = std::mem::ManuallyDrop::new(self);
@@ -130,6 +162,17 @@ impl Exception {
 #[inline]
 pub fn catch<T>(result: Result<T>) -> std::result::Result<T, Exception> {
     result.map_err(|Thrown| Exception::take().unwrap_or_else(|| ERROR.exception("A call failed without an exception")))
+}
+
+/// Drops the exception of a failure that is nobody's to catch. An exit stays pending.
+pub fn ignore<T>(result: Result<T>) -> Option<T> {
+    match catch(result) {
+        Err(exit) if exit.is_exit() => {
+            exit.throw();
+            None
+        }
+        outcome => outcome.ok(),
+    }
 }
 
 /// Runs cleanup while an exception may be pending, which would make PHP skip every callback. That exception survives: one

@@ -1,8 +1,8 @@
 //! The engine's fiber contexts, without the `Fiber` class: any context may switch straight to any other.
 
-use std::{ffi::c_void, marker::PhantomData};
+use std::ffi::c_void;
 
-use super::{Result, Thrown, engine::executor, is_sweeping, sys};
+use super::{Result, Thrown, is_sweeping, sys, sys::executor};
 
 /// A place where execution can go on. It is good for one switch, so it is neither `Copy` nor `Clone`.
 pub struct Context(*mut c_void);
@@ -15,14 +15,13 @@ pub trait Body {
 }
 
 /// Owns a stack. It must outlive every `Context` on it.
-pub struct Fiber<B> {
+pub struct Fiber {
     raw: *mut sys::ap_fiber,
-    body: PhantomData<B>,
 }
 
-impl<B: Body> Fiber<B> {
+impl Fiber {
     /// The fiber, and the context that starts it.
-    pub fn new() -> Result<(Self, Context)> {
+    pub fn new<B: Body>() -> Result<(Self, Context)> {
         extern "C" fn run<B: Body>(_: *mut sys::ap_fiber) -> *mut c_void {
             B::run().0
         }
@@ -31,21 +30,22 @@ impl<B: Body> Fiber<B> {
         }
         // SAFETY: both callbacks return a suspended context.
         let raw = unsafe { sys::ap_fiber_create(Some(run::<B>), Some(died::<B>)) };
-        if raw.is_null() { Err(Thrown) } else { Ok((Self { raw, body: PhantomData }, Context(raw.cast()))) }
+        if raw.is_null() { Err(Thrown) } else { Ok((Self { raw }, Context(raw.cast()))) }
     }
 
     pub fn address(&self) -> usize {
         self.raw as usize
     }
 
-    /// Frees a fiber that has ended or on which no PHP frame is left.
-    pub fn free_idle(self) {
-        // SAFETY: the fiber is not running and is not used again.
+    /// # Safety
+    /// The fiber must not be running, no PHP frame may be left on it, and no `Context` on it may be resumed.
+    pub unsafe fn free_idle(self) {
+        // SAFETY: by the contract.
         unsafe { sys::ap_fiber_free(std::mem::ManuallyDrop::new(self).raw, true) }
     }
 }
 
-impl<B> Drop for Fiber<B> {
+impl Drop for Fiber {
     /// Frames may be left on it, so only the sweep may unmap it.
     fn drop(&mut self) {
         if is_sweeping() {
@@ -68,10 +68,13 @@ impl Context {
     }
 
     /// Suspends the running context until another one resumes it.
+    ///
+    /// # Safety
+    /// The context must be new or suspended, and its stack must not have been freed.
     #[inline]
-    pub fn resume(self) {
+    pub unsafe fn resume(self) {
         debug_assert!(self.0 != Self::current().0);
-        // SAFETY: a `Context` is new or suspended, and is consumed here.
+        // SAFETY: by the contract.
         super::error_handler::lending(|| unsafe { sys::ap_switch(self.0) })
     }
 }
@@ -82,10 +85,53 @@ pub fn declare() {
     unsafe { sys::ap_name_bottom_frame() }
 }
 
+/// Must run once every extension has started.
+pub fn suit_xdebug() {
+    // SAFETY: there is one thread during start-up.
+    unsafe { sys::ap_suit_xdebug() }
+}
+
+/// Identifies one of the script's `Fiber` objects, or none.
+#[derive(Clone, Copy, Default)]
+pub struct ScriptFiber(usize);
+
+impl ScriptFiber {
+    #[inline]
+    pub fn current() -> Self {
+        // SAFETY: the executor's globals live as long as the thread.
+        Self(unsafe { (*executor()).active_fiber } as usize)
+    }
+
+    #[inline]
+    pub fn is_some(self) -> bool {
+        self.0 != 0
+    }
+
+    /// For a `Fiber` of the running task: whether the running code is outside it.
+    #[inline]
+    pub fn is_suspended(self) -> bool {
+        // SAFETY: the address is only compared.
+        self.0 != 0 && !unsafe { sys::ap_runs_within(self.0 as _) }
+    }
+}
+
 #[inline]
 pub fn can_switch() -> bool {
     // SAFETY: it reads globals.
     unsafe { sys::ap_can_switch() }
+}
+
+/// Whether it can, and the stack has no marks to be set aside. False tells nothing.
+#[inline]
+pub fn can_switch_plainly() -> bool {
+    // SAFETY: it reads globals and the running frames.
+    unsafe { sys::ap_can_switch_plainly() }
+}
+
+/// How many bytes of the running C stack are free.
+pub fn stack_left() -> usize {
+    // SAFETY: it reads globals.
+    unsafe { sys::ap_stack_left() }
 }
 
 /// Keeps the generators and `Fiber` objects that are running, in any task, from being destructed.

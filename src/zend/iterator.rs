@@ -2,7 +2,7 @@
 
 use std::{ffi::c_int, ptr};
 
-use super::{Args, Class, Declaration, Native, NativeClass, Result, Value, exception, handler, sys};
+use super::{Args, Class, Declaration, Native, NativeClass, Result, Tracer, Value, exception, handler, sys};
 
 static AGGREGATE: Class = Class::named("IteratorAggregate");
 
@@ -62,7 +62,7 @@ unsafe extern "C" fn start<T: Iterable>(
             move_forward: Some(advance::<T>),
             rewind: Some(rewind::<T>),
             invalidate_current: None,
-            get_gc: None,
+            get_gc: Some(trace),
         }
     };
     // SAFETY: every field is written before the engine sees the iterator, and the engine frees the memory.
@@ -79,6 +79,21 @@ unsafe extern "C" fn start<T: Iterable>(
 unsafe extern "C" fn end(iterator: *mut sys::zend_object_iterator) {
     // SAFETY: the iterator owns both values, and is not used again.
     drop(unsafe { (cursor(iterator).current.take(), ptr::read((&raw const (*iterator).data).cast::<Value>())) });
+}
+
+unsafe extern "C" fn trace(
+    iterator: *mut sys::zend_object_iterator,
+    table: *mut *mut sys::zval,
+    count: *mut c_int,
+) -> *mut sys::HashTable {
+    // SAFETY: the engine passes our iterator and two places to write.
+    unsafe {
+        Tracer::fill(table, count, |tracer| {
+            tracer.add(Value::borrow(&raw const (*iterator).data));
+            cursor(iterator).current.iter().for_each(|value| tracer.add(value));
+        });
+    }
+    ptr::null_mut()
 }
 
 unsafe extern "C" fn is_valid(iterator: *mut sys::zend_object_iterator) -> c_int {
@@ -99,6 +114,7 @@ unsafe extern "C" fn key(iterator: *mut sys::zend_object_iterator, key: *mut sys
 unsafe extern "C" fn advance<T: Iterable>(iterator: *mut sys::zend_object_iterator) {
     // SAFETY: the engine passes our iterator. It is not borrowed while `next` waits.
     unsafe {
+        drop(cursor(iterator).current.take());
         let next =
             T::class().unwrap(Value::borrow(&raw const (*iterator).data)).and_then(|source| source.next().ok()?);
         cursor(iterator).position += 1;

@@ -10,7 +10,7 @@ use std::{
 
 use ext_php_rs::flags::ClassFlags;
 
-use super::{Args, Class, Declaration, Result, Shared, Slot, Thrown, Value, exception, sys};
+use super::{Args, Array, Class, Declaration, Result, Shared, Slot, Thrown, Value, exception, sys};
 
 pub trait Native: Sized + 'static {
     /// Whether `destruct` is needed. It costs time for every object.
@@ -31,6 +31,11 @@ pub trait Native: Sized + 'static {
 
     /// Reports the values that belong to the object, so that PHP can collect cycles through them.
     fn trace(&self, _tracer: &Tracer) {}
+
+    /// What `var_dump()` shows.
+    fn show(&self) -> Array {
+        Array::new()
+    }
 }
 
 #[repr(C)]
@@ -72,6 +77,7 @@ impl<T: Native> NativeClass<T> {
             handlers.clone_obj = None;
             handlers.free_obj = Some(free::<T>);
             handlers.get_gc = Some(trace::<T>);
+            handlers.get_debug_info = Some(show::<T>);
             handlers.compare = Some(sys::zend_objects_not_comparable);
             if T::DESTRUCTS {
                 handlers.dtor_obj = Some(destruct::<T>);
@@ -88,7 +94,7 @@ impl<T: Native> NativeClass<T> {
         // SAFETY: `create` returns a new `Object<T>`.
         unsafe {
             let object = create::<T>(self.ptr());
-            slot::<T>(object).set(value);
+            fill(object, value);
             Value::own_object(object)
         }
     }
@@ -106,6 +112,20 @@ impl<T: Native> NativeClass<T> {
         self.unwrap(&args.this()).ok_or_else(|| self.not_constructed())
     }
 
+    /// As `this`, without counting a reference.
+    #[inline(always)]
+    pub fn with_this<R>(&self, args: Args, body: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+        // SAFETY: as in `unwrap`.
+        let is_ours =
+            |object: &*mut sys::zend_object| unsafe { ptr::addr_eq((**object).handlers, self.handlers.get()) };
+        // SAFETY: the running method keeps its object from being freed, and only freeing empties the slot.
+        let value_of = |object| unsafe { slot::<T>(object).read(ptr::from_ref)?.as_ref() };
+        match args.this().object_ptr().filter(is_ours).and_then(value_of) {
+            Some(value) => body(value),
+            None => Err(self.not_constructed()),
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn not_constructed(&self) -> Thrown {
@@ -113,13 +133,13 @@ impl<T: Native> NativeClass<T> {
     }
 
     /// Gives the object of a constructor call its value.
-    pub fn construct(&self, args: Args, make: impl FnOnce(&Value) -> Shared<T>) -> Result<()> {
+    pub fn construct(&self, args: Args, make: impl FnOnce() -> Shared<T>) -> Result<()> {
         let this = args.this();
         if this.class_ptr() != Some(self.ptr()) || self.unwrap(&this).is_some() {
             return Err(exception::ERROR.throw("Cannot call constructor twice"));
         }
         // SAFETY: as in `unwrap`.
-        unsafe { slot::<T>(this.address() as *mut _) }.set(make(&this));
+        unsafe { fill(this.address() as *mut _, make()) };
         Ok(())
     }
 }
@@ -128,6 +148,17 @@ impl<T: Native> NativeClass<T> {
 unsafe fn slot<'a, T>(object: *mut sys::zend_object) -> &'a Slot<Shared<T>> {
     // SAFETY: the caller passes the `std` member of a live `Object<T>`.
     unsafe { &(*object.byte_sub(offset_of!(Object<T>, std)).cast::<Object<T>>()).value }
+}
+
+#[inline(always)]
+unsafe fn fill<T: Native>(object: *mut sys::zend_object, value: Shared<T>) {
+    // SAFETY: the caller passes a live `Object<T>`, and `free` clears the way back to it.
+    unsafe {
+        if let Some(weak) = value.weak_object() {
+            weak.set(object);
+        }
+        slot::<T>(object).set(value);
+    }
 }
 
 #[inline(always)]
@@ -193,11 +224,16 @@ unsafe extern "C" fn trace<T: Native>(
 ) -> *mut sys::HashTable {
     // SAFETY: the engine passes one of our objects and two places to write. It reads the buffer before the next call.
     unsafe {
-        let tracer = Tracer::new(sys::zend_get_gc_buffer_create());
-        slot::<T>(object).peek(|value| value.trace(&tracer));
-        *table = (*tracer.0).start;
-        *count = (*tracer.0).cur.offset_from(*table) as c_int;
+        Tracer::fill(table, count, |tracer| _ = slot::<T>(object).peek(|value| value.trace(tracer)));
         (*object).properties
+    }
+}
+
+unsafe extern "C" fn show<T: Native>(object: *mut sys::zend_object, is_temporary: *mut c_int) -> *mut sys::HashTable {
+    // SAFETY: the engine passes one of our objects and a place to write, and frees a table that is temporary.
+    unsafe {
+        *is_temporary = 1;
+        std::mem::ManuallyDrop::new(slot::<T>(object).get().map_or_else(Array::new, |value| value.show())).table()
     }
 }
 
@@ -209,6 +245,18 @@ impl Tracer {
     /// The buffer must be the one that the engine is filling.
     pub unsafe fn new(buffer: *mut sys::zend_get_gc_buffer) -> Self {
         Self(buffer)
+    }
+
+    /// # Safety
+    /// The two places must be those that the engine has passed to a `get_gc` handler.
+    pub(super) unsafe fn fill(table: *mut *mut sys::zval, count: *mut c_int, report: impl FnOnce(&Self)) {
+        // SAFETY: by the contract.
+        unsafe {
+            let tracer = Self::new(sys::zend_get_gc_buffer_create());
+            report(&tracer);
+            *table = (*tracer.0).start;
+            *count = (*tracer.0).cur.offset_from(*table) as c_int;
+        }
     }
 
     pub fn add(&self, value: &Value) {
@@ -229,32 +277,31 @@ impl Value {
         let (mut table, mut count) = (ptr::null_mut(), 0);
         // SAFETY: the object is alive, and its handler fills a buffer that is read before anything else runs.
         unsafe {
-            if let Some(object) = self.object_ptr() {
-                (*(*object).handlers).get_gc.inspect(|trace| _ = trace(object, &raw mut table, &raw mut count));
+            if let Some(object) = self.object_ptr()
+                && let Some(trace) = (*(*object).handlers).get_gc
+            {
+                trace(object, &raw mut table, &raw mut count);
             }
             (0..count as usize).map(|index| Self::borrow(table.add(index)).clone()).collect()
         }
     }
 }
 
-/// The way back from a Rust value to its object. It must be cleared when the object is freed.
+/// The way back from a Rust value to its object, which `Native::weak_object` offers. It is empty once the object is freed.
 #[derive(Default)]
 pub struct WeakObject(Cell<usize>);
 
 impl WeakObject {
+    /// # Safety
+    /// Freeing the object must call `clear`.
     #[inline]
-    pub fn set(&self, object: &Value) {
-        self.0.set(object.object_ptr().unwrap_or_default() as usize);
+    pub unsafe fn set(&self, object: *mut sys::zend_object) {
+        self.0.set(object as usize);
     }
 
     #[inline]
     pub fn clear(&self) {
         self.0.set(0);
-    }
-
-    #[inline]
-    pub fn address(&self) -> usize {
-        self.0.get()
     }
 
     #[inline]

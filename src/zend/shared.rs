@@ -10,6 +10,7 @@ use std::{
     ops::Deref,
     ptr::{self, NonNull},
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    thread::LocalKey,
 };
 
 struct Header {
@@ -29,7 +30,7 @@ pub struct Inner<T: ?Sized> {
 thread_local! {
     static ALL: Cell<*mut Header> = const { Cell::new(ptr::null_mut()) };
     static SWEEPING: Cell<bool> = const { Cell::new(false) };
-    static AT_SWEEP: RefCell<Vec<fn()>> = const { RefCell::new(Vec::new()) };
+    static AT_SWEEP: RefCell<Vec<Box<dyn FnOnce()>>> = const { RefCell::new(Vec::new()) };
 }
 /// Spares the hot path a thread-local read.
 static THREADS_SWEEPING: AtomicUsize = AtomicUsize::new(0);
@@ -46,14 +47,11 @@ pub fn is_sweeping() -> bool {
     THREADS_SWEEPING.load(Relaxed) != 0 && is_this_thread()
 }
 
-pub fn at_sweep(action: fn()) {
-    AT_SWEEP.with_borrow_mut(|actions| actions.push(action));
-}
-
 /// Frees everything that the request allocated.
 ///
 /// # Safety
-/// The request must be over: no PHP code runs again, and no reference into a `Shared` is used again.
+/// The request must be over: no PHP code runs again, and no `Shared` is used again. Only a `thread_local!` could keep one
+/// that long, so `make lint` allows those only in the modules that may use `unsafe`.
 pub unsafe fn sweep() {
     AT_SWEEP.take().into_iter().for_each(|action| action());
     let mut header = ALL.replace(ptr::null_mut());
@@ -284,35 +282,92 @@ impl<T> Slot<Shared<T>> {
     }
 }
 
-/// Gives a `Default` type one instance per request, made on first need: `get()` and, without making it, `existing()`.
+/// Where a thread keeps its request's one instance of a type. The sweep empties it.
+pub struct Local<T>(Cell<*const T>);
+
+impl<T: Default + 'static> Local<T> {
+    pub const fn new() -> Self {
+        Self(Cell::new(ptr::null()))
+    }
+
+    #[inline(always)]
+    pub fn with_existing<R>(key: &'static LocalKey<Self>, read: impl FnOnce(&T) -> R) -> Option<R> {
+        // SAFETY: only the sweep frees the instance, and the reference cannot outlive this call.
+        unsafe { key.with(|local| local.0.get()).as_ref() }.map(read)
+    }
+
+    #[inline(always)]
+    pub fn with<R>(key: &'static LocalKey<Self>, read: impl FnOnce(&T) -> R) -> R {
+        // SAFETY: as in `with_existing`.
+        read(unsafe { &*Self::instance(key) })
+    }
+
+    #[inline(always)]
+    pub fn shared(key: &'static LocalKey<Self>) -> Shared<T> {
+        // SAFETY: the instance lives in a `Shared`.
+        unsafe { Shared::from_value(Self::instance(key)) }
+    }
+
+    #[inline(always)]
+    fn instance(key: &'static LocalKey<Self>) -> *const T {
+        let existing = key.with(|local| local.0.get());
+        if existing.is_null() { Self::create(key) } else { existing }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn create(key: &'static LocalKey<Self>) -> *const T {
+        let instance = &raw const **std::mem::ManuallyDrop::new(Shared::new(T::default()));
+        key.with(|local| local.0.set(instance));
+        AT_SWEEP.with_borrow_mut(|actions| actions.push(Box::new(|| key.with(|local| local.0.set(ptr::null())))));
+        instance
+    }
+}
+
+/// Gives a `Default` type one instance per request, made on first need. `with_existing` does not make it.
 macro_rules! request_local {
     ($type:ty) => {
         const _: () = {
+            use $crate::zend::{Local, Shared};
             thread_local! {
-                static INSTANCE: std::cell::Cell<*const $type> = const { std::cell::Cell::new(std::ptr::null()) };
+                static INSTANCE: Local<$type> = const { Local::new() };
             }
-            #[allow(unsafe_code)]
+            #[allow(dead_code, reason = "few types need all three")]
             impl $type {
-                #[inline]
-                pub fn existing() -> Option<&'static Self> {
-                    // SAFETY: only the sweep frees the instance, and nothing uses a reference after that.
-                    unsafe { INSTANCE.get().as_ref() }
+                #[inline(always)]
+                pub fn with<R>(read: impl FnOnce(&Self) -> R) -> R {
+                    Local::with(&INSTANCE, read)
                 }
 
-                #[inline]
-                pub fn get() -> &'static Self {
-                    #[cold]
-                    #[inline(never)]
-                    fn create() -> &'static $type {
-                        let instance = std::mem::ManuallyDrop::new($crate::zend::Shared::new(<$type>::default()));
-                        INSTANCE.set(&raw const **instance);
-                        $crate::zend::at_sweep(|| INSTANCE.set(std::ptr::null()));
-                        <$type>::get()
-                    }
-                    Self::existing().unwrap_or_else(create)
+                #[inline(always)]
+                pub fn with_existing<R>(read: impl FnOnce(&Self) -> R) -> Option<R> {
+                    Local::with_existing(&INSTANCE, read)
+                }
+
+                #[inline(always)]
+                pub fn get() -> Shared<Self> {
+                    Local::shared(&INSTANCE)
                 }
             }
         };
     };
 }
 pub(crate) use request_local;
+
+/// Gives a type one instance for each thread, made on first use. It lasts until the process ends, so it must hold nothing of a
+/// request's.
+macro_rules! process_local {
+    ($type:ty) => {
+        const _: () = {
+            thread_local! {
+                static INSTANCE: std::mem::ManuallyDrop<$type> = Default::default();
+            }
+            impl $type {
+                pub fn with<R>(read: impl FnOnce(&Self) -> R) -> R {
+                    INSTANCE.with(|instance| read(instance))
+                }
+            }
+        };
+    };
+}
+pub(crate) use process_local;

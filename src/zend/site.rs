@@ -28,13 +28,17 @@ impl Site {
         }
         Self::default()
     }
+
+    pub fn is(&self, file: &[u8], line: u32) -> bool {
+        self.line == line && self.file.as_bytes() == Some(file)
+    }
 }
 
 impl Drop for Site {
     #[inline(always)]
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
-        unsafe { ManuallyDrop::take(&mut self.file) }.drop_string();
+        unsafe { ManuallyDrop::take(&mut self.file) }.drop_quietly();
     }
 }
 

@@ -21,15 +21,15 @@ pub fn find(name: &CStr) -> Option<*mut c_void> {
 
 /// Declares a struct of C functions, with `get()`, which is `None` unless all of them are loaded.
 macro_rules! library {
-    ($name:ident { $(fn $function:ident($($parameter:ty),*) $(-> $result:ty)?;)* }) => {
+    ($visibility:vis $name:ident { $(fn $function:ident($($parameter:ty),*) $(-> $result:ty)?;)* }) => {
         #[allow(non_snake_case)]
-        struct $name {
-            $($function: unsafe extern "C" fn($($parameter),*) $(-> $result)?,)*
+        $visibility struct $name {
+            $($visibility $function: unsafe extern "C" fn($($parameter),*) $(-> $result)?,)*
         }
 
         impl $name {
             #[inline]
-            fn get() -> Option<&'static Self> {
+            $visibility fn get() -> Option<&'static Self> {
                 static LOADED: once_cell::sync::OnceCell<Option<$name>> = once_cell::sync::OnceCell::new();
                 let load = || Some(Self {
                     $($function: {

@@ -4,7 +4,7 @@ use std::{mem::ManuallyDrop, ops::Deref, ptr};
 
 use ext_php_rs::types::Zval;
 
-use super::{Class, is_sweeping, sys};
+use super::{is_sweeping, sys};
 
 /// Reads like ext-php-rs's `Zval`. Unlike it, it counts references inline and may be dropped during the sweep.
 #[repr(transparent)]
@@ -149,14 +149,6 @@ impl Value {
     }
 
     #[inline]
-    pub fn is_a(&self, class: &Class) -> bool {
-        let class = class.ptr();
-        // SAFETY: class entries live as long as their objects; an unregistered class is null and is not passed on.
-        self.class_ptr()
-            .is_some_and(|own| own == class || !class.is_null() && unsafe { sys::instanceof_function_slow(own, class) })
-    }
-
-    #[inline]
     pub fn as_bytes(&self) -> Option<&[u8]> {
         // SAFETY: this value keeps the string alive.
         (self.kind() == sys::IS_STRING).then(|| unsafe { Self::string_bytes(self.address() as *const _) })
@@ -180,6 +172,14 @@ impl Value {
         unsafe { sys::zend_is_true(self.as_ptr()) as u8 != 0 }
     }
 
+    /// For an open stream that has one, its descriptor, and whether PHP has read ahead of the script.
+    pub fn pollable_descriptor(&self) -> Option<(i32, bool)> {
+        let mut has_buffered = false;
+        // SAFETY: the engine only reads the zval.
+        let descriptor = unsafe { sys::ap_pollable_descriptor(self.as_ptr(), &raw mut has_buffered) };
+        (descriptor >= 0).then_some((descriptor, has_buffered))
+    }
+
     /// The name that PHP's type errors use.
     pub fn type_name(&self) -> String {
         match self.class_ptr() {
@@ -192,15 +192,23 @@ impl Value {
         }
     }
 
+    /// Whether the engine has begun to free the object. It may do so while references remain, in a cycle or at shutdown.
+    #[inline]
+    pub fn is_freed(&self) -> bool {
+        const FREE_CALLED: u32 = 1 << 9;
+        // SAFETY: this value keeps the object's memory.
+        self.object_ptr().is_some_and(|object| unsafe { (*object).gc.u.type_info } & FREE_CALLED != 0)
+    }
+
     #[inline]
     pub fn is_last_reference(&self) -> bool {
         // SAFETY: a counted payload starts with its count.
         self.type_info() & COUNTED != 0 && unsafe { (*self.value.counted).gc.refcount } == 1
     }
 
-    /// Drops a string, which the cycle collector need not hear of.
+    /// Drops a string, or a copy whose original is still in use. The cycle collector need not hear of either, so it does not run.
     #[inline(always)]
-    pub(super) fn drop_string(self) {
+    pub fn drop_quietly(self) {
         if self.type_info() & COUNTED != 0 && !self.is_last_reference() {
             // SAFETY: this value owns one of several references.
             unsafe { (*ManuallyDrop::new(self).value.counted).gc.refcount -= 1 };

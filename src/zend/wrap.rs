@@ -9,7 +9,7 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use super::{Args, Class, Result, Value, class, engine, exception, sys};
+use super::{Args, Class, Result, Value, call, engine, exception, sys, table};
 
 static SLOT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
@@ -25,7 +25,12 @@ pub trait Wrapper: Sync {
     fn around(&self, call: &Wrapped) -> Result<()>;
 
     fn run(&self, call: &Wrapped) -> Result<()> {
-        if self.is_idle() { Ok(call.proceed()) } else { self.around(call) }
+        if self.is_idle() {
+            call.proceed();
+            Ok(())
+        } else {
+            self.around(call)
+        }
     }
 }
 
@@ -41,13 +46,13 @@ struct Link {
 }
 
 /// A call that has reached its wrapper. Its arguments are unchecked.
-pub struct Wrapped {
-    pub args: Args,
+pub struct Wrapped<'a> {
+    pub args: Args<'a>,
     result: *mut sys::zval,
     original: RawHandler,
 }
 
-impl Wrapped {
+impl Wrapped<'_> {
     #[inline]
     pub fn proceed(&self) {
         // SAFETY: these are the arguments that the engine passed for the original.
@@ -81,9 +86,17 @@ impl Wrapped {
         Recording { function: Cell::new(function), _name, args: self.args.rest(0) }
     }
 
-    pub fn result(&self) -> &Value {
-        // SAFETY: the engine initialises the result, and only `set_result` and the original change it.
-        unsafe { Value::borrow(self.result) }
+    /// This call, to be made later on its own object.
+    pub fn postponed(&self) -> impl FnOnce() -> Result<Value> + use<> {
+        let (recording, this) = (self.record(), Value::clone(&self.args.this()));
+        // SAFETY: the object is the call's own, or none for a function.
+        move || unsafe { recording.replay(&this) }
+    }
+
+    #[inline]
+    pub fn result(&self) -> Value {
+        // SAFETY: the engine initialises the result.
+        unsafe { Value::borrow(self.result) }.clone()
     }
 
     pub fn set_result(&self, value: impl Into<Value>) {
@@ -109,9 +122,9 @@ impl Recording {
         let args: Vec<Value> = self.args.entries().map(|(_, arg)| arg).collect();
         // SAFETY: by the contract.
         unsafe {
-            class::call_known(
+            call::call_known(
                 self.function.as_ptr().cast(),
-                object.address() as *mut _,
+                object.object_ptr().unwrap_or_default(),
                 object.class_ptr().unwrap_or_default(),
                 &args,
             )
@@ -195,7 +208,7 @@ pub fn function(name: &str, wrapper: &'static dyn Wrapper) {
 pub fn method(class: &Class, name: &str, wrapper: &'static dyn Wrapper) {
     // SAFETY: the class is null or alive, and there is one thread during start-up.
     unsafe {
-        class.ptr().as_ref().inspect(|class| attach(class::find(&raw const class.function_table, name), wrapper))
+        class.ptr().as_ref().inspect(|class| attach(table::find(&raw const class.function_table, name), wrapper))
     };
 }
 
@@ -204,7 +217,7 @@ pub fn methods(class: &Class, choose: impl Fn(*mut sys::zend_class_entry, &[u8])
     for class in class.family() {
         // SAFETY: there is one thread during start-up, and the table itself does not change.
         unsafe {
-            for method in class::pointers::<sys::zend_function>(&raw const (*class).function_table) {
+            for method in table::named_pointers::<sys::zend_function>(&raw const (*class).function_table) {
                 if let Some(wrapper) = choose(class, Value::string_bytes((*method).common.function_name)) {
                     attach(method, wrapper);
                 }

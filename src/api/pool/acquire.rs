@@ -1,12 +1,9 @@
 //! Getting an object: waiting for capacity, then pinging or creating.
 
-use super::{Lease, Ledger, POOL_EXCEPTION, Pool, UNAVAILABLE, Waiter, is_interruption};
-use crate::pool::{Circuit, Claim, Grant, Id, Nanos, Reason, State};
+use super::{Event, Lease, Ledger, Observer, POOL_EXCEPTION, Pool, UNAVAILABLE, Waiter, is_interruption};
+use crate::pool::{Circuit, Claim, Grant, Id, NEVER, Nanos, Reason, State, Ticket};
 use crate::runtime::{Task, Wait, now};
-use crate::zend::{
-    Result, Shared, Site, Thrown, Value,
-    exception::{self, LOGIC, TYPE_ERROR},
-};
+use crate::zend::{Exception, Result, Shared, Site, Thrown, Value, exception};
 
 /// How long to wait for a free object.
 #[derive(Clone, Copy)]
@@ -14,8 +11,18 @@ pub enum Patience {
     /// The pool's `acquireTimeout`.
     Default,
     Limit(Nanos),
+    /// As `Default`, but gives null if the task is invited to share an object.
+    Sharing,
     /// Gives null instead of queueing.
     None,
+}
+
+/// Where a task joins the queue.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    New,
+    First,
+    Last,
 }
 
 fn closed() -> Thrown {
@@ -25,34 +32,72 @@ fn closed() -> Thrown {
 impl Pool {
     #[inline(always)]
     pub fn acquire(&self, patience: Patience) -> Result<Value> {
-        self.lease(patience).map(|(object, _)| object)
+        self.lease(patience, false).map(|(object, _)| object)
     }
 
-    /// As `acquire`, but takes that particular object if it is idle.
-    pub fn acquire_preferring(&self, key: Option<usize>) -> Result<Value> {
-        self.lease_in_full(Patience::Default, key, now()).map(|(object, _)| object)
+    /// As `acquire`, but takes that particular object if it is idle. Telling the observer is left to the caller.
+    pub fn acquire_preferring(&self, key: Option<usize>, patience: Patience) -> Result<Value> {
+        self.lease_noting(patience, false, key, now()).map(|(object, _)| object)
     }
 
     /// The object, and the serial number of its lease.
     #[inline(always)]
-    pub(super) fn lease(&self, patience: Patience) -> Result<(Value, u64)> {
+    pub(super) fn lease(&self, patience: Patience, is_scoped: bool) -> Result<(Value, u64)> {
         let (now, ledger) = (now(), self.ledger());
         let mut state = ledger.borrow_mut();
         if let Some(id) = self.is_inert.get().then(|| state.request_fit()).flatten() {
-            return Ok(self.lend(&mut state, id, now));
+            return Ok(self.lend(&mut state, id, is_scoped, now));
         }
         drop(state);
-        self.lease_in_full(patience, None, now)
+        if self.observer.is_set() {
+            self.lease_observed(patience, is_scoped, now)
+        } else {
+            self.lease_in_full(patience, is_scoped, None, now)
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn lease_observed(&self, patience: Patience, is_scoped: bool, now: Nanos) -> Result<(Value, u64)> {
+        let leased = self.lease_noting(patience, is_scoped, None, now);
+        let was_cancelled = self.runtime.is_cancelled();
+        Observer::deliver();
+        let (object, serial) = leased?;
+        // The observer may have waited past a deadline, and `timeout()` would drop the object unreleased.
+        let is_late = self.runtime.is_cancelled() && !was_cancelled;
+        let outcome = if is_late { self.runtime.check(&self.runtime.current()) } else { exception::check() };
+        outcome.inspect_err(|_| _ = self.give_back(&object, None)).map(|()| (object, serial))
+    }
+
+    fn lease_noting(
+        &self,
+        patience: Patience,
+        is_scoped: bool,
+        preferred: Option<usize>,
+        since: Nanos,
+    ) -> Result<(Value, u64)> {
+        let leased = self.lease_in_full(patience, is_scoped, preferred, since);
+        if self.observer.is_set() && !leased.as_ref().is_ok_and(|(object, _)| object.is_null()) {
+            let object = leased.as_ref().map_or(0, |(object, _)| object.address());
+            self.observer.note_lease(object, Event::of("acquire", now() - since, Exception::pending()));
+        }
+        leased
     }
 
     #[inline(always)]
-    fn lend(&self, state: &mut State<Value, Lease, Waiter>, id: Id, now: Nanos) -> (Value, u64) {
-        let (serial, task) = (state.metrics.acquires, self.runtime.current_id());
-        (state.lend(id, Lease { serial, task, site: Site::here(), reported: false }, now).clone(), serial)
+    fn lend(&self, state: &mut State<Value, Lease, Waiter>, id: Id, is_scoped: bool, now: Nanos) -> (Value, u64) {
+        let (serial, task) = (state.metrics.acquires, self.runtime.id_for_record());
+        (state.lend(id, Lease { serial, task, site: Site::here(), reported: false, is_scoped }, now).clone(), serial)
     }
 
     #[inline(never)]
-    fn lease_in_full(&self, patience: Patience, preferred: Option<usize>, mut now: Nanos) -> Result<(Value, u64)> {
+    fn lease_in_full(
+        &self,
+        patience: Patience,
+        is_scoped: bool,
+        preferred: Option<usize>,
+        mut now: Nanos,
+    ) -> Result<(Value, u64)> {
         let (ledger, task) = (self.ledger(), self.runtime.current());
         let is_trial = ledger.borrow().breaker.circuit != Circuit::Active && self.pass_breaker(&ledger)?;
         let obtained = self.obtain(&ledger, &task, patience, preferred, &mut now);
@@ -61,7 +106,7 @@ impl Pool {
             state.breaker.trial_acquired(*obtained.as_ref().unwrap_or(&None));
         }
         let Some(id) = obtained? else { return Ok((Value::null(), 0)) };
-        Ok(self.lend(&mut state, id, now))
+        Ok(self.lend(&mut state, id, is_scoped, now))
     }
 
     #[inline]
@@ -77,12 +122,12 @@ impl Pool {
             let mut state = ledger.borrow_mut();
             preferred.and_then(|key| state.request_object(key)).map(Grant::Idle).or_else(|| state.request())
         };
+        let since = *now;
         let grant = match (grant, patience) {
             (Some(grant), _) => grant,
             (None, _) if ledger.borrow().is_closed() => return Err(closed()),
             (None, Patience::None) => return Ok(None),
-            (None, Patience::Limit(limit)) => self.wait(ledger, task, limit, now)?,
-            (None, Patience::Default) => self.wait(ledger, task, self.settings.get().acquire_timeout, now)?,
+            (None, _) => self.wait(ledger, task, patience, Place::New, since, now)?,
         };
         let is_ready = |id, is_idle: bool| {
             let state = ledger.borrow();
@@ -93,37 +138,97 @@ impl Pool {
             Grant::Handed(id) if ledger.borrow().is_steady() => Ok(Some(id)),
             Grant::Idle(id) if is_ready(id, true) => Ok(Some(id)),
             Grant::Handed(id) if is_ready(id, false) => Ok(Some(id)),
-            grant => {
-                let id = self.make_ready(ledger, grant);
-                *now = crate::runtime::now();
-                id.map(Some)
-            }
+            grant => self.make_ready_or_wait(ledger, grant, patience, since, now),
         }
     }
 
-    fn wait(&self, ledger: &Ledger, task: &Shared<Task>, limit: Nanos, clock: &mut Nanos) -> Result<Grant> {
+    #[inline]
+    fn limit_of(&self, patience: Patience) -> Nanos {
+        if let Patience::Limit(limit) = patience { limit } else { self.settings.get().acquire_timeout }
+    }
+
+    /// A caller whose connect the server has refused waits for another object, ahead of the others.
+    #[inline(never)]
+    fn make_ready_or_wait(
+        &self,
+        ledger: &Ledger,
+        mut grant: Grant,
+        patience: Patience,
+        since: Nanos,
+        clock: &mut Nanos,
+    ) -> Result<Option<Id>> {
+        while grant != Grant::Seat {
+            let id = self.make_ready(ledger, grant);
+            *clock = now();
+            if !matches!(id, Ok(None)) || matches!(patience, Patience::None) {
+                return id;
+            }
+            grant = self.wait(ledger, &self.runtime.current(), patience, Place::First, since, clock)?;
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    fn queue_up(&self, ledger: &Ledger, waiter: Waiter, place: Place) -> Result<Ticket> {
+        if place != Place::New {
+            return self.queue_up_again(ledger, waiter, place);
+        }
+        let ticket = ledger.borrow_mut().enqueue(waiter);
+        ticket.ok_or_else(|| {
+            let most = ledger.borrow().limits.max_waiters;
+            self.reject(ledger, &format!("all objects are in use and {most} tasks are waiting already (maxWaiters)"))
+        })
+    }
+
+    /// Something may have come free, or the pool may have closed, while the task was not in the queue.
+    #[cold]
+    fn queue_up_again(&self, ledger: &Ledger, waiter: Waiter, place: Place) -> Result<Ticket> {
+        if ledger.borrow().is_closed() {
+            return Err(closed());
+        }
+        let ticket = ledger.borrow_mut().requeue(waiter, place == Place::First);
+        self.serve(ledger);
+        Ok(ticket)
+    }
+
+    #[inline(always)]
+    fn wait(
+        &self,
+        ledger: &Ledger,
+        task: &Shared<Task>,
+        patience: Patience,
+        place: Place,
+        since: Nanos,
+        clock: &mut Nanos,
+    ) -> Result<Grant> {
+        let (limit, shares) = (self.limit_of(patience), matches!(patience, Patience::Sharing));
         if limit == 0 {
             return Err(self.time_out(ledger, limit));
         }
-        let (since, deadline) = (*clock, clock.saturating_add(limit));
-        let ticket = ledger.borrow_mut().enqueue(Waiter { task: task.clone(), since });
-        let Some(ticket) = ticket else {
-            let most = ledger.borrow().limits.max_waiters;
-            return Err(self
-                .reject(ledger, &format!("all objects are in use and {most} tasks are waiting already (maxWaiters)")));
-        };
+        let deadline = since.saturating_add(limit);
+        let expiry = self.sheds_load.then(|| task.inherited_deadline()).flatten().unwrap_or(NEVER);
+        let waiter = || Waiter { task: task.clone(), since, deadline: expiry, has_limit: limit != NEVER, shares };
+        let (mut ticket, mut is_back) = (self.queue_up(ledger, waiter(), place)?, place != Place::New);
+        self.runtime.watch_for_deadlock();
         let outcome = loop {
-            let parked = self.runtime.park_until(task, Wait::Pool(self.id), deadline);
+            // Queueing up again may have served it at once.
+            let is_served = std::mem::take(&mut is_back) && !ledger.borrow().waiters().contains(ticket);
+            let parked = if is_served { Ok(()) } else { self.runtime.park_until(task, Wait::Pool(self.id), deadline) };
             *clock = now();
             if let Err(thrown) = parked {
                 let grant = ledger.borrow_mut().withdraw(ticket);
-                grant.inspect(|grant| self.pass_on(ledger, *grant));
+                if let Some(grant) = grant {
+                    self.pass_on(ledger, grant);
+                }
                 break Err(thrown);
             }
             let claim = ledger.borrow_mut().claim(ticket);
             match claim {
                 Claim::Granted(grant) => break Ok(grant),
                 Claim::TurnedAway if ledger.borrow().is_closed() => break Err(closed()),
+                Claim::TurnedAway if expiry != NEVER && self.circuit() != Circuit::Inactive => {
+                    (ticket, is_back) = (self.queue_up_again(ledger, waiter(), Place::Last)?, true);
+                }
                 Claim::TurnedAway => break Err(self.reject(ledger, "its circuit breaker has opened")),
                 Claim::Waiting if *clock >= deadline => {
                     ledger.borrow_mut().withdraw(ticket);
@@ -153,13 +258,15 @@ impl Pool {
                 }
             }
             Grant::Capacity => ledger.borrow_mut().free_capacity(),
+            Grant::Seat => {}
         }
         self.serve(ledger);
     }
 
     /// Turns a grant into an object fit for use. The caller keeps its capacity, and so its place, however many fail.
+    /// `None` if the server has no room for another.
     #[inline(never)]
-    fn make_ready(&self, ledger: &Ledger, mut grant: Grant) -> Result<Id> {
+    fn make_ready(&self, ledger: &Ledger, mut grant: Grant) -> Result<Option<Id>> {
         self.retire_expired(ledger);
         let was_active = self.circuit() == Circuit::Active;
         loop {
@@ -169,14 +276,15 @@ impl Pool {
                 return exception::check().and_then(|()| Err(closed()));
             }
             let (id, reason) = match grant {
+                Grant::Seat => return Ok(None),
                 Grant::Capacity => {
                     let has_just_opened = was_active && self.circuit() == Circuit::Inactive;
-                    let id = self.create_object(ledger)?;
+                    let Some(id) = self.create_for_caller(ledger)? else { return Ok(None) };
                     if has_just_opened {
                         self.take_back_failures();
                     }
                     if !ledger.borrow().is_closed() {
-                        return Ok(id);
+                        return Ok(Some(id));
                     }
                     (id, Some(Reason::Closed))
                 }
@@ -187,8 +295,8 @@ impl Pool {
                     (id, failure.or_else(|| ledger.borrow().is_closed().then_some(Reason::Closed)))
                 }
             };
-            let Some(reason) = reason else { return Ok(id) };
-            let object = ledger.borrow_mut().remove(id, reason);
+            let Some(reason) = reason else { return Ok(Some(id)) };
+            let object = self.remove(ledger, id, reason);
             self.close_object(object);
             grant = ledger.borrow_mut().prefer_idle();
             self.serve(ledger);
@@ -210,32 +318,5 @@ impl Pool {
             failure.unwrap_or_else(|| POOL_EXCEPTION.exception("Async\\Pool: an object failed its ping"))
         });
         Some(Reason::Ping)
-    }
-
-    /// Uses granted capacity. If this fails, the capacity goes to the next waiter.
-    pub(super) fn create_object(&self, ledger: &Ledger) -> Result<Id> {
-        let admit = |object: Value| {
-            if !object.is_object() {
-                return Err(TYPE_ERROR.throw(format!(
-                    "Async\\Pool: the factory must return an object, {} returned",
-                    object.type_name()
-                )));
-            }
-            self.is_inert.update(|so_far| so_far && self.source.is_inert(&object));
-            let admitted = ledger.borrow_mut().admit(object.address(), object, now());
-            admitted.map_err(|object| {
-                LOGIC.throw(format!(
-                    "Async\\Pool: the factory returned a {} that the pool already holds",
-                    object.type_name()
-                ))
-            })
-        };
-        exception::catch(self.source.create().and_then(admit)).map_err(|failure| {
-            if !is_interruption(&failure) {
-                self.report_failure(|| failure.clone());
-            }
-            self.pass_on(ledger, Grant::Capacity);
-            failure.throw()
-        })
     }
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use ext_php_rs::flags::ClassFlags;
 
-use super::{Ledger, POOL, Pool};
+use super::{Ledger, POOL, Pool, observer::warn_on_failure};
 use crate::api::{count, duration};
 use crate::pool::{Circuit, Nanos, SECOND};
 use crate::runtime::now;
@@ -29,7 +29,10 @@ pub(super) fn declare() {
             .method("__construct(int $threshold = 5, float $cooldown = 5.0)", handler!(ConsecutiveFailures::construct))
             .method(
                 REPORT_SUCCESS,
-                handler!(|args: Args| Ok(CONSECUTIVE.this(args)?.succeed(POOL.unwrap(args.value(0))))),
+                handler!(|args: Args| {
+                    CONSECUTIVE.this(args)?.succeed(POOL.unwrap(args.value(0)));
+                    Ok(())
+                }),
             )
             .method(REPORT_FAILURE, handler!(ConsecutiveFailures::report_failure))
             .method(SHOULD_RECOVER, handler!(|args| Ok(CONSECUTIVE.this(args)?.has_cooled_down())))
@@ -59,7 +62,9 @@ impl Pool {
 
     /// Failures from before must not undo what the script has decided.
     pub(super) fn set_circuit_by_hand(&self, circuit: Circuit) {
-        self.builtin_strategy().inspect(|builtin| builtin.forget());
+        if let Some(builtin) = self.builtin_strategy() {
+            builtin.forget();
+        }
         self.set_circuit(circuit);
     }
 
@@ -132,7 +137,7 @@ impl Pool {
     fn tell_strategy(&self, method: &str, args: impl FnOnce() -> Vec<Value>) -> Value {
         let mut answer = Value::null();
         if let Some(strategy) = self.strategy.get() {
-            self.warn_on_failure("the circuit breaker's strategy", || {
+            warn_on_failure("the circuit breaker's strategy", || {
                 strategy.call_method(method, &args()).map(|value| answer = value)
             });
         }
@@ -157,7 +162,7 @@ impl ConsecutiveFailures {
     fn construct(args: Args) -> Result<()> {
         let threshold = args.optional(0, count::<1>)?.unwrap_or(5);
         let cooldown = args.optional(1, duration)?.unwrap_or(5 * SECOND);
-        CONSECUTIVE.construct(args, |_| {
+        CONSECUTIVE.construct(args, || {
             Shared::new(Self { threshold, cooldown, failures: Cell::new(0), opened: Cell::new(None) })
         })
     }
@@ -166,7 +171,9 @@ impl ConsecutiveFailures {
     fn succeed(&self, pool: Option<Shared<Pool>>) {
         if pool.as_ref().is_none_or(|pool| pool.circuit() != Circuit::Inactive) {
             self.forget();
-            pool.filter(|pool| pool.circuit() == Circuit::Recovering).inspect(|pool| pool.set_circuit(Circuit::Active));
+            if let Some(pool) = pool.filter(|pool| pool.circuit() == Circuit::Recovering) {
+                pool.set_circuit(Circuit::Active);
+            }
         }
     }
 
@@ -182,7 +189,9 @@ impl ConsecutiveFailures {
         this.failures.update(|failures| failures.saturating_add(1));
         if circuit == Circuit::Recovering || circuit == Circuit::Active && this.failures.get() >= this.threshold {
             this.opened.set(Some(now()));
-            pool.inspect(|pool| pool.set_circuit(Circuit::Inactive));
+            if let Some(pool) = pool {
+                pool.set_circuit(Circuit::Inactive);
+            }
         }
         Ok(())
     }

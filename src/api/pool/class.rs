@@ -1,57 +1,18 @@
 //! The methods of `Async\Pool`.
 
-use super::{POOL_EXCEPTION, Patience, Pool, Pools, Settings, UNAVAILABLE, breaker, hooks::Hooks};
-use crate::api::{count, duration, duration_or_off};
+use foldhash::HashSet;
+
+use super::{Observer, POOL, POOL_EXCEPTION, Patience, Pool, Timings, UNAVAILABLE, breaker, hooks::Hooks, observer};
+use crate::api::{COUNTABLE, count, duration, duration_or_off};
 use crate::pool::{Circuit, Limits, NEVER, Reason};
-use crate::zend::{
-    Args, Class, Handler, Native, NativeClass, Result, Shared, Tracer, Value, WeakObject, exception, handler,
-};
+use crate::zend::{Args, Handler, Result, Shared, Value, exception, handler};
 
-pub static POOL: NativeClass<Pool> = NativeClass::named("Async\\Pool");
-static COUNTABLE: Class = Class::named("Countable");
-
-impl Native for Pool {
-    const DESTRUCTS: bool = true;
-
-    fn class() -> &'static NativeClass<Self> {
-        &POOL
-    }
-
-    /// Only a close hook needs this early. Other pools stay open for the destructors that run at the script's end.
-    fn destruct(this: &Shared<Self>) {
-        if this.source.closes_in_php() {
-            this.close();
-        }
-    }
-
-    fn weak_object(&self) -> Option<&WeakObject> {
-        Some(&self.object)
-    }
-
-    fn free(this: Shared<Self>) {
-        this.wake_keeper();
-        Pools::get().all.borrow_mut().try_remove(this.place.get());
-        drop(this.start_afresh());
-        this.ledger().borrow_mut().close();
-        this.strategy.take();
-        this.source.clear();
-    }
-
-    fn trace(&self, tracer: &Tracer) {
-        // Reporting less than there is only keeps a cycle for a later collection.
-        if let Ok(state) = self.ledger().try_borrow() {
-            state.objects().for_each(|object| tracer.add(object));
-        }
-        self.strategy.peek(|strategy| tracer.add(strategy));
-        self.source.trace(tracer);
-    }
-}
-
-/// The handler of `Pool::pdo()` comes from the PDO layer.
-pub fn declare(pdo: Handler) {
+/// The handlers of `Pool::pdo()` and `Pool::redis()` come from their own layers.
+pub fn declare(pdo: Handler, redis: Handler) {
     POOL_EXCEPTION.declare_subclass(&exception::RUNTIME);
     UNAVAILABLE.declare_subclass(&POOL_EXCEPTION);
     breaker::declare();
+    observer::declare();
     POOL.register(|class| {
         class
             .implements(&COUNTABLE)
@@ -61,11 +22,12 @@ pub fn declare(pdo: Handler) {
                 handler!(construct),
             )
             .method("static pdo(string $dsn, ?string $user = null, ?string $pass = null, array $options = [], int $max = 10): Async\\Pool", pdo)
+            .method("static redis(array $config = [], int $max = 10): Async\\Pool", redis)
             .method("acquire(?float $timeout = null): mixed", handler!(acquire))
             .method("release(mixed $conn): void", handler!(|args| give_back(args, None)))
             .method("discard(mixed $conn): void", handler!(|args| give_back(args, Some(Reason::Manual))))
             .method("with(callable $fn): mixed", handler!(with))
-            .method("close(): void", handler!(|args| Ok(POOL.this(args)?.close())))
+            .method("close(): void", handler!(|args| observed(args, Pool::close)))
             .method("stats(): array", handler!(|args| Ok(POOL.this(args)?.stats())))
             .method("tryAcquire(): mixed", handler!(|args| POOL.this(args)?.acquire(Patience::None)))
             .method("count(): int", handler!(|args| counts(args).map(|(idle, busy)| idle + busy)))
@@ -73,9 +35,9 @@ pub fn declare(pdo: Handler) {
             .method("activeCount(): int", handler!(|args| counts(args).map(|(_, busy)| busy)))
             .method("isClosed(): bool", handler!(|args| Ok(POOL.this(args)?.ledger().borrow().is_closed())))
             .method("getState(): Async\\CircuitBreakerState", handler!(|args| Ok(POOL.this(args)?.circuit_case())))
-            .method("activate(): void", handler!(|args| Ok(POOL.this(args)?.set_circuit_by_hand(Circuit::Active))))
-            .method("deactivate(): void", handler!(|args| Ok(POOL.this(args)?.set_circuit_by_hand(Circuit::Inactive))))
-            .method("recover(): void", handler!(|args| Ok(POOL.this(args)?.set_circuit_by_hand(Circuit::Recovering))))
+            .method("activate(): void", handler!(|args| POOL.this(args).map(|pool| pool.set_circuit_by_hand(Circuit::Active))))
+            .method("deactivate(): void", handler!(|args| POOL.this(args).map(|pool| pool.set_circuit_by_hand(Circuit::Inactive))))
+            .method("recover(): void", handler!(|args| POOL.this(args).map(|pool| pool.set_circuit_by_hand(Circuit::Recovering))))
             .method("setCircuitBreakerStrategy(?Async\\CircuitBreakerStrategy $strategy): void", handler!(set_strategy))
             .method(
                 "configure(?int $min = null, ?int $max = null, ?float $maxLifetime = null, ?float $idleTimeout = null, \
@@ -83,10 +45,12 @@ pub fn declare(pdo: Handler) {
                  ?float $checkTimeout = null, ?float $leakThreshold = null): static",
                 handler!(configure),
             )
-            .method("retireAll(): void", handler!(|args| Ok(POOL.this(args)?.retire_all())))
+            .method("observe(?callable $observer): static", handler!(observe))
+            .method("retireAll(): void", handler!(|args| observed(args, Pool::retire_all)))
             .method("metrics(): array", handler!(|args| Ok(POOL.this(args)?.metrics())))
     });
     POOL.mark_sensitive("pdo", 2);
+    POOL.mark_sensitive("redis", 0);
 }
 
 fn construct(args: Args) -> Result<()> {
@@ -95,20 +59,18 @@ fn construct(args: Args) -> Result<()> {
     let max_lifetime = args.optional(4, duration_or_off)?.unwrap_or(NEVER);
     let idle_timeout = args.optional(5, duration_or_off)?.unwrap_or(NEVER);
     let close = args.nullable(6, Args::callable)?;
-    POOL.construct(args, |object| {
+    POOL.construct(args, || {
         let hooks = Shared::new(Hooks {
             factory: Some(factory).into(),
             reset: reset.into(),
             ping: ping.into(),
             close: close.into(),
         });
-        let pool = Pool::new(
+        Pool::new(
             hooks.unsize(|inner| inner),
             Limits { max_lifetime, idle_timeout, ..Limits::new(max) },
-            Settings::default(),
-        );
-        pool.object.set(object);
-        pool
+            Timings::default(),
+        )
     })
 }
 
@@ -125,7 +87,7 @@ fn with(args: Args) -> Result<Value> {
 
 #[inline(always)]
 fn give_back(args: Args, reason: Option<Reason>) -> Result<()> {
-    if POOL.this(args)?.give_back(args.value(0), reason) {
+    if POOL.this(args)?.release(args.value(0), reason) {
         return Ok(());
     }
     Err(args.error(
@@ -133,6 +95,23 @@ fn give_back(args: Args, reason: Option<Reason>) -> Result<()> {
         0,
         "is not checked out from this pool: it was given back already, or never came from it",
     ))
+}
+
+fn observed(args: Args, change: fn(&Pool)) -> Result<()> {
+    change(&*POOL.this(args)?);
+    Observer::deliver();
+    Ok(())
+}
+
+fn observe(args: Args) -> Result<Value> {
+    let (pool, callback) = (POOL.this(args)?, args.nullable(0, Args::callable)?);
+    let holders: HashSet<_> = pool.ledger().borrow().leases().map(|(_, lease, _)| lease.task).collect();
+    let tasks = if holders.is_empty() { Vec::new() } else { pool.runtime.all_tasks() };
+    // What has happened so far is the former observer's to hear.
+    Observer::deliver();
+    pool.is_inert.update(|is_inert| is_inert && callback.is_none());
+    pool.observer.set(callback, tasks.into_iter().filter(|task| holders.contains(&task.id)));
+    Ok(Value::clone(&args.this()))
 }
 
 fn counts(args: Args) -> Result<(usize, usize)> {
@@ -143,7 +122,8 @@ fn counts(args: Args) -> Result<(usize, usize)> {
 
 fn set_strategy(args: Args) -> Result<()> {
     let strategy = args.nullable(0, |args, position| args.object(position, &breaker::STRATEGY))?;
-    Ok(drop(POOL.this(args)?.strategy.replace(strategy)))
+    drop(POOL.this(args)?.strategy.replace(strategy));
+    Ok(())
 }
 
 fn configure(args: Args) -> Result<Value> {
@@ -159,7 +139,6 @@ fn configure(args: Args) -> Result<Value> {
         max: max.unwrap_or(limits.max),
         max_waiters: max_waiters.unwrap_or(limits.max_waiters),
         max_lifetime: max_lifetime.unwrap_or(limits.max_lifetime),
-        spread_lifetimes: limits.spread_lifetimes || max_lifetime.is_some(),
         idle_timeout: idle_timeout.unwrap_or(limits.idle_timeout),
     };
     match min {
@@ -171,12 +150,13 @@ fn configure(args: Args) -> Result<Value> {
         }
         _ => {}
     }
-    let settings = Settings {
+    let settings = Timings {
         acquire_timeout: acquire_timeout.unwrap_or(settings.acquire_timeout),
         check_timeout: check_timeout.unwrap_or(settings.check_timeout),
         health_interval: health_interval.unwrap_or(settings.health_interval),
         leak_threshold: leak_threshold.unwrap_or(settings.leak_threshold),
     };
     pool.configure(limits, settings);
+    Observer::deliver();
     Ok(Value::clone(&args.this()))
 }

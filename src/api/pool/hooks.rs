@@ -3,7 +3,8 @@
 use once_cell::sync::OnceCell;
 
 use super::{Damage, Source};
-use crate::zend::{Callable, Class, Result, Slot, Tracer, Value};
+use crate::runtime::Task;
+use crate::zend::{Callable, Class, Result, Shared, Slot, Tracer, Value};
 
 /// What a layer further down knows about objects of its own kind, for when a script pools them with its own hooks.
 pub struct Inspector {
@@ -66,8 +67,8 @@ impl Source for Hooks {
         self.close.is_some()
     }
 
-    fn close(&self, object: &Value) -> Result<()> {
-        call(&self.close, std::slice::from_ref(object)).map(drop)
+    fn close(&self, object: &Value) -> Result<Option<Shared<Task>>> {
+        call(&self.close, std::slice::from_ref(object)).map(|_| None)
     }
 
     fn damage(&self, object: &Value) -> Option<Damage> {
@@ -76,7 +77,9 @@ impl Source for Hooks {
 
     fn disown(&self, object: &Value) {
         crate::cooperate::disown(object);
-        INSPECTOR.get().inspect(|inspector| (inspector.disown)(object));
+        if let Some(inspector) = INSPECTOR.get() {
+            (inspector.disown)(object);
+        }
     }
 
     fn trace(&self, tracer: &Tracer) {

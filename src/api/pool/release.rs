@@ -1,9 +1,12 @@
 //! Giving an object back, and dropping objects.
 
-use super::{Damage, Lease, Ledger, POOL_EXCEPTION, Patience, Pool, is_interruption};
+use super::{
+    Damage, Event, Lease, Ledger, Observer, POOL_EXCEPTION, Patience, Pool, Pools, is_interruption,
+    observer::warn_on_failure,
+};
 use crate::pool::{Id, Nanos, Reason};
-use crate::runtime::now;
-use crate::zend::{Callable, Class, Exception, Result, Value, exception};
+use crate::runtime::{Runtime, Task, now};
+use crate::zend::{Callable, Class, Exception, Result, Shared, Value, exception};
 
 static PDO_EXCEPTION: Class = Class::named("PDOException");
 
@@ -26,11 +29,23 @@ impl Pool {
     /// pending only if it is an exit, or comes from the error handler that a warning went to.
     #[inline(always)]
     pub fn give_back(&self, object: &Value, reason: Option<Reason>) -> bool {
-        self.end_lease(object, reason, |_| true)
+        self.end_lease(object, reason, false, |_| true)
+    }
+
+    /// As `give_back`, where PHP code may run, so that the observer hears of it at once.
+    #[inline(always)]
+    pub(super) fn release(&self, object: &Value, reason: Option<Reason>) -> bool {
+        self.end_lease(object, reason, true, |_| true)
     }
 
     #[inline(always)]
-    fn end_lease(&self, object: &Value, reason: Option<Reason>, accept: impl Fn(&mut Lease) -> bool + Copy) -> bool {
+    fn end_lease(
+        &self,
+        object: &Value,
+        reason: Option<Reason>,
+        delivers: bool,
+        accept: impl Fn(&mut Lease) -> bool + Copy,
+    ) -> bool {
         let (now, ledger) = (now(), self.ledger());
         let key = object.object_ptr().unwrap_or_default() as usize;
         let mut state = ledger.borrow_mut();
@@ -45,11 +60,20 @@ impl Pool {
             }
             drop(state);
         } else {
+            if self.sheds_load {
+                state.pace.record(held, reason.is_some() || self.runtime.is_cancelled());
+            }
             drop(state);
+            if self.observer.is_set() {
+                self.observer.note_lease(key, Event::of("release", held, None));
+            }
             if is_plain && !self.source.needs_reset(object) && self.source.damage(object).is_none() {
                 self.shelve(&ledger, id, now);
             } else {
                 self.settle(ledger, id, reason);
+            }
+            if delivers && self.observer.is_set() {
+                Observer::deliver();
             }
         }
         if held >= self.settings.get().leak_threshold {
@@ -74,12 +98,12 @@ impl Pool {
 
     #[inline(always)]
     pub(super) fn with(&self, body: &Callable) -> Result<Value> {
-        let (object, serial) = self.lease(Patience::Default)?;
+        let (object, serial) = self.lease(Patience::Default, true)?;
         let outcome = exception::catch(body.call_as_body(Some(&object)));
         let reason = outcome.as_ref().err().and_then(reason_to_discard);
         let reason = reason.or_else(|| self.runtime.is_cancelled().then_some(Reason::Cancelled));
         // If the body has given the object back itself, it may be another task's by now.
-        self.end_lease(&object, reason, move |lease| lease.serial == serial);
+        self.end_lease(&object, reason, true, move |lease| lease.serial == serial);
         outcome.map_err(Exception::throw).and_then(|result| exception::check().map(|()| result))
     }
 
@@ -89,6 +113,9 @@ impl Pool {
         if let Some(reason) = state.expiry(id, now).filter(|reason| *reason != Reason::Idle) {
             drop(state);
             return self.drop_object(ledger, id, reason);
+        }
+        if self.sheds_load {
+            self.pass_over_hopeless(&mut state);
         }
         if let Some(waiter) = state.shelve(id, now) {
             self.runtime.wake(&waiter.task);
@@ -100,11 +127,14 @@ impl Pool {
 
     /// Hooks may wait. Where that would stop other tasks, they run later in a task of their own.
     fn when_able_to_wait(&self, work: impl FnOnce(&Self) + 'static) {
-        let must_queue = self.runtime.has_other_tasks() && !self.runtime.can_switch() || self.runtime.is_parking();
+        // Keepers that have not started do not count, or a script that never waits would pile this work up.
+        let has_others = || self.runtime.count_tasks() > Pools::with(|pools| pools.unstarted_keepers.get());
+        let must_queue = !self.runtime.can_switch() && has_others() || self.runtime.is_parking();
         match self.shared().zip(self.object.get()).filter(|_| must_queue) {
             Some((pool, object)) => self.runtime.clean_up_later(move || {
                 work(&pool);
-                Ok(drop(object))
+                drop(object);
+                Ok(())
             }),
             None => work(self),
         }
@@ -165,13 +195,30 @@ impl Pool {
         self.drop_object(ledger, id, reason);
     }
 
-    /// The object's capacity comes free once it is closed.
+    pub(super) fn remove(&self, ledger: &Ledger, id: Id, reason: Reason) -> Value {
+        if self.observer.is_set() {
+            let age = now() - ledger.borrow().birth(id);
+            self.observer.note(&self.runtime.current(), Event::of("discard", age, None));
+        }
+        ledger.borrow_mut().remove(id, reason)
+    }
+
+    /// The object's capacity comes free once it is closed, and its query has been stopped.
     pub(super) fn drop_object(&self, ledger: &Ledger, id: Id, reason: Reason) {
-        let (object, ledger) = (ledger.borrow_mut().remove(id, reason), ledger.clone());
+        let (object, ledger) = (self.remove(ledger, id, reason), ledger.clone());
         let finish = move |pool: &Self| {
-            pool.close_object(object);
-            ledger.borrow_mut().free_capacity();
-            pool.serve(&ledger);
+            let free = move |pool: &Self| {
+                ledger.borrow_mut().free_capacity();
+                pool.serve(&ledger);
+            };
+            match pool.close_object(object).filter(|stopper| !stopper.is_done()).zip(pool.shared()) {
+                Some((stopper, pool)) => Runtime::get().clean_up_later(move || {
+                    let outcome = pool.runtime.join_one(&stopper);
+                    free(&pool);
+                    outcome
+                }),
+                None => free(pool),
+            }
         };
         if self.source.closes_in_php() || self.runtime.is_parking() {
             self.when_able_to_wait(finish)
@@ -180,8 +227,11 @@ impl Pool {
         }
     }
 
-    pub(super) fn close_object(&self, object: Value) {
-        self.warn_on_failure("closing an object", move || self.source.close(&object));
+    pub(super) fn close_object(&self, object: Value) -> Option<Shared<Task>> {
+        let mut stopper = None;
+        let close = |stopper: &mut _| self.source.close(&{ object }).map(|task| *stopper = task);
+        warn_on_failure("closing an object", || close(&mut stopper));
+        stopper
     }
 
     /// Retires idle objects from the cold end, for as long as they have expired.
@@ -195,12 +245,14 @@ impl Pool {
     pub fn retire_all(&self) {
         let ledger = self.ledger();
         ledger.borrow_mut().retire_all();
+        self.source.retire_kept();
         self.retire_expired(&ledger);
     }
 
     pub fn close(&self) {
         let ledger = self.ledger();
         ledger.borrow_mut().close();
+        self.source.retire_kept();
         self.turn_waiters_away();
         self.wake_keeper();
         self.retire_expired(&ledger);

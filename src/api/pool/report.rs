@@ -2,31 +2,13 @@
 
 use std::fmt::Write;
 
-use super::{Lease, Ledger, Pool, all_pools};
+use super::{Lease, Ledger, Pool};
 use crate::pool::{Histogram, Nanos, Reason, seconds};
 use crate::runtime::{TIMEOUT, now};
 use crate::zend::{Array, Thrown, Value};
 
 /// How many holders a timeout's message names.
 const HOLDERS_NAMED: usize = 3;
-
-pub(super) fn holdings() -> Vec<(u64, String)> {
-    let (mut holdings, now) = (Vec::new(), now());
-    for pool in all_pools() {
-        holdings.extend(pool.ledger().borrow_mut().holders().map(|(lease, since)| {
-            (
-                lease.task,
-                format!(
-                    "an object from pool #{}, acquired at {} {:.3} s ago",
-                    pool.id,
-                    lease.site,
-                    seconds(now - since)
-                ),
-            )
-        }));
-    }
-    holdings
-}
 
 fn histogram(histogram: &Histogram) -> Array {
     let label = |bound: Option<Nanos>| bound.map_or_else(|| "+Inf".to_owned(), |bound| seconds(bound).to_string());
@@ -54,6 +36,15 @@ impl Pool {
         table(["idle", "busy", "waiting", "created", "discarded"].into_iter().zip(counts))
     }
 
+    /// For `var_dump()`. The id is the one that `dump()` uses.
+    pub(super) fn overview(&self) -> Array {
+        let (limits, is_closed) = (self.limits(), self.ledger().borrow().is_closed());
+        let head = Array::new().with("id", self.id).with("min", limits.min).with("max", limits.max);
+        let mut overview = head.with("closed", is_closed).with("state", self.circuit_case());
+        Value::from(self.stats()).entries().for_each(|(name, count)| overview.set(&name, count));
+        overview
+    }
+
     pub(super) fn metrics(&self) -> Array {
         let (limits, metrics) = (self.limits(), self.ledger().borrow().metrics.clone());
         self.stats()
@@ -66,6 +57,7 @@ impl Pool {
             .with("rejected", metrics.rejected)
             .with("discards", table(Reason::NAMES.into_iter().zip(metrics.discards)))
             .with("statementCache", table(["hits", "misses", "evictions"].into_iter().zip(self.source.cache_counts())))
+            .with("kept", table(["idle", "reused", "dropped"].into_iter().zip(self.source.kept_counts())))
             .with("waitSeconds", histogram(&metrics.wait))
             .with("holdSeconds", histogram(&metrics.hold))
     }

@@ -1,9 +1,9 @@
 //! A pool's background work: keeping the minimum, health checks, and warnings about long leases.
 
-use super::{Ledger, Pool, Settings, is_interruption};
+use super::{Keeper, Ledger, Observer, Pool, Pools, Timings, is_interruption};
 use crate::pool::{Circuit, Grant, Limits, MILLISECOND, NEVER, Nanos, SECOND};
 use crate::runtime::{Job, Kind, Wait, now};
-use crate::zend::{Result, exception};
+use crate::zend::{Result, Shared, Slot, exception, is_sweeping};
 
 const FIRST_BACKOFF: Nanos = 50 * MILLISECOND;
 const LONGEST_BACKOFF: Nanos = 5 * SECOND;
@@ -16,11 +16,30 @@ struct Schedule {
     backoff: Nanos,
 }
 
+/// Counts a keeper until it starts, or is cancelled first.
+struct Unstarted;
+
+impl Unstarted {
+    fn count() -> Self {
+        Pools::with(|pools| pools.unstarted_keepers.update(|count| count + 1));
+        Self
+    }
+}
+
+impl Drop for Unstarted {
+    fn drop(&mut self) {
+        if !is_sweeping() {
+            Pools::with_existing(|pools| pools.unstarted_keepers.update(|count| count.saturating_sub(1)));
+        }
+    }
+}
+
 impl Pool {
-    pub fn configure(&self, limits: Limits, settings: Settings) {
+    pub fn configure(&self, limits: Limits, settings: Timings) {
         let ledger = self.ledger();
         ledger.borrow_mut().limits = limits;
         self.settings.set(settings);
+        self.source.note_settings(limits, settings);
         self.serve(&ledger);
         self.wake_keeper();
         self.retire_expired(&ledger);
@@ -41,6 +60,7 @@ impl Pool {
         let has_work = |state: &crate::pool::State<_, _, _>| {
             !state.is_closed()
                 && (state.size() < state.limits.min
+                    || state.next_try().is_some_and(|next| next != NEVER)
                     || settings.health_interval != NEVER
                     || settings.leak_threshold != NEVER)
         };
@@ -49,12 +69,25 @@ impl Pool {
 
     /// Has the background task look at the pool, and starts one if there is work for it.
     pub(super) fn wake_keeper(&self) {
-        if let Some(keeper) = self.keeper.get().filter(|keeper| !keeper.is_done()) {
-            return self.runtime.wake(&keeper);
+        if let Some(task) = self.keeper.get().and_then(|keeper| keeper.task.get()).filter(|task| !task.is_done()) {
+            return self.runtime.wake(&task);
         }
-        if let Some(pool) = self.shared().filter(|_| self.needs_keeper() && !self.runtime.is_ending()) {
-            self.keeper.set(self.runtime.spawn(Kind::Daemon, Job::Native(Box::new(move || pool.keep()))));
-        }
+        let Some(pool) = self.shared().filter(|_| self.needs_keeper() && !self.runtime.is_ending()) else { return };
+        let mut idle = std::iter::from_fn(|| Pools::get().idle_keepers.borrow_mut().pop());
+        let keeper =
+            idle.find(|keeper| keeper.task.peek(|task| task.will_start()) == Some(true)).unwrap_or_else(|| {
+                let keeper = Shared::new(Keeper { task: Slot::default(), pool: Slot::default() });
+                let own = keeper.clone();
+                let unstarted = Unstarted::count();
+                let job = move || {
+                    drop(unstarted);
+                    own.pool.take().map_or(Ok(()), |pool| pool.keep())
+                };
+                keeper.task.set(self.runtime.spawn(Kind::Daemon, Job::Native(Box::new(job))));
+                keeper
+            });
+        keeper.pool.set(pool);
+        self.keeper.set(keeper);
     }
 
     /// Holds the pool's object only during a round, so that an unreferenced pool still closes.
@@ -64,12 +97,14 @@ impl Pool {
         while self.needs_keeper() {
             let object = self.object.get();
             let next_round = self.do_round(&mut schedule)?;
+            Observer::deliver();
             drop(object);
             if self.needs_keeper() {
                 self.runtime.park_until(&task, Wait::Work, next_round.max(now() + SHORTEST_PAUSE))?;
             }
         }
-        Ok(drop(self.keeper.take()))
+        drop(self.keeper.take());
+        Ok(())
     }
 
     /// Returns when the next round is due.
@@ -89,10 +124,20 @@ impl Pool {
                 }
             }
         }
-        let next_leak = self.report_leaks()?;
+        let next_leak = self.report_leaks()?.min(self.try_for_more_room());
         let is_short = self.ledger().borrow().size() < self.limits().min && self.circuit() == Circuit::Active;
         let next_check = schedule.last_check.saturating_add(self.settings.get().health_interval);
         Ok(next_leak.min(next_check).min(if is_short { schedule.next_refill } else { NEVER }))
+    }
+
+    /// Allows one more connect once the back-off is over. Returns when the next is due.
+    fn try_for_more_room(&self) -> Nanos {
+        let ledger = self.ledger();
+        if ledger.borrow().next_try().is_some_and(|next| next <= now()) {
+            ledger.borrow_mut().raise_ceiling();
+            self.serve(&ledger);
+        }
+        ledger.borrow().next_try().unwrap_or(NEVER)
     }
 
     /// One at a time, so that the others stay available.

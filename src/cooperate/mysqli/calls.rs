@@ -1,0 +1,163 @@
+//! Calls on mysqli's links, statements and results.
+
+use std::{cell::RefCell, ffi::CString};
+
+use foldhash::HashMap;
+use once_cell::sync::OnceCell;
+
+use super::{
+    objects::{self, LINK, STATEMENT, WARNING, connection, is_new_link, socket_of, status},
+    spare,
+};
+use crate::cooperate::{
+    call::{self, pass_on},
+    client::{Act, Client, OnClient, drop_in_turn, subject},
+    mysqlnd::{Kill, RawMysqlnd, method},
+};
+use crate::pool::{Nanos, SECOND};
+use crate::runtime::{OnInterrupt, Runtime, Task, now};
+use crate::zend::{
+    Result, Value, engine, exception, ini, request_local, sys,
+    wrap::{Wrapped, Wrapper},
+};
+
+pub struct Mysqli;
+
+impl Client for Mysqli {
+    const NAME: &str = "a mysqli connection";
+
+    fn check_layout() -> Result<()> {
+        objects::check_layout()
+    }
+
+    /// The constructors of statements, results and warnings are given what they belong to.
+    fn handle(call: &Wrapped) -> Option<Value> {
+        let is_owner = |first: &&Value| first.is_a(&LINK) || first.is_a(&STATEMENT) && call.args.this().is_a(&WARNING);
+        let given = call.args.get(0).filter(|_| call.args.function_name() == b"__construct").filter(is_owner);
+        given.cloned().or_else(|| subject(call))
+    }
+
+    /// Logging in may replace a link's connection, so until then the object stands for it.
+    fn connection(handle: &Value) -> Option<usize> {
+        if is_new_link(handle) {
+            return Some(handle.address());
+        }
+        connection(handle).map(|connection| connection as usize)
+    }
+
+    /// A statement or a result that has been closed no longer leads to its connection.
+    fn is_engaged(handle: &Value) -> Option<bool> {
+        let state = status(handle).map(|status| status.is_in_transaction || status.awaits_reply);
+        state.or(handle.is_a(&LINK).then_some(false))
+    }
+
+    /// With autocommit off, another task's write would begin a transaction that it does not know of.
+    fn is_set_up(handle: &Value) -> bool {
+        status(handle).is_some_and(|status| !status.commits_by_itself)
+    }
+
+    fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
+        DESTRUCT.get_or_init(take_over_destructors);
+        let name = call.args.function_name();
+        let connects = name.ends_with(b"connect") || name == b"__construct" && call.args.this().is_a(&LINK);
+        let run = || {
+            // To other tasks, a link that is connecting again would look usable.
+            if connects && handle.is_some_and(|link| link.is_a(&LINK) && !is_new_link(link)) {
+                return pass_on(call);
+            }
+            let ((), outcome) = call::call(task, Self::ON_INTERRUPT, || call.proceed());
+            if let (Err(_), Some(handle)) = (&outcome, handle) {
+                stop_on_server(handle);
+            }
+            outcome
+        };
+        if connects { spare::without_those_in_use(run) } else { run() }
+    }
+
+    fn roll_back(handle: &Value) -> Result<()> {
+        if let Some(connection) = connection(handle)
+            && status(handle).is_some_and(|status| status.is_in_transaction)
+        {
+            // SAFETY: the connection is alive, and this task has its turn. One that cannot roll back is closed.
+            unsafe {
+                let methods = &*(*connection).m;
+                if method!(methods, query(connection, c"ROLLBACK".as_ptr(), 8)) != sys::PASS {
+                    method!(methods, send_close(connection));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// By connection, for stopping its query on the server.
+#[derive(Default)]
+struct Passwords(RefCell<HashMap<RawMysqlnd, CString>>);
+request_local!(Passwords);
+
+/// The calls that take a password.
+pub fn log_in(call: &Wrapped) -> Result<()> {
+    OnClient(Act::Use, Mysqli).run(call).and_then(|()| exception::check())?;
+    let link = Mysqli::handle(call).unwrap_or_else(|| call.result());
+    let Some(connection) = connection(&link).filter(|_| !call.result().is_false()) else { return Ok(()) };
+    let skipped = usize::from(call.args.get(0).is_some_and(|first| first.is_a(&LINK)));
+    let given = call.args.given(skipped + if call.args.function_name().ends_with(b"change_user") { 1 } else { 2 });
+    let password = given.cloned().or_else(|| engine::call_function("ini_get", &["mysqli.default_pw".into()])?.ok());
+    let password = CString::new(password.as_ref().and_then(Value::as_bytes).unwrap_or_default());
+    Passwords::get().0.borrow_mut().insert(connection, password.unwrap_or_default());
+    Ok(())
+}
+
+fn stop_on_server(handle: &Value) {
+    // SAFETY: the object keeps its connection alive. The name of the user is set once it has logged in.
+    if let Some(connection) = connection(handle).filter(|connection| unsafe { !(**connection).username.s.is_null() })
+        && let Some(Some(password)) =
+            Passwords::with_existing(|passwords| passwords.0.borrow().get(&connection).cloned())
+    {
+        // SAFETY: as above.
+        let kill = unsafe { Kill::of(connection, Some(password)) };
+        Runtime::get().clean_up_later(|| kill.carry_out());
+    }
+}
+
+/// `mysqli_poll()` keeps pointers into its arguments while it waits. So the wait comes first, and the call has no time left.
+pub fn poll(call: &Wrapped) -> Result<()> {
+    let awaited = |(_, link): (Value, Value)| {
+        status(&link).filter(|status| status.awaits_reply)?;
+        Some(libc::pollfd { fd: socket_of(&link)?, events: libc::POLLIN, revents: 0 })
+    };
+    let number = |position| Nanos::try_from(call.args.get(position).map_or(Some(0), |number| number.long())?).ok();
+    let (Some(runtime), Some(links), Some(seconds), Some(micros)) =
+        (Runtime::active().filter(|_| ini::yields()), call.args.get(0).cloned(), number(3), number(4))
+    else {
+        return pass_on(call);
+    };
+    let mut sockets: Vec<_> = links.entries().filter_map(awaited).collect();
+    let (task, limit) =
+        (runtime.current(), seconds.saturating_mul(SECOND).saturating_add(micros.saturating_mul(1_000)));
+    if limit > 0 && !sockets.is_empty() {
+        call::call(&task, OnInterrupt::TimeOut, || runtime.poll(&task, &mut sockets, now().saturating_add(limit))).0?;
+        (3..call.args.count()).for_each(|position| call.args.replace_int(position, 0));
+    }
+    pass_on(call)
+}
+
+static DESTRUCT: OnceCell<sys::zend_object_dtor_obj_t> = OnceCell::new();
+
+/// Both classes have the engine's own destructor.
+fn take_over_destructors() -> sys::zend_object_dtor_obj_t {
+    // SAFETY: mysqli's tables are writable, and `destruct` suits both classes.
+    [&LINK, &STATEMENT].map(|class| unsafe { class.swap_handlers(|handlers| handlers.dtor_obj.replace(destruct)) }?)[0]
+}
+
+/// Freeing a link or a statement talks to the server. While another task has the connection, the object waits for its turn.
+unsafe extern "C" fn destruct(object: *mut sys::zend_object) {
+    // SAFETY: the engine passes a live object, and a destructor may keep it alive.
+    let handle = unsafe {
+        if let Some(Some(original)) = DESTRUCT.get() {
+            original(object);
+        }
+        Value::share_object(object)
+    };
+    drop_in_turn::<Mysqli>(handle);
+}

@@ -1,0 +1,134 @@
+//! The way from mysqli's objects to mysqlnd's connections. The structs are those of `php_mysqli_structs.h`.
+
+use std::{
+    ffi::{c_uint, c_void},
+    ptr,
+};
+
+use crate::cooperate::{
+    layout::{Layout, assert_words, class_fits},
+    mysqlnd::{RawMysqlnd, socket},
+};
+use crate::zend::{Class, Result, Value, engine, exception, symbol, sys};
+
+pub static LINK: Class = Class::named("mysqli");
+pub static STATEMENT: Class = Class::named("mysqli_stmt");
+pub static RESULT: Class = Class::named("mysqli_result");
+pub static WARNING: Class = Class::named("mysqli_warning");
+
+/// `mysqli_object`, up to the engine's part.
+#[repr(C)]
+struct Object {
+    resource: *const Resource,
+    properties: *const sys::HashTable,
+}
+assert_words!(Object = 2 { resource: 0, properties: 1 });
+
+/// `MYSQLI_RESOURCE`.
+#[repr(C)]
+struct Resource {
+    /// A `Link`, a `Statement`, or mysqlnd's result.
+    inner: *const c_void,
+    info: *const c_void,
+    status: c_uint,
+}
+assert_words!(Resource = 3 { inner: 0, info: 1, status: 2 });
+
+const INITIALIZED: c_uint = 1;
+const VALID: c_uint = 2;
+
+/// The start of `MY_MYSQL`.
+#[repr(C)]
+struct Link {
+    client: *const sys::MYSQLND,
+}
+assert_words!(Link = 1 { client: 0 });
+
+/// The start of `MY_STMT`.
+#[repr(C)]
+struct Statement {
+    statement: *const sys::MYSQLND_STMT,
+}
+assert_words!(Statement = 1 { statement: 0 });
+
+static LAYOUT: Layout = Layout::of("mysqli");
+
+#[inline]
+pub fn check_layout() -> Result<()> {
+    if LAYOUT.matches(probe) { Ok(()) } else { Err(LAYOUT.refuse()) }
+}
+
+/// Follows a new link to mysqlnd's structs, and takes each step only if the last one has led where it should.
+fn probe() -> bool {
+    let is_table = |table: *const c_void, name| symbol::find(name).is_none_or(|known| ptr::eq(known, table));
+    let leads_to_mysqlnd = |link: Value| {
+        // SAFETY: the object has the size of its mirror, and the status shows that the resource is one.
+        unsafe {
+            let resource =
+                (*link.container::<Object>()?).resource.as_ref().filter(|resource| resource.status == INITIALIZED)?;
+            let client = resource.inner.cast::<Link>().as_ref()?.client.as_ref()?;
+            if !is_table(client.m.cast(), c"mysqlnd_mysqlnd_conn_methods") {
+                return None;
+            }
+            let data = client.data.as_ref()?;
+            Some(is_table(data.m.cast(), c"mysqlnd_mysqlnd_conn_data_methods") && data.state.state == sys::CONN_ALLOCED)
+        }
+    };
+    [&LINK, &STATEMENT, &RESULT].into_iter().all(class_fits::<Object>)
+        && engine::call_function("mysqli_init", &[])
+            .is_none_or(|link| exception::catch(link).ok().and_then(leads_to_mysqlnd) == Some(true))
+}
+
+/// # Safety
+/// The handle must be one of mysqli's objects.
+unsafe fn resource(handle: &Value) -> Option<&Resource> {
+    // SAFETY: by the contract, and the layout is checked. The object owns its resource.
+    LAYOUT.matches(probe).then(|| unsafe { (*handle.container::<Object>()?).resource.as_ref() })?
+}
+
+pub fn connection(handle: &Value) -> Option<RawMysqlnd> {
+    // SAFETY: the class says which of mysqlnd's structs the chain ends in, and each keeps its connection alive.
+    let connection = unsafe {
+        if handle.is_a(&LINK) {
+            resource(handle)?.inner.cast::<Link>().as_ref()?.client.as_ref()?.data
+        } else if handle.is_a(&STATEMENT) {
+            resource(handle)?.inner.cast::<Statement>().as_ref()?.statement.as_ref()?.data.as_ref()?.conn
+        } else if handle.is_a(&RESULT) {
+            resource(handle)?.inner.cast::<sys::MYSQLND_RES>().as_ref().filter(|result| !result.unbuf.is_null())?.conn
+        } else {
+            return None;
+        }
+    };
+    (!connection.is_null()).then_some(connection)
+}
+
+/// Whether this is a link that has never logged in. Until then mysqli refuses every call but those that do.
+pub fn is_new_link(handle: &Value) -> bool {
+    // SAFETY: the object is a link.
+    handle.is_a(&LINK) && unsafe { resource(handle) }.is_none_or(|resource| resource.status != VALID)
+}
+
+pub fn socket_of(handle: &Value) -> Option<i32> {
+    // SAFETY: the object keeps its connection alive.
+    unsafe { socket(connection(handle)?) }
+}
+
+#[derive(Clone, Copy)]
+pub struct Status {
+    pub is_in_transaction: bool,
+    pub awaits_reply: bool,
+    pub commits_by_itself: bool,
+}
+
+/// That of the handle's connection.
+pub fn status(handle: &Value) -> Option<Status> {
+    let connection = connection(handle)?;
+    // SAFETY: the object keeps its connection alive.
+    let (state, flags) = unsafe { ((*connection).state.state, (*(*connection).upsert_status).server_status) };
+    let is_open = !matches!(state, sys::CONN_ALLOCED | sys::CONN_QUIT_SENT);
+    Some(Status {
+        is_in_transaction: is_open && flags & sys::SERVER_STATUS_IN_TRANS != 0,
+        awaits_reply: is_open && state != sys::CONN_READY,
+        commits_by_itself: flags & sys::SERVER_STATUS_AUTOCOMMIT != 0,
+    })
+}

@@ -1,0 +1,271 @@
+//! Which objects refer to which `PGconn`. The structs are those of `php_pgsql.h`.
+//!
+//! Results, large objects and socket streams hold a bare pointer, and persistent links share one. The extension tells none
+//! of them when a connection or a link goes, so this file does.
+
+use std::{
+    cell::RefCell,
+    ffi::{CStr, c_char, c_int, c_uint, c_void},
+    ptr,
+};
+
+use crate::cooperate::{
+    layout::{Layout, assert_words, class_fits, fits},
+    persistent,
+};
+use crate::runtime::Runtime;
+use crate::zend::{Class, Shared, Value, engine, exception, pointers, request_local, symbol::library, sys};
+
+type NoticeProcessor = Option<unsafe extern "C" fn(*mut c_void, *const c_char)>;
+
+library!(Libpq {
+    fn PQtransactionStatus(*const c_void) -> c_int;
+    fn PQexec(*mut c_void, *const c_char) -> *mut c_void;
+    fn PQsocket(*const c_void) -> c_int;
+    fn PQbackendPID(*const c_void) -> c_int;
+    fn PQclear(*mut c_void);
+    fn PQstatus(*const c_void) -> c_int;
+    fn PQfinish(*mut c_void);
+    fn PQftable(*const c_void, c_int) -> c_uint;
+    fn PQsetNoticeProcessor(*mut c_void, NoticeProcessor, *mut c_void) -> NoticeProcessor;
+});
+
+const BAD: c_int = 1;
+const ACTIVE: c_int = 1;
+const IN_TRANSACTION: c_int = 2;
+const IN_FAILED_TRANSACTION: c_int = 3;
+
+pub static CONNECTION: Class = Class::named("PgSql\\Connection");
+pub static RESULT: Class = Class::named("PgSql\\Result");
+pub static LARGE_OBJECT: Class = Class::named("PgSql\\Lob");
+
+/// `pgsql_link_handle`, up to the engine's part.
+#[repr(C)]
+struct Link {
+    connection: usize,
+    hash: *const sys::zend_string,
+    notices: *const sys::HashTable,
+    is_persistent: u8,
+}
+assert_words!(Link = 4 { connection: 0, hash: 1, notices: 2, is_persistent: 3 });
+
+/// `pgsql_result_handle`, likewise.
+#[repr(C)]
+struct Rows {
+    connection: usize,
+    result: *const c_void,
+    row: c_int,
+}
+assert_words!(Rows = 3 { connection: 0, result: 1, row: 2 });
+
+/// `pgLofp`, likewise.
+#[repr(C)]
+struct LargeObject {
+    connection: usize,
+    descriptor: c_int,
+}
+assert_words!(LargeObject = 2 { connection: 0, descriptor: 1 });
+
+/// It is probed with the first link, before which none of these objects exists.
+pub static LAYOUT: Layout = Layout::of("pgsql");
+
+fn probe(link: &Value) -> bool {
+    let is_known_to_libpq = || {
+        let Some(process) = engine::call_function("pg_get_pid", std::slice::from_ref(link)) else { return Some(true) };
+        // SAFETY: the object has the size of its mirror, and is open.
+        let own = unsafe { (Libpq::get()?.PQbackendPID)((*link.container::<Link>()?).connection as _) };
+        Some(exception::catch(process).ok()?.long()? == i64::from(own))
+    };
+    fits::<Link>(link)
+        && class_fits::<Rows>(&RESULT)
+        && class_fits::<LargeObject>(&LARGE_OBJECT)
+        && is_known_to_libpq() == Some(true)
+}
+
+/// The open links, each with its `PGconn`. Freeing a link takes it off.
+#[derive(Default)]
+struct Links(RefCell<Vec<(*mut Link, usize)>>);
+request_local!(Links);
+
+fn links_on(connection: usize) -> Vec<*mut Link> {
+    let select =
+        |links: &Links| links.0.borrow().iter().filter(|(_, own)| *own == connection).map(|(link, _)| *link).collect();
+    Links::with_existing(select).unwrap_or_default()
+}
+
+/// Records a link that a connect has returned. False if its layout is unknown.
+pub fn note_opened(link: &Value) -> bool {
+    let is_known = LAYOUT.matches(|| probe(link));
+    if let (Some(connection), Some(link)) = (connection(link), link.container())
+        && !links_on(connection).contains(&link)
+    {
+        Links::with(|links| links.0.borrow_mut().push((link, connection)));
+    }
+    is_known
+}
+
+/// Follows up on each link that the extension has closed since the last call.
+pub fn note_closed() {
+    // SAFETY: a link on the list has not been freed.
+    let is_closed = |(link, _): &mut (*mut Link, usize)| unsafe { (**link).connection == 0 };
+    let closed = Links::with_existing(|links| links.0.borrow_mut().extract_if(.., is_closed).collect::<Vec<_>>());
+    for (link, connection) in closed.into_iter().flatten() {
+        // SAFETY: as above.
+        if unsafe { (*link).is_persistent } != 0 && persistent::is_listed(connection) {
+            // SAFETY: the connection is open, and the link is one of its own.
+            unsafe { send_notices_to(connection, links_on(connection).pop()) };
+        } else if Runtime::existing().is_some() {
+            note_gone(connection);
+        }
+    }
+}
+
+/// The connection has been freed. What still refers to it now counts as closed.
+pub fn note_gone(connection: usize) {
+    Links::with_existing(|links| links.0.borrow_mut().retain(|(_, own)| *own != connection));
+    let classes = [&CONNECTION, &RESULT, &LARGE_OBJECT].map(Class::ptr);
+    // SAFETY: all three mirrors start with the connection, which is also all the private data of such a stream. The
+    // extension and libpq accept a null one.
+    unsafe {
+        for handle in 1..(*sys::executor()).objects_store.top {
+            let object = sys::ap_object_at(handle);
+            if !object.is_null() && classes.contains(&(*object).ce) {
+                let own = object.byte_sub((*(*object).handlers).offset as usize).cast::<usize>();
+                if *own == connection {
+                    *own = 0;
+                }
+            }
+        }
+        for resource in pointers::<sys::zend_resource>(&raw mut (*sys::executor()).regular_list) {
+            if (*resource).type_ == sys::php_file_le_stream()
+                && let Some(stream) = (*resource).ptr.cast::<sys::php_stream>().as_mut()
+                && stream.abstract_ as usize == connection
+                && CStr::from_ptr((*stream.ops).label) == c"PostgreSQL link"
+            {
+                stream.abstract_ = ptr::null_mut();
+            }
+        }
+    }
+}
+
+/// The extension stores a connection's notices in the link that was opened last, even after that has been freed.
+///
+/// # Safety
+/// The connection must be open, and the link one that is on it.
+unsafe fn send_notices_to(connection: usize, link: Option<*mut Link>) {
+    unsafe extern "C" fn ignore(_: *mut c_void, _: *const c_char) {}
+    let Some(libpq) = Libpq::get() else { return };
+    // SAFETY: by the contract. Without a processor, the call only returns the present one.
+    unsafe {
+        let present = (libpq.PQsetNoticeProcessor)(connection as _, None, ptr::null_mut());
+        let processor = if link.is_some() { present } else { Some(ignore as _) };
+        (libpq.PQsetNoticeProcessor)(connection as _, processor, link.unwrap_or_default().cast());
+    }
+}
+
+/// The notices of the next query belong to the link that makes it.
+pub fn claim_notices(handle: &Value) {
+    if let Some(connection) = persistent_connection(handle) {
+        // SAFETY: the handle is an open link on that connection.
+        unsafe { send_notices_to(connection, handle.container()) }
+    }
+}
+
+/// The `PGconn` of a link, a result or a large object, while it is open. An integer stands for a persistent connection.
+pub fn connection(handle: &Value) -> Option<usize> {
+    if handle.is_a(&CONNECTION) || handle.is_a(&RESULT) || handle.is_a(&LARGE_OBJECT) {
+        // SAFETY: the layout is checked, and all three mirrors start with the connection.
+        (!LAYOUT.differs()).then(|| Some(unsafe { *handle.container::<usize>()? }))?.filter(|address| *address != 0)
+    } else {
+        handle.long().map(|address| address as usize).filter(|address| persistent::is_listed(*address))
+    }
+}
+
+fn persistent_connection(link: &Value) -> Option<usize> {
+    let (connection, mirror) = (link.is_a(&CONNECTION).then(|| connection(link))??, link.container::<Link>()?);
+    // SAFETY: the object is a link, and the layout is checked.
+    (unsafe { (*mirror).is_persistent } != 0).then_some(connection)
+}
+
+/// Whether this is a link that shares its connection with another.
+pub fn is_shared(link: &Value) -> bool {
+    persistent_connection(link).is_some_and(|connection| links_on(connection).len() > 1)
+}
+
+/// The link whose freeing would close the connection of a result or a large object.
+pub fn owner(handle: &Value) -> Option<Value> {
+    let link = *links_on(connection(handle)?).first()?;
+    // SAFETY: the link is open, so it is not being freed, and the engine's part follows its mirror.
+    Some(unsafe { Value::share_object(link.add(1).cast()) })
+}
+
+/// Runs `body` while the result has no connection, so that the extension can answer only from its cache.
+pub fn disconnected(result: &Value, body: impl FnOnce()) {
+    let Some(rows) = result.container::<Rows>().filter(|_| result.is_a(&RESULT) && !LAYOUT.differs()) else {
+        return body();
+    };
+    // SAFETY: the object is a result, which the value keeps alive. libpq fails a query on a null connection.
+    let connection = unsafe { ptr::replace(&raw mut (*rows).connection, 0) };
+    body();
+    // SAFETY: as above.
+    unsafe { (*rows).connection = connection };
+}
+
+/// Whether a column of the result comes straight from a table.
+pub fn has_table(result: &Value, column: i64) -> bool {
+    let rows = result.container::<Rows>().filter(|_| result.is_a(&RESULT) && !LAYOUT.differs());
+    // SAFETY: the object is a result. libpq accepts a null one, and checks the number.
+    rows.zip(Libpq::get()).is_some_and(|(rows, libpq)| unsafe { (libpq.PQftable)((*rows).result, column as _) } != 0)
+}
+
+fn status(handle: &Value) -> Option<c_int> {
+    // SAFETY: the address is that of an open connection.
+    Some(unsafe { (Libpq::get()?.PQtransactionStatus)(connection(handle)? as _) })
+}
+
+/// Whether the connection is in a transaction or has a reply to come.
+pub fn is_engaged(handle: &Value) -> bool {
+    matches!(status(handle), Some(ACTIVE | IN_TRANSACTION | IN_FAILED_TRANSACTION))
+}
+
+/// The task must have the turn.
+pub fn roll_back(handle: &Value) {
+    if let (Some(IN_TRANSACTION | IN_FAILED_TRANSACTION), Some(libpq), Some(connection)) =
+        (status(handle), Libpq::get(), connection(handle))
+    {
+        let _owner = owner(handle);
+        // SAFETY: the connection is open, and its link cannot be freed meanwhile.
+        unsafe { (libpq.PQclear)((libpq.PQexec)(connection as _, c"ROLLBACK".as_ptr())) };
+    }
+}
+
+pub fn socket(handle: &Value) -> Option<c_int> {
+    let connection = connection(Some(handle).filter(|handle| handle.is_a(&CONNECTION))?)?;
+    // SAFETY: the address is that of an open connection.
+    Some(unsafe { (Libpq::get()?.PQsocket)(connection as _) }).filter(|socket| *socket >= 0)
+}
+
+struct DeadLink(*mut c_void);
+
+impl Drop for DeadLink {
+    fn drop(&mut self) {
+        if let Some(libpq) = Libpq::get() {
+            // SAFETY: the connection is ours, and the sweep comes after every object that refers to it.
+            unsafe { (libpq.PQfinish)(self.0) }
+        }
+    }
+}
+
+/// At the request's end the extension would raise a notice for a persistent link that an interruption has broken, and free
+/// it under its objects.
+pub fn drop_dead_persistent_links() {
+    unsafe extern "C" fn is_dead(connection: *mut c_void) -> bool {
+        // SAFETY: a resource of this kind holds a `PGconn`.
+        Libpq::get().is_some_and(|libpq| unsafe { (libpq.PQstatus)(connection) } == BAD)
+    }
+    // SAFETY: the extension's destructor accepts a null connection, as libpq does.
+    while let Some(link) = unsafe { sys::ap_take_persistent(c"pgsql link persistent".as_ptr(), Some(is_dead)).as_mut() }
+    {
+        std::mem::forget(Shared::new(DeadLink(link)));
+    }
+}

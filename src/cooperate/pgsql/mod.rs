@@ -1,0 +1,10 @@
+//! The pg_* functions.
+
+mod calls;
+mod connecting;
+mod links;
+
+pub(super) use calls::{Pgsql, forget_default_link, look_up_name};
+pub(super) use connecting::{close, connect};
+pub use links::drop_dead_persistent_links;
+pub(super) use links::socket;

@@ -1,0 +1,60 @@
+//! `RedisArray`. It calls the methods of its `Redis` objects, which yield and take turns by themselves. But after `multi()` it
+//! sends every task's commands to one of them, so it needs a turn of its own.
+
+#![forbid(unsafe_code)]
+
+use super::calls::{note_construction, refuse_unknown_sharing};
+use crate::cooperate::{
+    call::pass_on,
+    client::{Act, Client, OnClient},
+};
+use crate::runtime::Task;
+use crate::zend::{
+    Class, Result, Value, exception,
+    wrap::{Wrapped, Wrapper},
+};
+
+pub static ARRAY: Class = Class::named("RedisArray");
+
+pub fn array_method(name: &[u8]) -> Option<&'static dyn Wrapper> {
+    match name {
+        b"_continuum" | b"_distributor" | b"_function" | b"_hosts" | b"_instance" | b"_target" => None,
+        b"__construct" => Some(&construct),
+        b"discard" | b"unwatch" => Some(&OnClient(Act::Undo, RedisArray)),
+        _ => Some(&OnClient(Act::Use, RedisArray)),
+    }
+}
+
+fn construct(call: &Wrapped) -> Result<()> {
+    note_construction(call)?;
+    OnClient(Act::Use, RedisArray).run(call)
+}
+
+struct RedisArray;
+
+impl Client for RedisArray {
+    const NAME: &str = "a RedisArray";
+
+    fn is_engaged(_: &Value) -> Option<bool> {
+        None
+    }
+
+    fn engages(call: &Wrapped, _: &Value, was_engaged: bool) -> bool {
+        match call.args.function_name() {
+            b"multi" => was_engaged || call.result().is_object(),
+            b"exec" | b"discard" => false,
+            _ => was_engaged,
+        }
+    }
+
+    fn roll_back(array: &Value) -> Result<()> {
+        // A connection that has failed has nothing left to undo.
+        drop(exception::catch(ARRAY.call_on(array, "discard", &[])));
+        Ok(())
+    }
+
+    fn proceed(call: &Wrapped, _: &Task, _: Option<&Value>) -> Result<()> {
+        refuse_unknown_sharing(&call.args.this())?;
+        pass_on(call)
+    }
+}

@@ -1,0 +1,12 @@
+//! phpredis.
+
+mod array;
+mod calls;
+mod sharing;
+mod trail;
+mod watches;
+
+pub(super) use array::{ARRAY, array_method};
+pub(super) use calls::{CLASSES, method};
+pub use sharing::{REDIS, Stream};
+pub use trail::{Marks, Trail};

@@ -1,0 +1,17 @@
+//! PHP's global state, kept apart for each task.
+//!
+//! A task that has state of its own puts it in place when it runs, and takes it away when it parks. Other tasks never come
+//! here. What a single call sets, such as the last error, is set aside by the switch itself, in `zend/engine.c`.
+
+#![forbid(unsafe_code)]
+
+mod functions;
+mod handlers;
+mod isolation;
+mod loads;
+mod own;
+mod xml;
+
+pub use functions::{isolate, listen_to_loads, on_exception_handler, wrap_all};
+pub use isolation::is_isolated;
+pub use own::{declare, end_request};

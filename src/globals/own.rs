@@ -1,0 +1,129 @@
+//! All the state of one task, and the moments at which it changes hands.
+
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+
+use super::{handlers::Handlers, isolation::Values, loads::Loads, xml::Xml};
+use crate::runtime::{Runtime, StateKeeper, Task, keep_state_with};
+use crate::zend::{Buffers, HandlerKind, Shared, request_local, stack};
+
+pub(super) struct Own {
+    pub buffers: Buffers,
+    pub errors: Handlers,
+    pub exceptions: Handlers,
+    pub loads: Shared<Loads>,
+    pub values: Values,
+    pub xml: Xml,
+}
+
+#[derive(Default)]
+struct Owners(RefCell<HashMap<u64, Shared<Own>>>);
+request_local!(Owners);
+
+impl Own {
+    pub fn of(task: &Task) -> Shared<Self> {
+        let new = || {
+            Shared::new(Self {
+                buffers: Buffers::default(),
+                errors: Handlers::new(HandlerKind::Error, task.id),
+                exceptions: Handlers::new(HandlerKind::Exception, task.id),
+                loads: Shared::new(Loads::default()),
+                values: Values::default(),
+                xml: Xml::default(),
+            })
+        };
+        task.has_state.set(true);
+        Owners::with(|owners| owners.0.borrow_mut().entry(task.id).or_insert_with(new).clone())
+    }
+
+    pub fn find(task: &Task) -> Option<Shared<Self>> {
+        task.has_state.get().then(|| Self::of(task))
+    }
+
+    /// From now on every task has state, also those that are spawned later.
+    pub fn enrol_all() {
+        for task in Runtime::get().all_tasks() {
+            task.has_state.set(true);
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.buffers.is_empty()
+            && self.errors.is_empty()
+            && self.exceptions.is_empty()
+            && self.loads.is_empty()
+            && Values::is_unused()
+            && self.xml.is_unused()
+    }
+
+    fn install(&self, task: &Task) {
+        self.values.install();
+        self.errors.install();
+        self.buffers.install();
+        self.xml.install();
+        if self.is_empty() {
+            Self::forget(task);
+        }
+    }
+
+    fn forget(task: &Task) {
+        task.has_state.set(false);
+        let _own = Owners::with(|owners| owners.0.borrow_mut().remove(&task.id));
+    }
+}
+
+struct Keeper;
+
+impl StateKeeper for Keeper {
+    fn around_switch(&self, task: &Shared<Task>, switch: &mut dyn FnMut()) {
+        let own = Own::of(task);
+        own.xml.lift();
+        own.values.lift();
+        own.buffers.lift(task.id);
+        own.errors.lift();
+        Loads::holding(&own.loads, task, || stack::unmarked(switch));
+        own.install(task);
+    }
+
+    fn has_enrolled_all(&self) -> bool {
+        !Values::is_unused() || !Xml::default().is_unused()
+    }
+
+    fn spawned(&self, parent: &Task, child: &Task) {
+        let (own, heir) = (Own::of(parent), Own::of(child));
+        own.buffers.bequeath(parent.id, &heir.buffers);
+        own.errors.bequeath(&heir.errors);
+        own.exceptions.bequeath(&heir.exceptions);
+        own.loads.bequeath(&heir.loads);
+        own.values.bequeath(&heir.values);
+        own.xml.bequeath(&heir.xml);
+    }
+
+    fn running(&self, task: &Task) {
+        Own::of(task).install(task);
+    }
+
+    fn ending(&self, task: &Task) {
+        let own = Own::of(task);
+        if own.buffers.end_one(task.id) || own.values.release() {
+            return;
+        }
+        own.buffers.lift(task.id);
+        own.errors.publish();
+        own.exceptions.publish();
+        own.xml.lift();
+        Own::forget(task);
+    }
+}
+
+pub fn declare() {
+    keep_state_with(&Keeper);
+}
+
+/// Lets go of the script's values while that is still possible.
+pub fn end_request() {
+    Owners::with_existing(|owners| owners.0.take());
+    super::isolation::end_request();
+    super::loads::end_request();
+}

@@ -1,0 +1,63 @@
+//! Which calls have tied a connection to its task, for `dump()`.
+
+use std::cell::Cell;
+
+use crate::pdo::state::Ties;
+use crate::runtime::abridge;
+use crate::zend::{Site, Slot, Value, frames::Frames};
+
+const CAUSES: [(Ties, &str); 3] = [
+    (Ties::TRANSACTION, "a transaction"),
+    (Ties::SESSION_STATE, "session state"),
+    (Ties::ROWS.union(Ties::REPLY), "unread rows"),
+];
+
+#[derive(Default)]
+pub struct Pins {
+    known: Cell<Ties>,
+    origins: [Slot<(Option<Value>, Site)>; CAUSES.len()],
+}
+
+/// The SQL of the running call of a method of PDO's, also where the script has not spelled it out.
+pub fn running_sql() -> Option<Value> {
+    Frames::running(|mut frames| {
+        let call = frames.next()?;
+        match call.function() {
+            b"beginTransaction" => Some("BEGIN".into()),
+            b"commit" => Some("COMMIT".into()),
+            b"rollBack" => Some("ROLLBACK".into()),
+            _ => call.sql(),
+        }
+    })
+}
+
+impl Pins {
+    /// The running call has left those ties.
+    #[inline]
+    pub fn note(&self, ties: Ties) {
+        let known = self.known.replace(ties);
+        if !known.contains(ties) {
+            self.note_origins(known, ties);
+        }
+    }
+
+    #[inline(never)]
+    fn note_origins(&self, known: Ties, ties: Ties) {
+        for ((cause, _), origin) in CAUSES.iter().zip(&self.origins) {
+            if ties.intersects(*cause) && !known.intersects(*cause) {
+                origin.set((running_sql(), Site::here()));
+            }
+        }
+    }
+
+    pub fn explain(&self) -> Vec<String> {
+        let present = CAUSES.iter().zip(&self.origins).filter(|((cause, _), _)| self.known.get().intersects(*cause));
+        let explain = |what: &str, (sql, site): &(Option<Value>, Site)| {
+            format!(
+                "pinned by {what} since {site}{}",
+                sql.as_ref().map(|sql| format!(": {}", abridge(sql))).unwrap_or_default()
+            )
+        };
+        present.filter_map(|((_, what), origin)| origin.peek(|origin| explain(what, origin))).collect()
+    }
+}

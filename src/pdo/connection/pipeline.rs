@@ -1,0 +1,179 @@
+//! One PostgreSQL connection that carries the reads of several tasks at once.
+//!
+//! Replies come in the order of sending. The first task in line that still wants its own watches the socket for all.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::VecDeque,
+};
+
+use super::{waiting::Waited, whole::Connection};
+use crate::api::pool::Observer;
+use crate::pdo::{
+    ffi::{Flight, Handle, Passenger, Pipe, Wire},
+    state::{Effects, Plans, Record},
+};
+use crate::pool::{NEVER, Nanos};
+use crate::runtime::{Runtime, Task, Wait, now, system};
+use crate::zend::{Shared, Slot};
+
+struct Rider {
+    /// Empty once it has given up.
+    task: Slot<Shared<Task>>,
+    flight: RefCell<Flight>,
+    sent_at: Nanos,
+}
+
+pub struct Pipeline {
+    connection: Shared<Connection>,
+    line: RefCell<VecDeque<Shared<Rider>>>,
+    /// How many in the line have given up.
+    abandoned: Cell<usize>,
+    has_unsent: Cell<bool>,
+}
+
+impl Pipeline {
+    /// The calling task must have the connection. `None` if that cannot be shared.
+    pub fn open(connection: &Shared<Connection>) -> Waited<Option<Self>> {
+        let Some(wire) = connection.link().wire() else { return Ok(None) };
+        let is_free = || connection.is_usable() && !connection.is_in_call() && connection.ties().is_empty();
+        let Some(pipe) = wire.pipe().filter(|pipe| is_free() && pipe.can_be_shared()) else { return Ok(None) };
+        connection.visits().settle()?;
+        connection.exclusively(|| {
+            if !is_free() || connection.unread.has_leftovers() || connection.update(Record::begin_call).is_err() {
+                return Ok(None);
+            }
+            wire.prepare_for_cancelling();
+            wire.close_stale_streams();
+            pipe.enter(true);
+            connection.is_shared.set(true);
+            let (line, abandoned, has_unsent) = Default::default();
+            Ok(Some(Self { connection: connection.clone(), line, abandoned, has_unsent }))
+        })
+    }
+
+    /// Nobody waits for a reply any more. So stopping what is still running can harm no task.
+    pub fn close(&self) {
+        let connection = &self.connection;
+        if let Some(wire) = connection.link().wire().filter(|_| connection.is_open())
+            && let Some(pipe) = wire.pipe()
+        {
+            if self.abandoned.get() > 0 {
+                self.exchange(pipe);
+            }
+            match self.line.take().len().checked_sub(1) {
+                None => pipe.leave(),
+                Some(queued) => {
+                    Runtime::task().call.detached.replace(wire.socket().and_then(system::detach));
+                    connection.give_up_with(queued);
+                }
+            }
+        }
+        connection.is_shared.set(false);
+        connection.end_call(now(), || Runtime::with(Runtime::tick));
+    }
+
+    /// Whether a new read would have only wanted ones before it.
+    #[inline]
+    pub fn is_sound(&self) -> bool {
+        self.abandoned.get() == 0 && self.connection.is_usable()
+    }
+
+    /// When the read that is first in line was sent.
+    #[inline]
+    pub fn busy_since(&self) -> Option<Nanos> {
+        self.line.borrow().front().map(|first| first.sent_at)
+    }
+
+    /// Sends a plain read with those effects, and waits for its flight to end.
+    pub fn carry(&self, wire: &Wire, passenger: &Passenger, effects: Effects, describes: bool) -> Waited<Flight> {
+        let (runtime, connection) = (Runtime::get(), &self.connection);
+        let (task, sent_at) = (runtime.current(), now());
+        runtime.check(&task)?;
+        connection.update(|record| record.note(effects));
+        let flight = passenger.send(&connection.update_plans(Plans::take_garbage), describes).into();
+        let rider = Shared::new(Rider { task: Some(task.clone()).into(), flight, sent_at });
+        self.line.borrow_mut().push_back(rider.clone());
+        let pipe = passenger.pipe();
+        self.has_unsent.set(pipe.flush());
+        // libpq reads while it cannot send, and the socket then no longer shows that.
+        self.distribute(pipe);
+        if self.has_unsent.get() {
+            self.wake_reader();
+        }
+        let outcome = self.wait(&runtime, &task, &rider, wire, pipe);
+        rider.task.take();
+        if !rider.flight.borrow().has_ended() {
+            self.abandoned.update(|count| count + 1);
+            self.wake_reader();
+        } else if outcome.is_err() {
+            self.drop_flight(&rider);
+        }
+        if Observer::are_any() {
+            connection.note_driver_time(now() - sent_at, true);
+        }
+        outcome.map(|()| rider.flight.take())
+    }
+
+    fn wait(&self, runtime: &Runtime, task: &Shared<Task>, rider: &Rider, wire: &Wire, pipe: Pipe) -> Waited<()> {
+        while !rider.flight.borrow().has_ended() {
+            if !self.reader().is_some_and(|reader| reader.is(task)) {
+                runtime.park(task, Wait::Line("the reads that are ahead of its own on a shared connection"))?;
+                continue;
+            }
+            let events = if self.has_unsent.get() { libc::POLLIN | libc::POLLOUT } else { libc::POLLIN };
+            if let Some(fd) = wire.socket() {
+                runtime.watch(task, &mut [libc::pollfd { fd, events, revents: 0 }], NEVER)?;
+            }
+            self.exchange(pipe);
+        }
+        Ok(())
+    }
+
+    fn reader(&self) -> Option<Shared<Task>> {
+        self.line.borrow().iter().find_map(|rider| rider.task.get())
+    }
+
+    fn wake_reader(&self) {
+        if let Some(reader) = self.reader() {
+            Runtime::with(|runtime| runtime.wake(&reader));
+        }
+    }
+
+    /// Sends and receives what it can without waiting.
+    fn exchange(&self, pipe: Pipe) {
+        if self.has_unsent.get() {
+            self.has_unsent.set(pipe.flush());
+        }
+        pipe.receive();
+        self.distribute(pipe);
+    }
+
+    /// Wakes the tasks whose flights have ended, and the one that is now to watch the socket.
+    fn distribute(&self, pipe: Pipe) {
+        let mut has_moved = false;
+        let next = || {
+            let mut line = self.line.borrow_mut();
+            pipe.advance(&mut line.front()?.flight.borrow_mut()).then_some(())?;
+            line.pop_front()
+        };
+        while let Some(rider) = next() {
+            has_moved = true;
+            match rider.task.get() {
+                Some(task) => Runtime::with(|runtime| runtime.wake(&task)),
+                None => {
+                    self.abandoned.update(|count| count - 1);
+                    self.drop_flight(&rider);
+                }
+            }
+        }
+        if has_moved {
+            self.wake_reader();
+        }
+    }
+
+    fn drop_flight(&self, rider: &Rider) {
+        let plans: Vec<Handle> = rider.flight.take().new_plan().into_iter().collect();
+        self.connection.update_plans(|all| all.postpone(plans));
+    }
+}

@@ -1,0 +1,84 @@
+//! The request's connections, found by their handles.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use foldhash::HashMap;
+
+use super::whole::Connection;
+use crate::pdo::{
+    backend::Backend,
+    ffi::{Dbh, DbhKey, Link, Refusal},
+};
+use crate::runtime::{Runtime, now};
+use crate::zend::{Result, Shared, Value, request_local};
+
+#[derive(Default)]
+pub struct Connections {
+    all: RefCell<HashMap<DbhKey, Shared<Connection>>>,
+    /// Set by the first use of PDO with tasks, pools or resets. Until then every call takes its stock path.
+    is_watching: Cell<bool>,
+}
+request_local!(Connections);
+
+impl Connections {
+    #[inline]
+    pub fn are_unwatched() -> bool {
+        Self::with_existing(|connections| connections.is_watching.get()) != Some(true) && !Runtime::is_in_use()
+    }
+
+    #[inline]
+    pub fn watch() {
+        Self::with(|connections| connections.is_watching.set(true));
+    }
+
+    pub fn all() -> Vec<Shared<Connection>> {
+        Self::with(|connections| connections.all.borrow().values().cloned().collect())
+    }
+
+    #[inline]
+    pub fn by_key(key: DbhKey) -> Option<Shared<Connection>> {
+        Self::with_existing(|connections| connections.all.borrow().get(&key).cloned())?
+    }
+
+    /// The connection of a PDO object that we have met.
+    #[inline]
+    pub fn find(object: &Value) -> Option<Shared<Connection>> {
+        Self::by_key(Dbh::of(object)?.key())
+    }
+
+    /// Registers the object's connection, unless it is known.
+    #[inline]
+    pub fn of(object: &Value) -> std::result::Result<Shared<Connection>, Refusal> {
+        Self::find(object).map_or_else(|| Self::register(object), Ok)
+    }
+
+    /// `None` for an object that we leave to stock PDO. A driver whose structs we cannot trust is not safe there.
+    #[inline]
+    pub fn if_supported(object: &Value) -> Result<Option<Shared<Connection>>> {
+        match Self::of(object) {
+            Err(refusal @ Refusal::Mismatch(..)) => Err(refusal.throw()),
+            found => Ok(found.ok()),
+        }
+    }
+
+    /// Every object of a persistent handle must come here, so that the connection lasts until the last one is freed.
+    #[cold]
+    pub fn register(object: &Value) -> std::result::Result<Shared<Connection>, Refusal> {
+        Link::of(object).map(Self::of_link)
+    }
+
+    pub fn of_link(link: Rc<Link>) -> Shared<Connection> {
+        let make = |link| Connection::new(Backend::new(link, now()));
+        Self::get().all.borrow_mut().entry(link.key()).or_insert_with(|| make(link)).clone()
+    }
+
+    /// PHP is about to free the handle, or has connected it anew.
+    pub fn unregister(connection: &Connection) {
+        connection.dissolve();
+        let entry = Self::get().all.borrow_mut().remove(&connection.link().key());
+        drop(entry);
+    }
+}

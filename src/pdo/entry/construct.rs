@@ -1,0 +1,76 @@
+//! `PDO::__construct()` and `PDO::connect()`.
+
+use crate::cooperate;
+use crate::pdo::{
+    connection::{Connection, Connections, Waited},
+    ffi::{Constructor, Dbh, PERSISTENT, is_own_name},
+    pooled::{self, PooledPdo},
+    state::{Record, options},
+};
+use crate::runtime::{OnInterrupt, Runtime, Task};
+use crate::zend::{Shared, Value};
+
+pub fn construct(constructor: &Constructor) -> Waited<()> {
+    let options = constructor.args().get(3).cloned().unwrap_or_default();
+    let is_set = |attribute| options.at(attribute).is_some_and(|value| value.is_truthy());
+    let (is_pooled, is_persistent) = (
+        is_set(options::ENABLED),
+        is_set(PERSISTENT) && !options.at(PERSISTENT).is_some_and(|name| is_own_name(&name)),
+    );
+    let task = Runtime::active().map(|runtime| runtime.current());
+    if let Some(task) = task.as_ref().filter(|_| is_persistent && !is_pooled) {
+        wait_for_persistent_connections(task)?;
+    }
+    let this = constructor.this().unwrap_or_default();
+    let (former, is_connected) = (Connections::find(&this), Dbh::of(&this).and_then(Dbh::driver_name).is_some());
+    let is_known = || !Connections::are_unwatched() && (former.is_some() || PooledPdo::of(&this).is_some());
+    if is_connected && (is_pooled || is_known()) {
+        return Err(Constructor::refuse_second_call());
+    }
+    if is_pooled {
+        return constructor.occupying(|| pooled::construct(constructor, &options))?;
+    }
+    let outcome = match task {
+        // To other tasks, a PDO that is connecting again would look usable.
+        Some(task) if !is_persistent && !is_connected => {
+            let (object, outcome) = cooperate::call(&task, OnInterrupt::Sever, || constructor.connect());
+            outcome.and(object)
+        }
+        _ => constructor.connect(),
+    };
+    if let Some(former) = former.filter(|former| !former.link().has_objects()) {
+        Connections::unregister(&former);
+    }
+    note_connected(&outcome?, &options);
+    Ok(())
+}
+
+/// PDO checks the persistent connection that it finds, which another task may be in the middle of using, and does not
+/// expect to be interrupted. So its constructor waits until no other task has one, and then blocks.
+fn wait_for_persistent_connections(task: &Task) -> Waited<()> {
+    let is_taken = |other: &Shared<Connection>| other.link().dbh().is_persistent() && other.is_held_by_other(task);
+    while let Some(other) = Connections::all().into_iter().find(is_taken) {
+        other.exclusively(|| Ok(()))?;
+    }
+    Ok(())
+}
+
+fn note_connected(object: &Value, options: &Value) {
+    let is_watched = !Connections::are_unwatched();
+    if !is_watched && options.count() == 0 {
+        return;
+    }
+    // PDO may have connected a persistent handle again, even one that we had given up.
+    if let Some(known) = Connections::find(object) {
+        known.link().forget_session();
+        if !known.is_open() {
+            Connections::unregister(&known);
+        }
+    }
+    let Ok(connection) = Connections::register(object) else { return };
+    connection.attributes().note_options(connection.link(), options);
+    if is_watched && !connection.link().dbh().is_persistent() {
+        Connections::watch();
+        connection.update(Record::start_clean);
+    }
+}

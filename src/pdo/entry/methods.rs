@@ -1,0 +1,143 @@
+//! The wrappers around PDO's own methods, and around those of single drivers.
+
+use crate::pdo::{
+    connection::{Connections, report_call},
+    ffi::{PDO, refuse_setting, throw},
+    plain,
+    pooled::PooledPdo,
+    state::{Effects, Method, effects_of_driver_method, options},
+};
+use crate::zend::{
+    Result, Value, exception,
+    wrap::{self, Wrapped, Wrapper},
+};
+
+pub fn wrap_all() {
+    let stock = PDO.ptr();
+    wrap::methods(&PDO, |class, name| {
+        Some(match name {
+            b"exec" => &Method::Exec,
+            b"query" => &Method::Query,
+            b"prepare" => &Method::Prepare,
+            b"quote" => &Method::Quote,
+            b"beginTransaction" => &Method::Begin,
+            b"commit" => &Method::Commit,
+            b"rollBack" => &Method::RollBack,
+            b"inTransaction" => &Method::InTransaction,
+            b"lastInsertId" => &Method::LastInsertId,
+            b"getAttribute" => &Method::GetAttribute,
+            b"setAttribute" => &Method::SetAttribute,
+            b"errorCode" => &Method::ErrorCode,
+            b"errorInfo" => &Method::ErrorInfo,
+            b"__construct" | b"connect" | b"getAvailableDrivers" | b"ping" | b"resetSession" | b"getPool" => {
+                return None;
+            }
+            _ if class == stock => return None,
+            _ => &DriverMethod,
+        })
+    });
+}
+
+/// What a PDO without a pool reports for an option that we add.
+fn default_of(attribute: i64) -> Value {
+    match attribute {
+        options::ENABLED | options::DEDICATED | options::SANDBOX => false.into(),
+        options::MAX => options::DEFAULT_MAX.into(),
+        options::INIT | options::CREDENTIALS => Value::null(),
+        _ => 0_i64.into(),
+    }
+}
+
+impl Wrapper for Method {
+    #[inline]
+    fn is_idle(&self) -> bool {
+        !matches!(self, Self::GetAttribute | Self::SetAttribute) && Connections::are_unwatched()
+    }
+
+    fn around(&self, call: &Wrapped) -> Result<()> {
+        report_call(call, dispatch(*self, call))
+    }
+}
+
+fn dispatch(method: Method, call: &Wrapped) -> Result<()> {
+    let this = call.args.this();
+    if let Some(pdo) = PooledPdo::of(&this) {
+        return pdo.call(method, call);
+    }
+    let names_attribute = matches!(method, Method::GetAttribute | Method::SetAttribute);
+    let attribute = call.args.get(0).filter(|_| names_attribute).and_then(|attribute| attribute.long());
+    match attribute.zip(attribute.and_then(options::name_of)) {
+        Some((attribute, _)) if method == Method::GetAttribute => {
+            call.set_result(default_of(attribute));
+            Ok(())
+        }
+        Some((options::SANDBOX, _)) => {
+            Err(throw("IM001", "PDO::ATTR_POOL_SANDBOX needs a PDO that was made with PDO::ATTR_POOL_ENABLED"))
+        }
+        Some((_, name)) => Err(refuse_setting(name)),
+        None if Connections::are_unwatched() => {
+            proceed_unwatched(call, attribute.filter(|_| method == Method::SetAttribute));
+            Ok(())
+        }
+        None => {
+            Connections::watch();
+            Connections::if_supported(&this)?.map_or_else(
+                || {
+                    call.proceed();
+                    Ok(())
+                },
+                |connection| plain::call(&connection, method, call),
+            )
+        }
+    }
+}
+
+/// A later `resetSession()` must know what the attribute was that the call sets.
+fn proceed_unwatched(call: &Wrapped, attribute: Option<i64>) {
+    match attribute.and_then(|attribute| Some((attribute, Connections::of(&call.args.this()).ok()?))) {
+        Some((attribute, connection)) => {
+            connection.attributes().changing(connection.link(), attribute, || {
+                call.proceed();
+                call.result().is_true()
+            });
+        }
+        None => call.proceed(),
+    }
+}
+
+/// A method that only one driver has, such as `pgsqlCopyFromArray()` or `Pdo\Sqlite::createFunction()`.
+pub struct DriverMethod;
+
+impl Wrapper for DriverMethod {
+    fn is_idle(&self) -> bool {
+        Connections::are_unwatched()
+    }
+
+    fn around(&self, call: &Wrapped) -> Result<()> {
+        let (this, effects) = (call.args.this(), effects_of_driver_method(call.args.function_name()));
+        let outcome = match PooledPdo::of(&this) {
+            Some(pdo) => pdo.call_driver_method(call, effects),
+            None => {
+                Connections::watch();
+                let Some(connection) = Connections::if_supported(&this)? else {
+                    return {
+                        call.proceed();
+                        Ok(())
+                    };
+                };
+                // A callback is the request's, so the connection cannot be kept.
+                if effects.is_none() {
+                    connection.withdraw_ticket(|_| true);
+                }
+                plain::run(&connection, call, effects.unwrap_or_default())
+            }
+        };
+        let outcome = report_call(call, outcome);
+        // A notification that came just as the wait was interrupted must not be lost. The task's next wait throws again.
+        if effects.is_some_and(|effects| effects.contains(Effects::ONLY_LISTENS)) && call.result().is_array() {
+            exception::ignore(outcome);
+            return exception::check();
+        }
+        outcome
+    }
+}

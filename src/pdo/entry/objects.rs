@@ -1,0 +1,67 @@
+//! What happens when PHP frees a PDO or a statement, and when the tasks that used them are gone.
+
+use super::methods::DriverMethod;
+use crate::pdo::{
+    backend::Store,
+    connection::{CHECK_TIMEOUT, Connections},
+    ffi::{Dbh, DbhKey, Farewell, Hooked, ObjectHooks, Stmt},
+    pooled::{self, PooledPdo},
+    state::Health,
+    statement,
+};
+use crate::runtime::Runtime;
+
+pub const HOOKS: ObjectHooks = ObjectHooks {
+    freeing_pdo,
+    freeing_statement,
+    learn_method: |object, name| PooledPdo::of(object).map_or(Ok(false), |pdo| pdo.learn_method(name)),
+    driver_method: &DriverMethod,
+};
+
+/// Even a statement that no task has touched must go without disturbing whoever has its connection.
+fn freeing_statement(stmt: Stmt, key: DbhKey) {
+    let is_unseen = !Connections::are_unwatched() && Hooked::find(stmt).is_none();
+    if let Some(connection) = is_unseen.then(|| Connections::by_key(key)).flatten() {
+        // A driver that is refused frees its statement itself.
+        _ = statement::adopt_unseen(stmt, &connection);
+    }
+}
+
+fn freeing_pdo(dbh: Dbh) -> Farewell {
+    if let Some(pdo) = PooledPdo::of_handle(dbh) {
+        pdo.close();
+    }
+    let Some(connection) = Connections::by_key(dbh.key()) else { return Farewell::Stock };
+    if dbh.is_persistent() && !connection.link().has_objects() && connection.is_open() && !Connections::are_unwatched()
+    {
+        connection.leave_clean();
+    }
+    if connection.link().has_objects() {
+        return if connection.is_held_by_other(&Runtime::task()) { Farewell::LeavingHandle } else { Farewell::Stock };
+    }
+    let farewell = match connection.record().health() {
+        Health::Open if connection.keep() => Farewell::Kept,
+        Health::Inherited => Farewell::Silent,
+        _ if connection.in_transaction() => Farewell::RollingBack(CHECK_TIMEOUT),
+        _ => Farewell::Stock,
+    };
+    Connections::unregister(&connection);
+    farewell
+}
+
+/// After a fork. The child's end must not say goodbye to the parent's servers.
+pub fn leave_kept_to_parent() {
+    Store::with(Store::check_process);
+}
+
+/// The other tasks are gone: after a fatal error, or in the child of a fork.
+pub fn abandon_connections(is_forked: bool) {
+    pooled::abandon_leases();
+    for connection in Connections::all() {
+        if is_forked && (connection.is_deserted() || connection.is_held_by_other(&Runtime::task())) {
+            connection.disown();
+        } else if !is_forked && (connection.is_deserted() || connection.is_pooled()) {
+            connection.abandon();
+        }
+    }
+}

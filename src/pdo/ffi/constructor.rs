@@ -1,0 +1,99 @@
+//! `PDO::__construct()` and `PDO::connect()`. A second call of the constructor replaces the handle, so no link may keep it.
+
+use once_cell::sync::OnceCell;
+
+use super::{
+    dbh::{Dbh, PDO},
+    errors::throw,
+    kept::take_ownership,
+    link::{Link, Links},
+    objects::take_over_handlers,
+};
+use crate::zend::{
+    Args, Class, Result, Thrown, Value,
+    wrap::{self, Wrapped},
+};
+
+type Hook = fn(&Constructor) -> Result<()>;
+
+static HOOK: OnceCell<Hook> = OnceCell::new();
+
+/// Only for start-up.
+pub fn wrap_constructors(hook: Hook) {
+    HOOK.get_or_init(|| hook);
+    wrap::methods(&PDO, |_, name| matches!(name, b"__construct" | b"connect").then_some(&around));
+}
+
+fn around(call: &Wrapped) -> Result<()> {
+    take_over_handlers();
+    HOOK.wait()(&Constructor(call))
+}
+
+pub struct Constructor<'a>(&'a Wrapped<'a>);
+
+impl<'a> Constructor<'a> {
+    pub fn args(&self) -> Args<'a> {
+        self.0.args
+    }
+
+    /// `None` in `connect()`.
+    pub fn this(&self) -> Option<Value> {
+        Some(Value::clone(&self.0.args.this())).filter(|this| this.is_object())
+    }
+
+    fn address(&self) -> usize {
+        self.this().map_or(0, |this| this.address())
+    }
+
+    #[cold]
+    pub fn refuse_second_call() -> Thrown {
+        throw("HY000", "Cannot call the constructor again on a PDO that is pooled, or that tasks have used")
+    }
+
+    /// Runs work that may wait, during which the object counts as not connected and refuses another constructor.
+    pub fn occupying<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let (links, address) = (Links::get(), self.address());
+        if links.connecting.borrow().contains(&address) {
+            return Err(Self::refuse_second_call());
+        }
+        links.connecting.borrow_mut().extend(Some(address).filter(|address| *address != 0));
+        let result = work();
+        links.connecting.borrow_mut().retain(|other| *other != address);
+        Ok(result)
+    }
+
+    /// Runs the stock constructor, and returns the object.
+    pub fn connect(&self) -> Result<Value> {
+        let this = self.this();
+        if let Some(link) = this.as_ref().and_then(Dbh::of).and_then(|dbh| Link::find(dbh.key())) {
+            if link.is_in_use() {
+                return Err(Self::refuse_second_call());
+            }
+            link.forget_object(self.address() as *mut _);
+            link.revoke_if_unowned();
+        }
+        self.occupying(|| self.0.proceed())?;
+        if let Some(dbh) = this.as_ref().and_then(Dbh::of) {
+            take_ownership(dbh);
+        }
+        crate::zend::exception::check()?;
+        Ok(this.unwrap_or_else(|| self.0.result()))
+    }
+
+    /// The object being constructed. In `connect()` it is a new one, of the class called, or of `default` for PDO itself.
+    pub fn object(&self, default: &Class) -> Result<Value> {
+        match (self.this(), self.0.args.called_class()) {
+            (Some(this), _) => Ok(this),
+            (None, class) if class == PDO.ptr() => default.instantiate(),
+            // SAFETY: it is the class that the method was called on.
+            (None, class) => unsafe { Class::instantiate_entry(class) },
+        }
+    }
+
+    /// Makes `connect()` return the object.
+    pub fn finish(&self, object: Value) {
+        if self.this().is_none() {
+            self.0.set_result(object);
+        }
+    }
+}

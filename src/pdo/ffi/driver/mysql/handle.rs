@@ -1,0 +1,303 @@
+//! A connection of pdo_mysql.
+
+use std::{
+    cell::UnsafeCell,
+    ffi::{CString, c_void},
+    os::fd::{OwnedFd, RawFd},
+};
+
+use super::{
+    layout::{EMULATES_PREPARES, MysqlStatement, RawHandle},
+    lending,
+    login::TRACKING,
+    parting::STATE_HAS_CHANGED,
+    protocol::Mysqlnd,
+};
+use crate::cooperate::{
+    CancelKey,
+    mysqlnd::{self, Kill},
+};
+use crate::pdo::{
+    ffi::{
+        driver::contract::{
+            Cancellation, Commands, Driver, DriverStatement, Handle, Name, Outcome, Parting, Probe, Renewal, Session,
+            first_failed, parse_id, stock_attribute, stock_prepare,
+        },
+        driver::notes::Notes,
+        errors::Failure,
+    },
+    state::{Effects, Facts, Retention},
+};
+use crate::runtime::system;
+use crate::zend::{Value, engine, symbol::copy, sys};
+
+/// A pdo_mysql that is built on libmysqlclient does not depend on mysqlnd.
+pub fn is_loaded() -> bool {
+    engine::depends_on("pdo_mysql", c"mysqlnd")
+}
+
+#[repr(transparent)]
+pub struct Mysql(UnsafeCell<sys::pdo_dbh_t>);
+
+impl Mysql {
+    #[inline]
+    fn raw(&self) -> *mut RawHandle {
+        // SAFETY: the view is of a live handle.
+        unsafe { (*self.0.get()).driver_data.cast() }
+    }
+
+    #[inline]
+    fn client(&self) -> &Mysqlnd {
+        // SAFETY: a connected handle has its driver's struct, and that keeps its connection.
+        unsafe { &*(*(*self.raw()).server).data.cast() }
+    }
+
+    /// What the last reply said. `access` must only read and write fields.
+    #[inline(always)]
+    fn status<T>(&self, access: impl FnOnce(&mut sys::MYSQLND_UPSERT_STATUS) -> T) -> T {
+        // SAFETY: a connection always has one, and the closures in this file call nothing that could reach it.
+        access(unsafe { &mut *(*self.client().raw()).upsert_status })
+    }
+
+    fn attribute(&self, attribute: u32) -> Value {
+        // SAFETY: the handle is connected.
+        unsafe { stock_attribute(self.0.get(), attribute.into()) }.1
+    }
+
+    fn commits_automatically(&self) -> bool {
+        self.attribute(sys::PDO_ATTR_AUTOCOMMIT).is_truthy()
+    }
+
+    /// mysqlnd's own copy is wrong in some versions.
+    fn password(&self) -> Option<CString> {
+        // SAFETY: PDO keeps it as null or a C string.
+        unsafe { copy((*self.0.get()).password) }
+    }
+
+    /// After some errors in the middle of a result, mysqlnd still believes itself ready.
+    #[inline]
+    fn is_lost(&self) -> bool {
+        let raw = self.client().raw();
+        // SAFETY: the connection is alive, and its stream is null or open.
+        let (error, stream) = unsafe { ((*(*raw).error_info).error_no, (*(*(*raw).vio).data).stream.as_ref()) };
+        self.client().state() == sys::CONN_QUIT_SENT
+            || matches!(error, 1053 | 1927 | 2006 | 2013 | 2027 | 4031)
+            || stream.is_none_or(|stream| stream.eof() != 0)
+    }
+
+    #[inline]
+    fn is_busy(&self) -> bool {
+        !matches!(self.client().state(), sys::CONN_READY | sys::CONN_QUIT_SENT)
+    }
+}
+
+impl Probe for Mysql {
+    fn facts(&self) -> Facts {
+        if self.is_lost() {
+            return Facts::LOST;
+        }
+        let in_transaction = self.status(|status| status.server_status & sys::SERVER_STATUS_IN_TRANS != 0);
+        Facts { is_lost: false, in_transaction, is_busy: self.is_busy() }
+    }
+
+    fn socket(&self) -> Option<RawFd> {
+        // SAFETY: the connection is alive.
+        unsafe { mysqlnd::socket(self.client().raw()) }
+    }
+
+    fn escapes_with_backslash(&self) -> bool {
+        self.status(|status| status.server_status & sys::SERVER_STATUS_NO_BACKSLASH_ESCAPES == 0)
+    }
+
+    fn client_id(&self) -> Option<i64> {
+        Some(self.status(|status| status.last_insert_id as i64))
+    }
+
+    fn set_client_id(&self, id: i64) {
+        self.status(|status| status.last_insert_id = id as u64);
+    }
+
+    fn has_warnings(&self) -> bool {
+        self.status(|status| status.warning_count > 0)
+    }
+
+    fn reports_change(&self) -> bool {
+        self.status(|status| status.server_status & STATE_HAS_CHANGED != 0)
+    }
+
+    /// 1290 also reports other options of the server. A read-only transaction fails with 1792.
+    fn suggests_demotion(&self, failure: &Failure) -> bool {
+        failure.number() == 1836
+            || failure.number() == 1290 && failure.message().replace('_', "-").contains("read-only")
+    }
+
+    fn is_own_failure(&self, failure: &Failure) -> bool {
+        matches!(failure.number(), 0 | 2000..3000)
+    }
+
+    /// These are the states of network errors, such as a packet that is too large, and of kills.
+    fn suggests_hanging_up(&self, failure: &Failure) -> bool {
+        matches!(&failure.state(), [b'0', b'8', ..] | b"70100") || matches!(failure.number(), 1152..=1161 | 3169)
+    }
+
+    fn retention(&self) -> Retention {
+        if self.client().is_mariadb() { Retention::Nothing } else { Retention::BoundTypes }
+    }
+
+    fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
+        (attribute == i64::from(sys::PDO_ATTR_FETCH_TABLE_NAMES)).then(|| false.into())
+    }
+
+    /// The driver ignores the options here.
+    fn can_share_plan(&self, _: &Value) -> bool {
+        !self.attribute(sys::PDO_ATTR_EMULATE_PREPARES).is_truthy() && !self.is_busy()
+    }
+}
+
+impl Commands for Mysql {
+    fn ping(&self) -> bool {
+        self.is_busy() || self.client().ping()
+    }
+
+    fn roll_back(&self) -> Outcome {
+        self.client().run("ROLLBACK AND NO CHAIN NO RELEASE").map(drop)
+    }
+
+    fn run_script(&self, sql: &[u8]) -> Outcome {
+        self.client().run(sql).map(drop)
+    }
+
+    fn hang_up(&self) {
+        self.client().say_goodbye();
+        if let Some(socket) = self.socket() {
+            system::sever(socket);
+        }
+    }
+
+    fn lend_server_id(&self, id: i128) -> Outcome {
+        self.client().run(format!("DO LAST_INSERT_ID(IF(LAST_INSERT_ID() = 0, {id}, LAST_INSERT_ID()))")).map(drop)
+    }
+
+    /// Only a statement that uses a table clears them.
+    fn clear_warnings(&self) -> Outcome {
+        self.client().run("SELECT 1 FROM information_schema.engines LIMIT 1").map(drop)
+    }
+}
+
+impl Session for Mysql {
+    fn reset(&self, notes: &Notes, history: Effects, _: &[Handle]) -> Outcome<Renewal> {
+        let client = self.client();
+        if history.contains(Effects::LASTING) {
+            client.log_in_again(self.password())?;
+            client.restore_role()?;
+        } else {
+            client.reset()?;
+        }
+        if history.contains(Effects::PERMANENT) {
+            client.run("SET RESOURCE GROUP USR_default")?;
+        }
+        client.repeat_login(notes, self.commits_automatically())?;
+        Ok(Renewal::LostPlans)
+    }
+
+    /// A proxy greets its client with a number of its own, and passes this question on.
+    fn prepare_for_pool(&self, notes: &Notes, caches: bool, is_kept: bool) {
+        let client = self.client();
+        if is_kept || caches && self.retention() == Retention::BoundTypes {
+            // SAFETY: the connection is alive.
+            let greeted = unsafe { (*client.raw()).thread_id };
+            notes.is_direct.set(client.run("SELECT 0 + CONNECTION_ID()") == Ok(Some(greeted.to_string())));
+        }
+        notes.is_tracked.set(is_kept && notes.is_direct.get() && client.run(format!("SET {TRACKING}")).is_ok());
+    }
+
+    fn send_parting(&self, notes: &Notes, parting: &Parting) -> Option<Renewal> {
+        self.client().send_parting(notes, parting, self.commits_automatically())
+    }
+
+    fn read_parting(&self, notes: &Notes) -> Outcome<bool> {
+        self.client().read_parting(notes, self.commits_automatically())
+    }
+
+    fn server_id(&self, _: &Notes, then_clear: bool) -> Outcome<Option<i128>> {
+        let sql = if then_clear { "SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0)" } else { "SELECT LAST_INSERT_ID()" };
+        self.client().run(sql)?.filter(|id| id != "0").map(|id| parse_id(&id)).transpose()
+    }
+
+    fn clear_server_id(&self, _: &Notes) -> Outcome {
+        self.client().run("DO LAST_INSERT_ID(0)").map(drop)
+    }
+}
+
+impl Driver for Mysql {
+    fn mismatch(&self) -> Option<&'static str> {
+        let emulates = self.attribute(sys::PDO_ATTR_EMULATE_PREPARES).is_truthy();
+        let version = self.attribute(sys::PDO_ATTR_SERVER_VERSION).text();
+        // SAFETY: the struct is alive, and its pointer is followed only once the field beside it has agreed.
+        unsafe {
+            first_failed([
+                ("pdo_mysql_db_handle.emulate_prepare", &|| ((*self.raw()).flags & EMULATES_PREPARES != 0) == emulates),
+                ("pdo_mysql_db_handle.server", &|| self.client().version() == version.trim_end()),
+            ])
+        }
+    }
+
+    unsafe fn forget_error(&self) {
+        // SAFETY: by the contract.
+        unsafe { (*self.raw()).error.clear() }
+    }
+
+    unsafe fn statement(
+        &self,
+        notes: &Notes,
+        private: *mut c_void,
+    ) -> std::result::Result<*const dyn DriverStatement, &'static str> {
+        let statement = private.cast::<MysqlStatement>();
+        // SAFETY: by the contract.
+        let view = unsafe { &*statement };
+        view.mismatch(self.client().raw()).map_or(Ok(()), Err)?;
+        notes.newest_plan.update(|newest| newest.max(view.plan_number()));
+        Ok(statement)
+    }
+
+    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {
+        // SAFETY: by the contract. With the lent plan, the stock driver neither waits nor runs PHP code.
+        unsafe {
+            let prepare = || stock_prepare(stmt, (*stmt).query_string, options);
+            match handle {
+                Some(Handle(Name::Number { id, parameters, text })) => {
+                    lending::during(self.client().raw(), *id, *parameters, text, prepare)
+                }
+                _ => prepare(),
+            }
+        }
+    }
+
+    fn close(&self, handles: &mut Vec<Handle>) {
+        handles.retain(|handle| match handle.0 {
+            Name::Number { id, .. } => !self.is_lost() && !self.client().close_statement(id),
+            _ => false,
+        });
+    }
+
+    fn cancel(&self, _: Option<CancelKey>, _: Option<OwnedFd>) -> Option<Cancellation> {
+        // SAFETY: the connection is alive.
+        let kill = unsafe { Kill::of(self.client().raw(), self.password()) };
+        Some(Box::new(|| kill.carry_out()))
+    }
+
+    /// The driver reads whatever results the connection has left, even those of another statement. It also clears the
+    /// connection's error, which may say that it is lost.
+    fn detached(&self, body: &mut dyn FnMut()) {
+        let flags = self.status(|status| status.server_status);
+        self.status(|status| status.server_status &= !sys::SERVER_MORE_RESULTS_EXISTS);
+        // SAFETY: the connection is alive, and always has its error.
+        unsafe {
+            let error = &raw mut (*(*self.client().raw()).error_info).error_no;
+            let number = *error;
+            body();
+            *error = number;
+        }
+        self.status(|status| status.server_status = flags);
+    }
+}

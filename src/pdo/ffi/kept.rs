@@ -1,0 +1,154 @@
+//! A handle that outlives its request.
+//!
+//! PDO and the drivers use the process's memory for a persistent handle. So we connect one as persistent under a name of its
+//! own, and take it out of PHP's list at once. It then belongs to its object, and closes with it unless it is kept. While it
+//! is kept, it is in that list under a name that PDO never looks for, so that the end of the process closes it.
+
+use std::{os::fd::RawFd, ptr, rc::Rc};
+
+use super::{
+    dbh::{Dbh, OWN_NAME, PDO, STATEMENT_CLASS},
+    driver::{Notes, Refusal},
+    link::Link,
+    wire::Wire,
+};
+use crate::runtime::system;
+use crate::zend::{Class, Result, Value, engine, exception, sys, wrap::Wrapped};
+
+/// The value of `PDO::ATTR_PERSISTENT` for such a handle. The number must be a new one.
+pub fn own_name(number: u64) -> Value {
+    format!("{number}{OWN_NAME}").as_str().into()
+}
+
+/// Takes a handle out of PHP's list without closing it, and gives up the list's reference.
+///
+/// # Safety
+/// The handle must be alive, and an object must have a reference to it too.
+unsafe fn unlist(dbh: *mut sys::pdo_dbh_t, name: &[u8]) {
+    // SAFETY: the list holds resources, and PDO's destructor ignores one without a handle.
+    unsafe {
+        let list = &raw mut (*sys::executor()).persistent_list;
+        let entry = sys::zend_hash_str_find(list, name.as_ptr().cast(), name.len()).as_ref();
+        if let Some(resource) =
+            entry.and_then(|entry| entry.value.res.as_mut()).filter(|resource| resource.ptr == dbh.cast())
+        {
+            resource.ptr = ptr::null_mut();
+            sys::zend_hash_str_del(list, name.as_ptr().cast(), name.len());
+            (*dbh).refcount -= 1;
+        }
+    }
+}
+
+/// The constructor has returned, or has thrown.
+pub(super) fn take_ownership(dbh: Dbh) {
+    if let Some(name) = dbh.persistent_name().filter(|name| name.ends_with(OWN_NAME.as_bytes())) {
+        // SAFETY: the object that is being constructed has the handle.
+        unsafe { unlist(dbh.raw(), &name) };
+    }
+}
+
+/// PDO refuses a persistent handle a statement class, which would outlive its request. Ours lose theirs before they are kept.
+/// So the call of `setAttribute()` is made on a stand-in, and its result is copied.
+pub fn set_statement_class(dbh: Dbh, call: &Wrapped) -> Result<()> {
+    let other = PDO.instantiate()?;
+    let Some(blank) = Dbh::of(&other) else { return Ok(()) };
+    // SAFETY: the object is a PDO. For this attribute PDO only checks that there is a driver, which it loses again.
+    unsafe {
+        (*blank.raw()).driver = (*dbh.raw()).driver;
+        (*blank.raw()).error_mode = (*dbh.raw()).error_mode;
+        call.proceed_on(&other);
+        (*blank.raw()).driver = ptr::null_mut();
+    }
+    if let Some(class) = blank.core(STATEMENT_CLASS).filter(|_| call.result().is_true()) {
+        dbh.set_core(&class);
+    }
+    exception::check()
+}
+
+/// It holds the list's reference. Dropping it leaves the connection open until the process ends.
+pub struct KeptHandle {
+    dbh: *mut sys::pdo_dbh_t,
+    notes: Rc<Notes>,
+    socket: Option<RawFd>,
+}
+
+impl Wire<'_> {
+    /// `None` unless the handle is one of ours, and its object is being freed.
+    pub fn keep(&self) -> Option<KeptHandle> {
+        let (dbh, link) = (self.dbh(), self.link);
+        if !dbh.is_ours() || link.has_objects() {
+            return None;
+        }
+        let kept = KeptHandle { dbh: dbh.raw(), notes: link.notes.clone(), socket: link.socket() };
+        let name = kept.name();
+        // SAFETY: the handle is alive and persistent, and the type is the one that PDO has registered for such handles.
+        unsafe {
+            let kind = sys::zend_fetch_list_dtor_id(c"PDO persistent database".as_ptr());
+            if kind == 0 || (*kept.dbh).refcount != 1 {
+                return None;
+            }
+            self.driver().forget_error();
+            sys::zend_register_persistent_resource(name.as_ptr().cast(), name.len(), kept.dbh.cast(), kind);
+            (*kept.dbh).refcount += 1;
+        }
+        Some(kept)
+    }
+}
+
+impl KeptHandle {
+    fn name(&self) -> Vec<u8> {
+        format!("async_pool:{:p}", self.dbh).into_bytes()
+    }
+
+    /// Whether its former object has yet to let go of it.
+    fn has_object(&self) -> bool {
+        // SAFETY: the list's reference keeps the handle alive.
+        unsafe { (*self.dbh).refcount > 1 }
+    }
+
+    /// Gives it a new object of that class, which must be PDO or its driver's subclass.
+    pub fn adopt(self, class: &Class) -> Result<(Value, Rc<Link>)> {
+        let object = match class.instantiate() {
+            Ok(object) if Dbh::of(&object).is_some() && !self.has_object() => object,
+            outcome => {
+                self.close();
+                return Err(outcome.err().unwrap_or_else(|| Refusal::NotConnected.throw()));
+            }
+        };
+        // SAFETY: the object is a new PDO, whose blank handle nothing else knows. PDO's constructor does the same.
+        unsafe {
+            let inner = &raw mut (*object.container::<sys::pdo_dbh_object_t>().unwrap_unchecked()).inner;
+            sys::ap_free(inner.replace(self.dbh).cast());
+            (*self.dbh).refcount += 1;
+            unlist(self.dbh, &self.name());
+        }
+        Link::with_notes(&object, self.notes).map(|link| (object, link)).map_err(Refusal::throw)
+    }
+
+    /// Says goodbye to the server, without waiting for it.
+    pub fn close(self) {
+        let name = self.name();
+        exception::set_aside(|| {
+            // SAFETY: with the last reference, the list's destructor frees the handle. Otherwise its object will.
+            engine::quietly(|| unsafe {
+                if self.has_object() {
+                    unlist(self.dbh, &name);
+                } else {
+                    sys::zend_hash_str_del(
+                        &raw mut (*sys::executor()).persistent_list,
+                        name.as_ptr().cast(),
+                        name.len(),
+                    );
+                }
+            });
+        });
+    }
+
+    /// This is a forked child, and the connection is the parent's.
+    pub fn disown(self) {
+        if let Some(socket) = self.socket {
+            system::disconnect_copy(socket);
+        }
+        self.close();
+    }
+}

@@ -1,0 +1,277 @@
+//! The way to a connected handle that stays safe after PHP has freed it.
+
+use std::{
+    cell::{Cell, RefCell},
+    os::fd::{OwnedFd, RawFd},
+    ptr,
+    rc::Rc,
+};
+
+use foldhash::HashMap;
+
+use super::{
+    dbh::{Dbh, DbhKey, Place},
+    driver::{Cancellation, Driver, Handle, Kind, Notes, Refusal, finalize},
+    errors::Failure,
+    stmt::Stmt,
+};
+use crate::cooperate::CancelKey;
+use crate::pdo::state::{Facts, Retention, Rules};
+use crate::zend::{Slot, Value, engine, request_local, sys};
+
+pub struct Link {
+    place: Place,
+    key: DbhKey,
+    pub(super) kind: &'static Kind,
+    pub(super) driver: *const dyn Driver,
+    /// The PDO objects that are known to have the handle. Only a persistent one has several. It is revoked with the last.
+    objects: RefCell<Vec<*mut sys::zend_object>>,
+    pub(super) wires: Cell<usize>,
+    pub(super) cancel_key: Slot<CancelKey>,
+    pub(super) notes: Rc<Notes>,
+}
+
+#[derive(Default)]
+pub(super) struct Links {
+    all: RefCell<HashMap<DbhKey, Rc<Link>>>,
+    /// The objects whose constructor is running.
+    pub(super) connecting: RefCell<Vec<usize>>,
+}
+request_local!(Links);
+
+impl Link {
+    /// Checks the driver's struct against the client library when it first meets a handle.
+    pub fn of(object: &Value) -> std::result::Result<Rc<Self>, Refusal> {
+        Self::with_notes(object, Rc::default())
+    }
+
+    pub(super) fn with_notes(object: &Value, notes: Rc<Notes>) -> std::result::Result<Rc<Self>, Refusal> {
+        let links = Links::get();
+        let is_connecting = links.connecting.borrow().contains(&object.address());
+        let dbh = Dbh::of(object).filter(|_| !is_connecting).ok_or(Refusal::NotConnected)?;
+        let link = Self::find(dbh.key()).map_or_else(|| Self::new(dbh, notes), Ok)?;
+        let object = object.address() as *mut _;
+        if !link.objects.borrow().contains(&object) {
+            link.objects.borrow_mut().push(object);
+        }
+        links.all.borrow_mut().insert(dbh.key(), link.clone());
+        Ok(link)
+    }
+
+    fn new(dbh: Dbh, notes: Rc<Notes>) -> std::result::Result<Rc<Self>, Refusal> {
+        let kind = Kind::named(dbh.driver_name().ok_or(Refusal::NotConnected)?)?;
+        // SAFETY: the handle is alive. A second constructor that has failed leaves the name without the driver's struct,
+        // and the stand-in has a driver's name without its factory.
+        if unsafe { (*dbh.raw()).driver_data.is_null() || (*(*dbh.raw()).driver).db_handle_factory.is_none() } {
+            return Err(Refusal::Unsupported);
+        }
+        let (driver, place) = ((kind.view)(dbh.raw()), Place::blank());
+        // SAFETY: that driver has connected the handle.
+        if let Some(field) = unsafe { &*driver }.mismatch() {
+            return Err(kind.refuse(field));
+        }
+        // SAFETY: `of` registers the link, and PDO's free handler and its constructor revoke what is registered.
+        unsafe { place.point_at(dbh) };
+        let (objects, cancel_key) = Default::default();
+        Ok(Rc::new(Self { place, key: dbh.key(), kind, driver, objects, wires: Cell::new(0), cancel_key, notes }))
+    }
+
+    pub(super) fn find(key: DbhKey) -> Option<Rc<Self>> {
+        Links::with_existing(|links| links.all.borrow().get(&key).cloned())?
+    }
+
+    /// The object is being freed, or connected anew.
+    pub(super) fn forget_object(&self, object: *mut sys::zend_object) {
+        self.objects.borrow_mut().retain(|known| *known != object);
+    }
+
+    pub(super) fn revoke_if_unowned(&self) {
+        if !self.has_objects() {
+            self.place.revoke();
+            Links::get().all.borrow_mut().remove(&self.key);
+        }
+    }
+
+    pub(super) fn is_in_use(&self) -> bool {
+        self.wires.get() > 0
+    }
+
+    /// The result must not be kept across anything that waits or runs PHP code.
+    #[inline]
+    fn driver(&self) -> Option<&dyn Driver> {
+        // SAFETY: the handle is alive until it is revoked, and the methods of this file keep to the rule above.
+        (!self.place.is_revoked()).then(|| unsafe { &*self.driver })
+    }
+
+    pub fn key(&self) -> DbhKey {
+        self.key
+    }
+
+    #[inline]
+    pub fn rules(&self) -> &'static Rules {
+        self.kind.rules
+    }
+
+    /// It is blank once PHP has freed the handle.
+    #[inline]
+    pub fn dbh(&self) -> Dbh<'_> {
+        self.place.dbh()
+    }
+
+    pub fn has_objects(&self) -> bool {
+        !self.objects.borrow().is_empty()
+    }
+
+    #[inline]
+    pub fn object(&self) -> Option<Value> {
+        // SAFETY: an object leaves the list when it is freed.
+        self.objects.borrow().last().map(|object| unsafe { Value::share_object(*object) })
+    }
+
+    pub fn object_address(&self) -> Option<usize> {
+        self.objects.borrow().last().map(|object| *object as usize)
+    }
+
+    #[inline]
+    pub fn facts(&self) -> Facts {
+        self.driver().map_or(Facts::LOST, |driver| driver.facts())
+    }
+
+    pub fn socket(&self) -> Option<RawFd> {
+        self.driver()?.socket()
+    }
+
+    #[inline]
+    pub fn escapes_with_backslash(&self) -> bool {
+        self.driver().is_some_and(|driver| driver.escapes_with_backslash())
+    }
+
+    pub fn client_id(&self) -> Option<i64> {
+        self.driver()?.client_id()
+    }
+
+    pub fn clear_client_id(&self) {
+        if let Some(driver) = self.driver() {
+            driver.set_client_id(0);
+        }
+    }
+
+    #[inline]
+    pub fn can_share_plan(&self, options: &Value) -> bool {
+        self.driver().is_some_and(|driver| driver.can_share_plan(options))
+    }
+
+    pub fn suggests_demotion(&self, failure: &Failure) -> bool {
+        self.driver().is_some_and(|driver| driver.suggests_demotion(failure))
+    }
+
+    pub fn is_own_failure(&self, failure: &Failure) -> bool {
+        self.driver().is_some_and(|driver| driver.is_own_failure(failure))
+    }
+
+    pub fn suggests_hanging_up(&self, failure: &Failure) -> bool {
+        self.driver().is_some_and(|driver| driver.suggests_hanging_up(failure))
+    }
+
+    #[inline]
+    pub fn retention(&self) -> Retention {
+        self.driver().map_or(Retention::Nothing, |driver| driver.retention())
+    }
+
+    /// Whether the session still remembers what earlier tasks have drawn from sequences.
+    #[inline]
+    pub fn has_residue(&self) -> bool {
+        self.notes.has_residue()
+    }
+
+    /// Any connection of this request may be to the same database.
+    pub fn note_schema_change() {
+        for link in Links::get().all.borrow().values() {
+            link.notes.note_schema_change();
+        }
+    }
+
+    /// Those that the constructor has connected with.
+    pub fn note_options(&self, options: &Value) {
+        let name = if cfg!(php84) { "Pdo\\Mysql::ATTR_IGNORE_SPACE" } else { "PDO::MYSQL_ATTR_IGNORE_SPACE" };
+        let key = || engine::call_function("constant", &[name.into()])?.ok()?.long();
+        if self.rules().name == c"mysql" && key().and_then(|key| options.at(key)).is_some_and(|value| value.is_truthy())
+        {
+            self.notes.ignores_space.set(true);
+        }
+    }
+
+    pub fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
+        self.driver()?.unreadable_attribute(attribute)
+    }
+
+    /// The error that the handle's `errorInfo()` would report.
+    pub fn failure(&self) -> Failure {
+        let failed = self.dbh().failed_query();
+        let stmt = failed.as_ref().and_then(Stmt::of).filter(|stmt| self.has_made(*stmt));
+        // SAFETY: the handle is alive or blank, and has made the statement.
+        unsafe { Failure::fetch(self.dbh().raw(), stmt.map_or(ptr::null_mut(), Stmt::raw)) }
+    }
+
+    /// False for a statement that the PDO made before its constructor was called again.
+    pub(super) fn has_made(&self, stmt: Stmt) -> bool {
+        let dbh = self.dbh().raw();
+        // SAFETY: both are alive, and every driver keeps its own struct for the handle first in that for a statement.
+        stmt.owner().0 == dbh
+            && unsafe {
+                (*stmt.raw()).driver_data.cast::<*mut std::ffi::c_void>().as_ref() == Some(&(*dbh).driver_data)
+            }
+    }
+
+    /// Begins to stop the running query and that many behind it, given the socket if that is still open.
+    pub fn cancel(&self, socket: Option<OwnedFd>, queued: usize) -> Option<Cancellation> {
+        self.driver()?.cancel(self.cancel_key.take().map(|key| key.with_queued(queued)), socket)
+    }
+
+    /// PDO has connected a persistent handle again, to another session.
+    pub fn forget_session(&self) {
+        self.cancel_key.take();
+    }
+
+    /// Lets go of plans whose session is over. Those that stay in the list are still in use.
+    pub fn drop_plans(handles: &mut Vec<Handle>) {
+        finalize(handles);
+    }
+
+    /// Runs `body` so that it leaves the connection's exchange alone.
+    ///
+    /// # Safety
+    /// `body` must not free the handle.
+    #[inline]
+    pub(super) unsafe fn detached(&self, body: &mut dyn FnMut()) {
+        match self.driver() {
+            Some(driver) => driver.detached(body),
+            None => body(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn forget_statement(&self, private: *mut std::ffi::c_void) {
+        if let Some(driver) = self.driver().filter(|_| cfg!(php85)) {
+            driver.forget_statement(private);
+        }
+    }
+
+    /// `None` once the handle is gone.
+    ///
+    /// # Safety
+    /// As for `Driver::statement`.
+    pub(super) unsafe fn view_of(
+        &self,
+        private: *mut std::ffi::c_void,
+    ) -> std::result::Result<*const dyn super::driver::DriverStatement, Refusal> {
+        let driver = self.driver().ok_or(Refusal::NotConnected)?;
+        // SAFETY: by the contract.
+        unsafe { driver.statement(&self.notes, private) }.map_err(|field| self.kind.refuse(field))
+    }
+
+    #[inline]
+    pub(super) fn is_revoked(&self) -> bool {
+        self.place.is_revoked()
+    }
+}

@@ -1,0 +1,409 @@
+//! The driver's part of a statement, which holds its result. It has an owner of its own, so that a connection can drain
+//! its rows without touching the `PDOStatement`, which another task may free meanwhile.
+
+use std::{
+    cell::{Cell, RefCell},
+    ffi::{c_char, c_void},
+    mem::MaybeUninit,
+    ptr,
+    rc::Rc,
+};
+
+use super::{
+    driver::{DriverStatement, Handle, Outcome, Refusal},
+    errors::{Failure, throw},
+    link::Link,
+    stmt::{STATEMENT, Stmt},
+    wire::Wire,
+};
+use crate::pdo::state::{Rows, Rules, Staleness};
+use crate::zend::{Result, Shared, Slot, Thrown, Value, engine, exception, is_sweeping, sys};
+
+/// What its statement is doing in the driver.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Activity {
+    Idle,
+    Executing,
+    /// Any other call that may wait or run PHP code.
+    Working,
+}
+
+pub struct Part {
+    pub(super) link: Rc<Link>,
+    pub(super) stock: &'static sys::pdo_stmt_methods,
+    /// The driver's struct. It is null once that is freed.
+    private: Cell<*mut c_void>,
+    view: *const dyn DriverStatement,
+    /// A `PDOStatement` points at the struct.
+    is_seated: Cell<bool>,
+    activity: Cell<Activity>,
+    is_draining: Cell<bool>,
+    /// It is to be freed as soon as nobody is inside it.
+    is_doomed: Cell<bool>,
+    /// The plan that it was lent, or that it has handed over.
+    plan: Slot<Handle>,
+    /// The bound strings that the client library points into, by position.
+    values: RefCell<Vec<Value>>,
+    pub rows: Cell<Rows>,
+}
+
+/// A statement that has only what the driver's `preparer`, `cursor_closer` and `dtor` need. With no PDO object in sight,
+/// the stock destructors leave the connection alone.
+struct Shell(MaybeUninit<sys::pdo_stmt_t>);
+
+impl Shell {
+    #[inline]
+    fn new(dbh: *mut sys::pdo_dbh_t, private: *mut c_void) -> Self {
+        let mut shell = Self(MaybeUninit::zeroed());
+        // SAFETY: zeroes are a valid statement.
+        unsafe { ((*shell.raw()).dbh, (*shell.raw()).driver_data) = (dbh, private) };
+        shell
+    }
+
+    #[inline]
+    fn raw(&mut self) -> *mut sys::pdo_stmt_t {
+        self.0.as_mut_ptr()
+    }
+}
+
+impl Part {
+    /// # Safety
+    /// The link's driver must have made the statement, which has its stock table, and no other part may own its struct.
+    pub(super) unsafe fn new(
+        link: &Rc<Link>,
+        stmt: *mut sys::pdo_stmt_t,
+    ) -> std::result::Result<Shared<Self>, Refusal> {
+        // SAFETY: by the contract. A driver's table is static.
+        let (private, stock, view) =
+            unsafe { ((*stmt).driver_data, &*(*stmt).methods, link.view_of((*stmt).driver_data)?) };
+        Ok(Shared::new(Self {
+            link: link.clone(),
+            stock,
+            private: Cell::new(private),
+            view,
+            is_seated: Cell::new(false),
+            activity: Cell::new(Activity::Idle),
+            is_draining: Cell::new(false),
+            is_doomed: Cell::new(false),
+            plan: Slot::default(),
+            values: RefCell::default(),
+            rows: Cell::default(),
+        }))
+    }
+
+    /// The result must not be kept across a call that could free the part.
+    #[inline]
+    fn view(&self) -> Option<&dyn DriverStatement> {
+        // SAFETY: the struct is alive until `private` is cleared, and the methods of this file keep to the rule above.
+        (!self.private.get().is_null()).then(|| unsafe { &*self.view })
+    }
+
+    /// As `view`, unless a call is inside the struct, where it may be half changed.
+    #[inline]
+    fn view_at_rest(&self) -> Option<&dyn DriverStatement> {
+        self.view().filter(|_| !self.is_entered() && !self.is_draining.get())
+    }
+
+    #[inline]
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.view_at_rest().is_some()
+    }
+
+    pub fn rules(&self) -> &'static Rules {
+        self.link.rules()
+    }
+
+    /// Whether its own statement is inside the driver, perhaps in a callback or in a suspended `Fiber`.
+    #[inline]
+    pub fn is_entered(&self) -> bool {
+        self.activity.get() != Activity::Idle
+    }
+
+    /// The plan that the driver has made for it, if there is one that nobody has taken charge of.
+    #[inline]
+    pub fn take_new_plan(&self) -> Option<Handle> {
+        let handle = self.view().filter(|_| !self.plan.is_some())?.handle()?;
+        self.plan.set(handle.clone());
+        Some(handle)
+    }
+
+    pub fn run_unnamed(&self) -> bool {
+        !self.plan.is_some() && self.view_at_rest().is_some_and(DriverStatement::run_unnamed)
+    }
+
+    pub fn can_renew_plan(&self) -> bool {
+        self.plan.peek(Handle::is_renewable) == Some(true)
+    }
+
+    /// Replaces the plan that it was lent with a new one, which `take_new_plan` then gives. It must be executed next.
+    pub fn renew_plan(&self, wire: &Wire) -> bool {
+        let lent = self.plan.get().filter(|_| ptr::eq(wire.link, &raw const *self.link));
+        let is_renewed =
+            lent.and_then(|lent| self.occupying(|view| view.renew_plan(&self.link.notes, &lent))) == Some(true);
+        if is_renewed {
+            self.plan.take();
+        }
+        is_renewed
+    }
+
+    pub fn staleness(&self, failure: &Failure) -> Staleness {
+        self.view_at_rest().map_or(Staleness::Fresh, |view| view.staleness(failure))
+    }
+
+    #[inline]
+    pub fn has_cursor(&self) -> bool {
+        self.view().is_some_and(DriverStatement::has_cursor)
+    }
+
+    #[inline]
+    pub(super) fn note_execution(&self) {
+        self.view_at_rest().inspect(|view| view.note_execution());
+    }
+
+    /// Whether a result that has no rows to come may still have some to fetch.
+    #[inline]
+    pub fn is_buffered(&self) -> bool {
+        self.link.rules().buffers_rows && !self.has_cursor()
+    }
+
+    /// Asked after each call on the statement.
+    #[inline]
+    pub fn has_rows_to_come(&self) -> bool {
+        let has_rows = self.view_at_rest().is_some_and(|view| view.has_rows_to_come(self.link.facts()));
+        if !has_rows || self.has_cursor() {
+            self.link.forget_statement(self.private.get());
+        }
+        has_rows
+    }
+
+    /// Ends a statement that has rows still to come, for a driver that commits its write only then.
+    pub fn complete(&self) -> Outcome {
+        self.occupying(DriverStatement::complete).unwrap_or(Ok(()))
+    }
+
+    /// Lets go of the rows, without sending anything.
+    pub fn abandon_rows(&self) {
+        self.occupying(DriverStatement::abandon_rows);
+        self.link.forget_statement(self.private.get());
+    }
+
+    /// Unbinds all values in the client library.
+    pub fn forget_values(&self) {
+        if let Some(view) = self.view_at_rest().filter(|view| view.points_into_values()) {
+            view.forget_values();
+            self.values.borrow_mut().clear();
+        }
+    }
+
+    /// Reads and drops the rows that are still to come, unless a call is inside. Fails if that undoes a write.
+    pub fn drain(&self, wire: &Wire) -> Outcome {
+        if !ptr::eq(wire.link, &raw const *self.link) {
+            return Ok(());
+        }
+        let drain = |view: &(dyn DriverStatement + 'static)| {
+            let outcome = view.complete();
+            if let Some(close) = self.stock.cursor_closer {
+                // SAFETY: the method belongs to the driver that made the struct, and the wire keeps its handle alive.
+                unsafe { close(Shell::new(wire.dbh().raw(), self.private.get()).raw()) };
+            }
+            view.abandon_rows();
+            self.link.forget_statement(self.private.get());
+            wire.driver().drop_pending_reply();
+            outcome
+        };
+        self.occupying(drain).unwrap_or(Ok(()))
+    }
+
+    /// Runs work that may wait, during which the statement's own calls are refused and the struct stays.
+    fn occupying<T>(&self, work: impl FnOnce(&(dyn DriverStatement + 'static)) -> T) -> Option<T> {
+        self.view_at_rest()?;
+        self.is_draining.set(true);
+        // SAFETY: the struct is alive, and is not freed while this flag is set.
+        let result = work(unsafe { &*self.view });
+        self.is_draining.set(false);
+        self.free_if_doomed();
+        Some(result)
+    }
+
+    /// Frees the driver's struct without sending anything, as soon as no statement has it and no call is inside it.
+    #[inline]
+    pub fn free(&self) {
+        self.is_doomed.set(true);
+        self.free_if_doomed();
+    }
+
+    #[inline]
+    fn free_if_doomed(&self) {
+        if !self.is_doomed.get() || self.is_seated.get() || self.view_at_rest().is_none() {
+            return;
+        }
+        let private = self.private.take();
+        // SAFETY: the struct is alive, and nothing else can reach it now. Its driver's destructor frees nothing else.
+        unsafe {
+            (*self.view).disarm();
+            self.link.forget_statement(private);
+            let mut shell = Shell::new(self.link.dbh().raw(), private);
+            self.link.detached(&mut || _ = self.stock.dtor.map(|free| free(shell.raw())));
+        }
+        if let Some(plan) = self.plan.take() {
+            plan.release();
+        }
+        self.values.take();
+    }
+
+    pub(super) fn private(&self) -> *mut c_void {
+        self.private.get()
+    }
+
+    pub(super) fn seat(&self) {
+        self.is_seated.set(true);
+    }
+
+    /// # Safety
+    /// The statement must not point at the struct any more, and none of its calls may return.
+    pub(super) unsafe fn unseat(&self) {
+        // A fatal error or a fork may have left it in the middle of a call.
+        if let (Activity::Executing, Some(view)) = (self.activity.replace(Activity::Idle), self.view()) {
+            view.forget_result();
+        }
+        self.is_seated.set(false);
+        self.free_if_doomed();
+    }
+
+    /// Whether its statement may call the driver. `spares_result` says that the call leaves the result alone.
+    #[inline]
+    pub(super) fn admit(&self, spares_result: bool) -> Result<()> {
+        let is_closed = self.is_entered() || self.is_draining.get() && !spares_result || self.link.is_revoked();
+        if is_closed { Err(self.refuse()) } else { Ok(()) }
+    }
+
+    /// PDO frees the bound values before it calls the driver, so that must be refused earlier.
+    #[inline]
+    pub fn check_not_entered(&self) -> Result<()> {
+        if self.is_entered() { Err(self.refuse()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn refuse(&self) -> Thrown {
+        match exception::check() {
+            Err(pending) => pending,
+            Ok(()) if self.is_entered() => throw("HY000", "Cannot use a statement from inside its own execution"),
+            Ok(()) => Self::session_is_gone(),
+        }
+    }
+
+    #[cold]
+    pub fn session_is_gone() -> Thrown {
+        throw("HY000", "The statement's session is gone: its connection was reset or given back. Prepare it again")
+    }
+
+    /// Runs a call of its statement, once that is admitted.
+    #[inline]
+    pub(super) fn entering<T>(&self, activity: Activity, call: impl FnOnce() -> T) -> T {
+        self.activity.set(activity);
+        let result = call();
+        self.activity.set(Activity::Idle);
+        result
+    }
+
+    /// PDO frees a value when another is bound, while SQLite may still be making rows from it.
+    #[inline]
+    pub(super) fn hold_value(&self, position: i64, value: &Value) {
+        let is_read_later = value.is_string() && self.view().is_some_and(DriverStatement::points_into_values);
+        if let (true, Ok(position)) = (is_read_later, usize::try_from(position)) {
+            let mut values = self.values.borrow_mut();
+            if values.len() <= position {
+                values.resize_with(position + 1, Value::null);
+            }
+            values[position] = value.clone();
+        }
+    }
+
+    /// # Safety
+    /// The result must have that column.
+    pub(super) unsafe fn is_large_object(&self, column: usize) -> bool {
+        // SAFETY: by the contract.
+        self.view_at_rest().is_some_and(|view| unsafe { view.is_large_object(column) })
+    }
+}
+
+/// The driver's part of a statement, made apart from it, so that a failure leaves the real statement as it was.
+pub struct Draft {
+    part: std::result::Result<Shared<Part>, Option<Refusal>>,
+    is_prepared: bool,
+    pub(super) placeholders: u32,
+    pub(super) template: *const c_char,
+    /// Maps the names of parameters to their positions.
+    pub(super) parameter_map: Cell<*mut sys::HashTable>,
+    pub(super) owner: Option<Value>,
+}
+
+impl Draft {
+    /// Prepares the statement's SQL. With the handle of a plan, the draft uses that and nothing is sent.
+    pub fn prepare(link: &Rc<Link>, stmt: Stmt, options: &Value, handle: Option<&Handle>) -> Option<Self> {
+        let (wire, handle) = (link.wire()?, handle.filter(|handle| handle.is_available()));
+        let mut shell = Shell::new(wire.dbh().raw(), ptr::null_mut());
+        let raw = shell.raw();
+        // SAFETY: the shell is new, and borrows the SQL from a live statement. A driver sets its table and its struct together.
+        unsafe {
+            (*raw).query_string = (*stmt.raw()).query_string;
+            let is_prepared = wire.driver().prepare(raw, options, handle);
+            let part = if (*raw).driver_data.is_null() { Err(None) } else { Part::new(link, raw).map_err(Some) };
+            if let (Ok(part), true) = (&part, is_prepared) {
+                part.plan.replace(handle.cloned());
+            }
+            Some(Self {
+                part,
+                is_prepared,
+                placeholders: (*raw).supports_placeholders() as _,
+                template: (*raw).named_rewrite_template,
+                parameter_map: Cell::new((*raw).bound_param_map),
+                owner: wire.object.clone(),
+            })
+        }
+    }
+
+    /// `None` if the driver has failed, and has left its error in the handle.
+    pub fn prepared(&self) -> Result<Option<&Shared<Part>>> {
+        match &self.part {
+            Err(Some(refusal)) => Err(refusal.throw()),
+            part => Ok(part.as_ref().ok().filter(|_| self.is_prepared && self.owner.is_some())),
+        }
+    }
+
+    /// Even one that has failed may have a part, which is to be freed.
+    pub fn part(&self) -> Option<&Shared<Part>> {
+        self.part.as_ref().ok()
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let map = self.parameter_map.get();
+        if !map.is_null() && !is_sweeping() {
+            // SAFETY: PDO allocated the table for one statement, which no longer has it.
+            unsafe {
+                sys::zend_hash_destroy(map);
+                sys::ap_free(map.cast());
+            }
+        }
+    }
+}
+
+impl Link {
+    /// A fatal error or a fork has left a call inside the driver. If that was the first execution of a statement that we
+    /// have not met, as in `query()`, the stock destructor would free a result that may be freed already.
+    pub fn forget_unfinished_results(&self) {
+        for object in engine::objects_of(&STATEMENT) {
+            let Some(stmt) = Stmt::of(&object).filter(|stmt| !stmt.was_executed() && self.has_made(*stmt)) else {
+                continue;
+            };
+            // SAFETY: this handle has made the statement, which is alive.
+            unsafe {
+                if let Ok(view) = self.view_of((*stmt.raw()).driver_data) {
+                    (*view).forget_result();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The two ways of reading a statement without a method call: `foreach`, and the `PDORow` of `FETCH_LAZY`.
+
+use std::ffi::{c_int, c_void};
+
+use once_cell::sync::OnceCell;
+
+use super::stmt::{STATEMENT, Stmt};
+use crate::zend::{Class, Result, Value, sys};
+
+static ROW: Class = Class::named("PDORow");
+
+pub struct ReadingHooks {
+    /// Runs a step of an iteration over that statement, or throws.
+    pub step: fn(&Value, &mut dyn FnMut()),
+    pub check_lazy_row: fn(Stmt) -> Result<()>,
+}
+
+static HOOKS: OnceCell<ReadingHooks> = OnceCell::new();
+
+type GetIterator =
+    unsafe extern "C" fn(*mut sys::zend_class_entry, *mut sys::zval, c_int) -> *mut sys::zend_object_iterator;
+type Iterator = *mut sys::zend_object_iterator;
+
+struct Steps {
+    ours: sys::zend_object_iterator_funcs,
+    stock: sys::zend_object_iterator_funcs,
+}
+
+// SAFETY: it holds only function pointers.
+unsafe impl Sync for Steps {}
+// SAFETY: as above.
+unsafe impl Send for Steps {}
+
+static STOCK_ITERATOR: OnceCell<GetIterator> = OnceCell::new();
+static STEPS: OnceCell<Steps> = OnceCell::new();
+
+/// Only for start-up.
+pub fn guard_iterators(hooks: ReadingHooks) {
+    // SAFETY: this is start-up, and PDO has no internal subclass of its statement.
+    let class = unsafe { STATEMENT.ptr().as_mut() }.filter(|_| HOOKS.set(hooks).is_ok());
+    if let Some(stock) = class.and_then(|class| class.get_iterator.replace(get_iterator)) {
+        STOCK_ITERATOR.get_or_init(|| stock);
+    }
+}
+
+unsafe extern "C" fn get_iterator(
+    class: *mut sys::zend_class_entry,
+    object: *mut sys::zval,
+    by_reference: c_int,
+) -> *mut sys::zend_object_iterator {
+    let mut iterator = std::ptr::null_mut();
+    // SAFETY: these are the arguments that the engine has passed for the stock function. Its steps are static.
+    unsafe {
+        // The engine passes the variable itself, which another task may overwrite while this one waits for its turn.
+        let object = Value::borrow(object).clone();
+        (HOOKS.wait().step)(&object, &mut || iterator = STOCK_ITERATOR.wait()(class, object.as_ptr(), by_reference));
+        if let Some(iterator) = iterator.as_mut() {
+            let stock = || std::ptr::read(iterator.funcs);
+            let ours = || sys::zend_object_iterator_funcs {
+                move_forward: Some(advance),
+                valid: Some(is_valid),
+                get_current_data: Some(current),
+                ..stock()
+            };
+            iterator.funcs = &raw const STEPS.get_or_init(|| Steps { ours: ours(), stock: stock() }).ours;
+        }
+    }
+    iterator
+}
+
+/// Where the iterator keeps its row. It is null at the end, and during a step.
+///
+/// # Safety
+/// The iterator must be PDO's, and alive.
+unsafe fn row_of(iterator: Iterator) -> *mut sys::zval {
+    // SAFETY: by the contract.
+    STEPS.wait().stock.get_current_data.map_or(std::ptr::null_mut(), |get| unsafe { get(iterator) })
+}
+
+unsafe extern "C" fn advance(iterator: Iterator) {
+    let Some(step) = STEPS.wait().stock.move_forward else { return };
+    // SAFETY: PDO's iterator holds its statement and owns its row, and the stock step takes what the engine has passed.
+    unsafe {
+        (HOOKS.wait().step)(Value::borrow(&raw const (*iterator).data), &mut || {
+            // The stock step frees the row, and leaves it in place while it waits for the next.
+            while let Some(row) = row_of(iterator).cast::<Value>().as_mut() {
+                drop(std::mem::replace(row, Value::undefined()));
+            }
+            step(iterator);
+        });
+    }
+}
+
+/// Another task's step must not pass for the end of the rows, so this waits for it.
+unsafe extern "C" fn current(iterator: Iterator) -> *mut sys::zval {
+    // SAFETY: as in `advance`.
+    unsafe {
+        if row_of(iterator).is_null() {
+            (HOOKS.wait().step)(Value::borrow(&raw const (*iterator).data), &mut || {});
+        }
+        row_of(iterator)
+    }
+}
+
+unsafe extern "C" fn is_valid(iterator: Iterator) -> c_int {
+    // SAFETY: as in `advance`.
+    if unsafe { current(iterator) }.is_null() { -1 } else { 0 }
+}
+
+/// Converting the key may run PHP code, which must come before the row is checked. `None` if it throws.
+///
+/// # Safety
+/// The key must be null or alive.
+unsafe fn plain_key(key: *mut sys::zval) -> Option<Option<Value>> {
+    // SAFETY: by the contract. The engine returns null or a string of ours.
+    unsafe {
+        match key.as_ref().map(|key| Value::borrow(key).clone()).filter(|key| key.is_object() || key.is_array()) {
+            Some(key) => Some(Some(Value::own_string(sys::zval_try_get_string_func(key.as_ptr()).as_mut()?))),
+            None => Some(None),
+        }
+    }
+}
+
+/// PDO walks the columns even while they are yet to be described, so a row that cannot be read is shown none.
+///
+/// # Safety
+/// The object must be a live row.
+unsafe fn read_row<T>(row: *mut sys::zend_object, read: impl FnOnce() -> T) -> T {
+    // SAFETY: every row is embedded in this struct, and keeps its statement alive.
+    let (_alive, stmt) = unsafe {
+        let row = Value::share_object(row);
+        let stmt = row.container::<sys::pdo_row_t>().and_then(|row| Stmt::made((*row).stmt.as_mut()?));
+        (row, stmt)
+    };
+    match stmt {
+        Some(stmt) if (HOOKS.wait().check_lazy_row)(stmt).is_err() || !stmt.is_described() => {
+            stmt.without_columns(read)
+        }
+        _ => read(),
+    }
+}
+
+macro_rules! guard {
+    ($table:ident: $($handler:ident($($name:ident: $kind:ty),*) -> $result:ty $(, by $key:ident)?;)*) => {$({
+        type Handler = unsafe extern "C" fn(*mut sys::zend_object, $($kind),*) -> $result;
+        static STOCK: OnceCell<Handler> = OnceCell::new();
+        unsafe extern "C" fn guarded(row: *mut sys::zend_object, $($name: $kind),*) -> $result {
+            $(
+                // SAFETY: the engine passes null or a live key.
+                let Some(converted) = (unsafe { plain_key($key) }) else { return Default::default() };
+                let $key = converted.as_ref().map_or($key, Value::as_ptr);
+            )?
+            // SAFETY: the engine passes a live row, and these are its arguments for the stock handler.
+            unsafe { read_row(row, || STOCK.wait()(row, $($name),*)) }
+        }
+        if $table.$handler.is_some_and(|stock| STOCK.set(stock).is_ok()) {
+            $table.$handler = Some(guarded);
+        }
+    })*};
+}
+
+pub(super) fn guard_rows() {
+    if HOOKS.get().is_some() {
+        // SAFETY: PDO's table is writable, and each handler stands in for the one that it replaces.
+        unsafe { ROW.swap_handlers(guard_table) };
+    }
+}
+
+fn guard_table(table: &mut sys::zend_object_handlers) {
+    guard! { table:
+        read_property(name: *mut sys::zend_string, mode: c_int, cache: *mut *mut c_void, result: *mut sys::zval) -> *mut sys::zval;
+        has_property(name: *mut sys::zend_string, check: c_int, cache: *mut *mut c_void) -> c_int;
+        read_dimension(offset: *mut sys::zval, mode: c_int, result: *mut sys::zval) -> *mut sys::zval, by offset;
+        has_dimension(offset: *mut sys::zval, check: c_int) -> c_int, by offset;
+        get_properties_for(purpose: sys::zend_prop_purpose) -> *mut sys::zend_array;
+    }
+}

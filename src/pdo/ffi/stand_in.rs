@@ -1,0 +1,272 @@
+//! The driver that PDO sees behind a pooled handle. It has a real driver's name, and passes each call to a `StandIn`.
+
+use std::{any::Any, cell::UnsafeCell, ffi::c_int, mem::ManuallyDrop, ptr};
+
+use super::{
+    dbh::{Dbh, Place},
+    errors::{Code, Failure},
+    hooked::Hooked,
+    stmt::Stmt,
+    wire::Wire,
+};
+use crate::pdo::state::Rules;
+use crate::zend::{Result, Shared, Slot, Tracer, Value, sys};
+
+type Raw = *mut sys::pdo_dbh_t;
+
+/// A method returns false or `None` if it has left an error in the handle, for PDO to report.
+pub trait StandIn: Any {
+    /// Must complete the statement with `Hooked::create`.
+    fn prepare(&self, stmt: Stmt, options: Value) -> Result<()>;
+    fn exec(&self, sql: &Value) -> Result<Option<i64>>;
+    fn quote(&self, text: &Value, kind: i64) -> Result<Option<Value>>;
+    fn begin(&self) -> Result<bool>;
+    fn commit(&self) -> Result<bool>;
+    fn roll_back(&self) -> Result<bool>;
+    /// PDO also asks this while it frees the handle.
+    fn in_transaction(&self) -> bool;
+    fn set_attribute(&self, attribute: i64, value: &Value) -> Result<bool>;
+    /// With the status that `Wire::attribute` gives.
+    fn attribute(&self, attribute: i64) -> Result<Option<(c_int, Value)>>;
+    fn last_insert_id(&self, name: Option<&Value>) -> Result<Option<Value>>;
+    /// The details of the error in the handle.
+    fn failure(&self) -> Option<Failure>;
+    fn trace(&self, tracer: &Tracer);
+}
+
+/// The handle of a pooled PDO.
+pub struct Front {
+    place: Place,
+    rules: &'static Rules,
+    table: UnsafeCell<sys::pdo_dbh_methods>,
+    driver: sys::pdo_driver_t,
+    stand_in: Slot<Shared<dyn StandIn>>,
+}
+
+impl Front {
+    pub fn new(rules: &'static Rules) -> Shared<Self> {
+        let driver = sys::pdo_driver_t {
+            driver_name: rules.name.as_ptr(),
+            driver_name_len: rules.name.count_bytes(),
+            api_version: sys::PDO_DRIVER_API.into(),
+            db_handle_factory: None,
+        };
+        Shared::new(Self {
+            place: Place::blank(),
+            rules,
+            table: UnsafeCell::new(table()),
+            driver,
+            stand_in: Slot::default(),
+        })
+    }
+
+    /// Makes this the driver of a handle that has none. False if it has one, or if this front is in use.
+    pub fn install(this: &Shared<Self>, dbh: Dbh, stand_in: Shared<dyn StandIn>) -> bool {
+        if dbh.driver_name().is_some() || !this.place.is_revoked() {
+            return false;
+        }
+        let raw = dbh.raw();
+        this.stand_in.set(stand_in);
+        // SAFETY: the handle is alive, and gets a reference to the front. Its `closer` gives that up, and revokes the place.
+        unsafe {
+            this.place.point_at(dbh);
+            ((*raw).methods, (*raw).driver) = (this.table.get(), (&raw const this.driver).cast_mut());
+            ((*raw).error_mode, (*raw).default_fetch_type) =
+                (sys::PDO_ERRMODE_EXCEPTION as _, sys::PDO_FETCH_BOTH as _);
+            (*raw).set_alloc_own_columns(true as _);
+            (*raw).driver_data = (&raw const **ManuallyDrop::new(this.clone())).cast_mut().cast();
+        }
+        true
+    }
+
+    /// `None` unless the handle is a pooled PDO's.
+    #[inline]
+    pub fn stand_in_of<T: StandIn>(dbh: Dbh) -> Option<Shared<T>> {
+        // SAFETY: a handle's table is null or alive, and only ours has this `closer`. A stand-in lives in a `Shared`.
+        unsafe {
+            let is_ours = ptr::fn_addr_eq((*dbh.raw()).methods.as_ref()?.closer?, close as unsafe extern "C" fn(Raw));
+            let stand_in = is_ours.then(|| stand_in(dbh.raw()))??;
+            (&*stand_in as &dyn Any).downcast_ref::<T>().map(|own| Shared::from_value(own))
+        }
+    }
+
+    /// It is blank once PHP has freed the PDO.
+    #[inline]
+    pub fn dbh(&self) -> Dbh<'_> {
+        self.place.dbh()
+    }
+
+    #[inline]
+    pub fn rules(&self) -> &'static Rules {
+        self.rules
+    }
+
+    /// Completes the handle with what only the real driver knows.
+    pub fn learn_from(&self, wire: &Wire) {
+        if !ptr::eq(wire.link.rules(), self.rules) {
+            return;
+        }
+        let (inner, outer, table) = (wire.dbh().raw(), self.dbh().raw(), self.table.get());
+        // SAFETY: both handles are alive, and PDO reads the table only during its own calls on this thread.
+        unsafe {
+            (*table).get_driver_methods = wire.methods().get_driver_methods;
+            #[cfg(php84)]
+            {
+                (*table).scanner = wire.methods().scanner;
+            }
+            #[cfg(php85)]
+            {
+                (*outer).skip_param_evt = (*inner).skip_param_evt;
+            }
+            #[cfg(not(php85))]
+            (*outer).set_skip_param_evt((*inner).skip_param_evt());
+        }
+    }
+}
+
+fn table() -> sys::pdo_dbh_methods {
+    sys::pdo_dbh_methods {
+        closer: Some(close),
+        preparer: Some(prepare),
+        doer: Some(exec),
+        quoter: Some(quote),
+        begin: Some(begin),
+        commit: Some(commit),
+        rollback: Some(roll_back),
+        set_attribute: Some(set_attribute),
+        last_id: Some(last_insert_id),
+        fetch_err: Some(describe_error),
+        get_attribute: Some(get_attribute),
+        check_liveness: None,
+        get_driver_methods: None,
+        persistent_shutdown: None,
+        in_transaction: Some(in_transaction),
+        get_gc: Some(trace),
+        #[cfg(php84)]
+        scanner: None,
+    }
+}
+
+/// # Safety
+/// The handle must be alive, and have our table.
+#[inline]
+unsafe fn stand_in(raw: Raw) -> Option<Shared<dyn StandIn>> {
+    // SAFETY: such a handle owns a reference to the front in its driver data, until its `closer`.
+    unsafe { (*raw).driver_data.cast::<Front>().as_ref() }?.stand_in.get()
+}
+
+/// What the stand-in answers, unless it throws.
+///
+/// # Safety
+/// As for `stand_in`.
+#[inline]
+unsafe fn ask<T>(raw: Raw, method: impl FnOnce(&dyn StandIn) -> Result<T>) -> Option<T> {
+    // SAFETY: by the contract.
+    method(&*unsafe { stand_in(raw) }?).ok()
+}
+
+/// Hands a string over to PDO.
+fn into_string(value: Option<Value>) -> *mut sys::zend_string {
+    value.filter(|value| value.is_string()).map_or(0, |text| ManuallyDrop::new(text).address()) as *mut _
+}
+
+unsafe extern "C" fn close(raw: Raw) {
+    // SAFETY: this gives up the handle's reference.
+    let front = unsafe { Shared::<Front>::take_over(std::mem::take(&mut (*raw).driver_data).cast()) };
+    front.place.revoke();
+    front.stand_in.take();
+}
+
+unsafe extern "C" fn prepare(
+    raw: Raw,
+    _: *mut sys::zend_string,
+    stmt: *mut sys::pdo_stmt_t,
+    options: *mut sys::zval,
+) -> bool {
+    // SAFETY: here and below, PDO calls our table with the handle that has it, and with live arguments. The statement has
+    // its SQL, and the options are null or an array.
+    unsafe {
+        let (stmt, options) = (Stmt::unprepared(stmt), options.as_ref().map(|options| Value::borrow(options).clone()));
+        ask(raw, |stand_in| stand_in.prepare(stmt, options.unwrap_or_default())).is_some()
+            && Hooked::find(stmt).is_some()
+    }
+}
+
+unsafe extern "C" fn exec(raw: Raw, sql: *const sys::zend_string) -> sys::zend_long {
+    // SAFETY: as in `prepare`.
+    unsafe { ask(raw, |stand_in| stand_in.exec(&Value::share_string(sql))) }.flatten().unwrap_or(-1)
+}
+
+unsafe extern "C" fn quote(
+    raw: Raw,
+    text: *const sys::zend_string,
+    kind: sys::pdo_param_type,
+) -> *mut sys::zend_string {
+    // SAFETY: as in `prepare`.
+    into_string(unsafe { ask(raw, |stand_in| stand_in.quote(&Value::share_string(text), kind.into())) }.flatten())
+}
+
+unsafe extern "C" fn begin(raw: Raw) -> bool {
+    // SAFETY: as in `prepare`.
+    unsafe { ask(raw, StandIn::begin) == Some(true) }
+}
+
+unsafe extern "C" fn commit(raw: Raw) -> bool {
+    // SAFETY: as in `prepare`.
+    unsafe { ask(raw, StandIn::commit) == Some(true) }
+}
+
+unsafe extern "C" fn roll_back(raw: Raw) -> bool {
+    // SAFETY: as in `prepare`.
+    unsafe { ask(raw, StandIn::roll_back) == Some(true) }
+}
+
+unsafe extern "C" fn in_transaction(raw: Raw) -> bool {
+    // SAFETY: as in `prepare`.
+    unsafe { stand_in(raw) }.is_some_and(|stand_in| stand_in.in_transaction())
+}
+
+unsafe extern "C" fn set_attribute(raw: Raw, attribute: sys::zend_long, value: *mut sys::zval) -> bool {
+    // SAFETY: as in `prepare`.
+    unsafe { ask(raw, |stand_in| stand_in.set_attribute(attribute, &Value::borrow(value).clone())) == Some(true) }
+}
+
+unsafe extern "C" fn get_attribute(raw: Raw, attribute: sys::zend_long, result: *mut sys::zval) -> c_int {
+    // SAFETY: as in `prepare`. The result is a writable null.
+    unsafe {
+        let Some((status, value)) = ask(raw, |stand_in| stand_in.attribute(attribute)).flatten() else { return -1 };
+        value.write_to(result);
+        status
+    }
+}
+
+unsafe extern "C" fn last_insert_id(raw: Raw, name: *const sys::zend_string) -> *mut sys::zend_string {
+    // SAFETY: as in `prepare`.
+    unsafe {
+        let name = (!name.is_null()).then(|| Value::share_string(name));
+        into_string(ask(raw, |stand_in| stand_in.last_insert_id(name.as_ref())).flatten())
+    }
+}
+
+/// Appends the driver's number and message to the array of `errorInfo()`.
+unsafe extern "C" fn describe_error(raw: Raw, stmt: *mut sys::pdo_stmt_t, info: *mut sys::zval) {
+    // SAFETY: as in `prepare`. The array is new, and takes over the values.
+    unsafe {
+        let (code, failure) = match (!stmt.is_null()).then(|| Stmt::new(stmt)) {
+            Some(stmt) => (stmt.code(), Hooked::find(stmt).and_then(Hooked::known_failure)),
+            None => (Code((*raw).error_code), stand_in(raw).and_then(|stand_in| stand_in.failure())),
+        };
+        for detail in Failure::details(failure.as_ref(), code) {
+            sys::zend_hash_next_index_insert((*info).value.arr, ManuallyDrop::new(detail).as_ptr());
+        }
+    }
+}
+
+unsafe extern "C" fn trace(raw: Raw, buffer: *mut sys::zend_get_gc_buffer) {
+    // SAFETY: as in `prepare`. The buffer is the one that PDO is filling.
+    unsafe {
+        if let Some(stand_in) = stand_in(raw) {
+            stand_in.trace(&Tracer::new(buffer));
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! The calls on a handle that may wait or run PHP code.
+
+use std::{cell::Cell, ffi::c_int, ops::Deref, ptr};
+
+use super::{
+    dbh::Dbh,
+    driver::{Commands, Driver, Handle, Outcome, Parting, Pipe, Renewal, stock_attribute},
+    link::Link,
+};
+use crate::pdo::state::{Effects, Rules, Sequence};
+use crate::zend::{
+    Result, Value, sys,
+    wrap::{Recording, Wrapped},
+};
+
+impl Link {
+    /// `None` once the handle is gone. A persistent one outlives its last object, so it serves while that is being freed.
+    #[inline]
+    pub fn wire(&self) -> Option<Wire<'_>> {
+        let object = self.object();
+        if self.is_revoked() || object.is_none() && !self.dbh().outlives_request() {
+            return None;
+        }
+        self.wires.update(|wires| wires + 1);
+        Some(Wire { link: self, raw: Cell::new(self.dbh().raw()), object })
+    }
+}
+
+/// Keeps a handle alive, so that a call on it may wait or run PHP code. It offers the driver's `Commands`.
+pub struct Wire<'a> {
+    pub(super) link: &'a Link,
+    raw: Cell<*mut sys::pdo_dbh_t>,
+    pub(super) object: Option<Value>,
+}
+
+impl Drop for Wire<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.link.wires.update(|wires| wires - 1);
+    }
+}
+
+impl Deref for Wire<'_> {
+    type Target = dyn Commands;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        self.driver()
+    }
+}
+
+/// A call of a driver's method that every connection of a pool must get.
+pub struct Callback {
+    recording: Recording,
+    rules: &'static Rules,
+}
+
+impl Callback {
+    pub fn arguments(&self) -> &Value {
+        &self.recording.args
+    }
+}
+
+impl Wire<'_> {
+    #[inline]
+    pub(super) fn driver(&self) -> &(dyn Driver + 'static) {
+        // SAFETY: the wire keeps the handle alive, and the constructor refuses to replace it meanwhile.
+        unsafe { &*self.link.driver }
+    }
+
+    #[inline]
+    pub fn dbh(&self) -> Dbh<'_> {
+        // SAFETY: as in `driver`.
+        unsafe { Dbh::at(&self.raw) }
+    }
+
+    pub(super) fn methods(&self) -> &sys::pdo_dbh_methods {
+        // SAFETY: a connected handle has its driver's table.
+        unsafe { &*(*self.raw.get()).methods }
+    }
+
+    #[inline]
+    pub fn pipe(&self) -> Option<Pipe<'_>> {
+        // SAFETY: the link's driver has connected the handle, which the wire keeps alive.
+        unsafe { Pipe::of(self.raw.get(), self.link.rules()) }
+    }
+
+    /// Gets what stopping a query will need, while the connection is open.
+    #[inline]
+    pub fn prepare_for_cancelling(&self) {
+        if self.link.rules().cancels_by_socket && !self.link.cancel_key.is_some() {
+            self.link.cancel_key.replace(self.driver().cancel_key());
+        }
+    }
+
+    pub fn reset(&self, history: Effects, plans: &[Handle]) -> Outcome<Renewal> {
+        let outcome = self.driver().reset(&self.link.notes, history, plans);
+        if outcome == Ok(Renewal::NewSession) {
+            self.link.forget_session();
+        }
+        outcome
+    }
+
+    pub fn prepare_for_pool(&self, caches: bool, is_kept: bool) {
+        self.driver().prepare_for_pool(&self.link.notes, caches, is_kept);
+    }
+
+    pub fn send_parting(&self, parting: &Parting) -> Option<Renewal> {
+        self.driver().send_parting(&self.link.notes, parting)
+    }
+
+    pub fn read_parting(&self) -> Outcome<bool> {
+        self.driver().read_parting(&self.link.notes)
+    }
+
+    pub fn server_id(&self, then_clear: bool) -> Outcome<Option<i128>> {
+        self.driver().server_id(&self.link.notes, then_clear)
+    }
+
+    pub fn clear_server_id(&self) -> Outcome {
+        self.driver().clear_server_id(&self.link.notes)
+    }
+
+    pub fn screen_ids(&self, may_have_drawn: bool, sequences: &[Sequence]) -> Outcome<bool> {
+        self.driver().screen_ids(&self.link.notes, may_have_drawn, sequences)
+    }
+
+    /// Leaves in the list what must wait for a better moment.
+    pub fn close_plans(&self, handles: &mut Vec<Handle>) {
+        self.driver().close(handles);
+    }
+
+    /// The number of rows changed, unless the driver has failed.
+    pub fn exec(&self, sql: &Value) -> Option<i64> {
+        sql.as_bytes()?;
+        // SAFETY: here and below, these are the arguments that PDO passes.
+        Some(unsafe { self.methods().doer?(self.raw.get(), sql.address() as *const _) }).filter(|count| *count != -1)
+    }
+
+    pub fn quote(&self, text: &Value, kind: i64) -> Option<Value> {
+        text.as_bytes()?;
+        // SAFETY: as in `exec`. The driver returns null or a string of ours.
+        unsafe {
+            Some(Value::own_string(
+                self.methods().quoter?(self.raw.get(), text.address() as *const _, kind as _).as_mut()?,
+            ))
+        }
+    }
+
+    pub fn last_insert_id(&self, name: Option<&Value>) -> Option<Value> {
+        let name = name.filter(|name| name.is_string()).map_or(0, Value::address);
+        // SAFETY: as in `quote`.
+        unsafe { Some(Value::own_string(self.methods().last_id?(self.raw.get(), name as *const _).as_mut()?)) }
+    }
+
+    fn transact(&self, method: fn(&sys::pdo_dbh_methods) -> sys::pdo_dbh_txn_func) -> bool {
+        // SAFETY: as in `exec`.
+        method(self.methods()).is_some_and(|method| unsafe { method(self.raw.get()) })
+    }
+
+    /// This and the next two are the stock driver's, and leave their error in the handle.
+    pub fn stock_begin(&self) -> bool {
+        self.transact(|methods| methods.begin)
+    }
+
+    pub fn stock_commit(&self) -> bool {
+        self.transact(|methods| methods.commit)
+    }
+
+    pub fn stock_roll_back(&self) -> bool {
+        self.transact(|methods| methods.rollback)
+    }
+
+    /// The driver's status and answer. The status is 0 for an attribute that it does not know, and -1 for an error.
+    pub fn attribute(&self, attribute: i64) -> (c_int, Value) {
+        // SAFETY: the handle is connected.
+        unsafe { stock_attribute(self.raw.get(), attribute) }
+    }
+
+    pub fn set_attribute(&self, attribute: i64, value: &Value) -> bool {
+        // SAFETY: as in `exec`. The driver only reads the value.
+        self.methods().set_attribute.is_some_and(|set| unsafe { set(self.raw.get(), attribute, value.as_ptr()) })
+    }
+
+    /// This connection's object, if the call is of a method of a PDO that has the same driver.
+    fn peer_of(&self, call: &Wrapped) -> Option<&Value> {
+        let this = call.args.this();
+        self.object.as_ref().filter(|_| Dbh::of(&this).and_then(Dbh::driver_name) == self.dbh().driver_name())
+    }
+
+    /// Makes the call on this connection's own PDO object.
+    pub fn proceed(&self, call: &Wrapped) {
+        if let Some(object) = self.peer_of(call) {
+            // SAFETY: the object is a PDO of the driver whose method this is.
+            unsafe { call.proceed_on(object) };
+        }
+    }
+
+    pub fn record(&self, call: &Wrapped) -> Option<Callback> {
+        self.peer_of(call).map(|_| Callback { recording: call.record(), rules: self.link.rules() })
+    }
+
+    pub fn replay(&self, callback: &Callback) -> Result<()> {
+        match self.object.as_ref().filter(|_| ptr::eq(callback.rules, self.link.rules())) {
+            // SAFETY: it was recorded on a PDO of this driver.
+            Some(object) => unsafe { callback.recording.replay(object) }.map(drop),
+            None => Ok(()),
+        }
+    }
+}

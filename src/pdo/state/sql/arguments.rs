@@ -1,0 +1,59 @@
+//! Two things that PostgreSQL's driver needs to know of a statement's text, besides its effects.
+
+use super::lexer::{Dialect, Lexer, Token};
+
+/// How a call of `currval()` names its sequence.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Sequence<'a> {
+    Named(&'a [u8]),
+    /// By a table and a column.
+    Owned(&'a [u8], &'a [u8]),
+    Computed,
+}
+
+fn tokens(sql: &[u8], backslashes: bool) -> Vec<Token<'_>> {
+    Lexer { rest: sql, dialect: Dialect::Pgsql, backslashes }.collect()
+}
+
+fn is(token: &Token, word: &str) -> bool {
+    matches!(token, Token::Word(text) | Token::Name(text) if text.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+pub fn sequences_read(sql: &[u8], backslashes: bool) -> Vec<Sequence<'_>> {
+    use Token::{Symbol, Text};
+    let tokens = tokens(sql, backslashes);
+    let calls = (0..tokens.len()).filter(|place| is(&tokens[*place], "currval"));
+    let argument = |place: usize| match &tokens[place + 1..] {
+        [Symbol(b'('), Text(name), Symbol(b')'), ..] => Sequence::Named(name),
+        [Symbol(b'('), Text(name), Symbol(b':'), Symbol(b':'), _, Symbol(b')'), ..] => Sequence::Named(name),
+        [
+            Symbol(b'('),
+            function,
+            Symbol(b'('),
+            Text(table),
+            Symbol(b','),
+            Text(column),
+            Symbol(b')'),
+            Symbol(b')'),
+            ..,
+        ] if is(function, "pg_get_serial_sequence") => Sequence::Owned(table, column),
+        _ => Sequence::Computed,
+    };
+    calls.map(argument).collect()
+}
+
+/// For each of the parameters `$1` to `$count`, whether the text casts it wherever it stands.
+pub fn cast_parameters(sql: &[u8], backslashes: bool, count: usize) -> Vec<bool> {
+    use Token::{Symbol, Text};
+    let (tokens, mut are_cast) = (tokens(sql, backslashes), vec![None; count]);
+    for place in 0..tokens.len() {
+        let [Symbol(b'$'), Text(number), rest @ ..] = &tokens[place..] else { continue };
+        let is_cast =
+            matches!(rest, [Symbol(b':'), Symbol(b':'), ..]) || rest.first().is_some_and(|next| is(next, "as"));
+        let index = str::from_utf8(number).ok().and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
+        if let Some(known) = index.and_then(|index| are_cast.get_mut(index)) {
+            *known = Some(is_cast && *known != Some(false));
+        }
+    }
+    are_cast.into_iter().map(|is_cast| is_cast == Some(true)).collect()
+}

@@ -1,0 +1,86 @@
+//! The ways in which a statement may affect its session, or depend on it.
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+    pub struct Effects: u64 {
+        const RUNS = 1;
+        const SELECTS = 1 << 1;
+        const CHANGES_ROWS = 1 << 2;
+        /// May change the id that the server remembers for the session.
+        const MAKES_ID = 1 << 3;
+        const CHANGES_SCHEMA = 1 << 4;
+        /// Leaves state in the session.
+        const SESSION = 1 << 5;
+        /// Leaves state that the ordinary reset keeps: a SQLite pragma or attachment, MySQL's database or role.
+        const LASTING = 1 << 6;
+        const DROPS_PLANS = 1 << 7;
+        /// Sets a savepoint without having begun a transaction itself.
+        const SAVEPOINT = 1 << 8;
+        /// Does nothing but roll the transaction back.
+        const ROLLS_BACK = 1 << 9;
+        const READS_ID = 1 << 10;
+        const READS_WARNINGS = 1 << 11;
+        const BEGINS = 1 << 12;
+        /// The session state is no mere guess, so the task counts on it.
+        const INTENDED = 1 << 13;
+        /// Changes a setting until the transaction ends.
+        const SETS_LOCALLY = 1 << 14;
+        /// Has a literal that PostgreSQL may turn into a time when it parses it, by the session's settings.
+        const DATED = 1 << 15;
+        /// The same by the clock, as with 'now'.
+        const MOMENTARY = 1 << 16;
+        /// Changes what PostgreSQL makes of a statement's text, as a search path or a temporary table does.
+        const SKEWS_PLANS = 1 << 17;
+        /// Leaves state that the server's reset never undoes, such as a random seed or a resource group.
+        const PERMANENT = 1 << 18;
+        /// Leaves state that the next transaction uses up.
+        const AWAITS_TRANSACTION = 1 << 19;
+        /// The server may close the connection just after its answer.
+        const HANGS_UP = 1 << 20;
+        /// The script has said that there may be state which no text shows.
+        const HIDDEN = 1 << 21;
+        /// Changes a setting of the session, as set-up SQL does.
+        const CONFIGURES = 1 << 22;
+        /// Waits for the server without having sent anything.
+        const ONLY_LISTENS = 1 << 23;
+        /// The server has said that the session has changed.
+        const REPORTED = 1 << 24;
+        /// Does more than read, though it may begin as a query does: it locks, notifies or makes a table.
+        const ACTS = 1 << 25;
+        /// Exchanges its rows in a protocol of its own.
+        const COPIES = 1 << 26;
+
+        // It reads what an earlier statement left behind, one with the effect named.
+        const AFTER_RUNS = Self::RUNS.bits() << 32;
+        const AFTER_SELECTS = Self::SELECTS.bits() << 32;
+        const AFTER_CHANGES_ROWS = Self::CHANGES_ROWS.bits() << 32;
+        const AFTER_SESSION = Self::SESSION.bits() << 32;
+        /// It reads a total over the connection's whole life. No statement has the matching effect.
+        const AFTER_ALL = 1 << 63;
+    }
+}
+
+impl Effects {
+    pub const UNKNOWN: Self =
+        Self::RUNS.union(Self::SELECTS).union(Self::MAKES_ID).union(Self::SESSION).union(Self::SKEWS_PLANS);
+
+    pub const STATE: Self = Self::SESSION.union(Self::INTENDED);
+    pub const SETTING: Self = Self::STATE.union(Self::CONFIGURES);
+
+    /// Whether it is known only to read, and to depend on nothing that its task has done on the connection.
+    #[inline]
+    pub fn is_plain_read(self) -> bool {
+        self - Self::DATED - Self::MOMENTARY == Self::RUNS | Self::SELECTS
+    }
+
+    /// Whether it is known to get one ordinary reply, as everything in a pipeline must.
+    #[inline]
+    pub fn suits_pipeline(self) -> bool {
+        self.contains(Self::RUNS) && !self.intersects(Self::SESSION | Self::COPIES)
+    }
+
+    /// What earlier statements of the same task must have done on the same connection.
+    pub fn needs(self) -> Self {
+        Self::from_bits_retain(self.bits() >> 32)
+    }
+}

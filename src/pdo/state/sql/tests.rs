@@ -1,0 +1,254 @@
+use super::{
+    Dialect::{self, Mysql, Pgsql, Sqlite},
+    Effects, Sequence, cast_parameters, classify, sequences_read,
+};
+
+fn effects(dialect: Dialect, sql: &str) -> Effects {
+    classify(sql.as_bytes(), dialect, dialect == Mysql)
+}
+
+/// The same statement as people write it.
+fn spellings(sql: &str) -> [String; 5] {
+    [
+        sql.into(),
+        sql.to_uppercase(),
+        format!(" /* set x; */\n\t-- set y;\n{sql} ;\r\n"),
+        sql.replace(' ', "/**/"),
+        sql.replace(' ', " \n "),
+    ]
+}
+
+fn expect(dialect: Dialect, effect: Effects, is_present: bool, statements: &[&str]) {
+    for sql in statements.iter().flat_map(|sql| spellings(sql)) {
+        assert_eq!(effects(dialect, &sql).contains(effect), is_present, "{effect:?} of {sql:?} in {dialect:?}");
+    }
+}
+
+#[test]
+fn only_plain_reads_may_share_a_connection() {
+    let reads =
+        ["select count(*) from t where a > now()", "with a as (select 'for update') table a", "values ('2020-01-01')"];
+    let others = [
+        "select * from t for update",
+        "select * from t for no key update",
+        "select * from t for share",
+        "select * from t for key share",
+        "select 1 into t",
+        "select own_function(1)",
+        "select nextval('s')",
+        "select lastval()",
+        "select pg_notify('a', 'b')",
+        "select pg_advisory_xact_lock(1)",
+        "select set_config('a', 'b', true)",
+        "with a as (delete from t) select 1",
+        "explain analyze create table t as select 1",
+        "select 1; begin",
+        "fetch c",
+        "",
+    ];
+    for (statements, is_read) in [(&reads[..], true), (&others, false)] {
+        for sql in statements.iter().flat_map(|sql| spellings(sql)) {
+            assert_eq!(effects(Pgsql, &sql).is_plain_read(), is_read, "{sql:?}");
+        }
+    }
+}
+
+#[test]
+fn ordinary_statements_make_no_session_state() {
+    let common = [
+        "select 1",
+        "(select 1) union (select 2)",
+        "update t set a = ';set'",
+        "insert into t (temp) values (1)",
+        "begin",
+        "commit",
+        "create table t (a int)",
+        "select 'it''s;set'",
+    ];
+    [Pgsql, Mysql, Sqlite].into_iter().for_each(|dialect| expect(dialect, Effects::SESSION, false, &common));
+    expect(
+        Pgsql,
+        Effects::SESSION,
+        false,
+        &[
+            "set local a = 1",
+            "set local app.tenant = 1",
+            "select set_config('a', lower($1), true)",
+            "select $a$;set$$;$a$",
+            "select e'\\';set'",
+            "select 1 /*/*;set*/;set*/",
+            "select a @> b, $1",
+            "select pg_advisory_xact_lock(1)",
+        ],
+    );
+    expect(
+        Mysql,
+        Effects::SESSION,
+        false,
+        &["select '\\';set'", "select `;set`", "select @@session.autocommit", "select 'a@b'", "select 1 #;set"],
+    );
+    expect(
+        Sqlite,
+        Effects::SESSION,
+        false,
+        &["select [;set]", "pragma table_info(t)", "pragma main.index_list(t)", "pragma user_version"],
+    );
+}
+
+#[test]
+fn session_state_is_found_wherever_it_hides() {
+    let common = [
+        "set a = 1",
+        "select 1;set a = 1",
+        "create temporary table t (a int)",
+        "frobnicate",
+        "select 'unclosed",
+        "select 1\0",
+    ];
+    [Pgsql, Mysql, Sqlite].into_iter().for_each(|dialect| expect(dialect, Effects::SESSION, true, &common));
+    expect(
+        Pgsql,
+        Effects::SESSION,
+        true,
+        &[
+            "select '\\';set a=1",
+            "select pg_catalog.\"set_config\" (1)",
+            "select 1 into temp t",
+            "create table pg_temp.t ()",
+            "listen a",
+            "set local.tenant = 1",
+            "select set_config('a', coalesce($1, true), false)",
+            "select set_config('a', '', not true)",
+            "select set_config('a', set_config('b', '', false), true)",
+            "do $$x$$",
+            "select a$b$;set a=1;$b$",
+            "select u&\"x\"()",
+            "update pg_settings set a=1",
+            "select 1--\rfrom t;set a=1",
+        ],
+    );
+    expect(
+        Mysql,
+        Effects::SESSION,
+        true,
+        &[
+            "select @a := 1",
+            "select 1 into @`a`",
+            "/*!50000 set a=1 */",
+            "select 1--1;set a=1",
+            "use a",
+            "select @@version into @a",
+            "drop database a",
+            "lock tables t read",
+            "call p()",
+            "select get_lock (1)",
+            "begin not atomic end",
+            "select 'é\\''",
+        ],
+    );
+    expect(
+        Sqlite,
+        Effects::SESSION | Effects::LASTING,
+        true,
+        &["pragma foreign_keys = on", "pragma main.cache_size(1)", "attach 'a' as b", "select '\\';pragma a=1"],
+    );
+    assert!(classify(br"select '\';set a=1", Mysql, false).contains(Effects::SESSION));
+}
+
+#[test]
+fn only_state_that_the_text_shows_is_counted_on() {
+    expect(Mysql, Effects::INTENDED, true, &["set a = 1", "use a", "select get_lock(1)", "/*!50000 set a=1 */"]);
+    expect(Mysql, Effects::INTENDED, false, &["call p()", "select 'é\\''", "selcet 1"]);
+}
+
+#[test]
+fn literals_that_a_plan_would_freeze_are_found() {
+    expect(Pgsql, Effects::MOMENTARY, true, &["select 'now'::date", "select date 'today'", "select '[yesterday,)'"]);
+    expect(Pgsql, Effects::MOMENTARY, false, &["select now()", "select 'unknown'"]);
+    expect(Pgsql, Effects::DATED, true, &["select timestamptz '2024-01-01'"]);
+    expect(Pgsql, Effects::DATED, false, &["select 'name' limit 10"]);
+}
+
+#[test]
+fn only_statements_that_may_draw_an_id_cost_a_round_trip() {
+    expect(
+        Pgsql,
+        Effects::MAKES_ID,
+        false,
+        &["select count(*), coalesce(a, 1) from t where b in (1) for update", "with a as (select 1) select 2"],
+    );
+    expect(
+        Pgsql,
+        Effects::MAKES_ID,
+        true,
+        &[
+            "select nextval('s')",
+            "select own_function()",
+            "with a as (insert into t default values) select 1",
+            "update t set a = 1",
+        ],
+    );
+}
+
+#[test]
+fn leftovers_are_needed_unless_the_same_string_makes_them() {
+    expect(Mysql, Effects::READS_ID, true, &["select last_insert_id ()", "select @@session.identity"]);
+    expect(Mysql, Effects::AFTER_SELECTS, true, &["select found_rows()", "do 1; select found_rows()"]);
+    expect(Mysql, Effects::AFTER_SELECTS, false, &["select 1; select found_rows()"]);
+    expect(Pgsql, Effects::SAVEPOINT, false, &["begin; savepoint a", "release savepoint a", "rollback to savepoint a"]);
+    expect(Pgsql, Effects::ROLLS_BACK, true, &["rollback", "rollback work"]);
+    expect(Pgsql, Effects::ROLLS_BACK, false, &["rollback to a", "rollback; delete from t", "rollback and chain"]);
+}
+
+#[test]
+fn state_that_ends_with_the_transaction_is_no_session_state() {
+    let passing = [
+        "create temp table t (a int) on commit drop",
+        "declare c cursor without hold for select 1",
+        "fetch all from c",
+    ];
+    expect(Pgsql, Effects::SESSION, false, &passing);
+    let staying = ["create temp table t (a int) on commit delete rows", "declare c cursor with hold for select 1"];
+    expect(Pgsql, Effects::SESSION, true, &staying);
+    expect(Mysql, Effects::SESSION, false, &["set transaction read only", "set transaction read only; begin"]);
+    expect(Mysql, Effects::SESSION, true, &["set session transaction read only", "commit; set transaction read only"]);
+}
+
+#[test]
+fn only_settings_that_the_parser_reads_keep_plans_out_of_the_cache() {
+    let skewing = [
+        "set local search_path = a",
+        "set role a",
+        "select set_config('role', $1, true)",
+        "select set_config($1, $2, true)",
+    ];
+    expect(Pgsql, Effects::SKEWS_PLANS, true, &skewing);
+    expect(
+        Pgsql,
+        Effects::SKEWS_PLANS,
+        false,
+        &["set local lock_timeout = 1", "select set_config('app.tenant', $1, true)"],
+    );
+}
+
+#[test]
+fn casts_and_sequences_are_found() {
+    assert_eq!(
+        cast_parameters(b"select $1::int, cast($2 AS date), $3, $4::int, $4, '$3::int'", false, 4),
+        [true, true, false, false]
+    );
+    let sql = b"select CurrVal ('a'), currval(pg_get_serial_sequence('t', 'c')), currval('a' || b), 'currval(x)'";
+    assert_eq!(sequences_read(sql, false), [Sequence::Named(b"a"), Sequence::Owned(b"t", b"c"), Sequence::Computed]);
+}
+
+/// Any of these would take hours if a step were quadratic.
+#[test]
+fn time_is_linear_in_the_length() {
+    let long_tag = format!("${}$", "a".repeat(500_000));
+    let texts = ["$a", "$", "/*", "'", ";", "(", "@", "--\n", "e'' --\n", "/*! "].map(|unit| unit.repeat(500_000));
+    for sql in texts.into_iter().chain([format!("{long_tag}{}", "$aaaa".repeat(200_000)), "$1".repeat(500_000)]) {
+        [Pgsql, Mysql, Sqlite]
+            .into_iter()
+            .for_each(|dialect| assert!(effects(dialect, &format!("set a; {sql}")).contains(Effects::SESSION)));
+    }
+}

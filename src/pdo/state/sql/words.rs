@@ -1,0 +1,197 @@
+//! What each keyword and function means for a session. All words are in lower case.
+
+use super::{
+    effects::Effects,
+    lexer::Dialect::{self, Mysql, Pgsql, Sqlite},
+};
+
+const NONE: Effects = Effects::empty();
+const INSERTS: Effects = Effects::CHANGES_ROWS.union(Effects::MAKES_ID);
+
+fn is_one_of(list: &str, word: &[u8]) -> bool {
+    list.as_bytes().split(|byte| *byte == b' ').any(|listed| listed == word)
+}
+
+/// Text that we cannot read may hide a `USE` or a `SET ROLE`.
+pub fn doubt(dialect: Dialect) -> Effects {
+    if dialect == Mysql { Effects::LASTING } else { NONE }
+}
+
+/// From a statement's first words, and whether a `(` or `=` follows them.
+pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argument: bool) -> Effects {
+    // In PostgreSQL any write can fire a trigger or a default that draws from a sequence.
+    let hidden_id = if dialect == Pgsql { Effects::MAKES_ID } else { NONE };
+    match (verb, dialect) {
+        (b"show", Mysql) if matches!(second, b"warnings" | b"errors" | b"count") => {
+            Effects::READS_WARNINGS | Effects::AFTER_RUNS
+        }
+        (b"explain", Pgsql) => Effects::SELECTS | Effects::ACTS,
+        (b"copy", Pgsql) => INSERTS | Effects::COPIES,
+        (b"select" | b"values" | b"table" | b"with" | b"show" | b"explain" | b"describe" | b"desc", _) => {
+            Effects::SELECTS
+        }
+        (b"insert" | b"replace" | b"merge" | b"copy", _) | (b"load", Mysql) => INSERTS,
+        (b"update" | b"delete" | b"truncate", _) => Effects::CHANGES_ROWS | hidden_id,
+        (b"begin", Mysql) if second != b"" && second != b"work" => Effects::UNKNOWN | doubt(dialect),
+        (b"start", _) if second != b"transaction" => Effects::UNKNOWN,
+        (b"rollback" | b"abort", _) if matches!((second, third), (b"" | b"work" | b"transaction", b"")) => {
+            Effects::ROLLS_BACK
+        }
+        (b"begin" | b"start", _) => Effects::BEGINS,
+        (b"commit" | b"end" | b"rollback" | b"abort" | b"release", _) => NONE,
+        (b"savepoint", _) => Effects::SAVEPOINT,
+        (b"drop", Mysql) if matches!(second, b"database" | b"schema") => {
+            Effects::CHANGES_SCHEMA | Effects::UNKNOWN | Effects::LASTING
+        }
+        (b"create" | b"alter" | b"drop" | b"rename", _) => Effects::CHANGES_SCHEMA | Effects::MAKES_ID,
+        (b"grant" | b"revoke" | b"comment" | b"analyze" | b"vacuum" | b"reindex" | b"refresh" | b"optimize", _) => NONE,
+        (b"notify" | b"lock" | b"close", Pgsql) | (b"do", Mysql) => NONE,
+        (b"kill", Mysql) => Effects::HANGS_UP,
+        // The columns are those of whichever cursor has that name at the time.
+        (b"declare" | b"fetch" | b"move", Pgsql) => Effects::SELECTS | Effects::MOMENTARY | hidden_id,
+        (b"load", Pgsql) => Effects::SETTING | Effects::SKEWS_PLANS | Effects::PERMANENT,
+        (b"set", Pgsql) if second == b"local" => Effects::SETS_LOCALLY,
+        (b"set", Pgsql) if matches!(second, b"transaction" | b"constraints") => NONE,
+        (b"discard" | b"deallocate", Pgsql) => Effects::STATE | Effects::DROPS_PLANS | Effects::SKEWS_PLANS,
+        (b"set", Mysql) if second == b"transaction" => Effects::AWAITS_TRANSACTION,
+        (b"set", Mysql) if (second, third) == (b"resource", b"group") => Effects::SETTING | Effects::PERMANENT,
+        // Any statement may follow.
+        (b"set", Mysql) if second == b"statement" => Effects::UNKNOWN | Effects::STATE | Effects::LASTING,
+        (b"set", _) => Effects::SETTING,
+        (b"lock" | b"unlock", _) | (b"listen" | b"unlisten" | b"reset", Pgsql) => Effects::STATE,
+        (b"get", Mysql) => Effects::STATE | Effects::READS_WARNINGS | Effects::AFTER_RUNS,
+        (b"pragma", Sqlite)
+            if !has_argument || is_one_of(INQUIRING_PRAGMAS, if third.is_empty() { second } else { third }) =>
+        {
+            Effects::SELECTS
+        }
+        (b"pragma" | b"attach" | b"detach", Sqlite) | (b"use", Mysql) => {
+            Effects::UNKNOWN | Effects::SETTING | Effects::LASTING
+        }
+        _ => Effects::UNKNOWN | doubt(dialect),
+    }
+}
+
+const INQUIRING_PRAGMAS: &str = "table_info table_xinfo table_list index_list index_info index_xinfo foreign_key_list \
+    foreign_key_check integrity_check quick_check wal_checkpoint";
+
+/// A word after the first, with the statement's verb and the word before it.
+pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Effects {
+    match (word, dialect) {
+        (b"hold", Pgsql) if verb == b"declare" && before == b"with" => Effects::STATE,
+        (b"role", Mysql) if verb == b"set" => Effects::LASTING,
+        (b"release", Mysql) if matches!(verb, b"commit" | b"rollback") && before != b"no" => Effects::HANGS_UP,
+        (b"insert" | b"update" | b"delete" | b"merge" | b"replace", _) if matches!(verb, b"with" | b"explain") => {
+            INSERTS
+        }
+        (b"update" | b"share" | b"no" | b"key", Pgsql) if before == b"for" => Effects::ACTS,
+        (b"into", Pgsql) => Effects::ACTS,
+        (b"execute", Pgsql) if verb == b"explain" => Effects::UNKNOWN,
+        (b"pg_settings", Pgsql) if verb != b"select" => Effects::STATE | Effects::SKEWS_PLANS,
+        (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::STATE | Effects::SKEWS_PLANS,
+        // SQLite applies some pragmas while it compiles them.
+        (b"pragma", Sqlite) if verb == b"explain" => Effects::UNKNOWN | Effects::LASTING,
+        (b"sql_calc_found_rows" | b"nextval", Mysql) => Effects::STATE,
+        (b"value", Mysql) if before == b"next" => Effects::STATE,
+        (b"value", Mysql) if before == b"previous" => Effects::AFTER_SESSION,
+        _ => NONE,
+    }
+}
+
+pub fn makes_temporary(before: &[u8], word: &[u8]) -> bool {
+    matches!(word, b"temp" | b"temporary") && matches!(before, b"create" | b"into" | b"local" | b"global" | b"replace")
+}
+
+const PARSER_SETTINGS: &str = "search_path schema role authorization session_authorization transform_null_equals array_nulls \
+    datestyle intervalstyle standard_conforming_strings backslash_quote client_encoding names xml xmloption lc_monetary \
+    timezone_abbreviations all";
+
+/// A word or a string among those by which PostgreSQL is told of a setting and its value.
+pub fn setting(word: &[u8], text: &[u8]) -> Effects {
+    match word {
+        b"seed" => Effects::STATE | Effects::PERMANENT,
+        // With this on the search path, any new table is temporary.
+        _ if text.windows(7).any(|part| part.eq_ignore_ascii_case(b"pg_temp")) => Effects::STATE | Effects::SKEWS_PLANS,
+        _ if is_one_of(PARSER_SETTINGS, word) => Effects::SKEWS_PLANS,
+        _ => NONE,
+    }
+}
+
+/// PostgreSQL calls a function of one argument also as if it were a field: `(1).pg_advisory_lock`.
+pub fn field(name: &[u8]) -> Effects {
+    match name {
+        b"set_config" => NONE,
+        b"nextval" | b"setval" => Effects::MAKES_ID,
+        _ => function(Pgsql, name) - Effects::MAKES_ID,
+    }
+}
+
+/// The text of a string or a number.
+pub fn literal(dialect: Dialect, text: &[u8]) -> Effects {
+    let is_clock = |word: &[u8]| {
+        ["now", "today", "tomorrow", "yesterday"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
+    };
+    match dialect {
+        Pgsql if text.split(|byte| !byte.is_ascii_alphabetic()).any(is_clock) => Effects::MOMENTARY,
+        Pgsql if text.len() >= 4 && text.iter().any(u8::is_ascii_digit) => Effects::DATED,
+        _ => NONE,
+    }
+}
+
+/// A MySQL variable, after one `@` or two.
+pub fn variable(signs: usize, name: &[u8]) -> Effects {
+    match name {
+        _ if signs == 1 => Effects::STATE,
+        b"identity" | b"last_insert_id" => Effects::READS_ID,
+        b"warning_count" | b"error_count" => Effects::READS_WARNINGS | Effects::AFTER_RUNS,
+        _ => NONE,
+    }
+}
+
+/// A word before an opening parenthesis.
+pub fn function(dialect: Dialect, name: &[u8]) -> Effects {
+    match (name, dialect) {
+        (b"lastval" | b"currval", Pgsql) => Effects::READS_ID,
+        // With an argument it also sets the id.
+        (b"last_insert_id", Mysql) => Effects::READS_ID | Effects::MAKES_ID,
+        (b"found_rows", Mysql) => Effects::AFTER_SELECTS,
+        (b"row_count", Mysql) => Effects::AFTER_RUNS,
+        (b"lastval", Mysql) => Effects::AFTER_SESSION,
+        (b"changes", Sqlite) => Effects::AFTER_CHANGES_ROWS,
+        (b"total_changes", Sqlite) => Effects::AFTER_ALL,
+        (b"get_lock" | b"setval", Mysql) => Effects::STATE,
+        (b"load_extension", Sqlite) => Effects::STATE | Effects::LASTING,
+        (b"set_config" | b"set_limit", Pgsql) => Effects::STATE,
+        (b"setseed" | b"dblink_connect" | b"dblink_connect_u", Pgsql) => Effects::STATE | Effects::PERMANENT,
+        (
+            b"pg_advisory_lock" | b"pg_advisory_lock_shared" | b"pg_try_advisory_lock" | b"pg_try_advisory_lock_shared",
+            Pgsql,
+        ) => Effects::STATE,
+        (b"pg_notify" | b"pg_advisory_xact_lock" | b"pg_try_advisory_xact_lock" | b"txid_current", Pgsql) => {
+            Effects::ACTS
+        }
+        (_, Pgsql) if HARMLESS.binary_search(&name).is_err() => Effects::MAKES_ID,
+        _ => NONE,
+    }
+}
+
+/// Keywords, types and functions of PostgreSQL that draw from no sequence. Any other name costs one round trip when the
+/// connection changes hands, and nothing more.
+static HARMLESS: once_cell::sync::Lazy<Vec<&[u8]>> = once_cell::sync::Lazy::new(|| {
+    let mut names: Vec<_> = "select from where and or not in exists any all some as on using join lateral values over filter \
+        by group having union except intersect when then else case between like ilike distinct array row with materialized \
+        limit offset explain cast extract varchar char character varying numeric decimal timestamp time interval bit \
+        count sum avg min max coalesce nullif greatest least abs round floor ceil trunc mod power sqrt random length lower \
+        upper trim ltrim rtrim btrim substring substr position strpos left right replace concat concat_ws format repeat lpad \
+        rpad split_part md5 encode decode regexp_replace regexp_match to_char to_date to_timestamp to_number date date_trunc \
+        date_part now age clock_timestamp generate_series unnest array_agg array_length array_to_string string_agg bool_and \
+        bool_or row_number rank dense_rank lag lead first_value last_value json_agg jsonb_agg json_build_object \
+        jsonb_build_object json_build_array jsonb_build_array to_json to_jsonb row_to_json jsonb_array_elements jsonb_each \
+        to_tsvector to_tsquery plainto_tsquery ts_rank gen_random_uuid version current_setting current_database \
+        current_schema pg_sleep pg_backend_pid pg_typeof pg_is_in_recovery to_regclass"
+        .split(' ')
+        .map(str::as_bytes)
+        .collect();
+    names.sort_unstable();
+    names
+});

@@ -1,0 +1,151 @@
+//! How long a task keeps its connection of a pooled PDO, and what it may do once that is lost.
+
+use super::{
+    record::{Record, Ties},
+    sql::Effects,
+};
+use crate::pool::{MILLISECOND, Nanos};
+
+/// How long a task that is not pinned may keep others waiting.
+const LONGEST_STAY: Nanos = 100 * MILLISECOND;
+/// How many statements in a row it may run if others were waiting already when it got the connection.
+const STATEMENTS_IN_A_STAY: u32 = 2;
+/// A stay lasts this many times as long as passing the connection on takes, which bounds the throughput lost.
+const STAY_PER_HANDOVER: Nanos = 12;
+
+/// What went with a task's connection. Its calls throw until it says that it knows.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Loss {
+    Transaction,
+    SessionState,
+}
+
+/// Who else could use the connection.
+#[derive(Clone, Copy, Debug)]
+pub struct Demand {
+    /// The task is parked, or another task is running, so no call of its own can follow at once.
+    pub is_away: bool,
+    pub has_waiters: bool,
+}
+
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Tenure {
+    /// How many of PDO's methods the task is inside. Its connection stays while it is in any.
+    depth: u32,
+    /// Whether the call that it is in has used the connection yet.
+    has_used: bool,
+    /// The tick at which its transaction began.
+    transaction: Option<u64>,
+    /// Its SQL has shown that it counts on session state.
+    has_state: bool,
+    has_ended: bool,
+    leased_at: Nanos,
+    /// How many statements it has run on its present connection.
+    statements: u32,
+}
+
+impl Tenure {
+    #[inline]
+    pub fn enter(&mut self) {
+        self.has_used &= self.depth > 0;
+        self.depth += 1;
+    }
+
+    /// Says whether the call has used a connection.
+    #[inline]
+    pub fn leave(&mut self) -> bool {
+        self.depth = self.depth.saturating_sub(1);
+        self.has_used
+    }
+
+    #[inline]
+    pub fn is_in_call(&self) -> bool {
+        self.depth > 0
+    }
+
+    /// Whether its statement could run among other tasks': it is in one call only, and has nothing at stake.
+    #[inline]
+    pub fn may_share(&self) -> bool {
+        self.depth == 1 && self.stake().is_none()
+    }
+
+    /// Says whether this is the call's first use, the only one before which the connection may change.
+    #[inline]
+    pub fn begin_use(&mut self) -> bool {
+        !std::mem::replace(&mut self.has_used, true)
+    }
+
+    pub fn begin_lease(&mut self, now: Nanos) {
+        (self.leased_at, self.statements) = (now, 0);
+    }
+
+    #[inline]
+    pub fn count_statement(&mut self) {
+        self.statements = self.statements.saturating_add(1);
+    }
+
+    /// What the task is missing if it has no usable connection.
+    #[inline]
+    pub fn stake(&self) -> Option<Loss> {
+        self.transaction.map(|_| Loss::Transaction).or(self.has_state.then_some(Loss::SessionState))
+    }
+
+    #[inline]
+    pub fn transaction(&self) -> Option<u64> {
+        self.transaction
+    }
+
+    pub fn has_transaction_from_after(&self, tick: u64) -> bool {
+        self.transaction.is_some_and(|began| began > tick)
+    }
+
+    /// Whether the task has kept the first waiter waiting for too long. `handover` is how long passing the connection on takes.
+    pub fn has_overstayed(&self, wanted_since: Nanos, handover: Nanos, now: Nanos) -> bool {
+        now.saturating_sub(wanted_since.max(self.leased_at)) >= LONGEST_STAY
+            || wanted_since <= self.leased_at
+                && self.statements >= STATEMENTS_IN_A_STAY
+                && now.saturating_sub(self.leased_at) >= STAY_PER_HANDOVER * handover
+    }
+
+    /// Whether a statement with these effects could as well run on another connection.
+    pub fn may_move(ties: Ties, effects: impl FnOnce() -> Effects) -> bool {
+        let reads_leftovers = |effects: Effects| !effects.needs().is_empty() || effects.contains(Effects::READS_ID);
+        !ties.is_pinned() && !reads_leftovers(effects())
+    }
+
+    /// Takes note of what the task now has on its connection, which must be undamaged.
+    #[inline]
+    pub fn observe(&mut self, record: &Record) {
+        self.transaction = record.transaction();
+        self.has_state = record.history().intersects(Effects::INTENDED | Effects::HIDDEN | Effects::AWAITS_TRANSACTION);
+    }
+
+    /// While others wait, a connection stays until its task does something else, so that calls in a row use the same one.
+    /// After the task's end only rows to come keep it, because their statement may have been returned to another task.
+    #[inline]
+    pub fn must_give_back(&self, ties: Ties, demand: impl FnOnce() -> Demand) -> bool {
+        if self.has_ended {
+            return !ties.contains(Ties::ROWS);
+        }
+        let is_due = |demand: Demand| demand.is_away || !demand.has_waiters || ties.contains(Ties::SUSPICION);
+        !ties.is_pinned() && is_due(demand())
+    }
+
+    pub fn forget_transaction(&mut self) {
+        self.transaction = None;
+    }
+
+    pub fn forget_state(&mut self) {
+        self.has_state = false;
+    }
+
+    /// The calls that it is inside may never return.
+    pub fn forget_calls(&mut self) {
+        self.depth = 0;
+    }
+
+    pub fn end(&mut self) {
+        self.has_ended = true;
+        self.forget_calls();
+    }
+}

@@ -1,0 +1,275 @@
+//! Carries out the state machine's orders on a statement that any task may use.
+
+use super::*;
+
+pub struct Statement {
+    pub sql: Sql,
+    line: RefCell<Line<Rc<Task>>>,
+    sharing: RefCell<Sharing<Rc<Task>>>,
+    home: RefCell<Option<(Rc<Connection>, PlanId)>>,
+    rows: Rc<Cell<Rows>>,
+    caller: RefCell<Option<Rc<Task>>>,
+    /// Who has bound each parameter.
+    values: RefCell<[u64; 2]>,
+    /// The token of its last execution, if that has succeeded.
+    token: Cell<Option<u64>>,
+    buffered: Cell<u32>,
+    read: Cell<u32>,
+}
+
+impl Statement {
+    pub fn new(sql: Sql) -> Self {
+        let (line, sharing, home, rows, caller, values, token, buffered, read) = Default::default();
+        Self { sql, line, sharing, home, rows, caller, values, token, buffered, read }
+    }
+
+    async fn access<T>(&self, task: &Rc<Task>, writes: bool, is_binding: bool, body: impl Future<Output = T>) -> T {
+        let precedence = self.sharing.borrow().precedence(writes);
+        in_turn(&self.line, task, precedence, async {
+            let other = self.caller.replace(Some(task.clone()));
+            assert!(other.is_none_or(|other| other.is_abandoned()), "1: two tasks are in one statement");
+            self.sharing.borrow_mut().note_call(is_binding);
+            let outcome = body.await;
+            self.caller.take();
+            outcome
+        })
+        .await
+    }
+
+    pub async fn bind(&self, task: &Rc<Task>, parameter: usize) -> Result<()> {
+        self.access(task, true, true, async {
+            self.sharing.borrow_mut().bind(task)?;
+            self.values.borrow_mut()[parameter] = task.id;
+            Ok(())
+        })
+        .await
+    }
+}
+
+impl World {
+    pub async fn execute(&self, task: &Rc<Task>, statement: &Rc<Statement>, brings_values: bool) -> Result<()> {
+        let execute = async {
+            statement.sharing.borrow_mut().execute(task, brings_values)?;
+            if brings_values {
+                statement.values.replace([task.id; 2]);
+            }
+            assert_eq!(*statement.values.borrow(), [task.id; 2], "2: a task executed another's values");
+            let request = self.request(statement.sql);
+            task.executed.borrow_mut().insert(Rc::as_ptr(statement), (Rc::downgrade(statement), request.token));
+            if statement.rows.get() != Rows::Here {
+                self.vacate(task, statement).await;
+            }
+            statement.token.set(None);
+            task.tenure.borrow_mut().enter();
+            let outcome = self.execute_on_lease(task, statement, request).await;
+            task.tenure.borrow_mut().leave();
+            self.review(task);
+            outcome
+        };
+        statement.access(task, true, false, execute).await
+    }
+
+    async fn execute_on_lease(&self, task: &Rc<Task>, statement: &Statement, request: Request) -> Result<()> {
+        let connection = self.lease(task, self.rules.classify(request.sql.text(self.database), false)).await?;
+        let outcome = self.send(task, &connection, statement, request).await;
+        let Err(Error::Server(staleness @ (Staleness::Suspect | Staleness::Refused))) = outcome else { return outcome };
+        connection.plans.borrow_mut().condemn(statement.home.borrow().as_ref().unwrap().1);
+        if !staleness.allows_retry(self.rules, connection.record.borrow().in_transaction(self.facts(&connection))) {
+            return outcome;
+        }
+        assert!(!connection.server.borrow().is_aborted, "5: a retry would hide the error that aborted a transaction");
+        self.count("a statement is sent again");
+        self.send(task, &connection, statement, request).await
+    }
+
+    async fn send(&self, task: &Rc<Task>, on: &Rc<Connection>, statement: &Statement, request: Request) -> Result<()> {
+        let effects = on.plans.borrow_mut().classify(request.sql.text(self.database), false);
+        let plan = self.prepare(task, on, statement, effects).await?;
+        self.approach(task, on, effects).await?;
+        let (mut was_occupied, warned) = (false, task.has_warnings.take());
+        task.may_suspend.set(true);
+        let execute = |server: &mut Session| {
+            // Until this task had its turn, another could still read those rows to their end.
+            was_occupied = on.has_reader();
+            let is_sent = !server.facts(self.database).is_busy;
+            let outcome = server.execute(self, task, plan, request);
+            if is_sent && (request.warns || outcome.is_err()) {
+                on.visit.borrow_mut().note_warnings();
+            }
+            outcome.map(|()| (server.id, server.warnings))
+        };
+        let outcome = self.call(task, on, execute).await;
+        task.may_suspend.set(false);
+        statement.token.set(Some(request.token));
+        self.conclude(on, statement, outcome.err(), was_occupied);
+        let was_refused = matches!(outcome, Err(Error::Server(_)));
+        assert!(!was_refused || !statement.rows.get().are_to_come(), "2: a failed statement took another's rows");
+        statement.token.set(outcome.is_ok().then_some(request.token));
+        let (id, warnings) = outcome?;
+        statement.buffered.set(if request.is_buffered { ROWS } else { 0 });
+        statement.read.set(0);
+        task.has_warnings.set(request.warns);
+        match request.sql {
+            Sql::ReadId if self.database != Sqlite => self.check_id(task, id),
+            Sql::ReadWarnings if self.database == Mysql => {
+                assert!(
+                    warnings.map_or(!warned, |owner| owner == task.id),
+                    "6: a task saw warnings that are not its own"
+                );
+                self.count("warnings are read");
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Gives the handle of a plan on this connection.
+    async fn prepare(
+        &self,
+        task: &Rc<Task>,
+        on: &Rc<Connection>,
+        statement: &Statement,
+        effects: Effects,
+    ) -> Result<u64> {
+        let handle = || {
+            let (_, plan) = statement.home.borrow().clone().filter(|(home, _)| Rc::ptr_eq(home, on))?;
+            on.plans.borrow().handle(plan).copied()
+        };
+        if let Some(handle) = handle() {
+            return Ok(handle);
+        }
+        self.vacate(task, statement).await;
+        let (text, schema) = (statement.sql.text(self.database), self.schema.get());
+        let may_cache = self.rules.may_cache(effects, on.record.borrow().history());
+        let lookup = may_cache.then(|| on.plans.borrow_mut().look_up(text, CACHE_SIZE, schema));
+        if let Some(plan) = lookup.as_ref().and_then(|lookup| lookup.plan) {
+            statement.home.replace(Some((on.clone(), plan)));
+            let made_for = handle().and_then(|handle| Some(on.server.borrow().plans.get(&handle)?.1));
+            assert_eq!(made_for, Some(schema), "3: the cache lent a plan that is gone, or older than the schema");
+            self.count("the cache has a plan");
+        } else {
+            self.tidy(task, on).await?;
+            let prepare = |server: &mut Session| {
+                let (handle, mut plans) = (self.token(), on.plans.borrow_mut());
+                server.plans.insert(handle, (text, self.schema.get()));
+                let plan = plans.adopt(handle);
+                if may_cache && plans.cache(text, plan, CACHE_SIZE) + lookup.unwrap().evictions > 0 {
+                    self.count("a plan is evicted");
+                }
+                on.made.borrow_mut().push(plan);
+                statement.home.replace(Some((on.clone(), plan)));
+                Ok(())
+            };
+            self.call(task, on, prepare).await?;
+        }
+        Ok(handle().expect("3: a plan went before its first use"))
+    }
+
+    fn conclude(&self, on: &Connection, statement: &Statement, error: Option<Error>, was_occupied: bool) {
+        // SQLite's driver resets a statement that has failed.
+        if let Some(token) = statement.token.get().filter(|_| error.is_some() && self.database == Sqlite) {
+            on.server.borrow_mut().streams.remove(&token);
+        }
+        // MySQL's client library knows only whether the connection has rows to come, and not whose they are.
+        let is_ours = |token: &u64| self.database == Mysql || statement.token.get() == Some(*token);
+        let ending = Ending {
+            was_interrupted: error == Some(Error::Interrupted),
+            has_succeeded: error.is_none(),
+            is_lost: self.facts(on).is_lost,
+            has_more: on.server.borrow().streams.keys().any(is_ours),
+            was_occupied,
+        };
+        let ties = if statement.sql == Sql::Insert { Ties::ROWS | Ties::WRITE } else { Ties::ROWS };
+        statement.rows.set(statement.rows.get().after(ending, self.rules, ties));
+        let mut results = on.results.borrow_mut();
+        results.retain(|rows| !Rc::ptr_eq(rows, &statement.rows));
+        results.extend(statement.rows.get().are_to_come().then(|| statement.rows.clone()));
+    }
+
+    /// False after the last row.
+    pub async fn fetch(&self, task: &Rc<Task>, statement: &Statement) -> Result<bool> {
+        let fetch = async {
+            statement.sharing.borrow().read(task)?;
+            let (Some(token), Some((on, _))) = (statement.token.get(), statement.home.borrow().clone()) else {
+                return Err(Error::NoResult);
+            };
+            let own = task.executed.borrow().get(&std::ptr::from_ref(statement)).map(|(_, token)| *token);
+            assert!(own.is_none_or(|own| own == token), "2: a task read another's rows");
+            let has_row = match statement.rows.get() {
+                rows if rows.are_gone() => return Err(Error::NoResult),
+                rows if rows.are_to_come() => {
+                    in_turn(&on.line, task, Precedence::InLine, self.fetch_from(task, &on, statement, token)).await?
+                }
+                _ => statement.buffered.replace(statement.buffered.get().saturating_sub(1)) > 0,
+            };
+            statement.read.set(statement.read.get() + u32::from(has_row));
+            assert!(has_row || statement.read.get() == ROWS, "2: a result ended early, with no exception");
+            Ok(has_row)
+        };
+        statement.access(task, false, false, fetch).await
+    }
+
+    async fn fetch_from(&self, task: &Rc<Task>, on: &Connection, statement: &Statement, token: u64) -> Result<bool> {
+        if statement.rows.get().are_gone() {
+            return Err(Error::NoResult);
+        }
+        let outcome = self.call(task, on, |server| Ok(server.fetch(token))).await;
+        self.conclude(on, statement, outcome.err(), true);
+        self.count("a row is awaited");
+        outcome
+    }
+
+    /// The statement lets go of its plan and its rows.
+    pub async fn vacate(&self, task: &Rc<Task>, statement: &Statement) {
+        let Some((on, plan)) = statement.home.take() else { return };
+        on.results.borrow_mut().retain(|rows| !Rc::ptr_eq(rows, &statement.rows));
+        let around = Surroundings {
+            facts: self.facts(&on),
+            is_in_call: on.record.borrow().is_in_call(),
+            is_taken: on.line.borrow().holder().is_some_and(|holder| holder.id != task.id),
+            may_wait: !self.chance(4),
+        };
+        let token = statement.token.take().unwrap_or_default();
+        match statement.rows.take().disposal(self.rules, || around) {
+            Disposal::Free => {
+                on.server.borrow_mut().free_result(self.database, token);
+                on.plans.borrow_mut().give_back(plan);
+            }
+            Disposal::Postpone => {
+                on.abandoned.borrow_mut().push((token, plan));
+                self.count("rows are left for later");
+            }
+            Disposal::Drain => {
+                assert!(around.may_wait && !around.is_taken, "1: a destructor would wait where it must not");
+                on.abandoned.borrow_mut().push((token, plan));
+                _ = self.tidy(task, &on).await;
+            }
+        }
+    }
+
+    /// PostgreSQL's `lastInsertId()`, which uses a saved id where a statement could not.
+    pub async fn last_insert_id(&self, task: &Rc<Task>) -> Result<()> {
+        let last = task.last_on.borrow().clone();
+        if let Some(last) = last.filter(|last| last.visit.borrow().holds_id(self.rules)) {
+            let peek = |server: &mut Session| {
+                let is_ours = task.last_on.borrow().is_some() && last.visit.borrow().holds_own_id(self.rules);
+                server.id.filter(|_| is_ours)
+            };
+            if let Some(id) = self.command(task, &last, peek).await? {
+                return {
+                    self.check_id(task, Some(id));
+                    Ok(())
+                };
+            }
+        }
+        if let Some(SavedId::Known(id)) = task.trail.borrow().saved_id() {
+            self.check_id(task, Some(id as u64));
+        }
+        Ok(())
+    }
+
+    fn check_id(&self, task: &Task, id: Option<u64>) {
+        assert_eq!(id, task.last_id.get(), "6: a task saw another id than that of its last insert");
+        self.count("an id is read");
+    }
+}

@@ -1,0 +1,56 @@
+//! Taking charge of the statements that a plain PDO has made.
+
+use super::whole::Statement;
+use crate::pdo::{
+    connection::Connection,
+    ffi::{Hooked, Refusal, Stmt},
+    state::Effects,
+};
+use crate::runtime::Runtime;
+use crate::zend::{Result, Shared};
+
+/// `None` for a statement that the PDO made before its constructor was called again.
+fn adopt<'a>(
+    stmt: Stmt<'a>,
+    connection: &Shared<Connection>,
+    epoch: u64,
+) -> std::result::Result<Option<(Hooked<'a>, &'a Statement)>, Refusal> {
+    let hooked = Hooked::adopt(stmt, connection.link(), Statement::new(connection.clone(), epoch, None))?;
+    let adopted = hooked.and_then(|hooked| Some((hooked, hooked.hooks::<Statement>()?)));
+    if let Some((hooked, statement)) = adopted.filter(|_| stmt.was_executed() && epoch == connection.epoch()) {
+        statement.review_rows(hooked, connection, true, false, connection.has_rows_to_come());
+    }
+    Ok(adopted)
+}
+
+/// The call that has made it, with those effects, is about to return.
+pub fn adopt_made(stmt: Stmt, connection: &Shared<Connection>, effects: Effects) -> Result<()> {
+    adopt(stmt, connection, connection.epoch()).map_err(Refusal::throw)?;
+    if let Some(statement) = Hooked::find(stmt).and_then(Hooked::hooks::<Statement>)
+        && effects.contains(Effects::RUNS)
+    {
+        statement.effects.set(Some(effects));
+        statement.sharing.borrow_mut().claim_results(&Runtime::task());
+    }
+    Ok(())
+}
+
+/// Whatever was done with a statement before anyone watched, the main script did.
+#[cold]
+pub fn adopt_unseen(stmt: Stmt, connection: &Shared<Connection>) -> std::result::Result<(), Refusal> {
+    let runtime = Runtime::get();
+    // The constructor of a statement class runs before the call that makes it has returned.
+    if connection.is_in_call() && !connection.is_held_by_other(&runtime.current()) {
+        return adopt(stmt, connection, connection.epoch()).map(drop);
+    }
+    if let Some((_, statement)) = adopt(stmt, connection, 0)? {
+        let mut sharing = statement.sharing.borrow_mut();
+        if stmt.was_executed() {
+            sharing.claim_results(runtime.main());
+        }
+        if stmt.has_bindings() {
+            sharing.claim_bindings(runtime.main());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! What a statement answers when PDO calls its driver.
+
+use super::whole::{Statement, check_rows};
+use crate::pdo::{
+    connection::Waited,
+    ffi::{Failure, Hooked, Part, StatementHooks, Stock, Variables},
+    state::Rows,
+};
+use crate::zend::Shared;
+
+impl StatementHooks for Statement {
+    fn execute(&self, statement: Hooked, held: &mut Variables) -> Waited<bool> {
+        self.run(statement, held)
+    }
+
+    fn fetch(&self, stock: Stock) -> Waited<bool> {
+        let part = stock.statement.part();
+        match part.rows.get() {
+            // Where nothing is buffered, another fetch would run the statement again.
+            Rows::Here if !part.is_buffered() => Ok(false),
+            Rows::Here => stock.run(),
+            _ => self.read_on(stock.statement, |_| stock.run()),
+        }
+    }
+
+    fn read_column(&self, stock: Stock) -> Waited<bool> {
+        check_rows(&stock.statement.part())?;
+        self.ask_server(stock)
+    }
+
+    fn column_meta(&self, stock: Stock) -> Waited<bool> {
+        if self.connection().rules().describes_on_server { self.ask_server(stock) } else { stock.run() }
+    }
+
+    fn next_rowset(&self, stock: Stock) -> Waited<bool> {
+        match stock.statement.part().rows.get() {
+            Rows::Here => stock.run_detached(),
+            _ => self.read_on(stock.statement, |_| stock.run()),
+        }
+    }
+
+    fn close_cursor(&self, statement: Hooked) -> Waited<bool> {
+        self.close(statement)
+    }
+
+    fn binding_failed(&self, statement: Hooked) {
+        self.failure.set(statement.fetch_failure());
+    }
+
+    fn failure(&self) -> Option<Failure> {
+        self.failure.get()
+    }
+
+    fn destroy(&self, part: Shared<Part>) {
+        self.connection().dispose(part, self.loan.take(), self.epoch.get(), self.effects.get());
+    }
+}

@@ -1,0 +1,80 @@
+//! Reading a result that is not all here, and closing it.
+
+use super::whole::{Statement, check_rows};
+use crate::pdo::{
+    connection::{Waited, report_lost_write},
+    ffi::{Hooked, Stock, Wire},
+    state::{Effects, Rows},
+};
+use crate::turn::Precedence;
+use crate::zend::Result;
+
+impl Statement {
+    /// Runs a method that reads from the connection what an execution has left there.
+    pub fn read_on(&self, hooked: Hooked, method: impl FnOnce(&Wire) -> Result<bool>) -> Waited<bool> {
+        let connection = self.connection();
+        let check = || check_rows(&hooked.part()).and_then(|()| self.check_session(hooked));
+        let read = || {
+            check()?;
+            self.concluding(hooked, &connection, |has_run| {
+                connection.call(|wire| {
+                    let outcome = method(wire).inspect(|_| *has_run = true);
+                    connection.visits().note_later_result(wire);
+                    outcome
+                })
+            })
+        };
+        check()?;
+        let outcome = match self.roaming {
+            Some(_) => connection.exclusively_with(Precedence::Again, read),
+            None => connection.take_turn(Precedence::Again, |_| read()),
+        };
+        connection.review();
+        outcome
+    }
+
+    /// Runs a method that asks the server about a buffered result. Any connection of the pool can answer.
+    pub fn ask_server(&self, stock: Stock) -> Waited<bool> {
+        let Some(roaming) = &self.roaming else {
+            let connection = self.connection();
+            return connection.take_turn(Precedence::Again, |_| {
+                self.check_session(stock.statement)?;
+                connection.call(|_| stock.run())?
+            });
+        };
+        let (borrower, mut is_answered) = (roaming.lender.borrower(), false);
+        borrower.keeping_connection(&mut || {
+            let held = borrower.connection(&|_| Effects::empty())?;
+            is_answered = held.connection.call(|wire| stock.run_on(wire))??;
+            Ok(())
+        })?;
+        Ok(is_answered)
+    }
+
+    pub fn close(&self, hooked: Hooked) -> Waited<bool> {
+        let (part, connection) = (hooked.part(), self.connection());
+        part.check_not_entered()?;
+        match part.rows.get() {
+            Rows::Cut => return Ok(true),
+            Rows::ToCome(_) if !part.has_cursor() => {}
+            _ => {
+                connection.set_rows(&part, Rows::Here);
+                connection.review();
+                // A local plan that has no rows to come is reset already.
+                return if connection.rules().has_local_plans() {
+                    Ok(true)
+                } else {
+                    hooked.stock_closer(|stock| stock.run_detached())
+                };
+            }
+        }
+        self.read_on(hooked, |wire| {
+            report_lost_write(part.complete());
+            let is_closed = hooked.stock_closer(|stock| stock.run())?;
+            if is_closed && wire.facts().is_busy {
+                drop(part.drain(wire));
+            }
+            Ok(is_closed)
+        })
+    }
+}

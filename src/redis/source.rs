@@ -1,0 +1,198 @@
+//! How a Redis pool looks after its clients.
+
+use std::cell::{Cell, RefCell};
+
+use foldhash::HashMap;
+
+use super::config::{Config, REDIS_EXCEPTION};
+use crate::api::{
+    self,
+    pool::{Damage, Pool, Source, Timings},
+};
+use crate::cooperate::{Marks, REDIS, Stream, Trail};
+use crate::pool::{Limits, MILLISECOND, Nanos, SECOND};
+use crate::runtime::{Task, now, system};
+use crate::zend::{Args, Exception, Result, Shared, Value, engine, exception};
+
+/// As for a pooled PDO: between these, a look at the socket is enough.
+const TRUSTED_FOR: Nanos = MILLISECOND;
+const PINGED_AFTER: Nanos = 5 * SECOND;
+const CONNECT_TIMEOUT: Nanos = 30 * SECOND;
+/// The numbers of phpredis's options, but for one that only a cluster has.
+const OPTIONS: [i64; 14] = [1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+const SCAN: i64 = 4;
+
+struct Client {
+    trail: Shared<Trail>,
+    /// If phpredis has connected again, the server has gone in between.
+    stream: Option<Stream>,
+    options: Vec<(i64, Value)>,
+    last_used: Cell<Nanos>,
+}
+
+struct Clients {
+    config: Config,
+    /// By address.
+    all: RefCell<HashMap<usize, Shared<Client>>>,
+}
+
+pub fn pool_of_clients(args: Args) -> Result<Value> {
+    let config = Config::parse(args, &args.optional(0, Args::array)?.unwrap_or_default())?;
+    let max = args.optional(1, api::count::<1>)?.unwrap_or(10);
+    if !REDIS.exists() {
+        return Err(
+            exception::ERROR.throw("Async\\Pool::redis() needs the extension redis (phpredis), which is not loaded")
+        );
+    }
+    let source = Shared::new(Clients { config, all: RefCell::default() });
+    Ok(Pool::create(
+        source.unsize(|inner| inner),
+        Limits::new(max),
+        Timings { check_timeout: 5 * SECOND, ..Timings::default() },
+    )
+    .1)
+}
+
+/// For a method that only reads the object.
+fn ask(object: &Value, method: &str, arguments: &[Value]) -> Value {
+    exception::set_aside(|| exception::ignore(engine::quietly(|| object.call_method(method, arguments))))
+        .unwrap_or_default()
+}
+
+fn command(object: &Value, method: &str, arguments: &[Value]) -> Result<()> {
+    let has_succeeded = !object.call_method(method, arguments)?.is_false();
+    if has_succeeded {
+        Ok(())
+    } else {
+        Err(REDIS_EXCEPTION.throw(format!("Cannot reset a Redis connection: {method}() has failed")))
+    }
+}
+
+fn are_equal(one: &Value, other: &Value) -> bool {
+    (one.as_bytes(), one.long(), one.double(), one.bool())
+        == (other.as_bytes(), other.long(), other.double(), other.bool())
+}
+
+fn restore_option(object: &Value, option: i64, value: &Value) -> Result<()> {
+    if are_equal(&ask(object, "getOption", &[option.into()]), value) {
+        return Ok(());
+    }
+    let set = |value: Value| command(object, "setOption", &[option.into(), value]);
+    match value.long().filter(|_| option == SCAN) {
+        // It is two switches, retrying and prefixing. Each is turned on by its bit, and off by 0 and by 3.
+        Some(bits) => {
+            [bits & 1, if bits & 2 == 0 { 3 } else { 2 }].into_iter().try_for_each(|switch| set(switch.into()))
+        }
+        None => set(value.clone()),
+    }
+}
+
+impl Clients {
+    fn find(&self, object: &Value) -> Option<Shared<Client>> {
+        self.all.borrow().get(&object.address()).cloned()
+    }
+
+    fn forget(&self, object: &Value) {
+        Trail::end(object.address());
+        let client = self.all.borrow_mut().remove(&object.address());
+        drop(client);
+    }
+}
+
+impl Source for Clients {
+    fn create(&self) -> Result<Value> {
+        let object = self.config.connect()?;
+        let stream = Stream::of(&object);
+        Stream::check_layout()?;
+        let options = OPTIONS.into_iter().map(|option| (option, ask(&object, "getOption", &[option.into()]))).collect();
+        let client = Client { trail: Trail::begin(&object), stream, options, last_used: now().into() };
+        self.all.borrow_mut().insert(object.address(), Shared::new(client));
+        Ok(object)
+    }
+
+    fn needs_ping(&self, object: &Value) -> bool {
+        match self
+            .find(object)
+            .filter(|client| client.trail.marks.get().is_empty())
+            .map(|client| now() - client.last_used.get())
+        {
+            Some(..TRUSTED_FOR) => false,
+            None | Some(PINGED_AFTER..) => true,
+            Some(_) => Stream::descriptor(object).is_none_or(|socket| system::is_readable(socket, 0)),
+        }
+    }
+
+    /// One that was changed while it was idle is of no use either.
+    fn ping(&self, object: &Value) -> Result<bool> {
+        let is_sound = || self.damage(object).is_none() && !self.needs_reset(object);
+        Ok(is_sound() && object.call_method("ping", &[])?.is_truthy() && is_sound())
+    }
+
+    fn needs_reset(&self, object: &Value) -> bool {
+        let Some(client) = self.find(object) else { return false };
+        client.last_used.set(now());
+        !client.trail.marks.get().is_empty() || !ask(object, "getLastError", &[]).is_null()
+    }
+
+    fn reset(&self, object: &Value) -> Result<()> {
+        let Some(client) = self.find(object) else { return Ok(()) };
+        let marks = client.trail.marks.get();
+        if ask(object, "getMode", &[]).is_truthy() {
+            command(object, "discard", &[])?;
+        }
+        for (option, value) in client.options.iter().filter(|_| marks.contains(Marks::SETS_OPTIONS)) {
+            restore_option(object, *option, value)?;
+        }
+        if marks.contains(Marks::WATCHES) {
+            command(object, "unwatch", &[])?;
+        }
+        if marks.contains(Marks::SELECTS) {
+            command(object, "select", &[self.config.database.into()])?;
+        }
+        object.call_method("clearLastError", &[])?;
+        client.trail.marks.update(|marks| marks & (Marks::SPOILS | Marks::INTERRUPTED));
+        Ok(())
+    }
+
+    /// Without a connection, phpredis would make one in order to close it.
+    fn close(&self, object: &Value) -> Result<Option<Shared<Task>>> {
+        self.forget(object);
+        if Stream::of(object).is_some() {
+            object.call_method("close", &[])?;
+        }
+        Ok(None)
+    }
+
+    fn is_costly_to_interrupt(&self) -> bool {
+        true
+    }
+
+    fn background_limit(&self, _: bool) -> Option<Nanos> {
+        Some(api::nanos(self.config.timeout).filter(|limit| *limit > 0).unwrap_or(CONNECT_TIMEOUT))
+    }
+
+    fn says_no_room(&self, failure: &Exception) -> bool {
+        failure.get("message").text().contains("max number of clients reached")
+    }
+
+    fn damage(&self, object: &Value) -> Option<Damage> {
+        let Some(client) = self.find(object) else { return Some(Damage::Lost) };
+        match client.trail.marks.get() {
+            marks if marks.contains(Marks::INTERRUPTED) || client.trail.calls.get() > 0 => Some(Damage::Interrupted),
+            _ if Stream::of(object) != client.stream => Some(Damage::Lost),
+            marks if marks.contains(Marks::SPOILS) || Stream::has_unread(object) => Some(Damage::Unresettable),
+            _ => None,
+        }
+    }
+
+    fn disown(&self, object: &Value) {
+        self.forget(object);
+        if let Some(socket) = Stream::descriptor(object) {
+            system::disconnect_copy(socket);
+        }
+    }
+
+    fn clear(&self) {
+        self.all.take().into_keys().for_each(Trail::end);
+    }
+}

@@ -1,0 +1,31 @@
+//! Who keeps PHP's global state apart for each task. The runtime calls it only for tasks that have any.
+
+#![forbid(unsafe_code)]
+
+use once_cell::sync::OnceCell;
+
+use super::task::Task;
+use crate::zend::Shared;
+
+pub trait StateKeeper: Sync {
+    /// Runs the switch away from the running task and back.
+    fn around_switch(&self, task: &Shared<Task>, switch: &mut dyn FnMut());
+    /// Whether every task has state, even one without a parent.
+    fn has_enrolled_all(&self) -> bool;
+    fn spawned(&self, parent: &Task, child: &Task);
+    /// The task starts, or has got state while it was parked.
+    fn running(&self, task: &Task);
+    /// May run PHP code. It is called until the task has no state left.
+    fn ending(&self, task: &Task);
+}
+
+static KEEPER: OnceCell<&'static dyn StateKeeper> = OnceCell::new();
+
+/// Only for start-up.
+pub fn keep_state_with(keeper: &'static dyn StateKeeper) {
+    KEEPER.get_or_init(|| keeper);
+}
+
+pub(super) fn keeper() -> &'static dyn StateKeeper {
+    *KEEPER.wait()
+}

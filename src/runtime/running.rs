@@ -1,0 +1,241 @@
+//! A task's life, from its spawning to its outcome.
+
+#![forbid(unsafe_code)]
+
+use super::{
+    CANCELLED, Job, Kind, Runtime, Task,
+    keeper::keeper,
+    task::{Raise, Scope, State},
+};
+use crate::zend::{Class, Exception, Result, Room, Shared, Site, Value, engine, exception, ini, stack};
+
+/// How many ended tasks leave their memory to new ones. `malloc` is slow for blocks of this size.
+const SPARE_ROOMS: usize = 1024;
+
+impl Task {
+    /// The `Task` object is gone, so nobody can await this any more.
+    #[inline]
+    pub fn release_object(task: Shared<Self>) {
+        if !task.is_done() {
+            return;
+        }
+        if task.result.is_some() {
+            task.result.set(Value::null());
+        } else {
+            if let (Some(failure), Some(home)) = (task.take_failure(), task.home.get()) {
+                Runtime::get().fail(&home, failure);
+            }
+            task.exception.take();
+        }
+        if let Some(room) = task.vacate() {
+            Runtime::with(|runtime| {
+                let mut spare = runtime.spare_rooms.borrow_mut();
+                if spare.len() < SPARE_ROOMS {
+                    spare.push(room);
+                }
+            });
+        }
+    }
+
+    /// Whether nobody needs to see that exception of its.
+    fn is_excused_for(&self, thrown: &Exception) -> bool {
+        self.observed.get() || thrown.value().is_a(&CANCELLED)
+    }
+
+    #[cold]
+    fn take_blame(&self, thrown: &Exception) {
+        if self.kind == Kind::User && !thrown.value().is_a(&CANCELLED) {
+            thrown.blame(&self.name());
+        }
+    }
+
+    /// Says whether there was anything to end.
+    #[inline(always)]
+    pub(super) fn end_attachments(&self, runtime: &Runtime) -> bool {
+        let has_any = !self.attachments.borrow().is_empty();
+        if has_any {
+            self.end_each_attachment(runtime);
+        }
+        has_any
+    }
+
+    #[inline(never)]
+    fn end_each_attachment(&self, runtime: &Runtime) {
+        runtime.shield(|| {
+            let next = || self.attachments.borrow().last().cloned();
+            // An attachment stays on the list while it ends, so that it hears of the waits that this takes.
+            while let Some(attachment) = next() {
+                exception::set_aside(|| attachment.ended());
+                self.detach(&*attachment);
+            }
+        });
+    }
+}
+
+impl Runtime {
+    /// The task starts when the caller next waits.
+    #[inline(always)]
+    pub fn spawn(&self, kind: Kind, job: Job) -> Shared<Task> {
+        self.spawn_in(if kind == Kind::User { self.current().scope() } else { self.internal.clone() }, kind, job)
+    }
+
+    /// A task of the script's that keeps no script alive, and neither do those that it spawns.
+    pub fn spawn_in_background(&self, job: Job) -> Shared<Task> {
+        self.spawn_in(self.background.clone(), Kind::User, job)
+    }
+
+    #[inline(always)]
+    pub(super) fn spawn_in(&self, scope: Shared<Scope>, kind: Kind, job: Job) -> Shared<Task> {
+        let task = self.queue_new(scope, kind, job, Site::here());
+        if self.current.read(|parent| parent.has_state.get() | parent.extras.is_some()) == Some(true)
+            || stack::is_marked()
+        {
+            self.hand_state_down(&task);
+        }
+        task
+    }
+
+    /// A task of the script's at the top level, which gets nothing of the running one's state.
+    #[inline(never)]
+    pub(super) fn spawn_orphan(&self, job: Job) -> Shared<Task> {
+        let task = self.queue_new(self.root.clone(), Kind::User, job, Site::default());
+        task.has_state.set(keeper().has_enrolled_all());
+        task
+    }
+
+    #[inline(always)]
+    fn queue_new(&self, scope: Shared<Scope>, kind: Kind, job: Job, site: Site) -> Shared<Task> {
+        self.last_id.update(|id| id + 1);
+        self.alive.update(|alive| alive + 1);
+        let room = self.spare_rooms.borrow_mut().pop().unwrap_or_else(Room::new);
+        let (id, error_reporting) = (self.last_id.get(), engine::error_reporting());
+        let task = room.fill(Task::new(id, kind, site, Some(job), error_reporting));
+        self.adopt(scope, &task);
+        self.enqueue(task.clone());
+        self.ending.note_new_task();
+        task
+    }
+
+    /// A task that the scheduler spawns has no parent, because the state of the one that ran last is not in place.
+    #[cold]
+    #[inline(never)]
+    fn hand_state_down(&self, child: &Task) {
+        if self.is_parking() {
+            return child.has_state.set(true);
+        }
+        let parent = self.current();
+        if parent.has_state.get() || stack::is_marked() {
+            keeper().spawned(&parent, child);
+        }
+        if child.kind == Kind::User {
+            parent.hand_context_down(child);
+        }
+    }
+
+    /// Tasks that have not started take no memory of PHP's, so `memory_limit` does not bound them.
+    #[inline(always)]
+    pub fn check_room(&self) -> Result<()> {
+        if self.alive.get() < ini::max_tasks() { Ok(()) } else { self.check_room_exactly() }
+    }
+
+    #[cold]
+    fn check_room_exactly(&self) -> Result<()> {
+        let most = ini::max_tasks();
+        if self.alive.get().saturating_sub(self.internal.tasks.borrow().len()) < most {
+            return Ok(());
+        }
+        let remedy = "Wait for some to end before you spawn more";
+        Err(exception::ERROR
+            .throw(format!("Cannot spawn a task: {most} are alive already (async_pool.max_tasks). {remedy}")))
+    }
+
+    /// Queues work that cannot wait where it arose.
+    pub fn clean_up_later(&self, work: impl FnOnce() -> Result<()> + 'static) {
+        self.spawn(Kind::Cleanup, Job::Native(Box::new(work)));
+    }
+
+    pub fn cancel(&self, task: &Shared<Task>) {
+        if task.is_done() || task.kind == Kind::Cleanup {
+            return;
+        }
+        self.count_interruption();
+        if !task.cancelled.replace(true) {
+            task.each_attachment(|attachment| attachment.cancelled(false));
+        }
+        self.start_soon(task);
+        if task.is_cancelled() {
+            self.wake(task);
+        }
+    }
+
+    /// Makes a task's current wait throw, shielded or not.
+    pub fn interrupt(&self, task: &Shared<Task>, class: &'static Class, message: String) {
+        self.raise(task, Raise::New(class, message));
+    }
+
+    pub(super) fn raise(&self, task: &Shared<Task>, raise: Raise) {
+        self.count_interruption();
+        if !task.raised.is_some() {
+            task.raised.set(Box::new(raise));
+        }
+        self.wake(task);
+    }
+
+    /// Runs the current task from start to end.
+    #[inline]
+    pub(super) fn run(&self, task: &Shared<Task>) {
+        engine::set_error_reporting(task.error_reporting);
+        if task.has_state.get() {
+            keeper().running(task);
+        }
+        let skipped = task.cancelled.get() || self.ending.stops(task);
+        let mut result = match task.job.take() {
+            Some(Job::Script(callable, args)) if !skipped && args.is_null() => callable.call_as_body(None).ok(),
+            Some(Job::Script(callable, args)) if !skipped => callable.apply(&args).ok(),
+            Some(Job::Native(work)) if !skipped => work().ok().map(Value::from),
+            _ => None,
+        };
+        task.has_returned.set(result.is_some());
+        // Destructors run as values go, and each may throw, wait, or take up a connection again.
+        let mut thrown: Option<Exception> = None;
+        loop {
+            if let Some(exception) = Exception::take() {
+                if exception.is_exit() {
+                    self.exit();
+                } else if let Some(first) = &thrown {
+                    first.chain(exception);
+                } else {
+                    task.take_blame(&exception);
+                    thrown = Some(exception);
+                }
+                result = None;
+            } else if task.kept.is_some() {
+                task.kept.take();
+            } else if !task.object.is_alive() && result.as_ref().is_some_and(|value| !value.is_null()) {
+                result = Some(Value::null());
+            } else if !task.object.is_alive() && thrown.as_ref().is_some_and(|thrown| task.is_excused_for(thrown)) {
+                thrown = None;
+            } else if !task.end_attachments(self) && !task.drop_context() && exception::check().is_ok() {
+                if !task.has_state.get() {
+                    break;
+                }
+                self.shield(|| keeper().ending(task));
+            }
+        }
+        engine::end_task();
+        self.finish(task, result, thrown);
+    }
+
+    /// Records the outcome and tells everyone. With neither a result nor an exception, the task was cancelled.
+    #[inline(always)]
+    pub(super) fn finish(&self, task: &Shared<Task>, result: Option<Value>, thrown: Option<Exception>) {
+        task.state.set(State::Done);
+        task.observed.set(thrown.as_ref().is_some_and(|thrown| task.is_excused_for(thrown)));
+        task.result.replace(result);
+        task.exception.replace(thrown);
+        self.alive.update(|alive| alive - 1);
+        self.leave_scope(task);
+        self.notify_joins(task);
+        self.end_with_forker(task);
+    }
+}

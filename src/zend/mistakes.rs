@@ -1,0 +1,28 @@
+//! Likely mistakes of the script, for PHP's error log.
+
+use std::{cell::RefCell, ffi::CString};
+
+use foldhash::HashSet;
+
+use super::{Site, ini, shared::request_local, sys};
+
+#[derive(Default)]
+struct Reported(RefCell<HashSet<String>>);
+request_local!(Reported);
+
+/// Once for each line and request. It calls no error handler, so it is safe wherever tasks are.
+#[cold]
+pub fn log(site: &Site, mistake: &str) {
+    let entry = format!("{site}: {mistake}");
+    if ini::logs_mistakes() && Reported::with(|reported| reported.0.borrow_mut().insert(entry.clone())) {
+        write(&entry);
+    }
+}
+
+/// Whatever the settings say.
+pub fn write(entry: &str) {
+    const LOG_NOTICE: i32 = 5;
+    let entry = CString::new(format!("async_pool: {entry}")).unwrap_or_default();
+    // SAFETY: it takes a C string.
+    unsafe { sys::php_log_err_with_severity(entry.as_ptr(), LOG_NOTICE) };
+}

@@ -1,0 +1,142 @@
+//! A declared property whose value is exchanged from outside, whatever its visibility.
+
+use std::{ffi::CStr, mem::ManuallyDrop, ptr};
+
+use super::{Class, Result, Thrown, Value, exception, sys};
+
+static WEAK_REFERENCE: Class = Class::named("WeakReference");
+
+/// A class's declaration of a property. It is good until the request ends.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Declared(*mut sys::zend_property_info);
+
+/// One property of one object, or a static one. It does not keep the object alive.
+pub struct Property {
+    declared: Declared,
+    /// A `WeakReference`.
+    owner: Option<Value>,
+    slot: *mut sys::zval,
+}
+
+/// A value that suits one property.
+pub struct Content(Declared, Value);
+
+impl Declared {
+    /// The target is an object or a class name, which is autoloaded. The inner error says what is wrong with which of the two.
+    pub fn find(target: &Value, name: &Value) -> Result<std::result::Result<Self, (usize, String)>> {
+        // SAFETY: both are passed on only as strings. The engine returns null or what lives as long as the request.
+        unsafe {
+            let look_up =
+                || target.as_bytes().map_or(ptr::null_mut(), |_| sys::zend_lookup_class(target.address() as _));
+            let class = target.class_ptr().unwrap_or_else(look_up);
+            exception::check()?;
+            let Some(class_name) = class.as_ref().map(|class| Value::share_string(class.name).text()) else {
+                return Ok(Err((0, format!("must be an object or the name of a class, \"{}\" given", target.text()))));
+            };
+            let found = name.as_bytes().map_or(ptr::null_mut(), |_| sys::ap_find_property(class, name.address() as _));
+            let obstacle = if found.is_null() { c"not declared".as_ptr() } else { sys::ap_property_obstacle(found) };
+            if obstacle.is_null() {
+                return Ok(Ok(Self(found)));
+            }
+            let obstacle = CStr::from_ptr(obstacle).to_string_lossy();
+            Ok(Err((1, format!("cannot be isolated: {class_name}::${} is {obstacle}", name.text()))))
+        }
+    }
+
+    pub fn is_static(self) -> bool {
+        // SAFETY: it lives as long as the request.
+        unsafe { (*self.0).flags & sys::ZEND_ACC_STATIC != 0 }
+    }
+
+    pub fn is_in(self, class: *mut sys::zend_class_entry) -> bool {
+        // SAFETY: as in `is_static`, and only `stack::objects` and `Property::new` have a class to pass.
+        unsafe {
+            std::iter::successors(class.as_ref(), |class| class.__bindgen_anon_1.parent.as_ref())
+                .any(|class| ptr::eq(class, (*self.0).ce))
+        }
+    }
+}
+
+impl Property {
+    /// The object is ignored for a static property, and must otherwise have it.
+    pub fn new(declared: Declared, object: &Value) -> Result<Self> {
+        let object = Some(object).filter(|_| !declared.is_static());
+        assert!(object.is_none_or(|object| object.class_ptr().is_some_and(|class| declared.is_in(class))));
+        let owner =
+            object.map(|object| WEAK_REFERENCE.call_static("create", std::slice::from_ref(object))).transpose()?;
+        // SAFETY: the object has that property, or it is static.
+        let slot = unsafe { sys::ap_property_slot(declared.0, object.and_then(Value::object_ptr).unwrap_or_default()) };
+        if slot.is_null() { Err(Thrown) } else { Ok(Self { declared, owner, slot }) }
+    }
+
+    /// Tells it from every other live property.
+    pub fn key(&self) -> usize {
+        self.slot as usize
+    }
+
+    /// `None` once the object has gone, and null for a static property.
+    fn object(&self) -> Option<*mut sys::zend_object> {
+        let Some(owner) = &self.owner else { return Some(ptr::null_mut()) };
+        // SAFETY: a `WeakReference` begins with its object, which is null once that has been freed.
+        unsafe {
+            let object = Some(*owner.container::<*mut sys::zend_object>()?).filter(|object| !object.is_null())?;
+            (!ManuallyDrop::new(Value::own_object(object)).is_freed()).then_some(object)
+        }
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.object().is_some()
+    }
+
+    fn copy_from(&self, source: *mut sys::zval, keeps_reference: bool) -> Content {
+        let mut copy = Value::null();
+        // SAFETY: the callers pass an initialised zval.
+        unsafe { sys::ap_copy_property(copy.as_mut_ptr(), source, keeps_reference) };
+        Content(self.declared, copy)
+    }
+
+    /// With `keeps_reference`, a variable that is bound to the property stays so when the copy is put back.
+    pub fn read(&self, keeps_reference: bool) -> Option<Content> {
+        self.object().map(|_| self.copy_from(self.slot, keeps_reference))
+    }
+
+    /// What a new object has.
+    pub fn default(&self) -> Option<Content> {
+        let object = self.object().filter(|object| !object.is_null())?;
+        // SAFETY: the object is alive and has that property.
+        Some(self.copy_from(unsafe { sys::ap_property_default(self.declared.0, object) }, false))
+    }
+
+    pub fn copy(&self, content: &Content) -> Content {
+        self.copy_from(content.1.as_ptr(), false)
+    }
+
+    /// Whether its value is that very one.
+    pub fn has(&self, content: &Content) -> bool {
+        // SAFETY: the slot lives as long as the object.
+        self.object().is_none_or(|_| unsafe {
+            let kind = (*self.slot).u1.type_info & 0xff;
+            kind == content.1.kind() && (kind <= sys::IS_TRUE || (*self.slot).value.ptr as usize == content.1.address())
+        })
+    }
+
+    /// Returns the former value, which will never be put back.
+    pub fn replace(&self, content: Content) -> Content {
+        self.swap(content, true)
+    }
+
+    /// The former value must have a copy elsewhere, or it stays until the request ends. This runs no PHP code.
+    pub fn overwrite(&self, content: Content) {
+        let former = ManuallyDrop::new(self.swap(content, false));
+        // SAFETY: the value is not used again.
+        unsafe { sys::ap_release_copy(former.1.as_ptr()) };
+    }
+
+    fn swap(&self, mut content: Content, is_for_good: bool) -> Content {
+        if let Some(object) = self.object().filter(|_| content.0 == self.declared) {
+            // SAFETY: the slot is alive, and the value has come from a property with the same declaration.
+            unsafe { sys::ap_swap_property(self.declared.0, object, self.slot, content.1.as_mut_ptr(), is_for_good) };
+        }
+        content
+    }
+}

@@ -1,0 +1,99 @@
+<?php
+
+namespace Async\Internal;
+
+use Async\Task;
+
+/**
+ * Lets one task, the runner, call an event loop's callbacks until one of them needs the task for itself.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ */
+final class Shift
+{
+    public function __construct()
+    {
+    }
+
+    /** Spawns a runner if there is none, and otherwise ends its rest. */
+    public function rouse(callable $runner): void
+    {
+    }
+
+    public function isRunner(): bool
+    {
+    }
+
+    /** Whether the calling task is the runner, and as good as new. */
+    public function isFresh(): bool
+    {
+    }
+
+    /** Whether the calling task must end after its callback. It then has a successor. */
+    public function isOver(): bool
+    {
+    }
+
+    /** How many callbacks are at work in tasks of their own. */
+    public function countBusy(): int
+    {
+    }
+
+    /** The runner lets every ready task run once. */
+    public function pause(): void
+    {
+    }
+
+    /**
+     * The runner waits for a stream, for that long, or for rouse(). An idle wait does not hide a deadlock.
+     *
+     * @param array<string, resource> $readers
+     * @param array<string, resource> $writers
+     */
+    public function sleep(array $readers, array $writers, float $seconds, bool $isIdle): void
+    {
+    }
+
+    /**
+     * A wait during which a callback keeps neither the loop nor the script alive.
+     *
+     * @template T
+     * @param callable(): T $wait
+     * @return T
+     */
+    public function lieDormant(callable $wait): mixed
+    {
+    }
+
+    /**
+     * @param array<string, resource> $readers
+     * @param array<string, resource> $writers
+     * @return list<string> the keys of the streams that are ready
+     */
+    public static function ready(array $readers, array $writers): array
+    {
+    }
+
+    /**
+     * Spawns a helper whose waits count for nothing.
+     *
+     * @return Task<mixed>
+     */
+    public static function aside(callable $fn): Task
+    {
+    }
+
+    /** Unlike Task::current(), this leaves no trace on the task. */
+    public static function taskId(): int
+    {
+    }
+
+    /** Whether the calling task is inside a scope, or has something like a transaction open. */
+    public static function isEngaged(): bool
+    {
+    }
+
+    public static function isScriptOver(): bool
+    {
+    }
+}
