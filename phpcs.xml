@@ -4,6 +4,7 @@
     <file>examples</file>
     <file>php</file>
     <file>php-tests</file>
+    <file>scripts/structure</file>
     <file>stubs</file>
     <arg name="extensions" value="php,phpt/php"/>
 

@@ -4,36 +4,86 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Doctrine;
 
+use Async\Bridge\PoolOptions;
 use Doctrine\DBAL\Driver;
+use Doctrine\DBAL\Driver\API\ExceptionConverter;
+use Doctrine\DBAL\Driver\Connection;
 use Doctrine\DBAL\Driver\Middleware;
 use Doctrine\DBAL\Driver\Middleware\AbstractDriverMiddleware;
-use Doctrine\DBAL\Driver\PDO\Connection;
+use Doctrine\DBAL\Driver\PDO\Exception;
+use InvalidArgumentException;
 use PDO;
+use PDOException;
 use SensitiveParameter;
 
 /**
- * Makes a driver hand out the pooled PDO instead of connecting.
+ * Makes a driver hand out one pooled PDO for each set of parameters, instead of connecting each time.
  *
  * @internal
  */
 final class PooledMiddleware implements Middleware
 {
-    public function __construct(private readonly PDO $pdo)
-    {
-    }
+    /** @var array<string, Connection> */
+    private array $connections = [];
 
     public function wrap(Driver $driver): Driver
     {
-        return new class ($driver, $this->pdo) extends AbstractDriverMiddleware {
-            public function __construct(Driver $driver, private readonly PDO $pdo)
+        return new class ($driver, $this) extends AbstractDriverMiddleware {
+            public function __construct(private readonly Driver $driver, private readonly PooledMiddleware $middleware)
             {
                 parent::__construct($driver);
             }
 
+            /** A pooled PDO connects at its first use, where DBAL does not expect it to fail. */
             public function connect(#[SensitiveParameter] array $params): Connection
             {
-                return new Connection($this->pdo);
+                try {
+                    $connection = $this->middleware->open($this->driver, $params);
+                    $pdo = $connection->getNativeConnection();
+                    $pdo->getPool()->count() > 0 || $pdo->getAttribute(PDO::ATTR_SERVER_VERSION);
+                } catch (PDOException $failure) {
+                    throw Exception::new($failure);
+                }
+                return $connection;
+            }
+
+            public function getExceptionConverter(): ExceptionConverter
+            {
+                return new LossConverter(parent::getExceptionConverter());
             }
         };
+    }
+
+    /** @param array<string, mixed> $params */
+    public function open(Driver $driver, #[SensitiveParameter] array $params): Connection
+    {
+        $key = PoolOptions::fingerprint($params);
+        if (!isset($this->connections[$key])) {
+            // Another task may finish first, if this waits.
+            $connection = $driver->connect(self::pooled($params));
+            $this->connections[$key] ??= $connection;
+        }
+        return $this->connections[$key];
+    }
+
+    /** @param array<string, mixed> $params */
+    private static function pooled(#[SensitiveParameter] array $params): array
+    {
+        if (!in_array($params['driver'] ?? null, ['pdo_pgsql', 'pdo_mysql', 'pdo_sqlite'], true)) {
+            throw new InvalidArgumentException('The driver must be pdo_pgsql, pdo_mysql or pdo_sqlite');
+        }
+        $options = $params['driverOptions'] ?? [];
+        $pool = PoolOptions::of($options['pool'] ?? true);
+        $options = $pool + array_diff_key($options, ['pool' => true]);
+        // Unless it is told otherwise, DBAL turns PostgreSQL's prepared statements off, which would leave the cache unused.
+        if ($params['driver'] === 'pdo_pgsql' && ($pool[PDO::ATTR_POOL_STMT_CACHE_SIZE] ?? 0) > 0) {
+            $options[constant(class_exists('Pdo\Pgsql') ? 'Pdo\Pgsql::ATTR_DISABLE_PREPARES' : 'PDO::PGSQL_ATTR_DISABLE_PREPARES')] ??= false;
+        }
+        // DBAL would send SET NAMES through the pooled PDO, which reaches one connection and pins it.
+        if ($params['driver'] === 'pdo_pgsql' && isset($params['charset'])) {
+            $options = PoolOptions::withSetUp($options, ["SET NAMES '" . str_replace("'", "''", $params['charset']) . "'"]);
+            unset($params['charset']);
+        }
+        return ['driverOptions' => $options] + $params;
     }
 }

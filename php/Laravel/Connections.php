@@ -6,14 +6,13 @@ namespace Async\Bridge\Laravel;
 
 use Async\Bridge\PerTask;
 use Async\Pool;
+use Illuminate\Container\Container;
 use Illuminate\Database\Connection;
 use Illuminate\Database\ConnectionResolverInterface;
 use Illuminate\Database\Connectors\MySqlConnector;
 use Illuminate\Database\Connectors\PostgresConnector;
 use Illuminate\Database\DatabaseTransactionsManager;
-use Illuminate\Database\MySqlConnection;
-use Illuminate\Database\PostgresConnection;
-use Illuminate\Database\SQLiteConnection;
+use Illuminate\Database\Eloquent\Model;
 use Illuminate\Support\ConfigurationUrlParser;
 use InvalidArgumentException;
 use PDO;
@@ -32,6 +31,7 @@ final class Connections implements ConnectionResolverInterface
     public function __construct(#[SensitiveParameter] array $configs)
     {
         $this->default = array_key_first($configs) ?? throw new InvalidArgumentException('No database connection is configured');
+        SharedState::isolateEloquent();
         foreach ($configs as $name => $config) {
             $config = ['name' => $name] + (new ConfigurationUrlParser())->parseConfiguration($config);
             $pdo = $this->pdos[$name] = self::pooled($config);
@@ -46,7 +46,17 @@ final class Connections implements ConnectionResolverInterface
      */
     public function connection($name = null): Connection
     {
-        return $this->connections[$this->known($name)]->get();
+        $connection = $this->connections[$this->known($name)]->get();
+        if (Model::getConnectionResolver() === $this) {
+            Neighbours::watch($connection);
+        }
+        return $connection;
+    }
+
+    /** @internal */
+    public function isInTransaction(string $name): bool
+    {
+        return isset($this->pdos[$name]) && $this->pdos[$name]->inTransaction();
     }
 
     public function pool(?string $name = null): Pool
@@ -93,21 +103,10 @@ final class Connections implements ConnectionResolverInterface
     /** @param array<string, mixed> $config */
     private static function over(PDO $pdo, #[SensitiveParameter] array $config): Connection
     {
-        // SQLiteConnection would send this pragma itself, and pin a connection for each task.
-        unset($config['foreign_key_constraints']);
-        $arguments = [$pdo, $config['database'], $config['prefix'] ?? '', $config];
-        $connection = match ($config['driver']) {
-            'pgsql' => new class (...$arguments) extends PostgresConnection {
-                use TracksTransactions;
-            },
-            'mysql' => new class (...$arguments) extends MySqlConnection {
-                use TracksTransactions;
-            },
-            'sqlite' => new class (...$arguments) extends SQLiteConnection {
-                use TracksTransactions;
-            },
-        };
-        $connection->setTransactionManager(new DatabaseTransactionsManager());
+        $connection = Dialects::connection($config['driver'], $pdo, $config['database'], $config['prefix'] ?? '', $config);
+        // The application's queue asks its own list whether a transaction is open.
+        $app = Container::getInstance();
+        $connection->setTransactionManager($app->bound('db.transactions') ? TaskTransactions::install($app) : new DatabaseTransactionsManager());
         return $connection->setReconnector(static function (Connection $connection) use ($pdo): void {
             $connection->disconnect();
             $connection->setPdo($pdo);

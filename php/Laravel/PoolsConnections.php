@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
+use Async\Bridge\Init;
 use PDO;
 use SensitiveParameter;
 
@@ -27,9 +28,7 @@ trait PoolsConnections
             $connector = clone $this;
             $connector->opened = $pdo;
             $connector->connect($config);
-            if ($init !== null) {
-                $init($pdo);
-            }
+            Init::run($pdo, $init);
         };
         return new PDO($this->getDsn($config), $config['username'] ?? null, $config['password'] ?? null, $options);
     }

@@ -4,6 +4,9 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
+use Closure;
+use Illuminate\Database\QueryException;
+use PDO;
 use PDOException;
 use Throwable;
 
@@ -20,8 +23,47 @@ trait TracksTransactions
     public function disconnect(): void
     {
         $this->rollBack(0);
-        $this->getRawPdo()?->resetSession();
+        foreach ([$this->getRawPdo(), $this->getRawReadPdo()] as $pdo) {
+            if ($pdo instanceof PDO) {
+                $pdo->resetSession();
+                Factory::release($pdo);
+            }
+        }
         parent::disconnect();
+    }
+
+    /** The read host cannot see what is written in a sandbox. */
+    public function getReadPdo(): mixed
+    {
+        $isSandboxed = $this->readPdo !== null && $this->pdo instanceof PDO && Factory::isSandboxed($this->pdo);
+        return $isSandboxed ? $this->pdo : parent::getReadPdo();
+    }
+
+    /** Reconnecting resets the session, and Laravel would go on without a lock or a setting that went with the connection. */
+    protected function tryAgainIfCausedByLostConnection(QueryException $e, $query, $bindings, Closure $callback): mixed
+    {
+        $isLost = $this->causedByLostConnection($e->getPrevious() ?? $e) && $this->hasLostState();
+        return $isLost ? throw $e : parent::tryAgainIfCausedByLostConnection($e, $query, $bindings, $callback);
+    }
+
+    protected function handleBeginTransactionException(Throwable $e): void
+    {
+        $this->causedByLostConnection($e) && $this->hasLostState() ? throw $e : parent::handleBeginTransactionException($e);
+    }
+
+    /** A pooled PDO replaces a lost connection by itself, unless the task had something on it. */
+    private function hasLostState(): bool
+    {
+        foreach ([$this->getRawPdo(), $this->getRawReadPdo()] as $pdo) {
+            try {
+                $pdo instanceof PDO && $pdo->quote('');
+            } catch (PDOException $refusal) {
+                if ($refusal->getCode() === '08003') {
+                    return true;
+                }
+            }
+        }
+        return false;
     }
 
     protected function performRollBack($toLevel): void

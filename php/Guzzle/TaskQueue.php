@@ -1,0 +1,89 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Async\Bridge\Guzzle;
+
+use Async\Task;
+use GuzzleHttp\Promise\PromiseInterface;
+use GuzzleHttp\Promise\TaskQueueInterface;
+use SplQueue;
+
+use function Async\await;
+use function Async\spawn;
+
+/**
+ * Guzzle's queue of promise callbacks, kept apart for each task, so that none runs in another task's transaction.
+ *
+ * @internal
+ */
+final class TaskQueue implements TaskQueueInterface
+{
+    /** @var array<int, array{Task, SplQueue<callable(): mixed>}> By task id. None is empty. */
+    private array $queues = [];
+    private bool $runsAtShutdown = true;
+
+    public function __construct()
+    {
+        register_shutdown_function(function (): void {
+            if ($this->runsAtShutdown && (error_get_last()['type'] ?? 0) !== E_ERROR) {
+                $this->run();
+            }
+        });
+    }
+
+    public function isEmpty(): bool
+    {
+        return !isset($this->queues[Task::current()->getId()]);
+    }
+
+    /** @param callable(): mixed $task */
+    public function add(callable $task): void
+    {
+        $current = Task::current();
+        if (!isset($this->queues[$current->getId()])) {
+            /** @var SplQueue<callable(): mixed> $queue */
+            $queue = new SplQueue();
+            $this->queues[$current->getId()] = [$current, $queue];
+        }
+        $this->queues[$current->getId()][1]->enqueue($task);
+    }
+
+    /** Callbacks of a task that has ended, or that a promise from another task depends on, run in a new task. */
+    public function run(): void
+    {
+        $own = Task::current()->getId();
+        $this->drain($own);
+        if ($this->queues === []) {
+            return;
+        }
+        // Promise::wait() gives up on a promise that is still pending after this call.
+        /** @var object|null $caller */
+        $caller = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 2)[1]['object'] ?? null;
+        foreach ($this->queues as $id => [$task]) {
+            if ($task->isDone() || $caller instanceof PromiseInterface && $caller->getState() === PromiseInterface::PENDING) {
+                await(spawn(function () use ($id): void {
+                    $this->drain($id);
+                    $this->drain(Task::current()->getId());
+                }));
+            }
+        }
+    }
+
+    public function disableShutdown(): void
+    {
+        $this->runsAtShutdown = false;
+    }
+
+    private function drain(int $id): void
+    {
+        while (isset($this->queues[$id])) {
+            $queue = $this->queues[$id][1];
+            $callback = $queue->dequeue();
+            if ($queue->isEmpty()) {
+                unset($this->queues[$id]);
+            }
+            $callback();
+        }
+    }
+}

@@ -1,0 +1,64 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Async\Bridge\Laravel;
+
+use BackedEnum;
+use Illuminate\Contracts\Foundation\Application;
+use Illuminate\Database\DatabaseManager;
+use UnitEnum;
+
+use function Async\isolate;
+
+/**
+ * Keeps usingConnection() to its task. Laravel's own changes the configuration, which all tasks share.
+ *
+ * @internal
+ */
+final class Manager extends DatabaseManager
+{
+    private ?string $override = null;
+
+    /** One that is in use, or is of another package, stays. */
+    public static function replacing(DatabaseManager $stock, Application $app): DatabaseManager
+    {
+        if ($stock::class !== DatabaseManager::class || $stock->getConnections() !== []) {
+            return $stock;
+        }
+        $manager = new self($app, $stock->factory);
+        $manager->extensions = $stock->extensions;
+        isolate($manager, 'override');
+        return $manager;
+    }
+
+    public function usingConnection(mixed $name, callable $callback): mixed
+    {
+        $former = $this->override;
+        $this->override = self::nameOf($name);
+        try {
+            return $callback();
+        } finally {
+            $this->override = $former;
+        }
+    }
+
+    public function getDefaultConnection(): ?string
+    {
+        return $this->override ?? parent::getDefaultConnection();
+    }
+
+    public function setDefaultConnection(mixed $name): void
+    {
+        $this->override === null ? parent::setDefaultConnection((string) self::nameOf($name)) : $this->override = self::nameOf($name);
+    }
+
+    private static function nameOf(mixed $name): ?string
+    {
+        return match (true) {
+            $name instanceof BackedEnum => (string) $name->value,
+            $name instanceof UnitEnum => $name->name,
+            default => $name === null ? null : (string) $name,
+        };
+    }
+}

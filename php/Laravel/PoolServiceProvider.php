@@ -1,0 +1,39 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Async\Bridge\Laravel;
+
+use Illuminate\Database\Connectors\ConnectionFactory;
+use Illuminate\Database\DatabaseManager;
+use Illuminate\Redis\RedisManager;
+use Illuminate\Support\Arr;
+use Illuminate\Support\MultipleInstanceManager;
+use Illuminate\Support\ServiceProvider;
+
+/** Pools each database and Redis connection that has 'pool' in its configuration, and makes the framework fit for tasks. See docs/laravel.md. */
+final class PoolServiceProvider extends ServiceProvider
+{
+    public function register(): void
+    {
+        if (!extension_loaded('async_pool')) {
+            return;
+        }
+        $app = $this->app;
+        $app->extend('db.factory', fn (ConnectionFactory $stock): ConnectionFactory => new Factory($app, $stock));
+        $app->extend('db', fn (DatabaseManager $stock): DatabaseManager => Manager::replacing($stock, $app));
+        $app->afterResolving('Illuminate\Concurrency\ConcurrencyManager', static function (MultipleInstanceManager $manager): void {
+            $manager->extend('async', fn (): ConcurrencyDriver => new ConcurrencyDriver());
+        });
+        $app->afterResolving('redis', static function (object $manager): void {
+            if ($manager instanceof RedisManager) {
+                RedisConnector::install($manager, Arr::wrap(config('database.redis')));
+            }
+        });
+        TaskTransactions::install($app);
+        // Until then the application may still set what every task is to start with.
+        $app->booted(fn () => SharedState::isolate($app));
+        $app->singleton(WorkCommand::class, fn (): WorkCommand => WorkCommand::in($app));
+        $this->commands([WorkCommand::class]);
+    }
+}

@@ -1,0 +1,69 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Async\Bridge\Laravel;
+
+use Async\Pool;
+use Illuminate\Redis\Connections\PhpRedisConnection;
+use Redis;
+use SensitiveParameter;
+use Throwable;
+
+/** Laravel's Redis connection over a pool. Each command borrows a client of its own. */
+final class RedisConnection extends PhpRedisConnection
+{
+    private readonly RedisLender $lender;
+
+    /**
+     * @internal
+     * @param Pool<Redis> $pool
+     * @param array<array-key, mixed> $config
+     */
+    public function __construct(private readonly Pool $pool, #[SensitiveParameter] array $config)
+    {
+        parent::__construct($this->lender = new RedisLender($pool), null, $config);
+    }
+
+    /** @return Pool<Redis> */
+    public function getPool(): Pool
+    {
+        return $this->pool;
+    }
+
+    /** The calling task keeps this client until it ends. */
+    public function client(): Redis
+    {
+        return $this->lender->keep();
+    }
+
+    public function pipeline(?callable $callback = null): mixed
+    {
+        return $this->queue('pipeline', $callback);
+    }
+
+    public function transaction(?callable $callback = null): mixed
+    {
+        return $this->queue('multi', $callback);
+    }
+
+    public function disconnect(): void
+    {
+        $this->pool->retireAll();
+    }
+
+    private function queue(string $method, ?callable $callback): mixed
+    {
+        return $callback === null ? $this->lender->__call($method, []) : $this->lender->borrow(function (Redis $redis) use ($method, $callback): mixed {
+            try {
+                $callback($method === 'multi' ? $redis->multi() : $redis->pipeline());
+                return $this->lender->__call('exec', []);
+            } catch (Throwable $failure) {
+                if ($redis->getMode() !== Redis::ATOMIC) {
+                    $this->lender->__call('discard', []);
+                }
+                throw $failure;
+            }
+        });
+    }
+}

@@ -1,0 +1,85 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Async\Bridge\Laravel;
+
+use Async\Bridge\PoolOptions;
+use Illuminate\Database\Connectors\MariaDbConnector;
+use Illuminate\Database\Connectors\MySqlConnector;
+use Illuminate\Database\Connectors\PostgresConnector;
+use Illuminate\Database\Connectors\SQLiteConnector;
+use PDO;
+use PDOStatement;
+use SensitiveParameter;
+
+/**
+ * Stands in for a connection while Laravel's own connector sets it up, and notes the SQL. As a list, that costs a kept
+ * connection no round trip.
+ *
+ * @internal
+ */
+final class Rehearsal extends PDO
+{
+    /** @var list<string> */
+    private array $statements = [];
+
+    /** @param array<array-key, mixed> $options */
+    public function __construct(private readonly string $dsn, private readonly array $options)
+    {
+    }
+
+    /**
+     * @param array<array-key, mixed> $config
+     * @return array{string, array<array-key, mixed>} the DSN, and the options with the set-up SQL
+     */
+    public static function of(#[SensitiveParameter] array $config): array
+    {
+        $connector = match (true) {
+            $config['driver'] === 'pgsql' => new class extends PostgresConnector {
+                use Rehearses;
+            },
+            $config['driver'] === 'sqlite' => new class extends SQLiteConnector {
+                use Rehearses;
+            },
+            $config['driver'] === 'mariadb' && class_exists(MariaDbConnector::class) => new class extends MariaDbConnector {
+                use Rehearses;
+            },
+            default => new class extends MySqlConnector {
+                use Rehearses;
+            },
+        };
+        /** @var self $rehearsal */
+        $rehearsal = $connector->connect($config);
+        // Before Laravel 11 it is not the connector that sends this.
+        if ($config['driver'] === 'sqlite' && isset($config['foreign_key_constraints'])) {
+            $rehearsal->exec('PRAGMA foreign_keys = ' . (int) boolval($config['foreign_key_constraints']));
+        }
+        return [$rehearsal->dsn, PoolOptions::withSetUp($rehearsal->options, $rehearsal->statements)];
+    }
+
+    public function exec(string $statement): int
+    {
+        $this->statements[] = $statement;
+        return 0;
+    }
+
+    /** @param array<array-key, mixed> $options */
+    public function prepare(string $query, array $options = []): PDOStatement
+    {
+        $this->exec($query);
+        return new class extends PDOStatement {
+            /** @param array<array-key, mixed>|null $params */
+            public function execute(?array $params = null): bool
+            {
+                return true;
+            }
+        };
+    }
+
+    /** The connector asks only for MySQL's version, to choose the SQL modes. Those for this one suit every server. */
+    public function getAttribute(int $attribute): string
+    {
+        return '8.0.11';
+    }
+}

@@ -1,0 +1,27 @@
+<?php
+
+// Composer runs this in every request. It adapts those libraries that are installed.
+
+declare(strict_types=1);
+
+use Async\Bridge\Guzzle\TaskQueue;
+
+if (!extension_loaded('async_pool')) {
+    return;
+}
+
+// Monolog takes a logger that is entered again and again for an endless loop, and drops the records.
+if (property_exists('Monolog\Logger', 'logDepth')) {
+    Async\isolate('Monolog\Logger', 'logDepth', inherit: false);
+}
+
+if (class_exists(GuzzleHttp\Promise\Utils::class)) {
+    GuzzleHttp\Promise\Utils::queue(new TaskQueue());
+}
+
+if (class_exists('Revolt\EventLoop')) {
+    require __DIR__ . '/Revolt/install.php';
+}
+
+require_once __DIR__ . '/React/functions.php';
+require_once __DIR__ . '/Predis/functions.php';
