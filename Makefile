@@ -13,12 +13,12 @@ DESTDIR ?= $(INSTALL_ROOT)
 php = $(shell $(PHP_CONFIG) --php-binary)
 extension_dir = $(shell $(PHP_CONFIG) --extension-dir)
 # One folder for each PHP, so that switching rebuilds nothing.
-target = target/php-$(shell $(PHP_CONFIG) --vernum)
+target = target/php-$(shell $(PHP_CONFIG) --vernum)$(shell $(php) -n -r 'echo PHP_ZTS ? "-zts" : "";')
 cargo = PHP=$(php) PHP_CONFIG=$(shell command -v $(PHP_CONFIG)) CARGO_TARGET_DIR=$(target) cargo
 library = $(target)/$(subst dev,debug,$(PROFILE))/libasync_pool.so
 with_servers = scripts/with-servers "pgsql mysql redis clickhouse"
 
-.PHONY: build demo test lint valgrind soak fuzz stock-suites bench install install-stubs uninstall deb clean
+.PHONY: build demo test lint valgrind xdebug soak fuzz stock-suites bench install install-stubs uninstall deb clean
 
 build:
 	$(cargo) build --locked --profile $(PROFILE) $(FEATURES)
@@ -39,30 +39,76 @@ run-tests:
 	$(cargo) test --locked $(FEATURES) >$(target)/test.log 2>&1 || { cat $(target)/test.log; grep -q '\.\.\. FAILED' $(target)/test.log; }
 	RUST_TEST_LOG=$(target)/test.log $(with_servers) scripts/run-phpt $(TESTS)
 
+# The tests that reach PostgreSQL or MySQL, on the servers that Debian does not have. Needs micromamba.
+.PHONY: test-other-servers
+test-other-servers: TESTS = $(shell grep -lE 'Database::|TEST_(PGSQL|MYSQL)|deaths.inc|chaos|random-programs' php-tests/*/*.phpt)
+test-other-servers: packages-test
+	@$(MAKE) --no-print-directory build
+	@scripts/with-other-servers $(with_servers) scripts/run-phpt $(TESTS)
+
+# Debian's FPM, phpredis and Xdebug do not fit this PHP.
+zts = $(CURDIR)/target/zts-php
+$(zts)/bin/php-config: | packages-zts
+	scripts/build-zts-php $(zts)
+
+.PHONY: test-zts
+test-zts: TESTS = $(filter-out %/fpm %/stock %/support, $(wildcard php-tests/*))
+test-zts: packages-test $(zts)/bin/php-config
+	@$(MAKE) --no-print-directory build run-tests PHP_CONFIG=$(zts)/bin/php-config TESTS="$(TESTS)"
+	PHP_CONFIG=$(zts)/bin/php-config $(with_servers) sh -c '"$$PHP" php-tests/support/threads.php'
+
 lint: packages-lint
 	@$(MAKE) --no-print-directory run-linters
 
-.PHONY: run-linters
-run-linters:
+# The type checker for PHP. Neither Debian nor conda-forge has one, and unoptimised it builds in about three minutes.
+mago = $(HOME)/.cache/async_pool/mago-1.29.0
+$(mago)/bin/mago:
+	CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root $(mago) mago@1.29.0
+
+.PHONY: type-checker run-linters
+type-checker: $(mago)/bin/mago
+
+run-linters: type-checker
+	PHP=$(php) scripts/check-structure --self-test
+	PHP=$(php) scripts/check-structure
 	cargo fmt --check
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	$(cargo) clippy --locked --all-targets -- -D warnings
 	$(cargo) clippy --locked --no-default-features -- -D warnings
 	$(cargo) clippy --locked --manifest-path fuzz/Cargo.toml -- -D warnings
 	phpcs
+	MAGO_LOG=warn $(mago)/bin/mago analyze --minimum-fail-level warning
+	MAGO_LOG=warn $(mago)/bin/mago --config mago.frameworks.toml analyze --minimum-fail-level warning
+ifdef EVENT_LOOPS_VENDOR
+	ln -sfn $(EVENT_LOOPS_VENDOR) target/vendor
+	MAGO_LOG=warn $(mago)/bin/mago --config mago.loops.toml analyze --minimum-fail-level warning
+else
+	@echo "The bridges to event loops were not type-checked, because EVENT_LOOPS_VENDOR is not set."
+endif
 
-# PCRE's JIT reads past the end of strings. The tests of scale measure memory and time, which valgrind changes.
-# Servers run natively, and a script that a test starts gets a valgrind of its own.
+# PCRE's JIT reads past the end of strings. The tests of scale and overload measure memory and time, which valgrind changes.
+# Servers and FPM run natively, and a script that a test starts gets a valgrind of its own.
 valgrind: export VALGRIND_OPTS = --trace-children-skip=* --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite \
     --num-callers=30 --suppressions=$(CURDIR)/php-tests/support/valgrind.supp
-valgrind: TESTS = $(filter-out %/scale %/chaos %/examples %/stock %/support, $(wildcard php-tests/*))
+valgrind: TESTS = $(filter-out %/scale %/fpm %/overload %/chaos %/examples %/stock %/support, $(wildcard php-tests/*))
 valgrind: packages-valgrind packages-test
 	@$(MAKE) --no-print-directory build
 	USE_ZEND_ALLOC=0 EXTRA_INI=pcre.jit=0 TEST_TIMEOUT=900 $(with_servers) scripts/run-phpt -m $(TESTS)
 
-soak: packages-test
+# run-tests.php turns Xdebug off through its setting, which the variable overrides. The line before the tests fails unless it does.
+xdebug: export XDEBUG_MODE = develop,coverage
+xdebug: export EXTRA_INI = zend_extension=xdebug
+xdebug: TESTS = php-tests/tasks php-tests/sync php-tests/lifecycle
+xdebug: packages-test
+	@$(MAKE) --no-print-directory build
+	scripts/with-servers "" sh -c '"$$PHP" -d xdebug.mode=off -r "exit(xdebug_info(\"mode\") ? 0 : 1);"'
+	scripts/with-servers "pgsql mysql redis" scripts/run-phpt $(TESTS)
+
+soak: packages-soak packages-test
 	@$(MAKE) --no-print-directory build
 	scripts/with-servers "pgsql mysql" sh -c '"$$PHP" php-tests/support/chaos.php $(or $(SECONDS),600) $(or $(SEED),1)'
+	scripts/with-servers "pgsql mysql" sh -c '"$$PHP" php-tests/support/random-programs.php $(or $(SEED),1) $(or $(PROGRAMS),5000)'
+	scripts/with-servers "pgsql mysql" sh -c '"$$PHP" php-tests/support/fpm-soak.php $(or $(FPM_SECONDS),120)'
 
 # Needs cargo-fuzz. Without a sanitizer, a stable compiler will do.
 fuzz:
@@ -77,7 +123,7 @@ stock-suites: packages-test
 
 bench: packages-bench
 	@$(MAKE) --no-print-directory build
-	scripts/with-servers "pgsql mysql clickhouse" sh -c '"$$PHP" bench/run.php $(CASES)'
+	$(with_servers) sh -c '"$$PHP" bench/run.php $(CASES)'
 
 # After make, this needs no cargo, which sudo would not find.
 install:
@@ -93,6 +139,13 @@ uninstall:
 
 deb: build
 	scripts/make-deb $(library)
+
+.PHONY: dist test-packages
+dist: build
+	scripts/make-dist $(library)
+
+test-packages: packages-demo packages-packaging
+	scripts/test-packages
 
 clean:
 	rm -rf target modules

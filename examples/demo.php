@@ -5,11 +5,9 @@
 declare(strict_types=1);
 
 use Async\Pool;
-use Async\Task;
 
-use function Async\awaitAll;
 use function Async\delay;
-use function Async\spawn;
+use function Async\eachConcurrent;
 
 $pool = Pool::pdo('sqlite:file:/demo?vfs=memdb', max: 4);
 $pool->with(fn (PDO $db): int => $db->exec('create table squares (n int, square int)'));
@@ -20,7 +18,7 @@ $job = fn (int $n): bool => $pool->with(function (PDO $db) use ($n): bool {
 });
 
 $start = microtime(true);
-awaitAll(...array_map(fn (int $n): Task => spawn($job, $n), range(1, 20)));
+eachConcurrent(range(1, 20), $job, limit: 20);
 
 $sum = $pool->with(fn (PDO $db): int => $db->query('select sum(square) from squares')->fetchColumn());
 printf("20 jobs on %d connections took %.2f s. Their squares add up to %d.\n", count($pool), microtime(true) - $start, $sum);

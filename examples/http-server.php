@@ -9,7 +9,9 @@
 
 declare(strict_types=1);
 
-use function Async\await;
+use function Async\async;
+use function Async\request;
+use function Async\shutdownOn;
 use function Async\spawn;
 use function Async\timeout;
 
@@ -45,7 +47,7 @@ function serve(PDO $db, $client): void
     while (($path = readRequest($client)) !== null) {
         try {
             // When the task ends, its database connection goes back to the pool with no transaction left open.
-            [$status, $data] = await(spawn(fn (): array => timeout(5.0, fn (): array => respond($db, $path))));
+            [$status, $data] = request(fn (): array => timeout(5.0, fn (): array => respond($db, $path)));
         } catch (Exception $failure) {
             error_log($failure->getMessage());
             [$status, $data] = ['500 Internal Server Error', ['error' => 'Internal error']];
@@ -66,8 +68,11 @@ $context = stream_context_create(['socket' => ['backlog' => 1024, 'tcp_nodelay' 
 $server = stream_socket_server('tcp://' . ($argv[1] ?? '127.0.0.1:8080'), context: $context) ?: exit(1);
 echo 'Listening on http://', stream_socket_get_name($server, false), "\n";
 
-while (true) {
-    if ($client = stream_socket_accept($server, -1)) {
-        spawn(serve(...), $db, $client);
+async(function () use ($server, $db): void {
+    shutdownOn(SIGTERM, SIGINT);
+    while (true) {
+        if ($client = stream_socket_accept($server, -1)) {
+            spawn(serve(...), $db, $client);
+        }
     }
-}
+});

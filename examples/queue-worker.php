@@ -6,10 +6,13 @@
 
 declare(strict_types=1);
 
-use Async\Task;
+use Async\Context;
 
-use function Async\awaitAll;
+use function Async\async;
 use function Async\delay;
+use function Async\dumpOn;
+use function Async\shield;
+use function Async\shutdownOn;
 use function Async\spawn;
 use function Async\timeout;
 
@@ -55,18 +58,11 @@ $limit = (float) (getenv('QUEUE_TIMEOUT') ?: 30);
 $db = new PDO($dsn, getenv('QUEUE_USER') ?: null, getenv('QUEUE_PASSWORD') ?: null, [PDO::ATTR_POOL_ENABLED => true, PDO::ATTR_POOL_MAX => $workers]);
 $db->exec("create table if not exists $table (id bigserial primary key, payload jsonb not null, state text not null default 'ready', error text)");
 
-$isStopping = false;
-pcntl_async_signals(true);
-foreach ([SIGTERM, SIGINT] as $signal) {
-    pcntl_signal($signal, function () use (&$isStopping): void {
-        $isStopping = true;
-    });
-}
-
-$work = function () use ($db, $table, $limit, &$isStopping): void {
-    while (!$isStopping) {
+$work = function () use ($db, $table, $limit): void {
+    while (!Context::isCancelled()) {
         try {
-            if (workOne($db, $table, $limit)) {
+            // The shield lets a job that has begun finish after the signal.
+            if (shield(fn (): bool => workOne($db, $table, $limit))) {
                 continue;
             }
         } catch (PDOException $failure) {
@@ -76,6 +72,12 @@ $work = function () use ($db, $table, $limit, &$isStopping): void {
     }
 };
 
-echo "Started $workers workers\n";
-awaitAll(...array_map(fn (): Task => spawn($work), range(1, $workers)));
+async(function () use ($work, $workers): void {
+    shutdownOn(SIGTERM, SIGINT);
+    dumpOn(SIGQUIT);
+    foreach (range(1, $workers) as $number) {
+        spawn($work)->named("worker $number");
+    }
+    echo "Started $workers workers\n";
+});
 echo "Stopped\n";

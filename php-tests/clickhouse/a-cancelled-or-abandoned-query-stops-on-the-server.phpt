@@ -11,8 +11,9 @@ use function Async\timeout;
 require __DIR__ . '/../support/init.php';
 
 $client = clickhouse();
+same(1, $client->query('select 1')->fetchOne(), 'the timeout does not fall into connecting');
 $endless = 'select sum(sleepEachRow(0.01)) as endless from system.numbers settings max_block_size = 1';
-within(1, fn () => throws(TimeoutException::class, fn () => timeout(0.2, fn () => $client->query($endless))));
+within(1, fn () => throws(TimeoutException::class, fn () => timeout(slack(0.2), fn () => $client->query($endless))));
 eventually(fn () => runningOnClickhouse('as endless') === 0);
 
 $result = $client->query('select number as abandoned from system.numbers');

@@ -21,8 +21,8 @@ final class Row
 $db = Database::named('mysql');
 $connect = fn () => new mysqli('127.0.0.1', $db->user, $db->password, 'app', $db->port());
 $link = $connect();
-concurrently(3, function () use ($link) {
-    $result = $link->query('select seq as n from seq_1_to_5', MYSQLI_USE_RESULT);
+concurrently(3, function () use ($db, $link) {
+    $result = $link->query($db->series(5), MYSQLI_USE_RESULT);
     same(['1', '2'], [$result->fetch_object(Row::class)->n, $result->fetch_object(Row::class)->n]);
     throws(DomainException::class, fn () => $result->fetch_object(Row::class));
     $result->free();

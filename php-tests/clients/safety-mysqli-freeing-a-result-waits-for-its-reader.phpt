@@ -13,8 +13,8 @@ require __DIR__ . '/../support/init.php';
 $db = Database::named('mysql');
 $connect = fn () => new mysqli('127.0.0.1', $db->user, $db->password, 'app', $db->port());
 $link = $connect();
-$reader = spawn(function () use ($link, &$result) {
-    $result = $link->query("select repeat('x', 100000), sleep(0.05) from seq_1_to_4", MYSQLI_USE_RESULT);
+$reader = spawn(function () use ($db, $link, &$result) {
+    $result = $link->query("select repeat('x', 100000), sleep(0.05) from ({$db->series(4)}) s", MYSQLI_USE_RESULT);
     for ($count = 0; $result->fetch_row();) {
         $count++;
     }

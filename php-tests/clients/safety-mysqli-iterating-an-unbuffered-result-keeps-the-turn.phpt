@@ -15,9 +15,9 @@ require __DIR__ . '/../support/init.php';
 $db = Database::named('mysql');
 $connect = fn () => new mysqli('127.0.0.1', $db->user, $db->password, 'app', $db->port());
 $link = $connect();
-concurrently(3, function ($number) use ($link) {
+concurrently(3, function ($number) use ($db, $link) {
     $count = 0;
-    foreach ($link->query("select $number as n from seq_1_to_3", MYSQLI_USE_RESULT) as $row) {
+    foreach ($link->query("select $number as n from ({$db->series(3)}) s", MYSQLI_USE_RESULT) as $row) {
         same("$number", $row['n']);
         delay(0.002);
         $count++;

@@ -12,12 +12,12 @@ require __DIR__ . '/../support/init.php';
 $db = Database::named('mysql');
 $connect = fn () => new mysqli('127.0.0.1', $db->user, $db->password, 'app', $db->port());
 $link = $connect();
-concurrently(6, function ($number) use ($link) {
+concurrently(6, function ($number) use ($db, $link) {
     same("$number", $link->query("select $number, sleep(0.005)")->fetch_column());
     $statement = $link->prepare('select ? + 0');
     $statement->execute([$number]);
     same($number, (int) $statement->get_result()->fetch_column());
-    $result = $link->query("select $number from seq_1_to_3", MYSQLI_USE_RESULT);
+    $result = $link->query("select $number from ({$db->series(3)}) s", MYSQLI_USE_RESULT);
     for ($rows = ''; $row = $result->fetch_row(); delay(0.002)) {
         $rows .= $row[0];
     }

@@ -10,6 +10,8 @@ Database::servers(function (Database $db) {
     $pool = $proxied->pool(1)->configure(checkTimeout: slack(0.1));
     $first = $pool->with($db->sessionOf(...));
     $proxy->stall();
+    // A connection that has answered within half a second is not pinged.
+    Async\delay(0.55);
     holds($first !== within(1.5, fn () => $pool->with($db->sessionOf(...))));
     same(1, $pool->metrics()['discards']['ping']);
 

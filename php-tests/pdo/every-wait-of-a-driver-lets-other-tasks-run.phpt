@@ -41,7 +41,7 @@ Database::servers(function (Database $db) {
     } else {
         // After the large write, the server would buffer the whole result on that connection.
         $pdo = $slow->plain([PDO::ATTR_EMULATE_PREPARES => false, PDO::MYSQL_ATTR_USE_BUFFERED_QUERY => false]);
-        $sql = "select repeat('x', 40000), sleep(seq / 30) from seq_1_to_5";
+        $sql = "select repeat('x', 40000), sleep(n / 30) from ({$db->series(5)}) s";
         $rows = $pdo->query($sql);
         same(5, $yields('an unbuffered foreach', fn () => iterator_count($rows)));
         $rows = $pdo->query($sql);

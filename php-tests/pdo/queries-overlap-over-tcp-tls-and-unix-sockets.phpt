@@ -24,7 +24,7 @@ Database::servers(function (Database $db) {
         $pool = Pool::pdo($dsn, $db->user, $db->password, $options, 10);
         within(2.5, fn () => async(fn () => concurrently(100, fn () => $pool->with(fn (PDO $pdo) => $pdo->query($db->sleep(0.05))->fetchAll()))));
         same('10 0 0 10 0', stats($pool));
-        $sql = $db->pick('select ssl from pg_stat_ssl where pid = pg_backend_pid()', "select variable_value <> '' from information_schema.session_status where variable_name = 'ssl_cipher'");
+        $sql = $db->pick('select ssl from pg_stat_ssl where pid = pg_backend_pid()', "select variable_value <> '' from {$db->statusSchema()}.session_status where variable_name = 'ssl_cipher'");
         same($encrypted, (bool) $pool->with(fn (PDO $pdo) => scalar($pdo, $sql)));
         throws(TimeoutException::class, fn () => timeout(0.1, fn () => $pool->with(fn (PDO $pdo) => $pdo->query($db->sleep(21)))));
         eventually(fn () => $db->running('sleep(21)') === 0, 1.0);

@@ -8,7 +8,7 @@ require __DIR__ . '/../support/init.php';
 Database::servers(function (Database $db) {
     $db->table('evicted');
     $pdo = $db->pooled(1, cache: 3);
-    $global = "select variable_value from information_schema.global_status where variable_name = 'prepared_stmt_count'";
+    $global = "select variable_value from {$db->statusSchema()}.global_status where variable_name = 'prepared_stmt_count'";
     $before = $db->driver === 'mysql' ? (int) $db->column($global)[0] : 0;
     $plans = fn () => (int) scalar($pdo, $db->pick('select count(*) from pg_prepared_statements', $global)) - $before;
     $kept = array_map(fn ($number) => $pdo->query("select $number"), range(1, 10));

@@ -54,6 +54,8 @@ function play(Database $db, PDO $pdo, int $seed)
         });
         // A stock SQLite statement that has failed fails again with error 21. A pooled one works.
         $db->driver === 'sqlite' && !in_array($statement->errorCode(), [null, '00000']) && $statements[$slot] = $pdo->prepare($texts[0]);
+        // To its own error, stock PDO adds an earlier one of the statement. Only Oracle's MySQL refuses these updates, and so has one.
+        $warned = preg_replace('/(?<=Invalid parameter number): 1292 Truncated .*/', '', $warned);
         $log[] = preg_replace('/statement \S+ requires/', 'statement requires', json_encode([$step, $statement->queryString, $result, $warned]));
         unset($statement, $execute, $call);
     }

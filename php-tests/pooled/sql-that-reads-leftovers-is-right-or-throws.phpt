@@ -32,12 +32,12 @@ Database::all(function (Database $db) {
 });
 Database::each('mysql', function (Database $db) {
     $pdo = $db->pooled(1);
-    await(spawn(fn () => $pdo->query("select cast('secret' as signed) from seq_1_to_9")));
+    await(spawn(fn () => $pdo->query("select cast('secret' as signed) from ({$db->series(9)}) s")));
     throws(PDOException::class, fn () => $pdo->query('show warnings'), 'another task');
     throws(PDOException::class, fn () => $pdo->query('select found_rows()'), 'another task');
     $pdo->query('select 1');
     same([], $pdo->query('show warnings')->fetchAll());
-    $pdo->query('select sql_calc_found_rows seq from seq_1_to_7 limit 1');
+    $pdo->query("select sql_calc_found_rows n from ({$db->series(7)}) s limit 1");
     delay(0.01);
     same(7, scalar($pdo, 'select found_rows()'));
 });

@@ -9,7 +9,7 @@ final class Database
     {
     }
 
-    public static function named(string $driver, ?array $settings = null)
+    public static function named(string $driver, ?array $settings = null): self
     {
         $get = fn ($name) => $settings[$key = 'TEST_' . strtoupper($driver) . "_$name"] ?? setting($key);
         return $driver === 'sqlite' ? new self($driver, 'sqlite:' . scratch() . '/db') : new self($driver, $get('DSN'), $get('USER'), $get('PASSWORD'));
@@ -42,6 +42,17 @@ final class Database
         return ${$this->driver};
     }
 
+    public function isMariadb()
+    {
+        return str_contains($this->admin()->getAttribute(PDO::ATTR_SERVER_VERSION), 'MariaDB');
+    }
+
+    /** Where MySQL has the tables session_status and global_status. */
+    public function statusSchema()
+    {
+        return $this->driver === 'mysql' && !$this->isMariadb() ? 'performance_schema' : 'information_schema';
+    }
+
     public function plain(array $options = [])
     {
         return new PDO($this->dsn, $this->user, $this->password, $options);
@@ -50,6 +61,18 @@ final class Database
     public function pooled(int $max = 10, array $options = [], int $cache = 0)
     {
         return $this->plain($options + [PDO::ATTR_POOL_ENABLED => true, PDO::ATTR_POOL_MAX => $max, PDO::ATTR_POOL_STMT_CACHE_SIZE => $cache]);
+    }
+
+    /** Its connections are kept when it is freed, as they are at the end of a request. */
+    public function kept(int $keep = 2, array $options = [], int $cache = 16)
+    {
+        return $this->pooled(10, $options + [PDO::ATTR_POOL_KEEP => $keep], $cache);
+    }
+
+    /** Its connections are open already, and the reads of its tasks share them. */
+    public function pipelined(int $max = 1, int $depth = 8, array $options = [], int $cache = 16)
+    {
+        return $this->pooled($max, $options + [PDO::ATTR_POOL_PIPELINE => $depth, PDO::ATTR_POOL_MIN => $max], $cache);
     }
 
     public function pool(int $max = 10, array $options = [])
@@ -106,8 +129,13 @@ final class Database
     public function kill(int $session)
     {
         $this->admin()->exec($this->pick("do 'begin perform pg_terminate_backend($session); end'", "kill $session"));
-        $sql = $this->pick('select pid from pg_stat_activity', 'select id from information_schema.processlist');
-        eventually(fn () => !in_array($session, $this->column($sql)));
+        eventually(fn () => !in_array($session, $this->sessions()));
+    }
+
+    /** The ids of all the server's sessions. */
+    public function sessions()
+    {
+        return $this->column($this->pick('select pid from pg_stat_activity', 'select id from information_schema.processlist'));
     }
 
     /** How many sessions are running SQL that contains the text. */
@@ -125,15 +153,41 @@ final class Database
     {
         return $this->pick(
             "select n from generate_series(1, $count) n",
-            "select seq as n from seq_1_to_$count",
+            self::seriesFromDigits($count),
             "with recursive s(n) as (select 1 union all select n + 1 from s where n < $count) select n from s"
         );
+    }
+
+    /** Oracle's MySQL has no sequence tables, and both servers end a recursion at 1000. */
+    private static function seriesFromDigits(int $count)
+    {
+        $digits = '(select 0 as d union all select ' . implode(' union all select ', range(1, 9)) . ')';
+        $places = range(0, strlen((string) ($count - 1)) - 1);
+        $sum = implode(' + ', array_map(fn ($place) => 10 ** $place . " * p$place.d", $places));
+        $tables = implode(', ', array_map(fn ($place) => "$digits p$place", $places));
+        return "select 1 + $sum as n from $tables having n <= $count order by n limit $count";
     }
 }
 
 function scalar(PDO $db, string $sql)
 {
     return $db->query($sql)->fetchColumn();
+}
+
+/** Binds by PHP type, as query builders do, or as a pair of value and type says. Returns the rows, their count, or the SQLSTATE. */
+function outcome(PDO $db, string $sql, ...$values)
+{
+    try {
+        $statement = $db->prepare($sql);
+        foreach ($values as $index => $value) {
+            $type = ['int' => PDO::PARAM_INT, 'bool' => PDO::PARAM_BOOL, 'null' => PDO::PARAM_NULL][get_debug_type($value)] ?? PDO::PARAM_STR;
+            $statement->bindValue($index + 1, ...(is_array($value) ? $value : [$value, $type]));
+        }
+        $statement->execute();
+        return $statement->columnCount() ? $statement->fetchAll(PDO::FETCH_NUM) : $statement->rowCount();
+    } catch (PDOException $error) {
+        return "error {$error->getCode()}";
+    }
 }
 
 /** Calls a driver's own method by the name that it has in every PHP version, which PHP 8.5 deprecates. */

@@ -59,6 +59,12 @@ function concurrently(int $count, callable $body)
     return Async\awaitAll(...array_map(fn ($number) => Async\spawn($body, $number), range(0, $count - 1)));
 }
 
+/** Runs the body in a task of its own, to its end. */
+function inTask(callable $body, ...$arguments)
+{
+    return Async\await(Async\spawn($body, ...$arguments));
+}
+
 /** Ten calls that take 0.2 s each overlap, and timeout() interrupts one that would take 20 s. */
 function yields(callable $callTaking)
 {

@@ -1,6 +1,6 @@
 <?php
 
-// Makes transfers through both kinds of PDO pool, on servers of its own, while it injects faults: SECONDS SEED.
+// Makes transfers through both kinds of PDO pool, and one with pipelining, on servers of its own, while it injects faults: SECONDS SEED.
 // After each round of a few seconds it checks the books, and reports memory and descriptors.
 
 use Async\CancelledException;
@@ -24,6 +24,7 @@ final class Bank
     private Proxy $proxy;
     private Async\Pool $explicit;
     private PDO $pooled;
+    private PDO $pipelined;
     /** By token: true once a commit is acknowledged, null while it is unanswered, false if none was sent. */
     private array $outcomes;
     private array $running = [];
@@ -38,6 +39,7 @@ final class Bank
         $this->db->plain()->exec('insert into accounts (v) values (0)' . str_repeat(', (0)', self::ACCOUNTS - 1));
         [$this->proxy, $proxied] = $this->db->proxied();
         [$this->explicit, $this->pooled] = [$proxied->pool(4), $proxied->pooled(4, cache: 3)];
+        $this->pipelined = $proxied->pooled(2, [PDO::ATTR_POOL_PIPELINE => 4], 3);
     }
 
     public function round(float $seconds)
@@ -66,7 +68,11 @@ final class Bank
         while (microtime(true) < $end) {
             $this->outcomes[$token = count($this->outcomes) + 1] = false;
             $transfer = fn (PDO $db) => $this->transfer($db, $token);
-            $body = $number % 2 ? fn () => $this->explicit->with($transfer) : fn () => $transfer($this->pooled);
+            $body = match ($number % 4) {
+                0 => fn () => $transfer($this->pooled),
+                1, 2 => fn () => $this->explicit->with($transfer),
+                3 => fn () => [concurrently(4, fn () => same(0, (int) scalar($this->pipelined, 'select sum(v) from accounts'))), $transfer($this->pipelined)],
+            };
             try {
                 await($this->running[$number] = spawn(timeout(...), mt_rand(0, 19) ? 1.0 : mt_rand(1, 80) / 1000, $body));
             } catch (PDOException | CancelledException | TimeoutException) {
@@ -139,7 +145,7 @@ final class Bank
         $admin->exec('delete from ledger');
         $admin->exec('update accounts set v = 0');
         $admin->commit();
-        foreach ([$this->explicit, $this->pooled->getPool()] as $pool) {
+        foreach ([$this->explicit, $this->pooled->getPool(), $this->pipelined->getPool()] as $pool) {
             same([0, 0], [$pool->stats()['busy'], $pool->stats()['waiting']], 'busy and waiting');
         }
     }

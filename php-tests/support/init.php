@@ -4,6 +4,7 @@ require __DIR__ . '/assertions.php';
 require __DIR__ . '/processes.php';
 require __DIR__ . '/Database.php';
 require __DIR__ . '/Proxy.php';
+require __DIR__ . '/Fpm.php';
 require __DIR__ . '/clickhouse.php';
 
 // PHP collects no cycles when it ends, so valgrind would report a test's own as leaks. Those that the collector cannot see remain.

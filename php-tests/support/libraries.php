@@ -3,7 +3,7 @@
 // Loads the adapters and Debian's copies of the frameworks, as Composer would. These are older than PHP 8.5, which finds much to deprecate in them.
 
 set_include_path('/usr/share/php');
-set_error_handler(fn ($level, $message, $file) => str_starts_with($file, '/usr/share/php/'), E_DEPRECATED);
+set_error_handler(fn ($level, $message, $file) => str_starts_with($file, '/usr/share/php/') || str_contains($file, '/vendor/'), E_DEPRECATED);
 require 'Doctrine/DBAL/autoload.php';
 require 'Illuminate/Database/autoload.php';
 spl_autoload_register(function (string $class) {

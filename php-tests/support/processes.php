@@ -114,3 +114,11 @@ function controlServer(string ...$arguments)
     }
     same(0, $status['exitcode'], implode(' ', $arguments));
 }
+
+/** Runs Debian's PHPUnit on this PHP, as run() does. It is older than PHP 8.5, which finds much to deprecate in it. */
+function phpunit(string ...$arguments)
+{
+    $extensions = extension_loaded('xmlwriter') ? [] : ['-dextension=xml', '-dextension=xmlwriter'];
+    $settings = ['-dinclude_path=/usr/share/php', '-derror_reporting=' . (E_ALL & ~E_DEPRECATED)];
+    return run([PHP_BINARY, ...$extensions, ...$settings, '/usr/bin/phpunit', '--no-configuration', '--do-not-cache-result', ...$arguments]);
+}
