@@ -45,6 +45,7 @@ function lender(string $contender, string $case, string $dsn, string $user, stri
     }
     if ($contender === 'ours') {
         $options += [PDO::ATTR_POOL_ENABLED => true, PDO::ATTR_POOL_MAX => $size, PDO::ATTR_POOL_STMT_CACHE_SIZE => $case === 'uncached' ? 0 : 16];
+        $options[PDO::ATTR_POOL_PIPELINE] = $case === 'pipelined' ? 8 : 0;
     }
     $db = new PDO($dsn, $user, $password, $options);
     return fn (Closure $body): mixed => $body($db);

@@ -1,11 +1,12 @@
 <?php
 
 // Runs each case for this extension and its baselines in turn, and prints medians and ratios. See docs/performance.md.
-// Arguments name the groups to run: instructions, memory, queries, latency, clickhouse. SWOOLE_SO adds Swoole.
+// Arguments name the groups to run: instructions, callbacks, memory, queries, latency, fpm, laravel, overload, redis, clickhouse. SWOOLE_SO adds Swoole.
 
 declare(strict_types=1);
 
 require __DIR__ . '/../php-tests/support/init.php';
+require __DIR__ . '/Chart.php';
 
 const ROUNDS = 5;
 
@@ -68,6 +69,7 @@ function compare(string $title, array $measurements, int $rounds = ROUNDS): void
         sort($values);
         $median = $values[intdiv($rounds, 2)];
         $first ??= $median;
+        $GLOBALS['medians'][$title][$name] = $median;
         printf("  %-34s %14s  x%.3f\n", $name, number_format($median, $median < 100 ? 3 : 0), $first / $median);
     }
 }
@@ -87,6 +89,10 @@ function countInstructions(): void
     foreach ($cases as $case => $contenders) {
         compare("Instructions: $case", each($contenders, fn (string $name): float => perStep($name, $case, 1000)), 1);
     }
+    foreach (['a message, capacity 1' => ['message', 1], 'a message, capacity 100' => ['message', 100], 'a permit' => ['permit', 0]] as $title => $case) {
+        compare("Instructions: $title", each(['ours', 'swoole'], fn (string $name): float => perStep($name, ...$case)), 1);
+    }
+    compare('Instructions: a select that waits, for each of its channels', each(['1000', '100'], fn (string $size): float => perStep('ours', 'select', (int) $size) * 100 / (int) $size), 1);
     foreach (['contend', 'cancel', 'timer'] as $case) {
         compare("Instructions: $case, by waiters", each(['10000', '100'], fn (string $size): float => perStep('ours', $case, (int) $size)), 1);
     }
@@ -95,35 +101,53 @@ function countInstructions(): void
     }
 }
 
+function countCallbacks(): void
+{
+    $count = fn (string $driver, string $case, int $count): float
+        => number('/Collected : (\d+)/', launch($driver, 'callbacks', [$case, $count], ['valgrind', '--tool=callgrind', '--callgrind-out-file=/dev/null']));
+    foreach (getenv('EVENT_LOOPS_VENDOR') ? ['queue', 'defer', 'defer alone', 'timer', 'stream', 'future'] : [] as $case) {
+        $each = fn (string $driver): float => ($count($driver, $case, 6_000) - $count($driver, $case, 2_000)) / 4_000;
+        compare("Instructions: a callback of Revolt ($case)", each(['ours', 'stock'], $each), 1);
+    }
+}
+
 function measureMemory(): void
 {
     compare('KiB resident per parked task', each(['ours', 'fibers', 'swoole'], fn (string $name): float => (float) launch($name, 'small', ['park', 10_000])), 1);
+    compare('KiB resident after eachConcurrent(), by items', each(['1000000', '10000'], fn (string $count): float => (float) launch('ours', 'small', ['each', $count])), 1);
 }
 
-/** The server's own load generator, on the same statement with the same number of connections. */
-function nativeClient(Database $db): float
+/** The server's own load generator, on the same statement with the same number of connections. pgbench can send several at a time. */
+function nativeClient(Database $db, int $depth = 1): float
 {
     if ($db->driver === 'pgsql') {
-        file_put_contents($script = scratch() . '/select.sql', "\\set id random(1, 10000)\nselect v from bench where id = :id;\n");
+        $queries = str_repeat("select v from bench where id = :id;\n", $depth);
+        file_put_contents($script = scratch() . '/select.sql', "\\set id random(1, 10000)\n" . ($depth > 1 ? "\\startpipeline\n$queries\\endpipeline\n" : $queries));
         $pgbench = max(glob('/usr/lib/postgresql/*/bin/pgbench') ?: ['pgbench']);
         $target = strtr(substr($db->dsn, 6), ';', ' ') . " user=$db->user password=$db->password";
-        return number('/tps = ([\d.]+)/', output([$pgbench, '-n', '-M', 'prepared', '-c', '8', '-T', '2', '-f', $script, $target]));
+        return $depth * number('/tps = ([\d.]+)/', output([$pgbench, '-n', '-M', 'prepared', '-c', '8', '-T', '2', '-f', $script, $target]));
     }
     $login = ['-h', '127.0.0.1', '-P', (string) $db->port(), '-u', $db->user, "-p$db->password", '--create-schema=app'];
     $load = ['--concurrency=8', '--number-of-queries=16000', '--query=select v from bench where id = 5000'];
     return 16_000 / number('/Average number of seconds to run all queries: ([\d.]+)/', output(['mariadb-slap', '--no-defaults', ...$login, ...$load]));
 }
 
+function fillTable(Database $db): void
+{
+    $db->table('bench');
+    $db->admin()->exec('insert into bench (v) ' . $db->series(10_000));
+}
+
 function measureQueries(float $latency): void
 {
     Database::servers(function (Database $db) use ($latency): void {
-        $db->table('bench');
-        $db->admin()->exec('insert into bench (v) ' . $db->series(10_000));
+        fillTable($db);
         [$proxy, $proxied] = $db->proxied($latency);
         $db = $latency > 0 ? $proxied : $db;
         $rate = fn (string $contender, string $case, int $size = 8): Closure
             => fn (): float => (float) launch($contender, 'queries', [$case, $db->dsn, $db->user, $db->password, $size]);
         compare(sprintf('Queries a second: %s, 64 tasks, 8 connections, %d ms added', $db->driver, $latency * 1000), [
+            ...$db->pick(['pooled PDO, pipelined' => $rate('ours', 'pipelined'), 'pgbench, pipelined' => fn (): float => nativeClient($db, 8)], []),
             'pooled PDO with cache' => $rate('ours', 'cached'),
             'pooled PDO without cache' => $rate('ours', 'uncached'),
             'Pool::pdo()->with()' => $rate('ours', 'leased'),
@@ -150,17 +174,115 @@ function measureQueries(float $latency): void
     });
 }
 
+/** Requests for each second that they take. The pauses between them, in milliseconds, do not count. */
+function requestRate(Closure $request, int $pause): float
+{
+    array_map($request, range(1, 6));
+    for ([$count, $seconds, $end] = [0, 0.0, microtime(true) + 0.4]; microtime(true) < $end; $count++) {
+        usleep($pause * 1000);
+        $start = microtime(true);
+        $request();
+        $seconds += microtime(true) - $start;
+    }
+    return $count / $seconds;
+}
+
+/** One worker, which gets its requests one after another. */
+function startFpm(string $extensions): Fpm
+{
+    return new Fpm(1, ['zend_extension' => 'opcache', 'opcache.file_update_protection' => 0], ['PHP_INI_SCAN_DIR' => setting($extensions)] + getenv());
+}
+
+function measureFpm(): void
+{
+    [$ours, $stock] = [startFpm('PHP_INI_SCAN_DIR'), startFpm('STOCK_INI_SCAN_DIR')];
+    $contenders = ['ours' => 'kept', 'tasks' => 'kept, in tasks', 'pipelined' => 'kept, in tasks on one connection', 'emulated' => 'persistent, emulated', 'native' => 'persistent, native', 'connecting' => 'connecting each time'];
+    $request = function (Database $db, string $contender, string $queries) use ($ours, $stock): void {
+        $parameters = ['CONTENDER' => $contender, 'QUERIES' => $queries, 'SOURCE' => $db->dsn, 'LOGIN' => $db->user, 'PASSWORD' => $db->password];
+        same('10', (in_array($contender, ['ours', 'tasks', 'pipelined']) ? $ours : $stock)->request(__DIR__ . '/request.php', $parameters));
+    };
+    $byContender = fn (Closure $measure): array => array_combine($contenders, each(array_keys($contenders), $measure));
+    Database::servers(function (Database $direct) use ($request, $byContender): void {
+        fillTable($direct);
+        [$proxy, $distant] = $direct->proxied(0.001);
+        foreach ([['point', 2], ['join', 2], ['point', 0]] as [$queries, $pause]) {
+            foreach ([$direct, $distant] as $latency => $db) {
+                $rate = fn (string $contender): float => requestRate(fn () => $request($db, $contender, $queries), $pause);
+                compare("Requests a second under FPM: $db->driver, $queries queries, $latency ms added, $pause ms between requests", $byContender($rate));
+            }
+        }
+        $trips = fn (string $contender): float => $proxy->tripsOf(fn (): array => array_map(fn () => $request($distant, $contender, 'point'), range(1, 50))) / 50;
+        compare("Round trips of a request: $direct->driver", $byContender($trips), 3);
+    });
+    $ours->stop();
+    $stock->stop();
+}
+
+function measureLaravel(): void
+{
+    [$ours, $stock] = [startFpm('PHP_INI_SCAN_DIR'), startFpm('STOCK_INI_SCAN_DIR')];
+    Database::servers(function (Database $direct) use ($ours, $stock): void {
+        compare("Seconds for 200 jobs: $direct->driver", each(['stock', 'ours'], fn (string $name): float => (float) launch($name, 'queue', [$direct->driver])), 3);
+        fillTable($direct);
+        [$proxy, $distant] = $direct->proxied(0.001);
+        $request = function (Database $db, string $contender) use ($ours, $stock): void {
+            $parameters = ['CONTENDER' => $contender, 'DRIVER' => $db->driver, 'SOURCE' => $db->dsn, 'LOGIN' => $db->user, 'PASSWORD' => $db->password];
+            same('10', ($contender === 'ours' ? $ours : $stock)->request(__DIR__ . '/route.php', $parameters));
+        };
+        $contenders = ['ours', 'persistent', 'connecting'];
+        foreach ([$direct, $distant] as $latency => $db) {
+            $rate = fn (string $name): float => requestRate(fn () => $request($db, $name), 2);
+            compare("Requests a second to a Laravel route: $db->driver, $latency ms added", each($contenders, $rate));
+        }
+        $trips = fn (string $name): float => $proxy->tripsOf(fn (): array => array_map(fn () => $request($distant, $name), range(1, 20))) / 20;
+        compare("Round trips of that route: $direct->driver", each($contenders, $trips), 1);
+    });
+    $ours->stop();
+    $stock->stop();
+}
+
+function measureOverload(): void
+{
+    $cases = ['110% of capacity' => [217, 217], '200%' => [394, 394], '500%' => [985, 985], '85%, with a burst' => [170, 400], 'looping tasks' => [0, 0]];
+    Database::servers(function (Database $db) use ($cases): void {
+        echo "Successes under overload: $db->driver\n";
+        foreach ($cases as $name => $rates) {
+            printf("  %-20s %s\n", $name, launch('ours', 'overload', [$db->dsn, $db->user, $db->password, ...$rates]));
+        }
+    });
+}
+
+function measureRedis(): void
+{
+    $proxy = new Proxy($direct = (int) setting('TEST_REDIS_PORT'), 0.001);
+    foreach ([$direct, $proxy->port] as $latency => $port) {
+        $rate = fn (string $contender, int $size): Closure => fn (): float => (float) launch($contender, 'redis', [$port, $size]);
+        compare("Redis commands a second: 64 tasks, 10 connections, $latency ms added", ['ours' => $rate('ours', 10), 'swoole' => $rate('swoole', 10), 'one connection' => $rate('ours', 1)]);
+    }
+}
+
 function measureClickhouse(): void
 {
     compare('Rows a second from ClickHouse', each(['ours', 'curl'], fn (string $name): float => (float) launch($name, 'clickhouse', [])));
 }
 
-foreach (array_slice($argv, 1) ?: ['instructions', 'memory', 'queries', 'latency', 'clickhouse'] as $group) {
+$medians = [];
+foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queries', 'latency', 'fpm', 'laravel', 'overload', 'redis', 'clickhouse'] as $group) {
     match ($group) {
         'instructions' => countInstructions(),
+        'callbacks' => countCallbacks(),
         'memory' => measureMemory(),
         'queries' => measureQueries(0.0),
         'latency' => measureQueries(0.001),
+        'fpm' => measureFpm(),
+        'laravel' => measureLaravel(),
+        'overload' => measureOverload(),
+        'redis' => measureRedis(),
         'clickhouse' => measureClickhouse(),
     };
+}
+
+$chart = Chart::headline($medians);
+if ($chart !== null) {
+    file_put_contents(__DIR__ . '/../docs/headline.svg', $chart);
 }

@@ -21,6 +21,13 @@ function repeat(int $count, Closure $body): void
     }
 }
 
+function numbers(int $count): Generator
+{
+    while ($count-- > 0) {
+        yield $count;
+    }
+}
+
 function ours(string $case, int $count, int $tasks): void
 {
     $pool = new Async\Pool(fn (): object => new stdClass(), 10);
@@ -56,6 +63,28 @@ function ours(string $case, int $count, int $tasks): void
             $waiter->cancel();
         });
         exit;
+    } elseif ($case === 'message') {
+        $channel = Async\channel($tasks);
+        Async\spawn(function () use ($channel, $count): void {
+            while ($count-- > 0) {
+                $channel->send($count);
+            }
+        });
+        while ($channel->recv() > 0) {
+        }
+    } elseif ($case === 'permit') {
+        for ($semaphore = new Async\Semaphore(10); $count > 0; $count--) {
+            $semaphore->acquire();
+            $semaphore->release();
+        }
+    } elseif ($case === 'select') {
+        $channels = array_map(fn (): Async\Channel => Async\channel(), range(1, $tasks));
+        $rounds = intdiv($count, 100);
+        Async\spawn(repeat(...), $rounds, fn (): array => [Async\suspend(), $channels[$tasks - 1]->send(1)]);
+        repeat($rounds, fn (): Async\Selected => Async\select($channels));
+    } elseif ($case === 'each') {
+        Async\eachConcurrent(numbers($count), fn (): array => [Async\suspend()], 100);
+        echo resident();
     } elseif ($case === 'park') {
         $before = resident();
         repeat($count, fn (): Async\Task => Async\spawn(fn (): array => [Async\delay(100)]));
@@ -130,6 +159,21 @@ function swoole(string $case, int $count, int $tasks): void
                 Coroutine::create($body);
             }
             $group->wait();
+        }
+    } elseif ($case === 'message') {
+        $channel = new Coroutine\Channel($tasks);
+        Coroutine::create(function () use ($channel, $count): void {
+            while ($count-- > 0) {
+                $channel->push($count);
+            }
+        });
+        while ($channel->pop() > 0) {
+        }
+    } elseif ($case === 'permit') {
+        // Swoole has no semaphore, so a channel serves as one.
+        for ($semaphore = new Coroutine\Channel(10); $count > 0; $count--) {
+            $semaphore->push(true);
+            $semaphore->pop();
         }
     } elseif ($case === 'park') {
         $before = resident();
