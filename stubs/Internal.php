@@ -5,6 +5,16 @@ namespace Async\Internal;
 use Async\Task;
 
 /**
+ * The task that last set an option of a curl handle, or null if that task has ended.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ * @return Task<mixed>|null
+ */
+function configurerOf(object $curlHandle): ?Task
+{
+}
+
+/**
  * Lets one task, the runner, call an event loop's callbacks until one of them needs the task for itself.
  *
  * @internal Only for the bridge, and it may change in any release.

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Async\Bridge\Guzzle;
 
 use Async\Task;
+use GuzzleHttp\Handler\CurlMultiHandler;
 use GuzzleHttp\Promise\PromiseInterface;
 use GuzzleHttp\Promise\TaskQueueInterface;
 use SplQueue;
@@ -19,7 +20,9 @@ use function Async\spawn;
  */
 final class TaskQueue implements TaskQueueInterface
 {
-    /** @var array<int, array{Task, SplQueue<callable(): mixed>}> By task id. None is empty. */
+    private const ENDED = -1;
+
+    /** @var array<int, array{?Task, SplQueue<callable(): mixed>}> By task id. None is empty. */
     private array $queues = [];
     private bool $runsAtShutdown = true;
 
@@ -40,28 +43,28 @@ final class TaskQueue implements TaskQueueInterface
     /** @param callable(): mixed $task */
     public function add(callable $task): void
     {
-        $current = Task::current();
-        if (!isset($this->queues[$current->getId()])) {
+        $owner = Transfers::ownerOfCallback();
+        $id = $owner?->getId() ?? self::ENDED;
+        if (!isset($this->queues[$id])) {
             /** @var SplQueue<callable(): mixed> $queue */
             $queue = new SplQueue();
-            $this->queues[$current->getId()] = [$current, $queue];
+            $this->queues[$id] = [$owner, $queue];
         }
-        $this->queues[$current->getId()][1]->enqueue($task);
+        $this->queues[$id][1]->enqueue($task);
     }
 
     /** Callbacks of a task that has ended, or that a promise from another task depends on, run in a new task. */
     public function run(): void
     {
-        $own = Task::current()->getId();
-        $this->drain($own);
-        if ($this->queues === []) {
-            return;
-        }
-        // Promise::wait() gives up on a promise that is still pending after this call.
         /** @var object|null $caller */
         $caller = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 2)[1]['object'] ?? null;
+        if ($caller instanceof CurlMultiHandler) {
+            Transfers::watch($caller);
+        }
+        $this->drain(Task::current()->getId());
         foreach ($this->queues as $id => [$task]) {
-            if ($task->isDone() || $caller instanceof PromiseInterface && $caller->getState() === PromiseInterface::PENDING) {
+            // Promise::wait() gives up on a promise that is still pending after this call.
+            if (($task?->isDone() ?? true) || $caller instanceof PromiseInterface && $caller->getState() === PromiseInterface::PENDING) {
                 await(spawn(function () use ($id): void {
                     $this->drain($id);
                     $this->drain(Task::current()->getId());

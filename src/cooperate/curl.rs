@@ -4,14 +4,16 @@
 
 use std::cell::RefCell;
 
+use foldhash::HashMap;
+
 use super::{
     busy::User,
     call,
     client::{Act, Client, OnClient},
 };
-use crate::runtime::{OnInterrupt, Task};
+use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{
-    Class, Result, Value, request_local,
+    Class, Result, Shared, Value, request_local,
     wrap::{Wrapped, Wrapper},
 };
 
@@ -24,6 +26,33 @@ request_local!(Transfers);
 
 pub(super) fn forget_transfers() {
     Transfers::with_existing(|transfers| transfers.0.take());
+}
+
+/// The task that last set an option of each easy handle. None is noted while the main script is alone.
+#[derive(Default)]
+struct Configurers(RefCell<HashMap<usize, Shared<Task>>>);
+request_local!(Configurers);
+
+/// `curl_setopt()` and `curl_setopt_array()`.
+pub(super) fn configure(call: &Wrapped) -> Result<()> {
+    if let Some(handle) = call.args.get(0).filter(|handle| handle.is_object()).map(Value::address) {
+        let _former = if Runtime::is_in_use() {
+            Configurers::with(|all| all.0.borrow_mut().insert(handle, Runtime::task()))
+        } else {
+            Configurers::with_existing(|all| all.0.borrow_mut().remove(&handle)).flatten()
+        };
+    }
+    OnClient(Act::SetUp, Curl).run(call)
+}
+
+/// Whose transfer a handle carries, unless that task has ended. On a shared multi handle, another task may see it finish.
+pub fn configurer(handle: &Value) -> Option<Shared<Task>> {
+    let task = Configurers::with(|all| all.0.borrow().get(&handle.address()).cloned());
+    Some(task.unwrap_or_else(|| Runtime::get().main().clone())).filter(|task| !task.is_done())
+}
+
+pub(super) fn forget_configurers() {
+    Configurers::with_existing(|all| all.0.take());
 }
 
 pub(super) struct Curl;

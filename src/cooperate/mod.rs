@@ -34,6 +34,7 @@ mod waits;
 
 pub use call::call;
 pub use cancel::CancelKey;
+pub use curl::configurer;
 pub use pgsql::drop_dead_persistent_links;
 pub use redis::{Marks, REDIS, Stream, Trail};
 pub use table::wrap_all;
@@ -62,6 +63,7 @@ pub fn forget_calls() {
 /// Lets go of the script's values while that is still possible, and leaves persistent streams fit for the next request.
 pub fn end_request() {
     children::end_request();
+    curl::forget_configurers();
     pgsql::forget_default_link();
     busy::unprotect_all();
 }

@@ -5,7 +5,7 @@
 use super::{
     call::{Waits, pass_on},
     client::{Act, OnClient},
-    curl::{Added, Curl},
+    curl::{self, Added, Curl},
     multi,
     pgsql::{self, Pgsql},
     redis,
@@ -81,7 +81,8 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&multi::select, "curl_multi_select"),
     (&multi::exec, "curl_multi_exec"),
     (&multi::close, "curl_multi_close"),
-    (&OnClient(Act::SetUp, Curl), "curl_setopt curl_setopt_array curl_reset"),
+    (&OnClient(Act::SetUp, Curl), "curl_reset"),
+    (&curl::configure, "curl_setopt curl_setopt_array"),
     (&OnClient(Act::SetUp, Added), "curl_multi_add_handle"),
     (&OnClient(Act::SetUp, Curl), "curl_multi_remove_handle curl_multi_setopt"),
     (&OnClient(Act::Undo, Curl), "curl_multi_getcontent curl_pause"),

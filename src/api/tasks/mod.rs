@@ -10,6 +10,7 @@ mod signals;
 use ext_php_rs::builders::FunctionBuilder;
 
 use super::{duration, scope_body};
+use crate::cooperate::configurer;
 use crate::globals::isolate;
 use crate::runtime::{Kind, Runtime};
 use crate::zend::{Args, Array, Result, Value, function, handler, take_object_or_string};
@@ -47,6 +48,7 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
         function("Async\\dumpOn(int ...$signals): void", handler!(signals::dump_on)),
         function("Async\\tasks(): array", handler!(live_tasks)),
         function("Async\\dump(): string", handler!(|_| Ok(Value::from(&*Runtime::get().dump())))),
+        function("Async\\Internal\\configurerOf(object $curlHandle): ?Async\\Task", handler!(configurer_of)),
     ]
     .into_iter()
 }
@@ -85,4 +87,8 @@ fn shield(args: Args) -> Result<Value> {
 fn live_tasks(_: Args) -> Result<Array> {
     let tasks = Runtime::get().all_tasks().into_iter();
     Ok(tasks.filter(|task| matches!(task.kind, Kind::Main | Kind::User)).map(class::object_of).collect())
+}
+
+fn configurer_of(args: Args) -> Result<Value> {
+    Ok(configurer(args.value(0)).map_or_else(Value::null, class::object_of))
 }

@@ -1,0 +1,77 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Async\Bridge\Guzzle;
+
+use Async\Task;
+use GuzzleHttp\Handler\CurlFactoryInterface;
+use GuzzleHttp\Handler\CurlMultiHandler;
+use GuzzleHttp\Handler\EasyHandle;
+use Psr\Http\Message\RequestInterface;
+use ReflectionProperty;
+use WeakMap;
+
+use function Async\Internal\configurerOf;
+
+/**
+ * On a shared client, whichever task waits finishes everybody's transfers. Guzzle releases a transfer's handle just before it settles
+ * the promise, so a wrapper around its factory of handles learns whose callbacks come next.
+ *
+ * @internal
+ */
+final class Transfers implements CurlFactoryInterface
+{
+    /** From CurlMultiHandler::processMessages() down to ownerOfCallback(). */
+    private const MOST_FRAMES = 6;
+
+    /** @var WeakMap<Task, array{?Task}>|null For a task that has just finished another's transfer, that other one. */
+    private static ?WeakMap $owners = null;
+
+    private function __construct(private readonly CurlFactoryInterface $inner)
+    {
+    }
+
+    public static function watch(CurlMultiHandler $handler): void
+    {
+        $property = new ReflectionProperty(CurlMultiHandler::class, 'factory');
+        /** @var CurlFactoryInterface $factory */
+        $factory = $property->getValue($handler);
+        if (!$factory instanceof self) {
+            $property->setValue($handler, new self($factory));
+        }
+    }
+
+    /** The task in which a callback that is being queued must run, or null if that task has ended. */
+    public static function ownerOfCallback(): ?Task
+    {
+        $current = Task::current();
+        $noted = self::$owners[$current] ?? null;
+        if ($noted === null) {
+            return $current;
+        }
+        self::$owners?->offsetUnset($current);
+        // The note is stale if that transfer's promise had no callback.
+        $callers = array_column(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, self::MOST_FRAMES), 'function');
+        return in_array('processMessages', $callers, true) ? $noted[0] : $current;
+    }
+
+    /** @param array<array-key, mixed> $options */
+    public function create(RequestInterface $request, array $options): EasyHandle
+    {
+        return $this->inner->create($request, $options);
+    }
+
+    public function release(EasyHandle $easy): void
+    {
+        $owner = is_object($easy->handle) ? configurerOf($easy->handle) : null;
+        $this->inner->release($easy);
+        /** @var WeakMap<Task, array{?Task}> $owners */
+        $owners = self::$owners ??= new WeakMap();
+        if ($owner === Task::current()) {
+            unset($owners[$owner]);
+        } else {
+            $owners[Task::current()] = [$owner];
+        }
+    }
+}
