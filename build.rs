@@ -53,7 +53,12 @@ fn main() {
         flags.push("-DAP_MYSQLND".into());
     }
 
-    cc::Build::new().files(["src/zend/engine.c", "src/zend/globals.c"]).flags(&flags).warnings(false).compile("engine");
+    cc::Build::new()
+        .files(["src/zend/engine.c", "src/zend/globals.c"])
+        .flags(&flags)
+        .flag("-fno-plt")
+        .warnings(false)
+        .compile("engine");
     bindgen::builder()
         .header("src/zend/engine.h")
         .clang_args(&flags)

@@ -30,15 +30,18 @@ pub fn abridge(sql: &Value) -> String {
 
 impl Task {
     pub fn name(&self) -> String {
-        let label = self
-            .label()
-            .map(|label| format!(" \"{}\"", label.text().replace(char::is_control, " ")))
-            .unwrap_or_default();
-        match self.kind {
-            Kind::Main => format!("Task #{}{label} (the main script)", self.id),
-            Kind::User => format!("Task #{}{label} (spawned at {})", self.id, self.site),
-            Kind::Cleanup | Kind::Daemon => format!("Task #{}{label} (internal)", self.id),
+        // Each cancellation builds one, and growing it would cost as much as writing it.
+        let mut name = String::with_capacity(160);
+        _ = write!(name, "Task #{}", self.id);
+        if let Some(label) = self.label() {
+            _ = write!(name, " \"{}\"", label.text().replace(char::is_control, " "));
         }
+        _ = match self.kind {
+            Kind::Main => name.write_str(" (the main script)"),
+            Kind::User => write!(name, " (spawned at {})", self.site),
+            Kind::Cleanup | Kind::Daemon => name.write_str(" (internal)"),
+        };
+        name
     }
 
     pub fn origin(&self) -> Option<String> {

@@ -231,8 +231,12 @@ impl Runtime {
     pub(super) fn finish(&self, task: &Shared<Task>, result: Option<Value>, thrown: Option<Exception>) {
         task.state.set(State::Done);
         task.observed.set(thrown.as_ref().is_some_and(|thrown| task.is_excused_for(thrown)));
-        task.result.replace(result);
-        task.exception.replace(thrown);
+        if let Some(result) = result {
+            task.result.fill(result);
+        }
+        if let Some(thrown) = thrown {
+            task.exception.fill(thrown);
+        }
         self.alive.update(|alive| alive - 1);
         self.leave_scope(task);
         self.notify_joins(task);

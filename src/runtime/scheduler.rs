@@ -100,7 +100,7 @@ impl Runtime {
             Some(Raise::New(class, message)) => Err(class.throw(message)),
             None if cancellable && task.is_cancelled() => {
                 task.scopes().for_each(|scope| scope.is_reprieved.set(false));
-                Err(CANCELLED.throw(format!("{} was cancelled", task.name())))
+                Err(CANCELLED.throw(task.name() + " was cancelled"))
             }
             None => Ok(()),
         }
@@ -142,7 +142,7 @@ impl Runtime {
 
     #[inline(never)]
     fn try_to_switch(&self, task: &Shared<Task>, wait: Wait) -> bool {
-        if task.has_state.get() || !fiber::can_switch_plainly() || !self.ending.is_sound() {
+        if task.has_state.get() || !fiber::can_switch_plainly() {
             return self.try_to_switch_with_care(task, wait);
         }
         self.switch_without_state(task, wait);

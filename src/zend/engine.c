@@ -159,11 +159,6 @@ void ap_fiber_free(ap_fiber *fiber, bool idle)
     X(tokens_rest, BG(strtok_last)) \
     X(tokens_length, BG(strtok_len))
 
-static zend_always_inline uintptr_t leftovers(void)
-{
-    return (uintptr_t) PG(last_error_message) | (uintptr_t) BG(strtok_string) | (unsigned) (JSON_G(error_code) | PCRE_G(error_code));
-}
-
 static void clear_string(zend_string **string)
 {
     if (*string) {
@@ -172,26 +167,42 @@ static void clear_string(zend_string **string)
     }
 }
 
+static zend_never_inline void clear_leftovers(void)
+{
+    clear_string(&PG(last_error_message));
+    clear_string(&PG(last_error_file));
+    clear_string(&BG(strtok_string));
+    PG(last_error_type) = PG(last_error_lineno) = JSON_G(error_code) = PCRE_G(error_code) = 0;
+}
+
+/* Fields of one width are tested together. */
+#define LEFTOVER_POINTERS ((uintptr_t) PG(last_error_message) | (uintptr_t) BG(strtok_string))
+#define LEFTOVER_NUMBERS (JSON_G(error_code) | PCRE_G(error_code))
+
 /* What a task's calls have left for its later ones must not reach the next task. */
 void ap_end_task(void)
 {
-    if (UNEXPECTED(leftovers())) {
-        clear_string(&PG(last_error_message));
-        clear_string(&PG(last_error_file));
-        clear_string(&BG(strtok_string));
-        PG(last_error_type) = PG(last_error_lineno) = JSON_G(error_code) = PCRE_G(error_code) = 0;
+    if (UNEXPECTED(LEFTOVER_POINTERS || LEFTOVER_NUMBERS)) {
+        clear_leftovers();
     }
+}
+
+static zend_never_inline ZEND_COLD void pass_bailout_on(void)
+{
+    EG(active_fiber) = NULL;
+    zend_bailout();
 }
 
 static zend_always_inline void jump(void *context)
 {
-    zend_fiber_transfer transfer = {.context = context};
+    zend_fiber_transfer transfer;
 
+    transfer.context = context;
+    transfer.flags = 0;
     ZVAL_NULL(&transfer.value);
     zend_fiber_switch_context(&transfer);
     if (UNEXPECTED(transfer.flags & ZEND_FIBER_TRANSFER_FLAG_BAILOUT)) {
-        EG(active_fiber) = NULL;
-        zend_bailout();
+        pass_bailout_on();
     }
 }
 
@@ -206,9 +217,11 @@ static zend_never_inline void jump_with_globals(void *context)
 
 void ap_switch(void *context)
 {
-    if (UNEXPECTED((uintptr_t) EG(exception) | EG(error_handling) | (uintptr_t) EG(fake_scope)
-            | BG(user_compare_fci).size | BG(serialize_lock) | BG(serialize).level | BG(unserialize).level
-            | (uintptr_t) FG(user_stream_current_filename) | (unsigned) FG(pclose_wait) | leftovers())) {
+    uintptr_t pointers = (uintptr_t) EG(exception) | (uintptr_t) EG(fake_scope) | BG(user_compare_fci).size
+        | (uintptr_t) FG(user_stream_current_filename) | LEFTOVER_POINTERS;
+    unsigned numbers = EG(error_handling) | BG(serialize_lock) | BG(serialize).level | BG(unserialize).level | FG(pclose_wait) | LEFTOVER_NUMBERS;
+
+    if (UNEXPECTED(pointers | numbers)) {
         jump_with_globals(context);
     } else {
         jump(context);

@@ -1,11 +1,11 @@
 //! The engine's fiber contexts, without the `Fiber` class: any context may switch straight to any other.
 
-use std::ffi::c_void;
+use std::{ffi::c_void, ptr::NonNull};
 
 use super::{Result, Thrown, is_sweeping, sys, sys::executor};
 
 /// A place where execution can go on. It is good for one switch, so it is neither `Copy` nor `Clone`.
-pub struct Context(*mut c_void);
+pub struct Context(NonNull<c_void>);
 
 /// What runs on a fiber. Both functions return the context that goes on when the fiber is gone.
 pub trait Body {
@@ -23,14 +23,14 @@ impl Fiber {
     /// The fiber, and the context that starts it.
     pub fn new<B: Body>() -> Result<(Self, Context)> {
         extern "C" fn run<B: Body>(_: *mut sys::ap_fiber) -> *mut c_void {
-            B::run().0
+            B::run().0.as_ptr()
         }
         extern "C" fn died<B: Body>(_: *mut sys::ap_fiber) -> *mut c_void {
-            B::died().0
+            B::died().0.as_ptr()
         }
         // SAFETY: both callbacks return a suspended context.
         let raw = unsafe { sys::ap_fiber_create(Some(run::<B>), Some(died::<B>)) };
-        if raw.is_null() { Err(Thrown) } else { Ok((Self { raw }, Context(raw.cast()))) }
+        NonNull::new(raw.cast()).map(|context| (Self { raw }, Context(context))).ok_or(Thrown)
     }
 
     pub fn address(&self) -> usize {
@@ -57,14 +57,14 @@ impl Drop for Fiber {
 
 impl Context {
     pub fn address(&self) -> usize {
-        self.0 as usize
+        self.0.as_ptr() as usize
     }
 
     /// The running context, to be resumed after it has switched away.
     #[inline]
     pub fn current() -> Self {
-        // SAFETY: the executor's globals live as long as the thread.
-        Self(unsafe { (*executor()).current_fiber_context }.cast())
+        // SAFETY: the executor's globals live as long as the thread, and name a context throughout a request.
+        Self(unsafe { NonNull::new_unchecked((*executor()).current_fiber_context.cast()) })
     }
 
     /// Suspends the running context until another one resumes it.
@@ -75,7 +75,7 @@ impl Context {
     pub unsafe fn resume(self) {
         debug_assert!(self.0 != Self::current().0);
         // SAFETY: by the contract.
-        super::error_handler::lending(|| unsafe { sys::ap_switch(self.0) })
+        super::error_handler::lending(|| unsafe { sys::ap_switch(self.0.as_ptr()) })
     }
 }
 
@@ -121,7 +121,7 @@ pub fn can_switch() -> bool {
     unsafe { sys::ap_can_switch() }
 }
 
-/// Whether it can, and the stack has no marks to be set aside. False tells nothing.
+/// Whether it can, no fatal error has struck, and the stack has no marks to be set aside. False tells nothing.
 #[inline]
 pub fn can_switch_plainly() -> bool {
     // SAFETY: it reads globals and the running frames.

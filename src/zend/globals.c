@@ -41,21 +41,21 @@ static zend_never_inline bool has_mark_from(const zend_execute_data *frame)
     return false;
 }
 
+/* Most stacks have no frame of such a kind. The main script's own file has no caller, and the engine calls a magic method from C. */
 static zend_always_inline bool is_marked(void)
 {
+    zend_execute_data *frame = EG(current_execute_data);
+
     if (UNEXPECTED(EG(in_autoload)) && is_autoloading()) {
         return true;
     }
-    for (zend_execute_data *frame = EG(current_execute_data); frame; frame = frame->prev_execute_data) {
-        uint32_t flags = ZEND_CALL_INFO(frame);
-
-        /* The main script's own file has no caller, and the engine calls a magic method from C. */
-        if (UNEXPECTED(flags & (ZEND_CALL_CODE | ZEND_CALL_HAS_THIS))
-                && UNEXPECTED(flags & ZEND_CALL_CODE ? frame->prev_execute_data != NULL : flags & ZEND_CALL_TOP)) {
+    for (; frame && frame->prev_execute_data; frame = frame->prev_execute_data) {
+        if (UNEXPECTED(ZEND_CALL_INFO(frame) & (ZEND_CALL_CODE | ZEND_CALL_TOP))
+                && UNEXPECTED(ZEND_CALL_INFO(frame) & (ZEND_CALL_CODE | Z_TYPE_MASK))) {
             return has_mark_from(frame);
         }
     }
-    return false;
+    return frame && UNEXPECTED(Z_TYPE(frame->This) == IS_OBJECT) && has_mark_from(frame);
 }
 
 /* Whether the running code is inside a magic property method, an autoloader or a file that is included once. */
@@ -72,11 +72,11 @@ static zend_never_inline bool is_compiling(void)
     return (CG(active_op_array) || CG(current_linking_class) || (checks && zend_hash_num_elements(checks) > 0)) && !CG(unclean_shutdown);
 }
 
-/* Nonzero if the engine is at work on something whose globals cannot be set aside, or has been. */
-static zend_always_inline uintptr_t may_be_busy(void)
+/* Whether the engine is at work on something whose globals cannot be set aside, or has been. */
+static zend_always_inline bool may_be_busy(void)
 {
-    return (uintptr_t) CG(active_op_array) | (uintptr_t) CG(current_linking_class) | (uintptr_t) CG(delayed_variance_obligations)
-        | CG(in_compilation) | (uintptr_t) OG(running);
+    return UNEXPECTED(CG(in_compilation)) || UNEXPECTED(OG(running))
+        || UNEXPECTED((uintptr_t) CG(active_op_array) | (uintptr_t) CG(current_linking_class) | (uintptr_t) CG(delayed_variance_obligations));
 }
 
 /* The compiler, output handlers and the check of a class's signatures keep their state in globals. */
@@ -91,7 +91,10 @@ bool ap_can_switch(void)
 /* Both questions at once, for the usual case. False tells nothing. */
 bool ap_can_switch_plainly(void)
 {
-    return !zend_fiber_switch_blocked() && EG(active) && !may_be_busy() && !is_marked();
+    if (UNEXPECTED(zend_fiber_switch_blocked() || !EG(active) || CG(unclean_shutdown) || may_be_busy())) {
+        return false;
+    }
+    return !is_marked();
 }
 
 bool ap_is_including_once(void)

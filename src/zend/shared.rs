@@ -35,7 +35,7 @@ thread_local! {
 /// Spares the hot path a thread-local read.
 static THREADS_SWEEPING: AtomicUsize = AtomicUsize::new(0);
 
-/// During the sweep PHP's objects and other `Shared` values are already gone, so a `Drop` must not touch them.
+/// During the sweep PHP's objects are gone, and what another `Shared` holds may be, so a `Drop` must not touch them.
 #[inline(always)]
 pub fn is_sweeping() -> bool {
     // Inline, the compiler would look the thread-local up first.
@@ -54,16 +54,16 @@ pub fn is_sweeping() -> bool {
 /// that long, so `make lint` allows those only in the modules that may use `unsafe`.
 pub unsafe fn sweep() {
     AT_SWEEP.take().into_iter().for_each(|action| action());
-    let mut header = ALL.replace(ptr::null_mut());
+    // SAFETY: the list holds live allocations only.
+    let next = |header: &NonNull<Header>| NonNull::new(unsafe { header.as_ref() }.next.get());
+    let all: Vec<_> = std::iter::successors(NonNull::new(ALL.replace(ptr::null_mut())), next).collect();
     THREADS_SWEEPING.fetch_add(1, Relaxed);
     SWEEPING.set(true);
-    while !header.is_null() {
-        // SAFETY: the list holds live allocations only, and while sweeping no drop reaches into another of them.
-        unsafe {
-            let next = (*header).next.get();
-            dealloc(header.cast(), ((*header).drop_value)(header));
-            header = next;
-        }
+    // SAFETY: no count can reach zero any more, so each value is dropped once, here. All the counts outlive those drops.
+    unsafe {
+        all.iter().for_each(|header| header.as_ref().count.set(usize::MAX / 2));
+        let layouts: Vec<_> = all.iter().map(|header| (header.as_ref().drop_value)(header.as_ptr())).collect();
+        all.iter().zip(layouts).for_each(|(header, layout)| dealloc(header.as_ptr().cast(), layout));
     }
     SWEEPING.set(false);
     THREADS_SWEEPING.fetch_sub(1, Relaxed);
@@ -180,9 +180,6 @@ impl<T: ?Sized> Clone for Shared<T> {
 impl<T: ?Sized> Drop for Shared<T> {
     #[inline(always)]
     fn drop(&mut self) {
-        if is_sweeping() {
-            return;
-        }
         self.header().count.update(|count| count - 1);
         if self.header().count.get() == 0 {
             // SAFETY: that was the last reference.
@@ -241,6 +238,20 @@ impl<T> Slot<T> {
     #[inline]
     pub fn set(&self, value: T) {
         self.replace(Some(value));
+    }
+
+    /// As `set`, but quicker for a slot that is nearly always empty.
+    #[inline(always)]
+    pub fn fill(&self, value: T) {
+        #[cold]
+        #[inline(never)]
+        fn empty<T>(slot: &Slot<T>) {
+            slot.take();
+        }
+        while self.is_some() {
+            empty(self);
+        }
+        std::mem::forget(self.replace(Some(value)));
     }
 
     #[inline]

@@ -44,10 +44,9 @@ impl Drop for Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.file.is_string() {
-            write!(out, "{}:{}", self.file.text(), self.line)
-        } else {
-            out.write_str("[internal]")
+        match self.file.as_bytes() {
+            Some(file) => write!(out, "{}:{}", String::from_utf8_lossy(file), self.line),
+            None => out.write_str("[internal]"),
         }
     }
 }

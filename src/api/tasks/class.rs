@@ -69,9 +69,14 @@ pub fn of(object: &Value) -> Option<Shared<Task>> {
 /// For a call whose arguments are a callable and its arguments.
 #[inline(always)]
 pub fn start(args: Args, spawn: impl FnOnce(&Runtime, Job) -> Result<Shared<Task>>) -> Result<Value> {
-    let (job, runtime) = (Job::Script(args.callable(0)?, args.rest(1)), Runtime::get());
-    runtime.check_room()?;
-    spawn(&runtime, job).map(object_of)
+    let (callable, arguments) = (args.callable(0)?, args.rest(1));
+    Runtime::with(
+        #[inline(always)]
+        |runtime| {
+            runtime.check_room()?;
+            spawn(runtime, Job::Script(callable, arguments)).map(object_of)
+        },
+    )
 }
 
 #[inline(always)]

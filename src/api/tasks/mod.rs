@@ -39,7 +39,7 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
         function("Async\\mapSettled(iterable $items, callable $fn, int $limit): array", handler!(mapping::outcomes)),
         function("Async\\eachConcurrent(iterable $items, callable $fn, int $limit): void", handler!(mapping::each)),
         function("Async\\delay(float $seconds): void", handler!(|args| Runtime::get().sleep(duration(args, 0)?))),
-        function("Async\\suspend(): void", handler!(|_| Runtime::get().suspend())),
+        function("Async\\suspend(): void", handler!(|_| Runtime::with(Runtime::suspend))),
         function("Async\\timeout(float $seconds, callable $fn): mixed", handler!(timeout)),
         function("Async\\shield(callable $fn): mixed", handler!(shield)),
         function("Async\\isolate(mixed $target, string $property, bool $inherit = true): void", handler!(isolate)),
@@ -53,8 +53,13 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
     .into_iter()
 }
 
+#[inline(always)]
 fn spawn(args: Args) -> Result<Value> {
-    class::start(args, |runtime, job| Ok(runtime.spawn(Kind::User, job)))
+    class::start(
+        args,
+        #[inline(always)]
+        |runtime, job| Ok(runtime.spawn(Kind::User, job)),
+    )
 }
 
 fn daemon(args: Args) -> Result<Value> {
