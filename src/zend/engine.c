@@ -17,10 +17,19 @@ struct ap_fiber {
 
 static zend_function bottom_frame = {ZEND_INTERNAL_FUNCTION};
 
-/* A warning is prefixed with the running function's name, and crashes if there is none. */
-void ap_name_bottom_frame(void)
+/* From PHP 8.4 exit is a function. These are its handlers before and after Xdebug's start-up. */
+static zif_handler stock_exit, xdebug_exit;
+
+static zend_internal_function *exit_function(void)
 {
+    return zend_hash_str_find_ptr(CG(function_table), ZEND_STRL("exit"));
+}
+
+void ap_declare_fibers(void)
+{
+    /* A warning is prefixed with the running function's name, and crashes if there is none. */
     bottom_frame.common.function_name = zend_string_init_interned(ZEND_STRL("{task}"), true);
+    stock_exit = exit_function() ? exit_function()->handler : NULL;
 }
 
 size_t ap_stack_left(void)
@@ -58,6 +67,17 @@ static void take_file_name_back(zend_fiber_context *from, zend_fiber_context *to
 
 static bool has_xdebug;
 
+/* On exit Xdebug ends its profile, which crashes on a fiber's stack. The end of the request does it instead. */
+static bool must_hide_exit(void)
+{
+    return has_xdebug && EG(current_fiber_context) != EG(main_fiber_context);
+}
+
+static ZEND_NAMED_FUNCTION(exit_beside_xdebug)
+{
+    (must_hide_exit() ? stock_exit : xdebug_exit)(INTERNAL_FUNCTION_PARAM_PASSTHRU);
+}
+
 /* Observers run in order of registration, so this must come after Xdebug's start-up. */
 void ap_suit_xdebug(void)
 {
@@ -65,6 +85,10 @@ void ap_suit_xdebug(void)
     if (has_xdebug) {
         zend_observer_fiber_init_register(lend_file_name);
         zend_observer_fiber_switch_register(take_file_name_back);
+        if (stock_exit && exit_function()) {
+            xdebug_exit = exit_function()->handler;
+            exit_function()->handler = exit_beside_xdebug;
+        }
     }
 }
 
@@ -438,9 +462,7 @@ static int exit_handler(zend_execute_data *execute_data)
         return ZEND_USER_OPCODE_CONTINUE;
     }
     exit_callback();
-    /* Xdebug's handler ends the profile, which crashes on a fiber's stack. The end of the request does it instead. */
-    bool is_passed_on = next_exit_handler && (!has_xdebug || EG(current_fiber_context) == EG(main_fiber_context));
-    int action = is_passed_on ? next_exit_handler(execute_data) : ZEND_USER_OPCODE_DISPATCH;
+    int action = next_exit_handler && !must_hide_exit() ? next_exit_handler(execute_data) : ZEND_USER_OPCODE_DISPATCH;
     if (has_printed) {
         zend_throw_unwind_exit();
     }

@@ -25,7 +25,7 @@
 typedef struct ap_fiber ap_fiber;
 typedef void *(*ap_fiber_main)(ap_fiber *fiber);
 
-void ap_name_bottom_frame(void);
+void ap_declare_fibers(void);
 void ap_suit_xdebug(void);
 ap_fiber *ap_fiber_create(ap_fiber_main run, ap_fiber_main died);
 void ap_fiber_free(ap_fiber *fiber, bool idle);

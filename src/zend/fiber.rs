@@ -82,7 +82,7 @@ impl Context {
 /// Must run during start-up.
 pub fn declare() {
     // SAFETY: there is one thread during start-up.
-    unsafe { sys::ap_name_bottom_frame() }
+    unsafe { sys::ap_declare_fibers() }
 }
 
 /// Must run once every extension has started.
