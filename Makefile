@@ -24,6 +24,12 @@ build:
 	$(cargo) build --locked --profile $(PROFILE) $(FEATURES)
 	install -D $(library) modules/async_pool.so
 
+# What the tests need compiled. It leaves modules/ alone, so that tests on another PHP can run meanwhile.
+.PHONY: compile
+compile:
+	$(cargo) build --quiet --locked --profile $(PROFILE) $(FEATURES)
+	$(cargo) test --quiet --locked --no-run $(FEATURES)
+
 packages-%:
 	@scripts/install-packages build $*
 
@@ -65,17 +71,19 @@ mago = $(HOME)/.cache/async_pool/mago-1.29.0
 $(mago)/bin/mago:
 	CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root $(mago) mago@1.29.0
 
-.PHONY: type-checker run-linters
+.PHONY: type-checker clippy run-linters
 type-checker: $(mago)/bin/mago
 
-run-linters: type-checker
+clippy:
+	$(cargo) clippy --quiet --locked --all-targets -- -D warnings
+	$(cargo) clippy --quiet --locked --no-default-features -- -D warnings
+	$(cargo) clippy --quiet --locked --manifest-path fuzz/Cargo.toml -- -D warnings
+
+run-linters: type-checker clippy
 	PHP=$(php) scripts/check-structure --self-test
 	PHP=$(php) scripts/check-structure
 	cargo fmt --check
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
-	$(cargo) clippy --locked --all-targets -- -D warnings
-	$(cargo) clippy --locked --no-default-features -- -D warnings
-	$(cargo) clippy --locked --manifest-path fuzz/Cargo.toml -- -D warnings
 	phpcs
 	MAGO_LOG=warn $(mago)/bin/mago analyze --minimum-fail-level warning
 	MAGO_LOG=warn $(mago)/bin/mago --config mago.frameworks.toml analyze --minimum-fail-level warning
