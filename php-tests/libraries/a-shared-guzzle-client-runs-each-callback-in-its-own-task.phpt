@@ -48,6 +48,30 @@ Database::each('sqlite', function (Database $db) use ($url, $shared) {
     same(false, $promise->wait()[1]);
 });
 
+// A callback that is due does not put its task's failure off, and neither does a promise without callbacks.
+$handler = new GuzzleHttp\Handler\CurlMultiHandler(['select_timeout' => 0.01]);
+$bare = fn () => $handler(new GuzzleHttp\Psr7\Request('GET', "$url/0.01/bare"), ['proxy' => '']);
+foreach ([$bare, fn () => $bare()->then(fn () => null)] as $request) {
+    within(slack(2), fn () => throws(DomainException::class, fn () => Async\async(function () use ($request, $bare) {
+        $finished = new Async\Deferred();
+        spawn(fn () => [$request(), $finished->await(), throw new DomainException()]);
+        spawn(fn () => [$bare()->wait(), $finished->complete(null), delay(slack(4))]);
+        delay(slack(4));
+    })));
+}
+
+// A loop drives the handler, and the task waits for what its callback does.
+$loop = spawn(function () use ($handler) {
+    while (true) {
+        $handler->tick();
+        delay(0.002);
+    }
+});
+$answer = new Async\Deferred();
+$bare()->then(fn ($response) => $answer->complete((string) $response->getBody()));
+same('bare', Async\timeout(slack(2), $answer->await(...)));
+$loop->cancel();
+
 $client = $shared();
 concurrently(8, function (int $number) use ($url, $client) {
     $task = Task::current();

@@ -9,6 +9,7 @@ use GuzzleHttp\Handler\CurlMultiHandler;
 use GuzzleHttp\Promise\PromiseInterface;
 use GuzzleHttp\Promise\TaskQueueInterface;
 use SplQueue;
+use WeakReference;
 
 use function Async\await;
 use function Async\spawn;
@@ -22,7 +23,7 @@ final class TaskQueue implements TaskQueueInterface
 {
     private const ENDED = -1;
 
-    /** @var array<int, array{?Task, SplQueue<callable(): mixed>}> By task id. None is empty. */
+    /** @var array<int, array{?WeakReference<Task>, SplQueue<callable(): mixed>}> By task id. None is empty. */
     private array $queues = [];
     private bool $runsAtShutdown = true;
 
@@ -48,23 +49,27 @@ final class TaskQueue implements TaskQueueInterface
         if (!isset($this->queues[$id])) {
             /** @var SplQueue<callable(): mixed> $queue */
             $queue = new SplQueue();
-            $this->queues[$id] = [$owner, $queue];
+            $this->queues[$id] = [$owner === null ? null : WeakReference::create($owner), $queue];
         }
         $this->queues[$id][1]->enqueue($task);
     }
 
-    /** Callbacks of a task that has ended, or that a promise from another task depends on, run in a new task. */
+    /** Callbacks run in a new task if their own has ended, if a promise from another task depends on them, or if a loop calls tick(). */
     public function run(): void
     {
+        $frames = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 3);
         /** @var object|null $caller */
-        $caller = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 2)[1]['object'] ?? null;
+        $caller = $frames[1]['object'] ?? null;
+        $isTicking = $caller instanceof CurlMultiHandler && ($frames[2]['object'] ?? null) !== $caller;
+        unset($frames);
         if ($caller instanceof CurlMultiHandler) {
             Transfers::watch($caller);
         }
         $this->drain(Task::current()->getId());
-        foreach ($this->queues as $id => [$task]) {
+        foreach ($this->queues as $id => [$owner]) {
             // Promise::wait() gives up on a promise that is still pending after this call.
-            if (($task?->isDone() ?? true) || $caller instanceof PromiseInterface && $caller->getState() === PromiseInterface::PENDING) {
+            $isNeeded = $caller instanceof PromiseInterface && $caller->getState() === PromiseInterface::PENDING;
+            if ($isTicking || $isNeeded || ($owner?->get()?->isDone() ?? true)) {
                 await(spawn(function () use ($id): void {
                     $this->drain($id);
                     $this->drain(Task::current()->getId());

@@ -11,6 +11,7 @@ use GuzzleHttp\Handler\EasyHandle;
 use Psr\Http\Message\RequestInterface;
 use ReflectionProperty;
 use WeakMap;
+use WeakReference;
 
 use function Async\Internal\configurerOf;
 
@@ -24,8 +25,10 @@ final class Transfers implements CurlFactoryInterface
 {
     /** From CurlMultiHandler::processMessages() down to ownerOfCallback(). */
     private const MOST_FRAMES = 6;
+    /** Guzzle keeps a request's options when it sends the request again by itself. */
+    private const OWNER = self::class;
 
-    /** @var WeakMap<Task, array{?Task}>|null For a task that has just finished another's transfer, that other one. */
+    /** @var WeakMap<Task, WeakReference<Task>|false>|null For a task that has just finished a transfer, its owner, or false if it has ended. */
     private static ?WeakMap $owners = null;
 
     private function __construct(private readonly CurlFactoryInterface $inner)
@@ -53,7 +56,7 @@ final class Transfers implements CurlFactoryInterface
         self::$owners?->offsetUnset($current);
         // The note is stale if that transfer's promise had no callback.
         $callers = array_column(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, self::MOST_FRAMES), 'function');
-        return in_array('processMessages', $callers, true) ? $noted[0] : $current;
+        return in_array('processMessages', $callers, true) ? ($noted ?: null)?->get() : $current;
     }
 
     /** @param array<array-key, mixed> $options */
@@ -64,14 +67,14 @@ final class Transfers implements CurlFactoryInterface
 
     public function release(EasyHandle $easy): void
     {
-        $owner = is_object($easy->handle) ? configurerOf($easy->handle) : null;
+        // A strong reference would keep the owner's failure waiting for somebody to await it.
+        $configurer = is_object($easy->handle) ? configurerOf($easy->handle) : null;
+        /** @var WeakReference<Task>|false $owner */
+        $owner = $easy->options[self::OWNER] ??= $configurer === null ? false : WeakReference::create($configurer);
+        unset($configurer);
         $this->inner->release($easy);
-        /** @var WeakMap<Task, array{?Task}> $owners */
+        /** @var WeakMap<Task, WeakReference<Task>|false> $owners */
         $owners = self::$owners ??= new WeakMap();
-        if ($owner === Task::current()) {
-            unset($owners[$owner]);
-        } else {
-            $owners[Task::current()] = [$owner];
-        }
+        $owners[Task::current()] = $owner;
     }
 }

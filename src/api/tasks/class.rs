@@ -43,7 +43,7 @@ pub fn declare() {
     SETTLED.declare();
     TASK.register(|class| {
         class
-            .method("static current(): Async\\Task", handler!(current))
+            .method("static current(): Async\\Task", handler!(|_| Ok(lasting_object_of(&Runtime::task()))))
             .method("await(): mixed", handler!(|args| outcome(&TASK.this(args)?)))
             .method("cancel(): void", handler!(|args| TASK.this(args).map(|task| Runtime::get().cancel(&task))))
             .method("isDone(): bool", handler!(|args| Ok(TASK.this(args)?.is_done())))
@@ -95,11 +95,11 @@ pub fn settled(task: &Shared<Task>) -> Result<Value> {
     })
 }
 
-fn current(_: Args) -> Result<Value> {
-    let task = Runtime::get().current();
+/// The object of a live task, which then stays the same until the task ends.
+pub fn lasting_object_of(task: &Shared<Task>) -> Value {
     let object = object_of(task.clone());
     task.kept.set(object.clone());
-    Ok(object)
+    object
 }
 
 /// A task that has ended just as the time was up counts as in time.

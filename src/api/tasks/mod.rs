@@ -95,5 +95,5 @@ fn live_tasks(_: Args) -> Result<Array> {
 }
 
 fn configurer_of(args: Args) -> Result<Value> {
-    Ok(configurer(args.value(0)).map_or_else(Value::null, class::object_of))
+    Ok(configurer(args.value(0)).map_or_else(Value::null, |task| class::lasting_object_of(&task)))
 }
