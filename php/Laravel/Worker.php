@@ -126,6 +126,10 @@ final class Worker extends StockWorker
         $hasTimedOut = Context::remaining() === 0.0 && Context::isCancelled();
         $failure = $hasTimedOut ? new TimeoutException("{$job->resolveName()} has timed out", previous: $e) : $e;
         shield(fn () => request(function () use ($connectionName, $job, $options, $failure, $hasTimedOut): void {
+            // Laravel marks a job as deleted before it deletes it. If the time ran out in between, a finished job would run again.
+            if ($hasTimedOut && $job->isDeleted()) {
+                $job->delete();
+            }
             if ($hasTimedOut) {
                 $this->markJobAsFailedIfItShouldFailOnTimeout($connectionName, $job, $failure);
                 $this->announce('JobTimedOut', $connectionName, $job, $this->timeoutForJob($job, $options));
