@@ -12,10 +12,29 @@ function laravelConnection(Database $db, array $settings = []): array
     return $settings + $server + ['driver' => $db->driver, 'database' => $name, 'prefix' => ''];
 }
 
+/** An application is full of cycles, and static properties keep it from the collector. Valgrind would report it as a leak. */
+function dismantle(WeakReference $app)
+{
+    $empty = function () {
+        foreach (array_keys(get_object_vars($this)) as $name) {
+            unset($this->$name);
+        }
+    };
+    foreach (array_filter([$app->get()?->make('events'), $app->get()]) as $object) {
+        $empty->call($object);
+    }
+    Illuminate\Support\Facades\Facade::clearResolvedInstances();
+    Illuminate\Support\Facades\Facade::setFacadeApplication(null);
+    Illuminate\Container\Container::setInstance();
+    Illuminate\Database\Eloquent\Model::unsetConnectionResolver();
+    Illuminate\Console\Application::forgetBootstrappers();
+}
+
 /** A booted application. The first connection is the default, and holds the queue, the cache and the sessions. */
 function laravelApplication(array $connections, bool $hasProvider = true): Illuminate\Foundation\Application
 {
     $app = new Illuminate\Foundation\Application('/nowhere');
+    register_shutdown_function(dismantle(...), WeakReference::create($app));
     $app->instance('env', 'testing');
     $app->instance('config', new Illuminate\Config\Repository([
         'app' => ['locale' => 'en', 'fallback_locale' => 'en'],

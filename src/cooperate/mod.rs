@@ -64,6 +64,7 @@ pub fn forget_calls() {
 pub fn end_request() {
     children::end_request();
     curl::forget_configurers();
+    redis::forget_watches();
     pgsql::forget_default_link();
     busy::unprotect_all();
 }

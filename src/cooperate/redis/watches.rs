@@ -47,6 +47,11 @@ impl Attachment for Watcher {
     }
 }
 
+/// The main script's are left, and the sweep is too late for their objects.
+pub fn end_request() {
+    Watches::with_existing(|all| all.0.take());
+}
+
 fn task_id() -> u64 {
     Runtime::with(Runtime::current_id)
 }
