@@ -36,6 +36,12 @@ impl Gate {
         self.0.borrow().inside().cloned()
     }
 
+    /// The task that is in a call, or keeps the turn.
+    #[inline]
+    pub fn holder(&self) -> Option<Shared<Task>> {
+        self.0.borrow().holder().cloned()
+    }
+
     #[inline]
     pub fn is_unused(&self) -> bool {
         let line = self.0.borrow();

@@ -5,10 +5,17 @@ use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 
-use super::{channel::Channel, visits::Visitor};
-use crate::pdo::ffi::{Code, Failure};
+use super::{
+    channel::Channel,
+    frameworks::{Begun, Framework},
+    visits::Visitor,
+};
+use crate::pdo::{
+    ffi::{Code, Failure},
+    state::Effects,
+};
 use crate::runtime::{Attachment, Task};
-use crate::zend::{Shared, Slot, exception};
+use crate::zend::{Result, Shared, Slot, exception};
 
 pub struct Guests {
     channel: Shared<Channel>,
@@ -21,6 +28,8 @@ pub struct Guest {
     visitor: Shared<Visitor>,
     code: Cell<Code>,
     failure: Slot<Failure>,
+    /// Its transaction through a framework's object, until it commits or rolls back.
+    begun: Slot<Begun>,
 }
 
 impl Guests {
@@ -45,6 +54,7 @@ impl Guests {
             visitor: Shared::new(Visitor::default()),
             code: Code::NO_ERROR.into(),
             failure: Slot::default(),
+            begun: Slot::default(),
         });
         this.all.borrow_mut().insert(task.id, guest.clone());
         task.attach(guest.clone().unsize(|inner| inner));
@@ -66,6 +76,19 @@ impl Guests {
         } else {
             self.channel.gate.let_go();
         }
+    }
+
+    /// The running task must wait for its turn. If it has raised a framework's count first, the holder's commit will send nothing.
+    #[inline(never)]
+    pub fn note_waiter(&self, holder: &Task) {
+        let Some(holder) = self.find(holder) else { return };
+        holder.begun.peek(|begun| {
+            if Framework::calling()
+                .is_some_and(|found| found.is_nested_unseen && found.object.address() == begun.address)
+            {
+                begun.must_end.set(true);
+            }
+        });
     }
 
     /// Something has ended that may have kept the turn, perhaps in a task that has none.
@@ -93,6 +116,30 @@ impl Guest {
     pub(super) fn set_error(&self, code: Code, failure: Option<Failure>) {
         self.code.set(code);
         self.failure.replace(failure);
+    }
+
+    /// Comes just before a statement is sent, in its turn.
+    #[inline]
+    pub fn check_statement(&self, effects: Effects) -> Result<()> {
+        if !effects.intersects(Effects::BEGINS | Effects::SAVEPOINT | Effects::CHANGES_ROWS)
+            || self.guests.channel.in_transaction()
+        {
+            Ok(())
+        } else if effects.contains(Effects::SAVEPOINT) {
+            Framework::check_savepoint(self.begun.peek(|begun| begun.address))
+        } else if effects.contains(Effects::BEGINS) {
+            self.begun.replace(Framework::calling().map(|framework| framework.begin()));
+            Ok(())
+        } else {
+            Framework::check_count()
+        }
+    }
+
+    /// It has called `commit()` or `rollBack()`.
+    pub fn note_conclusion(&self) {
+        if !self.guests.channel.in_transaction() {
+            self.begun.take();
+        }
     }
 
     /// A connection that cannot roll back is closed.
@@ -124,6 +171,8 @@ impl Attachment for Guest {
     fn ended(&self) {
         let gate = &self.guests.channel.gate;
         self.visitor.leave();
+        let forgotten =
+            self.begun.take().filter(|_| gate.is_kept_by(self.task) && self.guests.channel.in_transaction());
         if gate.is_kept_by(self.task) {
             self.guests.channel.report_forgotten_transaction();
             self.roll_back();
@@ -134,6 +183,8 @@ impl Attachment for Guest {
         }
         let guest = self.guests.all.borrow_mut().remove(&self.task);
         drop(guest);
+        // An exception that is pending now becomes the task's outcome.
+        _ = forgotten.map(|begun| begun.abandon());
     }
 
     fn is_spent(&self) -> bool {

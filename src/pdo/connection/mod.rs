@@ -6,6 +6,7 @@ mod attributes;
 mod cache;
 mod channel;
 mod disposal;
+pub mod frameworks;
 mod guests;
 mod keeping;
 mod loan;

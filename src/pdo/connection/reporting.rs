@@ -1,6 +1,6 @@
 //! Telling a pool's observer of the query that a call has made.
 
-use super::pins::running_sql;
+use super::{frameworks::Framework, pins::running_sql};
 use crate::api::pool::Observer;
 use crate::pdo::ffi::{PDO, PDO_EXCEPTION, STATEMENT};
 use crate::zend::{Exception, Result, Value, exception, wrap::Wrapped};
@@ -12,7 +12,8 @@ pub fn report_call(call: &Wrapped, outcome: Result<()>) -> Result<()> {
         Observer::conclude_query(|| (running_sql(), Exception::pending().or_else(|| silent_failure(call))));
         Observer::deliver();
     }
-    outcome
+    // Nothing may wait after this.
+    outcome.and_then(|()| Framework::check_connect())
 }
 
 /// Comes last in a step of `foreach` over a statement, whose iterator is not safe from PHP code. The event goes with the next.

@@ -183,6 +183,9 @@ impl Connection {
     #[inline]
     pub fn take_turn<T>(&self, precedence: Precedence, body: impl FnOnce(&Guest) -> Waited<T>) -> Waited<T> {
         self.catch_up();
+        if let Some(holder) = self.gate.holder().filter(|holder| holder.id != Runtime::with(Runtime::current_id)) {
+            self.guests.note_waiter(&holder);
+        }
         self.exclusively_with(precedence, || {
             let task = Runtime::task();
             let guest = self.guests.find(&task).map_or_else(|| self.admit(&task), Ok)?;

@@ -2,13 +2,13 @@
 
 use crate::cooperate;
 use crate::pdo::{
-    connection::{Connection, Connections, Waited},
+    connection::{Connection, Connections, Waited, frameworks::Framework},
     ffi::{Constructor, Dbh, PERSISTENT, is_own_name},
     pooled::{self, PooledPdo},
     state::{Record, options},
 };
 use crate::runtime::{OnInterrupt, Runtime, Task};
-use crate::zend::{Shared, Value};
+use crate::zend::{Shared, Site, Value, mistakes};
 
 pub fn construct(constructor: &Constructor) -> Waited<()> {
     let options = constructor.args().get(3).cloned().unwrap_or_default();
@@ -27,9 +27,13 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
     if is_connected && (is_pooled || is_known()) {
         return Err(Constructor::refuse_second_call());
     }
+    task.iter().for_each(Framework::note_connect);
     if is_pooled {
-        return constructor.occupying(|| pooled::construct(constructor, &options))?;
+        return constructor
+            .occupying(|| pooled::construct(constructor, &options))?
+            .and_then(|()| Framework::check_connect());
     }
+    report_ignored_options(&options);
     let outcome = match task {
         // To other tasks, a PDO that is connecting again would look usable.
         Some(task) if !is_persistent && !is_connected => {
@@ -42,7 +46,17 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
         Connections::unregister(&former);
     }
     note_connected(&outcome?, &options);
-    Ok(())
+    Framework::check_connect()
+}
+
+/// One that is switched off on purpose is no mistake.
+fn report_ignored_options(given: &Value) {
+    if given.count() > 0
+        && given.at(options::ENABLED).is_none()
+        && let Some((name, _)) = options::ALL.iter().find(|(_, attribute)| given.at(*attribute).is_some())
+    {
+        mistakes::log(&Site::here(), &format!("PDO::{name} has no effect without a pool. Add PDO::ATTR_POOL_ENABLED"));
+    }
 }
 
 /// PDO checks the persistent connection that it finds, which another task may be in the middle of using, and does not

@@ -1,7 +1,7 @@
 //! The wrappers around PDO's own methods, and around those of single drivers.
 
 use crate::pdo::{
-    connection::{Connections, report_call},
+    connection::{Connections, frameworks::Framework, report_call},
     ffi::{PDO, refuse_setting, throw},
     plain,
     pooled::PooledPdo,
@@ -55,7 +55,8 @@ impl Wrapper for Method {
     }
 
     fn around(&self, call: &Wrapped) -> Result<()> {
-        report_call(call, dispatch(*self, call))
+        let run = || report_call(call, dispatch(*self, call));
+        if *self == Self::Begin { Framework::beginning(run) } else { run() }
     }
 }
 

@@ -25,7 +25,7 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &Wrapped) -> 
         Method::Prepare if rules.has_local_plans() => run(connection, call, classify() & Effects::LASTING),
         Method::Prepare | Method::Quote | Method::GetAttribute => run(connection, call, Effects::empty()),
         Method::Begin => run(connection, call, Effects::RUNS | Effects::BEGINS),
-        Method::Commit => run(connection, call, Effects::RUNS),
+        Method::Commit => conclude(connection, call),
         // The server has rolled back already.
         Method::RollBack if connection.record().health() == Health::Interrupted => {
             call.set_result(true);
@@ -33,7 +33,7 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &Wrapped) -> 
         }
         // The task has no transaction, and may as well be cancelled while it waits to be told so.
         Method::RollBack if connection.is_held_by_other(&Runtime::task()) => run(connection, call, Effects::RUNS),
-        Method::RollBack => connection.shielded(|| run(connection, call, Effects::RUNS)).map(|done| {
+        Method::RollBack => connection.shielded(|| conclude(connection, call)).map(|done| {
             if done.is_none() {
                 call.set_result(true);
             }
@@ -60,6 +60,11 @@ pub fn run(connection: &Shared<Connection>, call: &Wrapped, effects: Effects) ->
     connection.take_turn(InLine, |guest| run_as(connection, guest, call, effects))
 }
 
+fn conclude(connection: &Shared<Connection>, call: &Wrapped) -> Waited<()> {
+    connection
+        .take_turn(InLine, |guest| run_as(connection, guest, call, Effects::RUNS).map(|()| guest.note_conclusion()))
+}
+
 fn run_as(connection: &Shared<Connection>, guest: &Guest, call: &Wrapped, effects: Effects) -> Waited<()> {
     run_on(Subject::Nothing, connection, guest, call, effects)
 }
@@ -71,6 +76,7 @@ fn run_on(
     call: &Wrapped,
     effects: Effects,
 ) -> Waited<()> {
+    guest.check_statement(effects)?;
     connection
         .run_on(subject, guest.visitor(), effects, |wire| {
             call.proceed();

@@ -8,7 +8,7 @@ use crate::pdo::{
     statement::Borrower,
 };
 use crate::pool::Reason;
-use crate::runtime::{Attachment, Runtime};
+use crate::runtime::Attachment;
 use crate::zend::{Exception, Shared, exception};
 
 impl TaskUse {
@@ -106,7 +106,7 @@ impl Attachment for TaskUse {
             return;
         }
         let _pool = self.commons.pool_object.get();
-        let forgotten = self.claim.get().filter(|_| self.in_transaction() && Runtime::task().has_returned.get());
+        let forgotten = self.claim.get().filter(|_| self.in_transaction());
         if let Some(connection) = self.held() {
             connection.report_forgotten_transaction();
         }
@@ -119,7 +119,7 @@ impl Attachment for TaskUse {
         let entry = self.all.borrow_mut().remove(&self.task);
         drop((entry, self.this.take()));
         // An exception that is pending now becomes the task's outcome.
-        _ = forgotten.map(|claim| claim.check_forgotten());
+        _ = forgotten.map(|claim| claim.begun.abandon());
     }
 
     fn is_spent(&self) -> bool {

@@ -78,10 +78,7 @@ impl Target {
                 // The array may hold references.
                 Ok(Init::Statements(value.entries().map(|(_, sql)| sql).collect::<Array>().into()))
             }
-            Err(reason) if value.is_array() => {
-                Err(refuse(options::INIT, "a valid callback or a list of SQL strings", reason))
-            }
-            Err(reason) => Err(refuse(options::INIT, "a valid callback", reason)),
+            Err(reason) => Err(refuse(options::INIT, "a valid callback or a list of SQL strings", reason)),
         });
         let keep = number(args, given(options::KEEP), options::KEEP, 0, true)?.map_or(0, |count| count as usize);
         Ok(Self {

@@ -82,7 +82,10 @@ impl Statement {
     pub fn run(&self, hooked: Hooked, held: &mut Variables) -> Waited<bool> {
         let Some(roaming) = &self.roaming else {
             let connection = self.connection();
-            return connection.take_turn(Precedence::Again, |guest| self.run_as(hooked, &connection, guest.visitor()));
+            return connection.take_turn(Precedence::Again, |guest| {
+                guest.check_statement(self.effects(hooked, &connection))?;
+                self.run_as(hooked, &connection, guest.visitor())
+            });
         };
         let borrower = roaming.lender.borrower();
         // `query()` has only borrowed a connection so far. And binding may have run PHP code, which has taken another.
