@@ -28,6 +28,10 @@ function dismantle(WeakReference $app)
     Illuminate\Container\Container::setInstance();
     Illuminate\Database\Eloquent\Model::unsetConnectionResolver();
     Illuminate\Console\Application::forgetBootstrappers();
+    // A worker leaves its handlers in place.
+    foreach ([SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCONT] as $signal) {
+        pcntl_signal($signal, SIG_DFL);
+    }
 }
 
 /** A booted application. The first connection is the default, and holds the queue, the cache and the sessions. */

@@ -55,8 +55,9 @@ final class Transfers implements CurlFactoryInterface
         }
         self::$owners?->offsetUnset($current);
         // The note is stale if that transfer's promise had no callback.
-        $callers = array_column(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, self::MOST_FRAMES), 'function');
-        return in_array('processMessages', $callers, true) ? ($noted ?: null)?->get() : $current;
+        /** @var list<array{function: string}> $frames */
+        $frames = debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, self::MOST_FRAMES);
+        return in_array('processMessages', array_column($frames, 'function'), true) ? ($noted ?: null)?->get() : $current;
     }
 
     /** @param array<array-key, mixed> $options */
