@@ -7,7 +7,7 @@ use std::{
 
 use crate::cooperate::{
     layout::{Layout, assert_words, class_fits},
-    mysqlnd::{RawMysqlnd, socket},
+    mysqlnd::{RawMysqlnd, method, socket},
 };
 use crate::zend::{Class, Result, Value, engine, exception, symbol, sys};
 
@@ -40,7 +40,7 @@ const VALID: c_uint = 2;
 /// The start of `MY_MYSQL`.
 #[repr(C)]
 struct Link {
-    client: *const sys::MYSQLND,
+    client: *mut sys::MYSQLND,
 }
 assert_words!(Link = 1 { client: 0 });
 
@@ -66,12 +66,19 @@ fn probe() -> bool {
         unsafe {
             let resource =
                 (*link.container::<Object>()?).resource.as_ref().filter(|resource| resource.status == INITIALIZED)?;
-            let client = resource.inner.cast::<Link>().as_ref()?.client.as_ref()?;
+            let inner = resource.inner.cast::<Link>().cast_mut().as_mut()?;
+            let client = inner.client.as_ref()?;
             if !is_table(client.m.cast(), c"mysqlnd_mysqlnd_conn_methods") {
                 return None;
             }
             let data = client.data.as_ref()?;
-            Some(is_table(data.m.cast(), c"mysqlnd_mysqlnd_conn_data_methods") && data.state.state == sys::CONN_ALLOCED)
+            if !is_table(data.m.cast(), c"mysqlnd_mysqlnd_conn_data_methods") || data.state.state != sys::CONN_ALLOCED {
+                return None;
+            }
+            // mysqli would close it, which mysqlnd's statistics count as the end of a connection. It allows for a link without one.
+            let client = std::mem::take(&mut inner.client);
+            method!(*(*client).m, dtor(client));
+            Some(true)
         }
     };
     [&LINK, &STATEMENT, &RESULT].into_iter().all(class_fits::<Object>)
