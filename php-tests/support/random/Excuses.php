@@ -38,6 +38,8 @@ final class Excuses
             $pdoSays('Invalid cursor name') && $borrows => 'session gone',
             // A connection that its pool drops is closed, also under a task that is using a statement from a lease that has ended.
             $isLost && $source->kind === 'lease' && $borrows => 'session gone',
+            // resetSession() takes a task's cursors at once, and closes the connection if another task is in the middle of fetching from one.
+            $isLost && $source->kind === 'pooled' && $source->wasReset && $actor->isIn('received') => 'session gone',
             // An insert id that only the server knows goes with its connection, and then the call throws.
             $pdoSays("The id of this task's last insert") && ($mayBeLost || $source->wasInterrupted || $source->wasRetired || $source->isClearedForAll()) => 'id gone',
             // This is how PostgreSQL says that a session has no insert id.
