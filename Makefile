@@ -58,7 +58,8 @@ $(zts)/bin/php-config: | packages-zts
 	scripts/build-zts-php $(zts)
 
 .PHONY: test-zts
-test-zts: TESTS = $(filter-out %/fpm %/stock %/support, $(wildcard php-tests/*))
+test-zts: TESTS = $(filter-out %/fpm %/scale %/stock %/support, $(wildcard php-tests/*)) \
+    $(shell grep -LE 'php-fpm|new Fpm|xdebug' php-tests/scale/*.phpt)
 test-zts: packages-test $(zts)/bin/php-config
 	@$(MAKE) --no-print-directory build run-tests PHP_CONFIG=$(zts)/bin/php-config TESTS="$(TESTS)"
 	PHP_CONFIG=$(zts)/bin/php-config $(with_servers) sh -c '"$$PHP" php-tests/support/threads.php'
