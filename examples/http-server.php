@@ -9,6 +9,8 @@
 
 declare(strict_types=1);
 
+use Async\Semaphore;
+
 use function Async\async;
 use function Async\request;
 use function Async\shutdownOn;
@@ -41,13 +43,14 @@ function readRequest($client): ?string
 }
 
 /** @param resource $client */
-function serve(PDO $db, $client): void
+function serve(PDO $db, Semaphore $places, $client): void
 {
     stream_set_timeout($client, 30);
     while (($path = readRequest($client)) !== null) {
         try {
             // When the task ends, its database connection goes back to the pool with no transaction left open.
-            [$status, $data] = request(fn (): array => timeout(5.0, fn (): array => respond($db, $path)));
+            $handle = fn (): array => request(fn (): array => respond($db, $path));
+            [$status, $data] = timeout(5.0, fn (): array => $places->withPermit($handle));
         } catch (Exception $failure) {
             error_log($failure->getMessage());
             [$status, $data] = ['500 Internal Server Error', ['error' => 'Internal error']];
@@ -70,9 +73,11 @@ echo 'Listening on http://', stream_socket_get_name($server, false), "\n";
 
 async(function () use ($server, $db): void {
     shutdownOn(SIGTERM, SIGINT);
+    // More requests at a time would only wait for a database connection, each on a stack of its own.
+    $places = new Semaphore(20);
     while (true) {
         if ($client = stream_socket_accept($server, -1)) {
-            spawn(serve(...), $db, $client);
+            spawn(serve(...), $db, $places, $client);
         }
     }
 });
