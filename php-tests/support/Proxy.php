@@ -25,6 +25,12 @@ final class Proxy
         $this->send('reset');
     }
 
+    /** A client does not learn that the server has closed its connection. */
+    public function linger()
+    {
+        $this->send('linger');
+    }
+
     /** Closes a connection once the server has sent that many more bytes. */
     public function cutAfter(int $bytes)
     {

@@ -9,7 +9,7 @@ echo explode(':', stream_socket_get_name($server, false))[1], "\n";
 
 // One end for each direction, keyed by the socket that it reads.
 $ends = [];
-[$trips, $connections, $peak, $cutAfter, $marker] = [0, 0, 0, null, null];
+[$trips, $connections, $peak, $cutAfter, $marker, $lingers] = [0, 0, 0, null, null, false];
 $close = function (object $end) use (&$ends) {
     foreach ([$end->from, $end->to] as $socket) {
         unset($ends[(int) $socket]);
@@ -38,6 +38,7 @@ while (true) {
                 'reset' => array_map($close, $ends),
                 'cut' => $cutAfter = (int) $argument,
                 'lose' => $marker = $argument,
+                'linger' => $lingers = true,
                 'counts' => null,
             };
             echo json_encode(compact('trips', 'connections', 'peak')), "\n";
@@ -56,6 +57,9 @@ while (true) {
         } elseif ($end = $ends[(int) $socket] ?? null) {
             [$data, $back] = [(string) @fread($socket, 1 << 18), $ends[(int) $end->to]];
             $end->ended = $data === '' && feof($socket);
+            if ($end->ended && $lingers && !$end->isClient) {
+                continue;
+            }
             if ($end->isClient && $data !== '') {
                 [$trips, $end->answered] = [$trips + (int) $end->answered, false];
                 if ($marker !== null && str_contains($data, $marker)) {
@@ -80,7 +84,7 @@ while (true) {
                 break;
             }
             array_shift($end->queue);
-            if ($written === false || $end->ended && !$end->queue) {
+            if ($written === false || $end->ended && !$end->queue && ($end->isClient || !$lingers)) {
                 $close($end);
             }
         }

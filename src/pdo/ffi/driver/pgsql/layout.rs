@@ -6,7 +6,7 @@ use crate::pdo::ffi::driver::contract::{ErrorInfo, assert_layout};
 use crate::zend::{symbol::library, sys};
 
 pub type Pointer = *mut c_void;
-type NoticeReceiver = Option<unsafe extern "C" fn(Pointer, Pointer)>;
+pub type NoticeReceiver = Option<unsafe extern "C" fn(Pointer, Pointer)>;
 
 library!(pub Libpq {
     fn PQtransactionStatus(Pointer) -> c_int;

@@ -1,6 +1,7 @@
 //! PostgreSQL, through libpq and pdo_pgsql.
 
 mod flight;
+mod goodbye;
 mod greeting;
 mod handle;
 mod layout;

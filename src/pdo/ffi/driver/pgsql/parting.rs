@@ -1,28 +1,15 @@
 //! Cleaning a PostgreSQL session for the next request, without waiting for the answer.
 
-use std::{cell::Cell, ffi::CString, ptr};
+use std::ffi::CString;
 
 use super::{
-    layout::{Pointer, libpq},
+    layout::libpq,
     view::{IDLE, Pgsql, TUPLES_OK},
 };
 use crate::pdo::ffi::driver::{
     contract::{Outcome, Parting, Renewal, text},
     notes::{Notes, Unanswered},
 };
-
-thread_local! {
-    /// It is set and taken with no wait in between.
-    static HAS_SAID_GOODBYE: Cell<bool> = const { Cell::new(false) };
-}
-
-/// libpq takes an error that follows the last result for a notice, and the socket closes only a little later.
-unsafe extern "C" fn watch_for_goodbye(_: Pointer, notice: Pointer) {
-    // SAFETY: libpq passes a result, whose field is null or a C string.
-    if unsafe { text((libpq().PQresultErrorField)(notice, b'V'.into())) } == "FATAL" {
-        HAS_SAID_GOODBYE.set(true);
-    }
-}
 
 impl Pgsql {
     /// A stored function can leave state that no text shows, so whatever has run is followed by a reset.
@@ -47,16 +34,8 @@ impl Pgsql {
         if notes.unanswered.take() == Unanswered::Nothing {
             return Ok(());
         }
-        // SAFETY: libpq is given its own connection. The driver leaves it the default receiver, which has no argument.
-        let set_receiver =
-            |receiver| unsafe { (libpq().PQsetNoticeReceiver)(self.server(), receiver, ptr::null_mut()) };
-        let stock = set_receiver(Some(watch_for_goodbye));
-        let results = self.read_results();
-        set_receiver(stock);
-        if HAS_SAID_GOODBYE.take() {
-            return Err("the server has ended the session".into());
-        }
-        if self.finish_reset(notes, results?.get(1).map_or("", String::as_str))? || self.status() != IDLE {
+        let results = self.read_results()?;
+        if self.finish_reset(notes, results.get(1).map_or("", String::as_str))? || self.status() != IDLE {
             return Err("only a new login gives a clean session".into());
         }
         self.drop_notifications();

@@ -192,6 +192,7 @@ impl Session for Pgsql {
     }
 
     fn prepare_for_pool(&self, notes: &Notes, _: bool, is_kept: bool) {
+        self.watch_for_goodbye();
         self.note_greeting(notes, is_kept);
     }
 
