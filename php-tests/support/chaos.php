@@ -71,13 +71,27 @@ final class Bank
             $body = match ($number % 4) {
                 0 => fn () => $transfer($this->pooled),
                 1, 2 => fn () => $this->explicit->with($transfer),
-                3 => fn () => [concurrently(4, fn () => same(0, (int) scalar($this->pipelined, 'select sum(v) from accounts'))), $transfer($this->pipelined)],
+                3 => fn () => [concurrently(4, $this->checkTotal(...)), $transfer($this->pipelined)],
             };
             try {
                 await($this->running[$number] = spawn(timeout(...), mt_rand(0, 19) ? 1.0 : mt_rand(1, 80) / 1000, $body));
             } catch (PDOException | CancelledException | TimeoutException) {
                 delay(0.01);
             }
+        }
+    }
+
+    /** A total that stays wrong is half a commit. One that does not is a bad read, which can also be the server's. */
+    private function checkTotal()
+    {
+        $total = fn (PDO $db) => (int) scalar($db, 'select sum(v) from accounts');
+        if (($seen = $total($this->pipelined)) !== 0) {
+            try {
+                $later = $total($this->db->plain());
+            } catch (Throwable $failure) {
+                $later = $failure->getMessage();
+            }
+            same(0, $seen, "the total on {$this->db->driver}, of which a new connection then says '$later'");
         }
     }
 
