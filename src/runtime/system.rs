@@ -64,6 +64,11 @@ pub fn is_readable(fd: RawFd, timeout: Nanos) -> bool {
     poll(&mut [libc::pollfd { fd, events: libc::POLLIN, revents: 0 }], timeout) > 0
 }
 
+/// Whether the peer has closed the socket, even if what it sent before is still to be read.
+pub fn has_hung_up(socket: RawFd) -> bool {
+    poll(&mut [libc::pollfd { fd: socket, events: libc::POLLRDHUP, revents: 0 }], 0) > 0
+}
+
 /// Ends a connection for both sides, and leaves the descriptor to its owner.
 pub fn sever(socket: RawFd) {
     // SAFETY: it takes no pointer.

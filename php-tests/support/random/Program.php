@@ -210,6 +210,8 @@ final class Program
                 while ($source->pool->stats()['busy'] + $source->pool->stats()['waiting'] > 0) {
                     delay(0.001);
                 }
+                // A pool does not check a connection that has only just answered.
+                delay(0.001);
                 $this->expect(count($source->pool), range(0, $source->wasClosed ? 0 : $this->settings['max']), 'the size of the pool');
             }
             if ($source->wasClosed || !$source->pool && ($source->wasKilled || $source->wasInterrupted) && !$source->pdo->ping()) {

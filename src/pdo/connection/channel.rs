@@ -105,6 +105,16 @@ impl Channel {
         self.record().damage(self.facts())
     }
 
+    /// Whether the server has closed the connection while its task had it, with no call failing. A reply that is no older
+    /// than `trusted_for` saves the look at the socket.
+    #[inline]
+    pub fn has_died_unnoticed(&self, trusted_for: Nanos) -> bool {
+        let is_in_doubt = self.unread.was_read_late.get() || now() - self.last_used() >= trusted_for;
+        let has_died = is_in_doubt && self.link().socket().is_some_and(system::has_hung_up);
+        self.unread.was_read_late.set(has_died);
+        has_died
+    }
+
     #[inline]
     pub fn has_rows_to_come(&self) -> bool {
         self.unread.has_wanted()

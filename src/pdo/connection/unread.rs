@@ -25,6 +25,8 @@ pub struct Unread {
     /// How many of those make each of the `ROW_TIES`.
     counts: Cell<[usize; 3]>,
     leftovers: RefCell<Vec<Leftover>>,
+    /// Rows have been read later than they were asked for. They may have come from a buffer, long after the server went.
+    pub was_read_late: Cell<bool>,
 }
 
 impl Unread {
@@ -47,6 +49,7 @@ impl Unread {
         if former == rows || !(former.are_to_come() || rows.are_to_come()) {
             return;
         }
+        self.was_read_late.set(true);
         let makes = |rows: Rows, index: usize| usize::from(rows.ties().contains(ROW_TIES[index]));
         self.counts
             .update(|counts| std::array::from_fn(|index| counts[index] + makes(rows, index) - makes(former, index)));
@@ -76,6 +79,7 @@ impl Unread {
     }
 
     pub fn leave(&self, leftover: Leftover) {
+        self.was_read_late.set(true);
         self.leftovers.borrow_mut().push(leftover);
     }
 

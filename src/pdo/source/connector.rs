@@ -243,7 +243,10 @@ impl Source for Connector {
     fn damage(&self, object: &Value) -> Option<Damage> {
         let Some(connection) = Connections::find(object) else { return Some(Damage::Lost) };
         let is_beyond_reset = self.is_transparent && connection.record().is_beyond_reset(connection.rules());
-        connection.damage().or(is_beyond_reset.then_some(Damage::Unresettable))
+        // A reset would find that out by itself.
+        let has_died = || connection.has_died_unnoticed(TRUSTED_FOR) && !self.needs_reset(object);
+        (connection.damage().or(is_beyond_reset.then_some(Damage::Unresettable)))
+            .or_else(|| (self.is_transparent && has_died()).then_some(Damage::Lost))
     }
 
     fn disown(&self, object: &Value) {
