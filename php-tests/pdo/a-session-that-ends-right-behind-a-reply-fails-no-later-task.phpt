@@ -38,7 +38,7 @@ holds($pool->with($db->sessionOf(...)) !== $session, 'after a reset');
 
 $pooled = $db->pooled(1);
 $killDuring($session = $db->sessionOf($pooled), fn () => $pooled->exec('select 1'));
-holds(await(spawn($sessionInTransaction, $pooled)) !== $session, 'after a query');
+holds(inTask($sessionInTransaction, $pooled) !== $session, 'after a query');
 
 $kept = $db->kept(1);
 $killDuring($session = $db->sessionOf($kept), function () use (&$kept) {
