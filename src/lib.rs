@@ -1,7 +1,7 @@
 //! async_pool: a coroutine-aware resource pool and concurrent PDO for stock PHP.
 //!
-//! This file is the module entry. Each folder imports only from those before it in this order: `pool`, `turn`, `zend`, `runtime`,
-//! `globals`, `cooperate`, `api`, `pdo`, `redis`, `clickhouse`.
+//! This file is the module entry. Each folder imports only from those before it in this order: `pool`, `turn`, `sql`, `zend`,
+//! `runtime`, `globals`, `cooperate`, `api`, `pdo`, `redis`, `clickhouse`.
 
 mod api;
 #[cfg(feature = "clickhouse")]
@@ -14,6 +14,7 @@ mod pdo;
 mod pool;
 mod redis;
 mod runtime;
+mod sql;
 mod turn;
 mod zend;
 

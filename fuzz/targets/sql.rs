@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../src/pdo/state/sql/mod.rs"]
+#[path = "../../src/sql/mod.rs"]
 #[allow(dead_code, reason = "the extension uses the rest")]
 mod sql;
 

@@ -10,7 +10,7 @@ namespace Structure;
 final class Rules
 {
     /** A folder imports only from those before it. The files that register the folders with PHP come last. */
-    private const ORDER = ['pool', 'turn', 'zend', 'runtime', 'globals', 'cooperate', 'api', 'pdo', 'redis', 'clickhouse', 'lifecycle', 'info', 'lib.rs'];
+    private const ORDER = ['pool', 'turn', 'sql', 'zend', 'runtime', 'globals', 'cooperate', 'api', 'pdo', 'redis', 'clickhouse', 'lifecycle', 'info', 'lib.rs'];
     private const PDO_ORDER = ['state', 'ffi', 'backend', 'connection', 'statement', 'plain', 'source', 'pooled', 'entry', 'mod.rs'];
 
     /** Only these files and folders may have unsafe code, or state that outlives a request unseen. */

@@ -1,6 +1,6 @@
 //! The methods of PDO, and what those of a single driver do to the session.
 
-use super::sql::Effects;
+use crate::sql::Effects;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {

@@ -21,20 +21,20 @@ mod record;
 mod rows;
 mod rules;
 mod sharing;
-mod sql;
+
 mod tenure;
 #[cfg(test)]
 mod tests;
 mod typing;
 mod visit;
 
+pub use crate::sql::{Control, Effects, Sequence, cast_parameters, sequences_read};
 pub use method::{Method, effects_of_driver_method};
 pub use plans::{PlanId, Plans, Staleness};
 pub use record::{Facts, Health, Record, Ties};
 pub use rows::{Disposal, Ending, Rows, Surroundings};
 pub use rules::{MYSQL, PGSQL, Preparing, Rules, SQLITE, ServerId};
 pub use sharing::{Clash, Sharing};
-pub use sql::{Control, Effects, Sequence, cast_parameters, sequences_read};
 pub use tenure::{Demand, Loss, Tenure};
 pub use typing::{Bound, Retention, Shape, Tolerance, Typing, Verdict};
 pub use visit::{Approach, Gone, Order, SavedId, Trail, Visit};

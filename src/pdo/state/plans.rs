@@ -6,7 +6,8 @@
 use hashlink::LinkedHashMap;
 use slab::Slab;
 
-use super::{rules::Rules, sql::Effects, typing::Typing};
+use super::{rules::Rules, typing::Typing};
+use crate::sql::Effects;
 
 /// A loop that assigns each new statement to the same variable needs two copies of a local plan.
 const COPIES: usize = 2;

@@ -1,7 +1,8 @@
 //! What is known of one connection: its health, what has run on it, and what ties it to a task.
 
-use super::{rules::Rules, sql::Effects};
+use super::rules::Rules;
 use crate::pool::Damage;
+use crate::sql::Effects;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Health {

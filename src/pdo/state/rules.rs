@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use super::sql::{self, Control, Dialect, Effects};
+use crate::sql::{self, Control, Dialect, Effects};
 
 /// When a statement's text becomes a plan.
 #[derive(Clone, Copy, PartialEq, Debug)]

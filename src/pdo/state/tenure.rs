@@ -1,10 +1,8 @@
 //! How long a task keeps its connection of a pooled PDO, and what it may do once that is lost.
 
-use super::{
-    record::{Record, Ties},
-    sql::Effects,
-};
+use super::record::{Record, Ties};
 use crate::pool::{MILLISECOND, Nanos};
+use crate::sql::Effects;
 
 /// How long a task that is not pinned may keep others waiting.
 const LONGEST_STAY: Nanos = 100 * MILLISECOND;

@@ -4,10 +4,8 @@
 //! using a connection. The next one first saves the other's insert id, if that task is still alive, and clears it before
 //! running anything that could see it. So reads cost no round trip.
 
-use super::{
-    rules::{Rules, ServerId},
-    sql::Effects,
-};
+use super::rules::{Rules, ServerId};
+use crate::sql::Effects;
 
 /// The id that a server kept for a task, as of when the task lost that connection.
 #[derive(Clone, Copy, PartialEq, Debug)]
