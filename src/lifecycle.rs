@@ -52,7 +52,7 @@ pub fn wrap_all() {
         wrap::function(name, &OnExceptionHandler);
     }
     wrap::function("pcntl_signal", &|call: &Wrapped| {
-        let signal = call.args.get(0).and_then(|signal| signal.long().or_else(|| signal.text().trim().parse().ok()));
+        let signal = call.args.get(0).and_then(|signal| signal.long());
         call.proceed();
         if call.result().is_true() {
             signals::note_handler(
@@ -122,7 +122,7 @@ extern "C" fn exit() {
 }
 
 fn abandon_everything(runtime: &Runtime) {
-    runtime.abandon_after_fatal_error(system::sever);
+    runtime.abandon_after_fatal_error(system::sever_and_drain);
     traps::forget_lost_tasks();
     cooperate::forget_calls();
     pdo::abandon_connections(false);
@@ -158,13 +158,24 @@ fn expect_late_tasks() {
     Runtime::on_next_task(Some(|| FINISH_LATE_TASKS.queue_at_shutdown()));
 }
 
+/// As `Runtime::drain`. What runs after `exit()` has the pools to itself.
+fn drain(runtime: &Runtime) -> Option<Exception> {
+    let dropped = runtime.is_exiting().then(|| runtime.all_tasks());
+    let failure = runtime.drain();
+    if let Some(tasks) = dropped {
+        api::pool::reclaim_objects(&tasks.iter().filter(|task| task.is_done()).map(|task| task.id).collect());
+    }
+    failure
+}
+
 /// Lets nothing escape, because that would skip the script's own shutdown functions.
 fn finish_tasks() {
     Runtime::on_next_task(None);
     let runtime = Runtime::get();
+
     api::pool::Observer::deliver();
     Exception::take().filter(|thrown| !thrown.is_exit()).into_iter().for_each(Exception::report_uncaught);
-    if let Some(failure) = runtime.drain() {
+    if let Some(failure) = drain(&runtime) {
         engine::set_exit_status(255);
         let handler = script_handler().and_then(|handler| exception::catch(Callable::resolve(&handler)).ok()?.ok());
         let unhandled = match handler {
@@ -174,6 +185,7 @@ fn finish_tasks() {
         unhandled.into_iter().filter(|exception| !exception.is_exit()).for_each(Exception::report_uncaught);
         runtime.drain().into_iter().for_each(Exception::report_uncaught);
     }
+
     drop(Exception::take());
     expect_late_tasks();
 }
@@ -207,7 +219,7 @@ fn on_uncaught(args: Args) -> Result<Value> {
     let handler = Callable::resolve(&own)?
         .map_err(|reason| exception::ERROR.throw(format!("Invalid exception handler: {reason}")))?;
     // The script's tasks are gone before its handler runs, which may then use tasks and pools of its own.
-    runtime.drain().into_iter().for_each(Exception::report_uncaught);
+    drain(&runtime).into_iter().for_each(Exception::report_uncaught);
     let outcome = handler.apply(&args.rest(0));
     runtime.exit();
     outcome

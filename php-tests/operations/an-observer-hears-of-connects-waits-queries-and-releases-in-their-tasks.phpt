@@ -84,16 +84,17 @@ same([[5]], array_map(array_values(...), $client->query('select {n:UInt8}', ['n'
 throws(Async\ClickHouse\ServerException::class, fn () => $client->query('nonsense'));
 same(['connect', 'acquire', 'query select {n:UInt8}', 'release', 'acquire', 'query nonsense Async\ClickHouse\ServerException', 'release'], $texts($heard()));
 
-// Its exception is a warning. If an error handler throws that, no object is lost.
+// Its exception is a warning. If an error handler throws that, the caller goes on and no object is lost.
 $pool = (new Pool(fn () => new stdClass(), 1))->observe(fn (PoolEvent $event) => $event->kind === 'acquire' && throw new DomainException('Broken'));
 same(['Async\Pool: the observer threw DomainException: Broken'], warnings(fn () => same(1, $pool->with(fn () => 1))));
 set_error_handler(fn () => throw new RangeException());
-throws(RangeException::class, $pool->acquire(...));
+ini_set('error_log', '/dev/null');
+same(1, $pool->with(fn () => 1));
 same(0, $pool->activeCount());
 
 restore_error_handler();
 $pool->observe(fn () => delay(0.05));
-throws(TimeoutException::class, fn () => timeout(0.01, $pool->acquire(...)));
+$pool->release(timeout(0.01, $pool->acquire(...)));
 same(0, $pool->activeCount());
 echo "ok\n";
 ?>

@@ -27,7 +27,7 @@ foreach ([new DomainException(), $failure('23000')] as $error) {
 same('1 0 0 1 0', stats($pool));
 throws(PDOException::class, fn () => $pool->with(fn () => throw $failure('08006')));
 throws(TimeoutException::class, fn () => timeout(0.001, fn () => $pool->with(fn () => delay(20))));
-throws(TimeoutException::class, fn () => timeout(0.001, fn () => $pool->with(fn () => throws(CancelledException::class, fn () => delay(20)))));
+same(true, is_object(timeout(0.001, fn () => $pool->with(fn () => throws(CancelledException::class, fn () => delay(20))))));
 same('0 0 0 3 3', stats($pool));
 
 // The body gives the object back itself, and another task takes it.

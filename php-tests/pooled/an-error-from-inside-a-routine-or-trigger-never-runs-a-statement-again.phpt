@@ -12,7 +12,8 @@ function runsOnce(Database $db, string $sql, string $code, Closure $runs)
         $statement = $pdo->prepare($sql);
         foreach ([$statement->execute(...), $statement->execute(...), fn () => $pdo->query($sql), fn () => $pdo->query($sql)] as $call) {
             $before = $runs();
-            throws(PDOException::class, $call, $code);
+            // These two codes say that the connection has ended, which leaves a write in doubt.
+            throws(PDOException::class, $call, $kind !== 'stock' && in_array($code, ['1053', '2006']) ? '08007' : $code);
             same(1, $runs() - $before, "$kind, $code from $sql");
         }
     }

@@ -110,8 +110,13 @@ final class Bank
         $ask('insert into ledger (token, source, target, amount) values (?, ?, ?, ?)', $token, $source, $target, $amount);
         same($token, $ask('select token from ledger where id = ?', $db->lastInsertId()), 'an insert id');
         if (mt_rand(0, 19) > 0) {
-            $this->outcomes[$token] = null;
-            $this->outcomes[$token] = $db->commit();
+            try {
+                $this->outcomes[$token] = $db->commit();
+            } catch (PDOException $failure) {
+                // Only this error leaves the outcome open.
+                $this->outcomes[$token] = $failure->getCode() === '08007' ? null : false;
+                throw $failure;
+            }
         }
     }
 

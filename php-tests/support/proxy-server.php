@@ -10,6 +10,8 @@ echo explode(':', stream_socket_get_name($server, false))[1], "\n";
 // One end for each direction, keyed by the socket that it reads.
 $ends = [];
 [$trips, $connections, $peak, $cutAfter, $marker, $lingers] = [0, 0, 0, null, null, false];
+// Connections go to the targets in turn. The countdown is of the round trips until one loses its request or its reply.
+[$targets, $stallsAtCut, $countdown, $losesRequest] = [explode(',', $target), false, 0, false];
 $close = function (object $end) use (&$ends) {
     foreach ([$end->from, $end->to] as $socket) {
         unset($ends[(int) $socket]);
@@ -36,20 +38,21 @@ while (true) {
             match ($command) {
                 'stall' => array_map(fn ($end) => $end->stalled = true, $ends),
                 'reset' => array_map($close, $ends),
-                'cut' => $cutAfter = (int) $argument,
+                'cut', 'hang' => [$cutAfter, $stallsAtCut] = [$argument === '' ? null : (int) $argument, $command === 'hang'],
+                'lose-request', 'lose-reply' => [$countdown, $losesRequest] = [(int) $argument, $command === 'lose-request'],
                 'lose' => $marker = $argument,
                 'linger' => $lingers = true,
                 'counts' => null,
             };
-            echo json_encode(compact('trips', 'connections', 'peak')), "\n";
+            echo json_encode(compact('trips', 'connections', 'peak') + ['isArmed' => $cutAfter !== null || $countdown > 0]), "\n";
         } elseif ($socket === $server) {
-            $client = @stream_socket_accept($server, 0);
+            [$client, $target] = [@stream_socket_accept($server, 0), $targets[$connections % count($targets)]];
             $isReady = $client && (!isset($argv[3]) || @stream_socket_enable_crypto($client, true, STREAM_CRYPTO_METHOD_TLS_SERVER));
             $upstream = $isReady ? @stream_socket_client("tcp://127.0.0.1:$target", context: stream_context_create($options)) : false;
             foreach ($upstream ? [[$client, $upstream], [$upstream, $client]] : [] as [$from, $to]) {
                 stream_set_blocking($from, false);
                 stream_set_read_buffer($from, 0);
-                $flags = ['isClient' => $from === $client, 'stalled' => false, 'ended' => false, 'answered' => true, 'doomed' => false];
+                $flags = ['isClient' => $from === $client, 'answered' => true] + array_fill_keys(['stalled', 'ended', 'doomed', 'hangs'], false);
                 $ends[(int) $from] = (object) (compact('from', 'to') + ['queue' => []] + $flags);
             }
             [$connections, $peak] = [$connections + 1, max($peak, intdiv(count($ends), 2))];
@@ -61,6 +64,9 @@ while (true) {
                 continue;
             }
             if ($end->isClient && $data !== '') {
+                if ($end->answered && --$countdown === 0) {
+                    $losesRequest ? [$data, $end->ended] = ['', true] : $back->doomed = true;
+                }
                 [$trips, $end->answered] = [$trips + (int) $end->answered, false];
                 if ($marker !== null && str_contains($data, $marker)) {
                     [$back->doomed, $marker] = [true, null];
@@ -71,6 +77,7 @@ while (true) {
                 $back->answered = true;
                 if ($cutAfter !== null && ($cutAfter -= strlen($data)) <= 0) {
                     [$data, $end->ended, $cutAfter] = [substr($data, 0, strlen($data) + $cutAfter), true, null];
+                    $end->hangs = $stallsAtCut;
                 }
             }
             $end->queue[] = [microtime(true) + ($end->isClient ? (float) $latency : 0), $data];
@@ -84,7 +91,7 @@ while (true) {
                 break;
             }
             array_shift($end->queue);
-            if ($written === false || $end->ended && !$end->queue && ($end->isClient || !$lingers)) {
+            if ($written === false || $end->ended && !$end->hangs && !$end->queue && ($end->isClient || !$lingers)) {
                 $close($end);
             }
         }

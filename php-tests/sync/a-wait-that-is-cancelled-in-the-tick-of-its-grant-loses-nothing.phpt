@@ -23,9 +23,9 @@ foreach (waits() as $name => $make) {
             $task->cancel();
         }
         $outcome = $task->join();
-        // A value that was taken cannot be taken back, so its sender returns.
+        // A value that was taken cannot be taken back, so its sender returns. Nor can the work of a task that has returned.
         $isSend = str_ends_with($name, 'send');
-        $mustReturn = $order === 'never cancelled' || $isSend && $order !== 'cancelled only';
+        $mustReturn = $order === 'never cancelled' || ($isSend || in_array($name, ['join', 'awaitWithin'])) && $order !== 'cancelled only';
         same($mustReturn ? null : CancelledException::class, $outcome->ok ? null : $outcome->error::class, "$name, $order");
         if ($order === 'cancelled only' && !$isSend) {
             // With no receiver left, a send waits.

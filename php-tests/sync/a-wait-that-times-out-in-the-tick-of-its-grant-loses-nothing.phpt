@@ -3,7 +3,6 @@ A wait that times out in the tick of its grant loses nothing
 --FILE--
 <?php
 
-use Async\CancelledException;
 use Async\TimeoutException;
 
 use function Async\{channel, delay, spawn, suspend, timeout};
@@ -21,7 +20,7 @@ foreach (waits() as $name => $make) {
     }
     $grant();
     $outcome = $task->join();
-    same(str_ends_with($name, 'send') ? null : TimeoutException::class, $outcome->ok ? null : $outcome->error::class, $name);
+        same(str_ends_with($name, 'send') || in_array($name, ['join', 'awaitWithin']) ? null : TimeoutException::class, $outcome->ok ? null : $outcome->error::class, $name);
     $check($outcome->ok);
 }
 
@@ -29,10 +28,7 @@ foreach (waits() as $name => $make) {
 $channel = channel();
 $task = spawn(fn () => timeout(0.01, function () use ($channel) {
     $channel->send(1);
-    try {
         delay(5);
-    } catch (CancelledException) {
-    }
 }));
 suspend();
 for ($end = microtime(true) + 0.02; microtime(true) < $end;) {

@@ -17,14 +17,14 @@ within(1, function () use (&$inner) {
     throws(TimeoutException::class, function () use (&$inner) {
         timeout(0.01, function () use (&$inner) {
             $inner = spawn(fn () => delay(20));
-            throws(CancelledException::class, fn () => delay(20));
+                        throw throws(CancelledException::class, fn () => delay(20));
         });
     }, '0.01 s');
 });
 same(true, $inner->isDone());
 delay(0.001);
 
-throws(TimeoutException::class, fn () => timeout(0.01, fn () => throws(CancelledException::class, fn () => timeout(20, fn () => delay(20)))));
+throws(TimeoutException::class, fn () => timeout(0.01, fn () => throw throws(CancelledException::class, fn () => timeout(20, fn () => delay(20)))));
 same('outer goes on', timeout(20, fn () => throws(TimeoutException::class, fn () => timeout(0, fn () => delay(20))) ? 'outer goes on' : null));
 echo "ok\n";
 ?>

@@ -59,6 +59,7 @@ impl Blocking {
     /// The error is what the call must fail with.
     fn park(&self) -> Result<(), c_int> {
         let Self { caller, wanted, deadline, .. } = self;
+        caller.note_exchange(wanted.fd);
         let ready = caller.wait(|| {
             let ready = caller.runtime.poll(&caller.task, &mut [*wanted], *deadline)?;
             if self.is_open() {

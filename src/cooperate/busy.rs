@@ -176,7 +176,7 @@ impl Busy {
         }
     }
 
-    fn persistent_stream(&self) -> Option<NonNull<sys::php_stream>> {
+    pub fn persistent_stream(&self) -> Option<NonNull<sys::php_stream>> {
         self.stream.get().filter(|_| self.with_stream(|stream| stream.is_persistent() != 0) == Some(true))
     }
 

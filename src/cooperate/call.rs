@@ -23,6 +23,8 @@ pub fn call<T>(task: &Task, on_interrupt: OnInterrupt, body: impl FnOnce() -> T)
         call.interrupt.take(),
         call.is_connecting.take(),
         call.subject.take(),
+        call.write.take(),
+        call.peer.take(),
     );
     let level = engine::error_reporting();
     let result = body();
@@ -35,6 +37,8 @@ pub fn call<T>(task: &Task, on_interrupt: OnInterrupt, body: impl FnOnce() -> T)
     call.socket.set(outer.3);
     call.is_connecting.set(outer.5);
     call.subject.set(outer.6);
+    call.write.replace(outer.7);
+    call.peer.set(outer.8);
     let Some(interrupt) = call.interrupt.replace(outer.4) else { return (result, Ok(())) };
     engine::set_error_reporting(level);
     Runtime::stop_if_dead(task);

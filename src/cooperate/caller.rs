@@ -2,7 +2,9 @@
 
 #![forbid(unsafe_code)]
 
-use crate::runtime::{Runtime, Task};
+use std::os::fd::RawFd;
+
+use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{Result, Shared, engine, exception, ini};
 
 /// A task in the middle of a [`call`](super::call()).
@@ -24,6 +26,13 @@ impl Caller {
 
     pub fn is_interrupted(&self) -> bool {
         self.task.call.interrupt.is_some()
+    }
+
+    /// If the task never runs again, nobody may read from that socket.
+    pub fn note_exchange(&self, socket: RawFd) {
+        if self.task.call.on_interrupt.get() != OnInterrupt::TimeOut {
+            self.task.call.peer.set(Some(socket));
+        }
     }
 
     /// `None` if this or an earlier wait of the call was interrupted. The exception stays pending and warnings are muted,

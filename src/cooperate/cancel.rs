@@ -3,13 +3,17 @@
 use std::{
     ffi::{c_char, c_int, c_void},
     net::TcpStream,
-    os::{fd::OwnedFd, unix::net::UnixStream},
+    os::{
+        fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd},
+        unix::net::UnixStream,
+    },
     sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
 use super::{
     lanes::{CANCEL_TIMEOUT, in_lane},
+    notices::watch_notices,
     waits::with_socket_timeout,
 };
 use crate::runtime::{Runtime, now, system, threads};
@@ -84,6 +88,31 @@ impl CancelKey {
         })
     }
 
+    /// Sends one request while the connection stays open, as `Write::stop` does.
+    ///
+    /// # Safety
+    /// The pointer must be the `PGconn` of that socket.
+    pub unsafe fn stop_query(connection: *mut c_void, socket: RawFd) -> Result<bool> {
+        // SAFETY: by the contract. The copy of the descriptor is made while that is open.
+        let (key, socket) = unsafe {
+            watch_notices(connection);
+            (Self::of(connection), BorrowedFd::borrow_raw(socket).try_clone_to_owned())
+        };
+        let (Some(mut key), Ok(socket)) = (key, socket.map(TcpStream::from)) else { return Ok(true) };
+        let Some(tokio) = exception::ignore(threads::tokio_with_spare_thread()) else {
+            return exception::check().map(|()| key.send_blocking());
+        };
+        let request = tokio.spawn(async move {
+            let server = socket.peer_addr().map(|address| address.to_string()).unwrap_or_default();
+            let send = async move {
+                let has_answer = system::is_readable(socket.as_raw_fd(), 0);
+                has_answer || tokio::task::spawn_blocking(move || key.send_blocking()).await.is_ok()
+            };
+            in_lane(&server, send).await == Some(true)
+        });
+        Runtime::get().wait_for("a cancel request", request).map(|is_over| is_over.unwrap_or_default())
+    }
+
     async fn stop(self, socket: Option<OwnedFd>) {
         let socket = socket.map(TcpStream::from);
         let server = socket.as_ref().and_then(|socket| socket.peer_addr().ok()).map(|address| address.to_string());
@@ -146,7 +175,7 @@ impl CancelKey {
 /// Tells the server that nothing more will come, and drops what it sends until it has closed the connection.
 async fn see_out(socket: &tokio::net::UnixStream) {
     // SAFETY: it takes no pointer.
-    unsafe { libc::shutdown(std::os::fd::AsRawFd::as_raw_fd(socket), libc::SHUT_WR) };
+    unsafe { libc::shutdown(socket.as_raw_fd(), libc::SHUT_WR) };
     let mut scrap = [0; 4096];
     while socket.readable().await.is_ok() {
         match socket.try_read(&mut scrap) {

@@ -1,21 +1,55 @@
 //! Waiting for child processes. A child whose task is interrupted is stopped, with its descendants, and reaped.
 
-use std::{cell::RefCell, ffi::c_int, mem::MaybeUninit};
+use std::{
+    cell::RefCell,
+    ffi::{c_char, c_int},
+    mem::MaybeUninit,
+};
 
+use foldhash::HashMap;
 use libc::pid_t;
 
 use super::caller::Caller;
 use crate::pool::{NEVER, Nanos, SECOND};
-use crate::runtime::{now, system};
-use crate::zend::{Result, exception, request_local, sys};
+use crate::runtime::{Runtime, Task, now, system};
+use crate::zend::{Result, Shared, exception, request_local, sys};
 
 /// How long a child has between `SIGTERM` and `SIGKILL`.
 const GRACE: Nanos = SECOND;
 
-/// Those that a task is waiting for, each after the process that has started it.
+struct Child {
+    /// The process that has started it.
+    parent: u32,
+    task: Shared<Task>,
+    /// The task is in a call that lasts until the child has ended.
+    is_awaited: bool,
+}
+
+/// Those that tasks have started or are waiting for.
 #[derive(Default)]
-struct Awaited(RefCell<Vec<(u32, pid_t)>>);
-request_local!(Awaited);
+struct Children(RefCell<HashMap<pid_t, Child>>);
+
+request_local!(Children);
+
+impl Child {
+    fn note(id: pid_t, is_awaited: bool) {
+        let child = Self { parent: std::process::id(), task: Runtime::task(), is_awaited };
+        Children::with(|all| all.0.borrow_mut().insert(id, child));
+    }
+
+    fn forget(id: pid_t) -> Option<Self> {
+        Children::with_existing(|all| all.0.borrow_mut().remove(&id))?
+    }
+
+    /// No call of its task is under way. If the script has ended under that task, it must not wait for the child.
+    fn kill_if_orphaned(&self, id: pid_t) -> bool {
+        let is_orphaned = self.parent == std::process::id() && (self.is_awaited || self.task.was_dropped());
+        if is_orphaned && is_running(id) {
+            signal_family(id, libc::SIGKILL);
+        }
+        is_orphaned
+    }
+}
 
 /// False too for a process that is no child of ours. It does not reap.
 fn is_running(child: pid_t) -> bool {
@@ -51,7 +85,7 @@ impl Caller {
         if !is_running(child) {
             return;
         }
-        Awaited::with(|all| all.0.borrow_mut().push((std::process::id(), child)));
+        Child::note(child, true);
         if self.wait(|| self.await_end(child, NEVER)).is_none() && is_running(child) {
             signal_family(child, libc::SIGTERM);
             exception::set_aside(|| exception::ignore(self.runtime.shield(|| self.await_end(child, now() + GRACE))));
@@ -59,17 +93,32 @@ impl Caller {
                 signal_family(child, libc::SIGKILL);
             }
         }
-        Awaited::with(|all| all.0.borrow_mut().retain(|(_, other)| *other != child));
+        Child::forget(child);
     }
+}
+
+pub unsafe extern "C" fn popen(command: *const c_char, mode: *const c_char) -> *mut libc::FILE {
+    // SAFETY: the caller's own arguments.
+    let file = unsafe { libc::popen(command, mode) };
+    let is_awaited = Caller::find().is_some();
+    if !file.is_null() && (is_awaited || Runtime::with_existing(Runtime::current_id) > Some(0)) {
+        // SAFETY: `popen` has just returned the file.
+        Child::note(unsafe { sys::ap_pipe_child(file.cast()) }, is_awaited);
+    }
+    file
 }
 
 pub unsafe extern "C" fn pclose(file: *mut libc::FILE) -> c_int {
     // SAFETY: the caller passes what `popen` has returned. PHP writes past its buffer, which is therefore empty.
     unsafe {
+        let id = sys::ap_pipe_child(file.cast());
+        let child = Child::forget(id);
         if let Some(caller) = Caller::find() {
             // The child may be waiting for the end of its input.
             system::disconnect_copy(libc::fileno(file));
-            caller.outlive(sys::ap_pipe_child(file.cast()));
+            caller.outlive(id);
+        } else if let Some(child) = child {
+            child.kill_if_orphaned(id);
         }
         libc::pclose(file)
     }
@@ -83,15 +132,11 @@ pub unsafe extern "C" fn waitpid(child: pid_t, status: *mut c_int, options: c_in
     unsafe { libc::waitpid(child, status, options) }
 }
 
-/// A fatal error has struck while a task was waiting for these.
 pub(super) fn end_request() {
-    for (parent, child) in Awaited::with_existing(|all| all.0.take()).unwrap_or_default() {
-        if parent == std::process::id() {
-            if is_running(child) {
-                signal_family(child, libc::SIGKILL);
-            }
+    for (id, child) in Children::with_existing(|all| all.0.take()).unwrap_or_default() {
+        if child.kill_if_orphaned(id) && id > 0 {
             // SAFETY: the status may be null.
-            unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) };
+            unsafe { libc::waitpid(id, std::ptr::null_mut(), 0) };
         }
     }
 }

@@ -89,6 +89,8 @@ pub(super) trait Client: Sync {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Act {
     Use,
+    /// Reads the answer to an earlier call, so a cancelled task throws only if it has to wait.
+    Collect,
     /// Goes ahead in a cancelled task.
     Undo,
     /// As `Undo`, and the same task's next call follows it directly.
@@ -229,7 +231,7 @@ impl<C: Client> OnClient<C> {
         contended.refuse_suspended_fiber(&task, C::NAME)?;
         let take_turn = || take_turn::<C>(Some(call), &task, &contended, handle, run);
         let outcome = match self.0 {
-            Act::Use | Act::Block => take_turn(),
+            Act::Use | Act::Collect | Act::Block => take_turn(),
             Act::Undo | Act::SetUp => runtime.shield(take_turn),
             Act::Close => runtime.shield(|| close::<C>(call, &task, &contended, run)),
         };
@@ -404,6 +406,11 @@ pub(super) fn is_idle() -> bool {
     !Runtime::is_in_use() && AllContended::with_existing(|all| all.0.borrow().is_empty()) != Some(false)
 }
 
-pub(super) fn forget_turns() {
-    AllContended::with_existing(|all| all.0.take());
+/// After a fatal error. Whoever uses a connection next rolls back what a dead task has left open on it.
+pub(super) fn abandon_turns() {
+    for (key, former) in AllContended::with_existing(|all| all.0.take()).unwrap_or_default() {
+        if former.left_engaged.get() || !former.gate.holder().is_some_and(|holder| holder.is(Runtime::get().main())) {
+            Contended::of(key).left_engaged.set(true);
+        }
+    }
 }

@@ -11,7 +11,7 @@ use plthook::ObjectFile;
 
 use super::{blocking, children, lookup, pipes, waits};
 use crate::runtime::Runtime;
-use crate::zend::{engine, exception, ini, symbol};
+use crate::zend::{engine, ini, mistakes, symbol};
 
 /// A part of the process whose waits can yield.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +53,7 @@ pub(super) fn ensure() {
     if !CHECKED.load(Relaxed) && Runtime::is_in_use() && ini::yields() {
         CHECKED.store(true, Relaxed);
         for problem in Library::ALL.iter().filter_map(|library| library.problem()) {
-            exception::warn(&format!("async_pool: {problem}, so its calls block every task"));
+            mistakes::warn_aside(&format!("async_pool: {problem}, so its calls block every task"));
         }
     }
 }
@@ -79,11 +79,12 @@ fn replacements() -> [(&'static str, *const c_void); 15] {
 }
 
 /// For PHP's own code only. The client libraries use these for purposes of their own.
-fn replacements_in_php() -> [(&'static str, *const c_void); 9] {
+fn replacements_in_php() -> [(&'static str, *const c_void); 10] {
     [
         ("read", pipes::read as _),
         ("write", pipes::write as _),
         ("flock", pipes::flock as _),
+        ("popen", children::popen as _),
         ("pclose", children::pclose as _),
         ("waitpid", children::waitpid as _),
         ("accept", blocking::accept as _),

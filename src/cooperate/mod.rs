@@ -22,6 +22,7 @@ mod multi;
 mod mysqli;
 #[cfg(mysqlnd)]
 pub mod mysqlnd;
+mod notices;
 mod persistent;
 mod pgsql;
 mod pipes;
@@ -30,16 +31,20 @@ mod redis;
 mod sockets;
 mod stream;
 mod table;
+mod texts;
 mod waits;
+mod write;
 
 pub use call::call;
 pub use cancel::CancelKey;
 pub use curl::configurer;
+pub use notices::watch_notices;
 pub use pgsql::drop_dead_persistent_links;
 pub use redis::{Marks, REDIS, Stream, Trail};
 pub use table::wrap_all;
 #[cfg(mysqlnd)]
 pub use waits::sending_lazily;
+pub use write::{Answer, CHECK_TIMEOUT, IN_DOUBT, PDO_EXCEPTION, Writing, throw_sqlstate};
 
 use crate::zend::Value;
 
@@ -57,7 +62,7 @@ pub fn disown(object: &Value) {
 pub fn forget_calls() {
     busy::unprotect_all();
     curl::forget_transfers();
-    client::forget_turns();
+    client::abandon_turns();
 }
 
 /// Lets go of the script's values while that is still possible, and leaves persistent streams fit for the next request.
@@ -65,6 +70,8 @@ pub fn end_request() {
     children::end_request();
     curl::forget_configurers();
     redis::forget_watches();
+    texts::end_request();
     pgsql::forget_default_link();
     busy::unprotect_all();
+    stream::end_request();
 }

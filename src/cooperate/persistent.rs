@@ -17,6 +17,16 @@ pub(super) fn is_listed(address: usize) -> bool {
     entries().any(|(_, held)| held as usize == address)
 }
 
+/// Closes the persistent stream with that address, if there still is one. Its resource is closed with it.
+pub(super) fn close_stream(address: usize) {
+    // SAFETY: it only reads a number.
+    let kind = unsafe { sys::php_file_le_pstream() };
+    if entries().any(|(own, held)| own == kind && held as usize == address) {
+        // SAFETY: a resource of that kind holds a live stream.
+        unsafe { sys::ap_close_persistent_stream(address as *mut _) };
+    }
+}
+
 /// What the resource of that name holds.
 pub(super) fn find(name: &[u8]) -> Option<usize> {
     // SAFETY: the list lives as long as the thread, and its values are resources.

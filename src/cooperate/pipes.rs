@@ -57,7 +57,13 @@ pub unsafe extern "C" fn write(fd: c_int, bytes: *const c_void, mut length: usiz
 pub unsafe extern "C" fn flock(fd: c_int, operation: c_int) -> c_int {
     // SAFETY: it takes no pointer.
     let lock = |operation| unsafe { libc::flock(fd, operation) };
-    let Some(caller) = Caller::find().filter(|_| operation & libc::LOCK_NB == 0) else { return lock(operation) };
+    let Some(caller) = Caller::find() else { return lock(operation) };
+    // A command that another task starts meanwhile would inherit the descriptor, and keep the lock after it is closed here.
+    // SAFETY: it takes no pointer.
+    unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
+    if operation & libc::LOCK_NB != 0 {
+        return lock(operation);
+    }
     let attempt = || match lock(operation | libc::LOCK_NB) {
         0 => Some(0),
         _ => Some(errno()).filter(|error| *error != libc::EWOULDBLOCK),

@@ -2,15 +2,21 @@
 
 #![forbid(unsafe_code)]
 
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+
 use super::{
     busy::{self, Busy, User},
     call::{self, Waits, pass_on},
+    persistent,
 };
-use crate::runtime::{Gate, OnInterrupt, Runtime, Subject, Task, system};
+use crate::runtime::{Gate, Kind, OnInterrupt, Runtime, Subject, Task, system};
 use crate::turn::Precedence;
 use crate::zend::{
     Class, Result, Shared, Thrown, Value,
     exception::ERROR,
+    request_local,
     wrap::{Wrapped, Wrapper},
 };
 
@@ -103,7 +109,32 @@ impl Wrapper for OnStream {
     }
 }
 
-fn transfer(call: &Wrapped, task: &Task, usage: Use, busy: &Busy, target: Option<&Busy>) -> Result<()> {
+/// By the address of a persistent socket, the tasks that have written to it and may never read the reply.
+#[derive(Default)]
+struct Senders(RefCell<HashMap<usize, Vec<Shared<Task>>>>);
+
+request_local!(Senders);
+
+fn note_request(busy: &Busy, task: &Shared<Task>) {
+    let Some(stream) = busy.persistent_stream().filter(|_| task.kind != Kind::Main) else { return };
+    Senders::with(|all| {
+        let mut all = all.0.borrow_mut();
+        let senders = all.entry(stream.as_ptr() as usize).or_default();
+        senders.retain(|other| !other.is(task) && (!other.is_done() || other.was_dropped()));
+        senders.push(task.clone());
+    });
+}
+
+/// The next request must not find the reply that was meant for a task which this one has dropped.
+pub(super) fn end_request() {
+    for (stream, senders) in Senders::with_existing(|all| all.0.take()).unwrap_or_default() {
+        if senders.iter().any(|task| task.was_dropped()) {
+            persistent::close_stream(stream);
+        }
+    }
+}
+
+fn transfer(call: &Wrapped, task: &Shared<Task>, usage: Use, busy: &Busy, target: Option<&Busy>) -> Result<()> {
     if busy.is_closing.get() || target.is_some_and(|target| target.is_closing.get()) {
         return Err(ERROR.throw(CLOSED));
     }
@@ -114,6 +145,11 @@ fn transfer(call: &Wrapped, task: &Task, usage: Use, busy: &Busy, target: Option
         || target.is_some_and(|target| target.socket_mode().is_some());
     if busy.is_closed() || socket.is_none() && pipe.is_none() && !(other_may_park && busy.is_plain()) {
         return pass_on(call);
+    }
+    if usage == Use::Write {
+        note_request(busy, task)
+    } else {
+        target.into_iter().for_each(|target| note_request(target, task))
     }
     let is_harmless = matches!(usage, Use::Accept | Use::Lock);
     let policy = if is_harmless { OnInterrupt::TimeOut } else { OnInterrupt::Sever };

@@ -28,6 +28,12 @@ fn execute(call: &Wrapped) -> Result<()> {
     if Runtime::is_in_use() { call.args.with_detached(1, || Waits::HARMLESS.around(call)) } else { pass_on(call) }
 }
 
+/// `popen()` does not wait, but the hooks must see whose command it starts.
+fn open_process(call: &Wrapped) -> Result<()> {
+    super::imports::ensure();
+    pass_on(call)
+}
+
 /// `file_put_contents()` may wait for a lock, and may read its data from a stream.
 fn put_contents(call: &Wrapped) -> Result<()> {
     if call.args.get(1).is_some_and(|data| data.is_resource()) {
@@ -55,6 +61,7 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&put_contents, "file_put_contents"),
     (&OnStream(Use::Lock, 0), "flock"),
     (&execute, "exec"),
+    (&open_process, "popen"),
     (&Waits::HARMLESS, "shell_exec system passthru socket_addrinfo_lookup"),
     (&OnSocket::READING, "socket_read socket_recv socket_recvfrom socket_recvmsg socket_accept"),
     (
@@ -89,14 +96,13 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&OnClient(Act::Close, Curl), "curl_close"),
     (&pgsql::connect, "pg_connect pg_pconnect"),
     (&pgsql::close, "pg_close"),
+    (&pgsql::prepare, "pg_prepare pg_send_prepare"),
     (
         &OnClient(Act::Use, Pgsql),
-        "pg_query pg_exec pg_query_params pg_prepare pg_execute pg_ping pg_connection_reset pg_connection_busy",
+        "pg_query pg_exec pg_query_params pg_execute pg_ping pg_connection_reset pg_connection_busy",
     ),
-    (
-        &OnClient(Act::Use, Pgsql),
-        "pg_send_query pg_send_query_params pg_send_prepare pg_send_execute pg_get_result pg_get_notify",
-    ),
+    (&OnClient(Act::Use, Pgsql), "pg_send_query pg_send_query_params pg_send_execute pg_get_notify"),
+    (&OnClient(Act::Collect, Pgsql), "pg_get_result"),
     (
         &OnClient(Act::Use, Pgsql),
         "pg_consume_input pg_flush pg_cancel_query pg_copy_to pg_copy_from pg_put_line pg_end_copy",
@@ -121,20 +127,17 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
 
 #[cfg(mysqlnd)]
 fn wrap_mysqli() {
-    use super::mysqli::{LINK, Mysqli, RESULT, STATEMENT, WARNING, log_in, poll, wrap_iteration};
+    use super::mysqli::{LINK, Mysqli, RESULT, STATEMENT, WARNING, log_in, poll, prepare, wrap_iteration};
     use crate::zend::Class;
 
     /// Each is a method of its class and, with the prefix, a function.
     static CALLS: &[(&Class, &str, &dyn Wrapper, &str)] = &[
         (&LINK, "mysqli_", &log_in, "__construct connect real_connect change_user"),
         (&LINK, "mysqli_", &poll, "poll"),
-        (&LINK, "mysqli_", &OnClient(Act::Use, Mysqli), "query real_query multi_query execute_query"),
-        (
-            &LINK,
-            "mysqli_",
-            &OnClient(Act::Use, Mysqli),
-            "prepare store_result use_result next_result reap_async_query autocommit commit",
-        ),
+        (&LINK, "mysqli_", &prepare, "prepare"),
+        (&STATEMENT, "mysqli_stmt_", &prepare, "__construct prepare"),
+        (&LINK, "mysqli_", &OnClient(Act::Use, Mysqli), "query real_query multi_query execute_query autocommit commit"),
+        (&LINK, "mysqli_", &OnClient(Act::Collect, Mysqli), "store_result use_result next_result reap_async_query"),
         (
             &LINK,
             "mysqli_",
@@ -150,21 +153,17 @@ fn wrap_mysqli() {
         (&LINK, "mysqli_", &OnClient(Act::SetUp, Mysqli), "options set_opt ssl_set"),
         (&LINK, "mysqli_", &OnClient(Act::Undo, Mysqli), "rollback"),
         (&LINK, "mysqli_", &OnClient(Act::Close, Mysqli), "close"),
-        (
-            &STATEMENT,
-            "mysqli_stmt_",
-            &OnClient(Act::Use, Mysqli),
-            "__construct prepare execute fetch get_result store_result next_result get_warnings",
-        ),
+        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Use, Mysqli), "execute get_warnings"),
+        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Collect, Mysqli), "fetch get_result store_result next_result"),
         (&STATEMENT, "mysqli_", &OnClient(Act::Use, Mysqli), "execute"),
         (&STATEMENT, "mysqli_stmt_", &OnClient(Act::SetUp, Mysqli), "send_long_data bind_param bind_result attr_set"),
-        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Use, Mysqli), "data_seek result_metadata"),
+        (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Collect, Mysqli), "data_seek result_metadata"),
         (&WARNING, "mysqli_warning_", &OnClient(Act::Use, Mysqli), "__construct"),
         (&STATEMENT, "mysqli_stmt_", &OnClient(Act::Undo, Mysqli), "close free_result reset"),
         (
             &RESULT,
             "mysqli_",
-            &OnClient(Act::Use, Mysqli),
+            &OnClient(Act::Collect, Mysqli),
             "__construct fetch_all fetch_array fetch_assoc fetch_object fetch_row fetch_column",
         ),
         (&RESULT, "mysqli_", &OnClient(Act::Undo, Mysqli), "close free free_result"),
@@ -175,6 +174,7 @@ fn wrap_mysqli() {
             wrap::function(&[prefix, name].concat(), *wrapper);
         }
     }
+    super::mysqlnd::guard_against_short_replies();
     // The function of that name makes a new link.
     wrap::method(&LINK, "init", &OnClient(Act::SetUp, Mysqli));
     wrap_iteration();

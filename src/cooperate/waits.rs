@@ -16,7 +16,7 @@ use super::{
     preview,
 };
 use crate::pool::{MILLISECOND, NEVER, Nanos, SECOND};
-use crate::runtime::{OnInterrupt, Runtime, now, system};
+use crate::runtime::{OnInterrupt, Runtime, Write, now, system};
 use crate::zend::{
     exception::ERROR,
     frames::{Frame, Frames},
@@ -45,14 +45,6 @@ pub fn with_socket_timeout<T>(timeout: Duration, work: impl FnOnce() -> T) -> T 
     result
 }
 
-/// Also throws away what has arrived, which is part of a reply that nobody may read.
-fn sever(socket: c_int) {
-    system::sever(socket);
-    let mut scrap = [0_u8; 1024];
-    // SAFETY: the pointer and the length are an array's.
-    while unsafe { libc::recv(socket, scrap.as_mut_ptr().cast(), scrap.len(), MSG_DONTWAIT) } > 0 {}
-}
-
 /// A TLS stream counts as non-blocking for as long as one of its calls waits, and the first call to end makes the socket
 /// blocking again. So each task puts back the mode that the script set before it parks, and its own after.
 fn while_parked<T>(socket: usize, park: impl FnOnce() -> T) -> T {
@@ -75,7 +67,16 @@ fn while_parked<T>(socket: usize, park: impl FnOnce() -> T) -> T {
 impl Caller {
     fn poll(&self, descriptors: &mut [pollfd], timeout: Nanos) -> c_int {
         let deadline = if timeout == NEVER { NEVER } else { now().saturating_add(timeout) };
-        let wait = || self.runtime.poll(&self.task, descriptors, deadline);
+        if let [only] = descriptors {
+            self.note_exchange(only.fd);
+        }
+        let wait = || {
+            self.holding_out(
+                &mut &mut *descriptors,
+                |descriptors| self.runtime.poll(&self.task, descriptors, deadline),
+                |descriptors, write, limit| self.await_answer(descriptors, deadline, write, limit),
+            )
+        };
         let ready = self.wait(|| while_parked(self.task.call.socket.get(), wait));
         ready.unwrap_or_else(|| match self.task.call.on_interrupt.get() {
             policy @ (OnInterrupt::Sever | OnInterrupt::Detach) => {
@@ -83,7 +84,7 @@ impl Caller {
                     if policy == OnInterrupt::Detach && !self.task.call.detached.is_some() {
                         self.task.call.detached.replace(system::detach(descriptor.fd));
                     }
-                    sever(descriptor.fd);
+                    system::sever_and_drain(descriptor.fd);
                     descriptor.revents = descriptor.events | POLLHUP;
                 }
                 descriptors.len() as c_int
@@ -108,9 +109,10 @@ impl Caller {
 
     /// Repeats a transfer on a blocking socket without blocking, and parks in between.
     fn transfer(&self, fd: c_int, events: i16, flags: c_int, attempt: impl Fn(c_int) -> isize) -> isize {
+        self.note_exchange(fd);
         loop {
             if self.is_interrupted() && self.task.call.on_interrupt.get() == OnInterrupt::Sever {
-                sever(fd);
+                system::sever_and_drain(fd);
                 return attempt(flags | MSG_DONTWAIT | libc::MSG_NOSIGNAL);
             }
             let count = attempt(flags | MSG_DONTWAIT);
@@ -125,7 +127,9 @@ impl Caller {
 
     /// Returns the time that a signal has cut off.
     fn sleep(&self, duration: Nanos) -> Nanos {
-        self.wait(|| self.runtime.sleep_until_signal(duration, &self.task.call.blocked_since)).unwrap_or_default()
+        let sleep = |_: &mut ()| self.runtime.sleep_until_signal(duration, &self.task.call.blocked_since);
+        let go_on = |state: &mut (), _: &Write, limit| (now() < limit).then(|| sleep(state)).transpose();
+        self.wait(|| self.holding_out(&mut (), sleep, go_on)).unwrap_or_default()
     }
 }
 

@@ -35,7 +35,7 @@ impl Runtime {
     pub fn group(&self, body: impl FnOnce(&Group) -> Result<Value>) -> Result<Value> {
         let group = Group(Token { scope: self.enter(Role::Group), task: self.current() });
         let (scope, outcome) = (&group.0.scope, exception::catch(body(&group)));
-        let is_own = |thrown: &Exception| thrown.value().is_a(&CANCELLED) && !self.is_cancelled();
+        let is_own = |thrown: &Exception| thrown.value().is_a(&CANCELLED) && !self.must_stop();
         match self.conclude(scope, outcome) {
             Ok(_) if scope.is_stopped.get() && !scope.spares_owner.get() => Ok(Value::null()),
             Err(thrown) if scope.is_stopped.get() && is_own(&thrown) => Ok(Value::null()),
@@ -132,6 +132,10 @@ impl Token {
 
     pub fn check(&self, runtime: &Runtime) -> Result<()> {
         if self.is_cancelled(runtime) {
+            // A loop that catches this must not keep the others from running either.
+            if runtime.must_stop() {
+                runtime.throw_cancellation()?;
+            }
             Err(CANCELLED.throw(format!("{} was cancelled", self.task.name())))
         } else {
             Ok(())

@@ -4,7 +4,7 @@
 
 use std::cell::Cell;
 
-use super::{Runtime, Task, Wait, task::Join};
+use super::{Runtime, Task, Wait, scope::outwards, task::Join};
 use crate::zend::{Exception, Result, Shared, Slot, exception};
 
 /// How many later failures are chained to the first. A chain costs time by the square of its length.
@@ -13,6 +13,17 @@ pub(super) const CHAINED_FAILURES: usize = 100;
 impl Join {
     fn is_over(&self) -> bool {
         self.next.get() == self.members.len() || self.first_thrown.as_ref().is_some_and(Slot::is_some)
+    }
+
+    /// Whether each member has returned, or shares the waiter's cancellation and first finishes a write or a shield. The
+    /// scope waits for those anyway, and the waiter must learn how they end, as it would if it had done their work itself.
+    fn may_yet_succeed(&self, waiter: &Task) -> bool {
+        let cancelled = outwards(Some(waiter.scope())).find(|scope| scope.cancelled.get());
+        let is_finishing = |member: &Task| {
+            (member.call.write.is_some() || member.is_shielded())
+                && cancelled.as_ref().is_some_and(|own| outwards(member.home.get()).any(|scope| scope.is(own)))
+        };
+        self.members.iter().all(|member| if member.is_done() { !member.has_thrown() } else { is_finishing(member) })
     }
 
     fn advance(&self, runtime: &Runtime) {
@@ -85,7 +96,11 @@ impl Runtime {
         let wait = if let [task] = &join.members[..] { Wait::Task(task.id) } else { Wait::Tasks(join.members.len()) };
         let mut outcome = Ok(());
         while outcome.is_ok() && !join.is_over() {
-            let check = || self.check_slowly(&current, until != Until::AllEndRegardless);
+            let check = || {
+                let gives_way =
+                    until != Until::AllEndRegardless && current.is_cancelled() && !join.may_yet_succeed(&current);
+                self.check_slowly(&current, gives_way)
+            };
             outcome = check().and_then(|()| self.switch_away(&current, wait)).and_then(|()| check());
         }
         join.waiter.take();

@@ -35,7 +35,7 @@ impl Task {
 
     /// Whether it has been woken, and its wait will not throw.
     pub fn will_resume(&self) -> bool {
-        self.state.get() == State::Ready && !self.is_cancelled() && !self.raised.is_some()
+        self.state.get() == State::Ready && !self.must_stop() && !self.raised.is_some()
     }
 
     /// Takes a grant away from a task that will not resume, which then has nothing to give back.

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use slab::Slab;
 
-use super::{Answer, Runtime, Task, Wait, line::Line, task::State};
+use super::{Answer, Runtime, Task, Wait, line::Line};
 use crate::zend::{Result, Shared, Slot, Value, exception, request_local};
 
 pub struct Lock {
@@ -26,10 +26,10 @@ impl Lock {
         Shared::new(Self { what, holder: Slot::default(), line: Line::default() })
     }
 
-    /// One that a fork or a fatal error has taken away does not count.
+    /// One that `exit()`, a fork or a fatal error has taken away does not count.
     #[inline]
     pub fn holder(&self) -> Option<Shared<Task>> {
-        self.holder.get().filter(|holder| holder.state.get() != State::Abandoned)
+        self.holder.get().filter(|holder| !(holder.is_done() && holder.was_dropped()))
     }
 
     pub fn waiters(&self) -> usize {

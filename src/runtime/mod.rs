@@ -7,6 +7,7 @@
 //! and `ending`. The other files say what it does with them.
 
 mod admission;
+mod cancellation;
 mod context;
 mod deadlock;
 mod dump;
@@ -52,7 +53,7 @@ pub use line::Line;
 pub use lock::Lock;
 pub use shift::Shift;
 pub use system::now;
-pub use task::{Answer, Attachment, Job, Kind, OnInterrupt, Subject, Task};
+pub use task::{Answer, Attachment, Job, Kind, OnInterrupt, Subject, Task, Write};
 pub use wait::Wait;
 
 use crate::pool::Nanos;
@@ -163,8 +164,8 @@ impl Runtime {
     }
 
     #[inline(always)]
-    pub fn is_cancelled(&self) -> bool {
-        self.current.read(Task::is_cancelled) == Some(true)
+    pub fn must_stop(&self) -> bool {
+        self.current.read(Task::must_stop) == Some(true)
     }
 
     pub fn main(&self) -> &Shared<Task> {

@@ -111,6 +111,9 @@ impl Runtime {
         let (id, error_reporting) = (self.last_id.get(), engine::error_reporting());
         let task = room.fill(Task::new(id, kind, site, Some(job), error_reporting));
         self.adopt(scope, &task);
+        if task.cancelled.get() {
+            self.share_grace(&task);
+        }
         self.enqueue(task.clone());
         self.ending.note_new_task();
         task
@@ -188,7 +191,7 @@ impl Runtime {
         if task.has_state.get() {
             keeper().running(task);
         }
-        let skipped = task.cancelled.get() || self.ending.stops(task);
+        let skipped = task.cancelled.get() && !task.cancellation.is_from_finally.get() || self.ending.stops(task);
         let mut result = match task.job.take() {
             Some(Job::Script(callable, args)) if !skipped && args.is_null() => callable.call_as_body(None).ok(),
             Some(Job::Script(callable, args)) if !skipped => callable.apply(&args).ok(),
@@ -201,7 +204,9 @@ impl Runtime {
         loop {
             if let Some(exception) = Exception::take() {
                 if exception.is_exit() {
-                    self.exit();
+                    if !task.cancellation.is_forced() {
+                        self.exit();
+                    }
                 } else if let Some(first) = &thrown {
                     first.chain(exception);
                 } else {
@@ -236,6 +241,9 @@ impl Runtime {
         }
         if let Some(thrown) = thrown {
             task.exception.fill(thrown);
+        }
+        if task.cancelled.get() {
+            self.timers.clear(task.cancellation.timer.take());
         }
         self.alive.update(|alive| alive - 1);
         self.leave_scope(task);

@@ -1,7 +1,7 @@
 //! Parking, waking, and switching from one task to the next.
 
 use super::{
-    CANCELLED, Kind, Runtime, Task, Wait,
+    Kind, Runtime, Task, Wait,
     keeper::keeper,
     now,
     task::{Job, Raise, State},
@@ -10,7 +10,7 @@ use crate::pool::{NEVER, Nanos, seconds};
 use crate::zend::{
     Exception, Result, Shared, Thrown, engine,
     exception::{self, ERROR},
-    fiber::{self, Body, Context},
+    fiber::{self, Body, Canary, Context},
     frames::Frames,
     ini, mistakes, stack,
 };
@@ -98,10 +98,7 @@ impl Runtime {
         match task.raised.take().map(|raise| *raise) {
             Some(Raise::Exception(exception)) => Err(exception.throw()),
             Some(Raise::New(class, message)) => Err(class.throw(message)),
-            None if cancellable && task.is_cancelled() => {
-                task.scopes().for_each(|scope| scope.is_reprieved.set(false));
-                Err(CANCELLED.throw(task.name() + " was cancelled"))
-            }
+            None if cancellable && task.is_cancelled() => self.throw_cancellation(),
             None => Ok(()),
         }
     }
@@ -141,7 +138,7 @@ impl Runtime {
     }
 
     #[inline(never)]
-    fn try_to_switch(&self, task: &Shared<Task>, wait: Wait) -> bool {
+    pub(super) fn try_to_switch(&self, task: &Shared<Task>, wait: Wait) -> bool {
         if task.has_state.get() || !fiber::can_switch_plainly() {
             return self.try_to_switch_with_care(task, wait);
         }
@@ -176,6 +173,7 @@ impl Runtime {
         task.wait.set(wait);
         task.frame.set(engine::current_frame());
         task.state.set(State::Parked);
+        let mut canary = Canary::set();
         task.each_follower(|attachment| attachment.parked());
         if matches!(wait, Wait::Turn) {
             self.wake(task);
@@ -189,12 +187,15 @@ impl Runtime {
             if let Some(context) = next.context.take().or_else(|| self.fiber_for(&next)) {
                 task.context.set(Context::current());
                 self.make_current(next);
+                canary.check();
                 // SAFETY: the next task is suspended there, or the fiber is new or spare.
                 unsafe { context.resume() };
+                canary = Canary::set();
                 break;
             }
         }
         task.each_follower(|attachment| attachment.resumed());
+        canary.check();
     }
 
     /// A fatal error has struck. Calls that are connecting run on until they have failed, so that they close their sockets.

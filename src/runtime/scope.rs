@@ -13,7 +13,7 @@ use super::{
     timer::Alarm,
 };
 use crate::pool::{Nanos, seconds};
-use crate::zend::{Exception, Result, Shared, exception, fiber, is_sweeping};
+use crate::zend::{Exception, Result, Shared, engine, exception, fiber, is_sweeping};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -92,7 +92,7 @@ impl Task {
         self.scopes().any(|scope| scope.is_shield)
     }
 
-    /// Whether its waits throw `CancelledException`.
+    /// Whether it has been told to stop, and no shield holds that back.
     #[inline(always)]
     pub fn is_cancelled(&self) -> bool {
         if self.inner.is_some() { self.is_cancelled_in_scope() } else { self.cancelled.get() }
@@ -100,9 +100,7 @@ impl Task {
 
     #[inline(never)]
     fn is_cancelled_in_scope(&self) -> bool {
-        self.scopes()
-            .find(|scope| scope.is_shield || scope.cancelled.get() && !scope.spares_owner.get())
-            .map_or(self.cancelled.get(), |scope| !scope.is_shield)
+        self.deciding_scope().map_or(self.cancelled.get(), |scope| !scope.is_shield)
     }
 
     pub fn can_be_cancelled(&self) -> bool {
@@ -111,12 +109,19 @@ impl Task {
 
     /// As `deadline`, also of the scopes that it was spawned in.
     pub fn inherited_deadline(&self) -> Option<Nanos> {
-        deadline_of(self.inner.get().or_else(|| self.home.get()))
+        self.first_deadline(outwards(self.inner.get().or_else(|| self.home.get())))
     }
 
     /// The first deadline that can interrupt it.
     pub(super) fn deadline(&self) -> Option<Nanos> {
-        self.scopes().take_while(|scope| !scope.is_shield).filter_map(|scope| scope.deadline.get()).min()
+        self.first_deadline(self.scopes())
+    }
+
+    /// In a `finally` block, the time for cleaning up takes the place of the deadlines that have passed.
+    fn first_deadline(&self, scopes: impl Iterator<Item = Shared<Scope>>) -> Option<Nanos> {
+        let grace_end = self.grace_end();
+        let scopes = scopes.take_while(|scope| !scope.is_shield && (grace_end.is_none() || !scope.cancelled.get()));
+        scopes.filter_map(|scope| scope.deadline.get()).chain(grace_end).min()
     }
 }
 
@@ -133,16 +138,24 @@ impl Runtime {
         let deadline = now().saturating_add(limit);
         scope.deadline.set(Some(deadline));
         let timer = self.timers.set(deadline, Alarm::Expire(scope.clone()));
-        let outcome = exception::catch(body());
+        let mut value = None;
+        let outcome = exception::catch(body()).map(|returned| value = Some(returned));
+        let has_been_told = scope.cancellation.throws.get() > 0;
         let outcome = self.conclude(&scope, outcome);
         self.timers.clear(timer);
-        if !scope.timed_out.get() || outcome.as_ref().map_or_else(Exception::is_exit, |_| scope.is_reprieved.get()) {
-            return outcome.map_err(Exception::throw);
-        }
+        let is_timed_out = scope.timed_out.get();
+        let has_failed = outcome.as_ref().is_err_and(|thrown| !is_timed_out || !thrown.value().is_a(&CANCELLED));
+        // A body that has returned has done its work, unless it has left some to a task and has not heard of its end.
+        let is_whole = !has_failed && (!is_timed_out || has_been_told || !scope.has_cut_task.get());
+        let outcome = match (value, outcome) {
+            (Some(value), _) if is_whole => return Ok(value),
+            (_, Err(thrown)) if !is_timed_out || thrown.is_exit() => return Err(thrown.throw()),
+            (_, outcome) => outcome,
+        };
         let task = self.current();
         self.shield(|| task.each_attachment(|attachment| exception::set_aside(|| attachment.timed_out(since))));
         match outcome {
-            Err(exception) if !exception.value().is_a(&CANCELLED) || task.is_cancelled() => Err(exception.throw()),
+            Err(exception) if !exception.value().is_a(&CANCELLED) || task.must_stop() => Err(exception.throw()),
             outcome => {
                 // The cancellation shows where the time went.
                 let timeout = TIMEOUT.exception(format!("Timed out after {} s", seconds(limit)));
@@ -176,6 +189,7 @@ impl Runtime {
         let task = self.current();
         let mut scope = Scope::default();
         (scope.is_shield, scope.is_group) = (role == Role::Shield, role == Role::Group);
+        scope.frame = engine::current_frame();
         (scope.parent, scope.owner) = (Some(task.scope()).into(), Some(task.clone()).into());
         let scope = Shared::new(scope);
         task.inner.set(scope.clone());
@@ -188,6 +202,13 @@ impl Runtime {
         scope: &Shared<Scope>,
         mut outcome: std::result::Result<T, Exception>,
     ) -> std::result::Result<T, Exception> {
+        if scope.cancellation.is_forced() && outcome.as_ref().is_err_and(Exception::is_exit) {
+            let task = self.current();
+            // What would not stop for this scope's cancellation has been unwound, and that ends here.
+            if !task.unwinding.get() {
+                outcome = Err(CANCELLED.exception(task.name() + " was cancelled"));
+            }
+        }
         if scope.is_watched.get() && outcome.is_err() {
             self.cancel_scope(scope);
         }
@@ -231,6 +252,7 @@ impl Runtime {
     /// Tasks that are left go to the enclosing scope.
     fn close(&self, scope: &Shared<Scope>) {
         scope.closed.set(true);
+        self.timers.clear(scope.cancellation.timer.take());
         if let Some(owner) = scope.owner.take() {
             owner.inner.replace(owner.scopes().next());
         }
@@ -259,6 +281,9 @@ impl Runtime {
         }
         let Some(home) = task.home.take() else { return };
         home.tasks.borrow_mut().try_remove(task.place.get());
+        if home.cancelled.get() && task.has_thrown() {
+            home.has_cut_task.set(true);
+        }
         if task.has_unseen_failure() {
             self.note_failure_of(task, &home);
         }

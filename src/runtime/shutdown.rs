@@ -12,7 +12,7 @@ use super::{
     signals,
     task::{Join, Presence, Raise, State},
 };
-use crate::zend::{Exception, Shared, exception, fiber::disown_suspended_code};
+use crate::zend::{Exception, Shared, engine, exception, fiber::disown_suspended_code};
 
 impl Runtime {
     /// The running task has called `exit()`, or the main script has died of an exception.
@@ -137,6 +137,8 @@ impl Runtime {
         self.main.call.is_waiting.set(false);
         self.main.state.set(State::Running);
         self.main.call.frame.set(0);
+        self.main.call.peer.take();
+        std::mem::forget(self.main.call.write.take());
         self.main.call.interrupt.take();
     }
 
@@ -157,6 +159,10 @@ impl Runtime {
         let current = self.current();
         disown_suspended_code();
         for task in self.all_tasks() {
+            // Its reply may have come already, so the reactor does not know of every such socket.
+            if engine::has_bailed_out() || !task.is(&current) {
+                task.call.peer.take().map(&half_done);
+            }
             task.scopes().for_each(|scope| drop(scope.tasks.take()));
             if task.kind != Kind::Main && !task.is(&current) {
                 task.state.set(State::Abandoned);

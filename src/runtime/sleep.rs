@@ -5,8 +5,8 @@
 use std::cell::Cell;
 
 use super::{
-    Answer, Kind, Runtime, Task, Wait, now, signals, system,
-    task::{Presence, Standing},
+    Kind, Runtime, Task, Wait, now, signals, system,
+    task::Presence,
     timer::{Alarm, Key},
 };
 use crate::pool::{NEVER, Nanos, SECOND, seconds};
@@ -25,9 +25,6 @@ impl Runtime {
                 Alarm::Wake(task) | Alarm::WakeDaemon(task) => self.wake(&task),
                 Alarm::Inspect { is_follow_up } => self.inspect(is_follow_up),
                 Alarm::Expire(scope) => {
-                    let standing = scope.owner.read(|owner| owner.standing.get());
-                    let has_sent = matches!(standing, Some(Standing::Answered(_, Answer::Taken)));
-                    scope.is_reprieved.set(has_sent && scope.tasks.borrow().is_empty());
                     scope.timed_out.set(true);
                     self.cancel_scope(&scope);
                 }

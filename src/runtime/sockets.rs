@@ -92,6 +92,7 @@ impl Runtime {
 
     /// A descriptor is about to be closed, which epoll would not report.
     pub fn closing(&self, fd: RawFd) {
+        self.current.peek(|task| task.call.peer.update(|peer| peer.filter(|peer| *peer != fd)));
         if self.reactor.is_watching() {
             self.reactor.deliver(self, fd, None, libc::POLLNVAL);
         }

@@ -75,6 +75,14 @@ pub fn sever(socket: RawFd) {
     unsafe { libc::shutdown(socket, libc::SHUT_RDWR) };
 }
 
+/// As `sever`, and throws away what has arrived, which is part of a reply that nobody may read.
+pub fn sever_and_drain(socket: RawFd) {
+    sever(socket);
+    let mut scrap = [0_u8; 1024];
+    // SAFETY: the pointer and the length are an array's.
+    while unsafe { libc::recv(socket, scrap.as_mut_ptr().cast(), scrap.len(), libc::MSG_DONTWAIT) } > 0 {}
+}
+
 /// Takes a connection away from the owner of an open descriptor, who finds it closed.
 pub fn detach(socket: RawFd) -> Option<OwnedFd> {
     // SAFETY: it takes no pointer, and a new descriptor is ours.

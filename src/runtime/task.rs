@@ -4,12 +4,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::os::fd::{OwnedFd, RawFd};
 
 use slab::Slab;
 
 use super::{CANCELLED, Wait};
 use crate::pool::Nanos;
-use crate::zend::{Callable, Class, Exception, Result, Shared, Site, Slot, Tracer, Value, WeakObject, fiber};
+use crate::zend::{Callable, Class, Exception, Result, Shared, Site, Slot, Tracer, Value, WeakObject, engine, fiber};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {
@@ -96,6 +97,22 @@ pub enum Subject {
     Socket(i32),
 }
 
+/// What a call has sent that takes effect whether or not its answer is read. A cancellation waits for that answer.
+pub struct Write {
+    /// For how long it waits.
+    pub patience: Nanos,
+    /// Asks the server to stop, unless that socket has news. False if the request may still be on its way.
+    pub stop: Option<Box<dyn Fn(RawFd) -> Result<bool>>>,
+    /// When the cancellation stops waiting. `None` until one has come.
+    pub deadline: Cell<Option<Nanos>>,
+    /// When the server was last asked to stop.
+    pub stopped_at: Cell<Option<Nanos>>,
+    /// A request to stop may yet reach a later statement.
+    pub has_stray_stop: Cell<bool>,
+    /// The server has reported a success that it cannot vouch for.
+    pub is_in_doubt: Cell<bool>,
+}
+
 /// A call into another extension during which the task may park.
 #[derive(Default)]
 pub struct Call {
@@ -103,7 +120,10 @@ pub struct Call {
     pub frame: Cell<usize>,
     pub on_interrupt: Cell<OnInterrupt>,
     pub interrupt: Slot<Exception>,
-    pub detached: Slot<std::os::fd::OwnedFd>,
+    pub detached: Slot<OwnedFd>,
+    pub write: Slot<Shared<Write>>,
+    /// The socket on which the call is in the middle of an exchange.
+    pub peer: Cell<Option<RawFd>>,
     /// Since when the call has kept other tasks from running. Zero if it has not.
     pub blocked_since: Cell<Nanos>,
     /// The socket of a blocking stream that the call reads or writes.
@@ -156,6 +176,18 @@ pub(super) enum Presence {
     Idle,
 }
 
+/// How far the cancellation of a task, or of a scope, has got.
+#[derive(Default)]
+pub(super) struct Cancellation {
+    /// How often a wait has thrown it.
+    pub(super) throws: Cell<u32>,
+    /// Until when `finally` blocks may wait, once one has, and the timer for that.
+    pub(super) grace_end: Cell<Option<Nanos>>,
+    pub(super) timer: Cell<Option<(Nanos, u64)>>,
+    /// The task was spawned in such a block, and counts as part of it.
+    pub(super) is_from_finally: Cell<bool>,
+}
+
 /// What few tasks have.
 #[derive(Default)]
 pub(super) struct Extras {
@@ -202,6 +234,7 @@ pub struct Task {
     pub(super) observed: Cell<bool>,
     pub(super) awaited: Cell<bool>,
     pub(super) cancelled: Cell<bool>,
+    pub(super) cancellation: Cancellation,
     /// `exit()` has reached this task. Destructors and hooks may wait again while it unwinds.
     pub(super) unwinding: Cell<bool>,
     pub(super) raised: Slot<Box<Raise>>,
@@ -234,8 +267,11 @@ pub(super) struct Scope {
     pub(super) is_group: bool,
     /// Its owner's attachments want to hear of its end.
     pub(super) is_watched: Cell<bool>,
-    /// Its deadline came when its owner had sent a value and did not know yet. No wait has thrown since.
-    pub(super) is_reprieved: Cell<bool>,
+    pub(super) cancellation: Cancellation,
+    /// Its cancellation has kept one of its tasks from returning.
+    pub(super) has_cut_task: Cell<bool>,
+    /// The PHP frame that has entered it.
+    pub(super) frame: usize,
     pub(super) deadline: Cell<Option<Nanos>>,
     /// Scopes in the user's own fibers can end out of order.
     pub(super) closed: Cell<bool>,
@@ -292,6 +328,7 @@ impl Task {
             observed: Cell::default(),
             awaited: Cell::default(),
             cancelled: Cell::default(),
+            cancellation: Cancellation::default(),
             unwinding: Cell::default(),
             raised: Slot::default(),
             home: Slot::default(),
@@ -313,6 +350,11 @@ impl Task {
     #[inline]
     pub fn is_done(&self) -> bool {
         matches!(self.state.get(), State::Done | State::Abandoned)
+    }
+
+    /// Whether `exit()`, a fatal error or a fork has ended it, so that none of its `finally` blocks has run.
+    pub fn was_dropped(&self) -> bool {
+        self.state.get() == State::Abandoned || self.unwinding.get()
     }
 
     /// Whether it has ended with an exception or by cancellation.
@@ -409,10 +451,16 @@ impl Task {
 
     #[inline]
     pub(super) fn each_follower(&self, visit: impl Fn(&dyn Attachment)) {
-        for index in (0..).take_while(|index| *index < self.followers.get()) {
-            let Some(attachment) = self.attachments.borrow().get(index as usize).cloned() else { return };
-            visit(&*attachment);
+        if self.followers.get() == 0 {
+            return;
         }
+        // Letting go of any value could start the collector, and that runs destructors.
+        engine::without_collector(|| {
+            for index in (0..).take_while(|index| *index < self.followers.get()) {
+                let Some(attachment) = self.attachments.borrow().get(index as usize).cloned() else { return };
+                visit(&*attachment);
+            }
+        });
     }
 
     /// Whether it has yet to start, and nothing has cancelled it.

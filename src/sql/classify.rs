@@ -26,7 +26,7 @@ impl Word {
 
 pub fn classify(sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
     let mut lexer = Lexer { rest: sql, dialect, backslashes };
-    let (mut all, mut only_rolls_back) = (Effects::empty(), true);
+    let (mut all, mut only_rolls_back, mut statements) = (Effects::empty(), true, 0);
     while !lexer.rest.is_empty() {
         let mut effects = classify_statement(&mut lexer);
         // What an earlier statement of this string has done needs nothing from before it.
@@ -34,12 +34,26 @@ pub fn classify(sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
         if all.contains(Effects::BEGINS) {
             effects -= Effects::SAVEPOINT;
         }
+        if all.intersects(Effects::ROLLS_BACK | Effects::COMMITS) && !all.contains(Effects::BEGINS) {
+            effects |= Effects::ESCAPES;
+        } else if all.contains(Effects::BEGINS) && effects.intersects(Effects::COMMITS | Effects::ROLLS_BACK) {
+            effects |= Effects::WRITES | Effects::ESCAPES;
+        } else if all.contains(Effects::BEGINS) && !effects.contains(Effects::ESCAPES) {
+            effects -= Effects::WRITES;
+        }
+        statements += usize::from(effects.contains(Effects::RUNS));
         // A transaction that an earlier statement of this string ends would be taken for the one that uses it up.
         if effects.contains(Effects::AWAITS_TRANSACTION) && !all.is_empty() {
             effects |= Effects::STATE;
         }
         only_rolls_back &= effects.is_empty() || effects.contains(Effects::ROLLS_BACK);
         all |= effects;
+    }
+    // PostgreSQL runs a string of statements as one transaction, unless the string ends that.
+    let is_divided = all.intersects(Effects::COMMITS | Effects::ESCAPES)
+        || dialect != Dialect::Pgsql && all.contains(Effects::WRITES);
+    if statements > 1 && is_divided {
+        all |= Effects::IN_PARTS;
     }
     if only_rolls_back { all } else { all - Effects::ROLLS_BACK }
 }
@@ -103,7 +117,7 @@ impl<'a> Reader<'a> {
             self.effects |= Effects::SKEWS_PLANS;
         }
         match token {
-            Token::Doubt => self.effects |= Effects::UNKNOWN | words::doubt(self.dialect),
+            Token::Doubt => self.effects |= words::unknown(self.dialect),
             Token::Word(text) | Token::Name(text) | Token::Text(text) => {
                 word = Word::new(text);
                 self.read_word(token, text, word);
@@ -127,7 +141,7 @@ impl<'a> Reader<'a> {
         if dialect == Dialect::Mysql && self.signs > 0 && (self.follows(b'@') || self.follows(b'.')) {
             self.effects |= words::variable(self.signs, word.get());
         } else if matches!(token, Token::Text(_)) {
-            self.effects |= words::literal(dialect, text);
+            self.effects |= words::literal(dialect, verb, text);
         } else {
             self.effects |= words::anywhere(dialect, verb, before, word.get());
             self.makes_temporary |= words::makes_temporary(before, word.get());

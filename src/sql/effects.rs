@@ -49,6 +49,14 @@ bitflags::bitflags! {
         const ACTS = 1 << 25;
         /// Exchanges its rows in a protocol of its own.
         const COPIES = 1 << 26;
+        /// May store something, outside any transaction that the same string has begun and left open.
+        const WRITES = 1 << 27;
+        /// Commits the transaction that is open.
+        const COMMITS = 1 << 28;
+        /// What it stores is not rolled back with a transaction that was open before it.
+        const ESCAPES = 1 << 29;
+        /// What it stores may be committed in several steps.
+        const IN_PARTS = 1 << 30;
 
         // It reads what an earlier statement left behind, one with the effect named.
         const AFTER_RUNS = Self::RUNS.bits() << 32;

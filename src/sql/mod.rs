@@ -1,10 +1,13 @@
 //! What a string of SQL may do to its connection, judged from the text alone. In doubt, it makes session state.
 
+#![forbid(unsafe_code)]
+
 mod arguments;
 mod classify;
 mod control;
 mod effects;
 mod lexer;
+mod stake;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -14,3 +17,4 @@ pub use classify::classify;
 pub use control::{Control, control_in};
 pub use effects::Effects;
 pub use lexer::Dialect;
+pub use stake::{Stake, Transaction};

@@ -1,26 +1,32 @@
 //! What each keyword and function means for a session. All words are in lower case.
 
+use once_cell::sync::Lazy;
+
 use super::{
     effects::Effects,
     lexer::Dialect::{self, Mysql, Pgsql, Sqlite},
 };
 
 const NONE: Effects = Effects::empty();
-const INSERTS: Effects = Effects::CHANGES_ROWS.union(Effects::MAKES_ID);
+const INSERTS: Effects = Effects::CHANGES_ROWS.union(Effects::MAKES_ID).union(Effects::WRITES);
+/// MySQL commits by itself before it changes the schema, and its procedures commit each statement or whenever they like.
+const ALTERS: Effects = Effects::WRITES.union(Effects::ESCAPES);
+const RUNS_PROGRAM: Effects = ALTERS.union(Effects::IN_PARTS);
 
 fn is_one_of(list: &str, word: &[u8]) -> bool {
     list.as_bytes().split(|byte| *byte == b' ').any(|listed| listed == word)
 }
 
-/// Text that we cannot read may hide a `USE` or a `SET ROLE`.
-pub fn doubt(dialect: Dialect) -> Effects {
-    if dialect == Mysql { Effects::LASTING } else { NONE }
+/// Text that we cannot read. In MySQL it may hide a `USE` or a `SET ROLE`.
+pub fn unknown(dialect: Dialect) -> Effects {
+    Effects::UNKNOWN | if dialect == Mysql { Effects::LASTING | ALTERS } else { Effects::WRITES }
 }
 
 /// From a statement's first words, and whether a `(` or `=` follows them.
 pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argument: bool) -> Effects {
     // In PostgreSQL any write can fire a trigger or a default that draws from a sequence.
     let hidden_id = if dialect == Pgsql { Effects::MAKES_ID } else { NONE };
+    let alters = if dialect == Mysql { ALTERS } else { Effects::WRITES };
     match (verb, dialect) {
         (b"show", Mysql) if matches!(second, b"warnings" | b"errors" | b"count") => {
             Effects::READS_WARNINGS | Effects::AFTER_RUNS
@@ -31,21 +37,32 @@ pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argume
             Effects::SELECTS
         }
         (b"insert" | b"replace" | b"merge" | b"copy", _) | (b"load", Mysql) => INSERTS,
-        (b"update" | b"delete" | b"truncate", _) => Effects::CHANGES_ROWS | hidden_id,
-        (b"begin", Mysql) if second != b"" && second != b"work" => Effects::UNKNOWN | doubt(dialect),
+        (b"update" | b"delete" | b"truncate", _) if (verb, dialect) != (b"truncate", Mysql) => {
+            Effects::CHANGES_ROWS | Effects::WRITES | hidden_id
+        }
+        (b"truncate", _) => Effects::CHANGES_ROWS | alters,
+        (b"begin", Mysql) if second != b"" && second != b"work" => unknown(dialect) | RUNS_PROGRAM,
+        (b"call" | b"execute", Mysql) => unknown(dialect) | RUNS_PROGRAM,
+        (b"call", Pgsql) => unknown(dialect) | Effects::IN_PARTS,
+        (b"xa", Mysql) if matches!(second, b"start" | b"begin") => {
+            Effects::UNKNOWN | Effects::LASTING | Effects::BEGINS
+        }
+        (b"xa", Mysql) => unknown(dialect) | Effects::COMMITS,
+        (b"prepare", Pgsql) if second == b"transaction" => Effects::UNKNOWN | Effects::COMMITS,
+        (b"commit" | b"rollback", Pgsql) if second == b"prepared" => Effects::WRITES | Effects::COMMITS,
         (b"start", _) if second != b"transaction" => Effects::UNKNOWN,
         (b"rollback" | b"abort", _) if matches!((second, third), (b"" | b"work" | b"transaction", b"")) => {
             Effects::ROLLS_BACK
         }
+        (b"begin" | b"start", Mysql) => Effects::BEGINS | Effects::COMMITS,
         (b"begin" | b"start", _) => Effects::BEGINS,
-        (b"commit" | b"end" | b"rollback" | b"abort" | b"release", _) => NONE,
+        (b"commit" | b"end", _) => Effects::COMMITS,
+        (b"rollback" | b"abort" | b"release", _) => NONE,
         (b"savepoint", _) => Effects::SAVEPOINT,
-        (b"drop", Mysql) if matches!(second, b"database" | b"schema") => {
-            Effects::CHANGES_SCHEMA | Effects::UNKNOWN | Effects::LASTING
-        }
-        (b"create" | b"alter" | b"drop" | b"rename", _) => Effects::CHANGES_SCHEMA | Effects::MAKES_ID,
-        (b"grant" | b"revoke" | b"comment" | b"analyze" | b"vacuum" | b"reindex" | b"refresh" | b"optimize", _) => NONE,
-        (b"notify" | b"lock" | b"close", Pgsql) | (b"do", Mysql) => NONE,
+        (b"drop", Mysql) if matches!(second, b"database" | b"schema") => Effects::CHANGES_SCHEMA | unknown(dialect),
+        (b"create" | b"alter" | b"drop" | b"rename", _) => Effects::CHANGES_SCHEMA | Effects::MAKES_ID | alters,
+        (b"grant" | b"revoke" | b"comment" | b"refresh", _) | (b"notify", Pgsql) => alters,
+        (b"analyze" | b"vacuum" | b"reindex" | b"optimize", _) | (b"lock" | b"close", Pgsql) | (b"do", Mysql) => NONE,
         (b"kill", Mysql) => Effects::HANGS_UP,
         // The columns are those of whichever cursor has that name at the time.
         (b"declare" | b"fetch" | b"move", Pgsql) => Effects::SELECTS | Effects::MOMENTARY | hidden_id,
@@ -56,7 +73,7 @@ pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argume
         (b"set", Mysql) if second == b"transaction" => Effects::AWAITS_TRANSACTION,
         (b"set", Mysql) if (second, third) == (b"resource", b"group") => Effects::SETTING | Effects::PERMANENT,
         // Any statement may follow.
-        (b"set", Mysql) if second == b"statement" => Effects::UNKNOWN | Effects::STATE | Effects::LASTING,
+        (b"set", Mysql) if second == b"statement" => unknown(dialect) | Effects::STATE,
         (b"set", _) => Effects::SETTING,
         (b"lock" | b"unlock", _) | (b"listen" | b"unlisten" | b"reset", Pgsql) => Effects::STATE,
         (b"get", Mysql) => Effects::STATE | Effects::READS_WARNINGS | Effects::AFTER_RUNS,
@@ -68,7 +85,7 @@ pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argume
         (b"pragma" | b"attach" | b"detach", Sqlite) | (b"use", Mysql) => {
             Effects::UNKNOWN | Effects::SETTING | Effects::LASTING
         }
-        _ => Effects::UNKNOWN | doubt(dialect),
+        _ => unknown(dialect),
     }
 }
 
@@ -80,13 +97,14 @@ pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Ef
     match (word, dialect) {
         (b"hold", Pgsql) if verb == b"declare" && before == b"with" => Effects::STATE,
         (b"role", Mysql) if verb == b"set" => Effects::LASTING,
+        (b"autocommit", Mysql) if verb == b"set" => Effects::COMMITS,
         (b"release", Mysql) if matches!(verb, b"commit" | b"rollback") && before != b"no" => Effects::HANGS_UP,
         (b"insert" | b"update" | b"delete" | b"merge" | b"replace", _) if matches!(verb, b"with" | b"explain") => {
             INSERTS
         }
         (b"update" | b"share" | b"no" | b"key", Pgsql) if before == b"for" => Effects::ACTS,
-        (b"into", Pgsql) => Effects::ACTS,
-        (b"execute", Pgsql) if verb == b"explain" => Effects::UNKNOWN,
+        (b"into", Pgsql) => Effects::ACTS | Effects::WRITES,
+        (b"execute", Pgsql) if verb == b"explain" => unknown(dialect),
         (b"pg_settings", Pgsql) if verb != b"select" => Effects::STATE | Effects::SKEWS_PLANS,
         (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::STATE | Effects::SKEWS_PLANS,
         // SQLite applies some pragmas while it compiles them.
@@ -122,16 +140,18 @@ pub fn field(name: &[u8]) -> Effects {
     match name {
         b"set_config" => NONE,
         b"nextval" | b"setval" => Effects::MAKES_ID,
-        _ => function(Pgsql, name) - Effects::MAKES_ID,
+        _ => function(Pgsql, name) - Effects::MAKES_ID - Effects::WRITES,
     }
 }
 
-/// The text of a string or a number.
-pub fn literal(dialect: Dialect, text: &[u8]) -> Effects {
+/// The text of a string or a number, with the statement's verb.
+pub fn literal(dialect: Dialect, verb: &[u8], text: &[u8]) -> Effects {
+    let commits = |word: &[u8]| ["commit", "call"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()));
     let is_clock = |word: &[u8]| {
         ["now", "today", "tomorrow", "yesterday"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
     };
     match dialect {
+        Pgsql if verb == b"do" && text.split(|byte| !byte.is_ascii_alphabetic()).any(commits) => Effects::IN_PARTS,
         Pgsql if text.split(|byte| !byte.is_ascii_alphabetic()).any(is_clock) => Effects::MOMENTARY,
         Pgsql if text.len() >= 4 && text.iter().any(u8::is_ascii_digit) => Effects::DATED,
         _ => NONE,
@@ -167,18 +187,53 @@ pub fn function(dialect: Dialect, name: &[u8]) -> Effects {
             b"pg_advisory_lock" | b"pg_advisory_lock_shared" | b"pg_try_advisory_lock" | b"pg_try_advisory_lock_shared",
             Pgsql,
         ) => Effects::STATE,
-        (b"pg_notify" | b"pg_advisory_xact_lock" | b"pg_try_advisory_xact_lock" | b"txid_current", Pgsql) => {
-            Effects::ACTS
+        (b"pg_notify", Pgsql) => Effects::ACTS | Effects::WRITES,
+        (
+            b"pg_advisory_xact_lock"
+            | b"pg_try_advisory_xact_lock"
+            | b"txid_current"
+            | b"pg_terminate_backend"
+            | b"pg_cancel_backend",
+            Pgsql,
+        ) => Effects::ACTS,
+        (_, Pgsql) if HARMLESS.binary_search(&name).is_err() => Effects::MAKES_ID | Effects::WRITES,
+        (_, Mysql) if HARMLESS.binary_search(&name).is_err() && HARMLESS_IN_MYSQL.binary_search(&name).is_err() => {
+            Effects::WRITES
         }
-        (_, Pgsql) if HARMLESS.binary_search(&name).is_err() => Effects::MAKES_ID,
         _ => NONE,
     }
 }
 
+fn sorted(names: &'static str) -> Vec<&'static [u8]> {
+    let mut names: Vec<_> = names.split(' ').map(str::as_bytes).collect();
+    names.sort_unstable();
+    names
+}
+
+/// What MySQL has built in beside those of `HARMLESS`. Any other name may be a stored function that writes.
+static HARMLESS_IN_MYSQL: Lazy<Vec<&[u8]>> = Lazy::new(|| {
+    sorted(
+        "do index key partition match against columns straight_join xor div regexp rlike binary signed unsigned datetime \
+    if ifnull isnull field find_in_set elt convert group_concat std stddev variance any_value ntile bit_and bit_or bit_count \
+    sleep benchmark connection_id database schema user current_user release_lock release_all_locks is_free_lock is_used_lock \
+    rand truncate ceiling pow sign log exp conv hex unhex bin crc32 sha1 sha2 uuid uuid_short uuid_to_bin bin_to_uuid \
+    inet_aton inet_ntoa inet6_aton inet6_ntoa to_base64 from_base64 aes_encrypt aes_decrypt char_length character_length \
+    octet_length locate instr mid substring_index lcase ucase reverse space ascii strcmp soundex quote regexp_like \
+    regexp_substr curdate curtime current_date current_time current_timestamp sysdate utc_date utc_timestamp date_add \
+    date_sub adddate subdate addtime datediff timediff timestampadd timestampdiff date_format time_format str_to_date \
+    unix_timestamp from_unixtime convert_tz year month day hour minute second week weekday yearweek quarter dayofweek \
+    dayofmonth dayofyear last_day to_days time_to_sec sec_to_time json_extract json_unquote json_value json_contains \
+    json_contains_path json_overlaps json_length json_keys json_type json_valid json_search json_object json_array \
+    json_arrayagg json_objectagg json_table json_set of point st_distance st_distance_sphere st_contains st_astext \
+    st_geomfromtext st_x st_y",
+    )
+});
+
 /// Keywords, types and functions of PostgreSQL that draw from no sequence. Any other name costs one round trip when the
-/// connection changes hands, and nothing more.
-static HARMLESS: once_cell::sync::Lazy<Vec<&[u8]>> = once_cell::sync::Lazy::new(|| {
-    let mut names: Vec<_> = "select from where and or not in exists any all some as on using join lateral values over filter \
+/// connection changes hands, and makes its statement count as a write.
+static HARMLESS: Lazy<Vec<&[u8]>> = Lazy::new(|| {
+    sorted(
+        "select from where and or not in exists any all some as on using join lateral values over filter \
         by group having union except intersect when then else case between like ilike distinct array row with materialized \
         limit offset explain cast extract varchar char character varying numeric decimal timestamp time interval bit \
         count sum avg min max coalesce nullif greatest least abs round floor ceil trunc mod power sqrt random length lower \
@@ -188,10 +243,6 @@ static HARMLESS: once_cell::sync::Lazy<Vec<&[u8]>> = once_cell::sync::Lazy::new(
         bool_or row_number rank dense_rank lag lead first_value last_value json_agg jsonb_agg json_build_object \
         jsonb_build_object json_build_array jsonb_build_array to_json to_jsonb row_to_json jsonb_array_elements jsonb_each \
         to_tsvector to_tsquery plainto_tsquery ts_rank gen_random_uuid version current_setting current_database \
-        current_schema pg_sleep pg_backend_pid pg_typeof pg_is_in_recovery to_regclass"
-        .split(' ')
-        .map(str::as_bytes)
-        .collect();
-    names.sort_unstable();
-    names
+        current_schema pg_sleep pg_backend_pid pg_typeof pg_is_in_recovery to_regclass",
+    )
 });

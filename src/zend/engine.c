@@ -605,6 +605,23 @@ void ap_free_closed_stream(php_stream *stream)
         | (stream->is_persistent ? PHP_STREAM_FREE_CLOSE_PERSISTENT : PHP_STREAM_FREE_CLOSE));
 }
 
+/* As fclose() does it, with the resources that any task has for it. */
+void ap_close_persistent_stream(php_stream *stream)
+{
+	zend_resource *resource;
+
+	stream->in_free = 2;
+	ZEND_HASH_FOREACH_PTR(&EG(regular_list), resource) {
+		if (resource->ptr == stream) {
+			zend_list_close(resource);
+		}
+	} ZEND_HASH_FOREACH_END();
+	ap_unlist_stream(stream);
+	stream->in_free = 0;
+	stream->res = NULL;
+	ap_free_closed_stream(stream);
+}
+
 void ap_set_resolver_error(void *state, int error)
 {
     ((res_state) state)->res_h_errno = error;

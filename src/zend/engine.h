@@ -20,6 +20,9 @@
 #include "ext/standard/info.h"
 #ifdef AP_MYSQLND
 #include "ext/mysqlnd/mysqlnd.h"
+
+/* mysqlnd.c */
+void ap_guard_mysqlnd(void);
 #endif
 
 typedef struct ap_fiber ap_fiber;
@@ -63,6 +66,7 @@ php_stream *ap_filtered_stream(zval *value);
 int ap_process_pipes(zval *value, zend_resource ***pipes);
 void ap_unlist_stream(php_stream *stream);
 void ap_free_closed_stream(php_stream *stream);
+void ap_close_persistent_stream(php_stream *stream);
 void ap_set_resolver_error(void *state, int error);
 int ap_pipe_descriptor(php_stream *stream);
 pid_t ap_pipe_child(void *file);
@@ -81,6 +85,7 @@ bool ap_is_marked(void);
 bool ap_can_switch(void);
 bool ap_can_switch_plainly(void);
 bool ap_is_including_once(void);
+bool ap_is_in_finally(const zend_execute_data *frame, const zend_execute_data *outermost);
 void ap_each_this(ap_visitor visit, void *data);
 void ap_each_file_included_once(ap_visitor visit, void *data);
 void ap_each_guard(ap_visitor visit, void *data);
@@ -104,5 +109,6 @@ zval *ap_property_default(zend_property_info *property, zend_object *object);
 void ap_copy_property(zval *target, zval *source, bool keeps_reference);
 void ap_swap_property(zend_property_info *property, zend_object *object, zval *slot, zval *value, bool is_for_good);
 void ap_release_copy(zval *value);
+void ap_convert_arguments(zend_execute_data *frame);
 void ap_detach_argument(zval *argument, zval *original);
 void ap_assign_argument(zval *original, zval *argument);

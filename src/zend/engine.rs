@@ -31,21 +31,47 @@ pub fn set_error_reporting(level: i32) {
     unsafe { (*executor()).error_reporting = level }
 }
 
+/// What the engine does with a warning.
+#[derive(Clone, Copy)]
+pub struct ErrorHandling(sys::zend_error_handling_t, *mut sys::zend_class_entry);
+
+impl ErrorHandling {
+    pub fn current() -> Self {
+        // SAFETY: as in `current_frame`.
+        unsafe { Self((*executor()).error_handling, (*executor()).exception_class) }
+    }
+
+    /// Turns it into an exception, past any error handler.
+    pub fn throwing() -> Self {
+        // SAFETY: the class is set at start-up.
+        Self(sys::EH_THROW, unsafe { sys::zend_ce_exception })
+    }
+
+    pub fn apply(self) {
+        // SAFETY: as in `current_frame`.
+        unsafe { ((*executor()).error_handling, (*executor()).exception_class) = (self.0, self.1) };
+    }
+}
+
+/// The cycle collector does not start during `body`, which must not switch tasks. It still learns of possible cycles.
+#[inline]
+pub fn without_collector(body: impl FnOnce()) {
+    // SAFETY: it only sets a flag, and allocates the collector's buffer if it is turned on for the first time.
+    let was_enabled = unsafe { sys::gc_enable(false) };
+    body();
+    // SAFETY: as above.
+    unsafe { sys::gc_enable(was_enabled) };
+}
+
 /// Runs code of another extension so that its warnings reach nobody. An exception that it leaves is dropped.
 pub fn quietly<T>(body: impl FnOnce() -> T) -> T {
-    // SAFETY: as in `current_frame`. In this mode the engine turns warnings into exceptions, past any error handler.
-    let (mode, class) = unsafe {
-        (
-            ptr::replace(&raw mut (*executor()).error_handling, sys::EH_THROW),
-            ptr::replace(&raw mut (*executor()).exception_class, sys::zend_ce_exception),
-        )
-    };
+    let handling = ErrorHandling::current();
+    ErrorHandling::throwing().apply();
     let level = error_reporting();
     set_error_reporting(0);
     let result = body();
     set_error_reporting(level);
-    // SAFETY: as in `current_frame`.
-    unsafe { ((*executor()).error_handling, (*executor()).exception_class) = (mode, class) };
+    handling.apply();
     super::Exception::take().filter(super::Exception::is_exit).map(super::Exception::throw);
     result
 }

@@ -79,6 +79,42 @@ impl Context {
     }
 }
 
+/// Asserts, in a debug build, that no function of PHP's is called between `set` and `check`. Such a call would put its
+/// frame on top of the engine's stack.
+pub struct Canary(());
+
+impl Canary {
+    const MARK: usize = 0x00C0_FFEE;
+
+    /// Where the next frame has its function. `None` in a release build, and if the stack's page is full.
+    #[inline]
+    fn place() -> Option<*mut usize> {
+        if !cfg!(debug_assertions) {
+            return None;
+        }
+        // SAFETY: the executor's globals live as long as the thread.
+        let (top, end) = unsafe { ((*executor()).vm_stack_top, (*executor()).vm_stack_end) };
+        let has_room = end.addr() - top.addr() >= size_of::<sys::zend_execute_data>();
+        has_room.then(|| top.wrapping_byte_add(std::mem::offset_of!(sys::zend_execute_data, func)).cast())
+    }
+
+    #[inline]
+    pub fn set() -> Self {
+        // SAFETY: the place is in the unused part of the stack's page.
+        Self::place().inspect(|place| unsafe { place.write(Self::MARK) });
+        Self(())
+    }
+
+    #[inline]
+    pub fn check(&self) {
+        // SAFETY: as in `set`, which has written there.
+        assert!(
+            Self::place().is_none_or(|place| unsafe { place.read() } == Self::MARK),
+            "PHP code ran during a switch"
+        );
+    }
+}
+
 /// Must run during start-up.
 pub fn declare() {
     // SAFETY: there is one thread during start-up.

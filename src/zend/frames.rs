@@ -39,6 +39,12 @@ impl Frames<'_> {
         read(Frames(address as *const _, PhantomData))
     }
 
+    /// Whether any of them is running a `finally` block, short of the frame with that address.
+    pub fn are_in_finally(self, outermost: usize) -> bool {
+        // SAFETY: the frames are alive, and the other address is only compared.
+        unsafe { sys::ap_is_in_finally(self.0, outermost as *const _) }
+    }
+
     pub fn running<T>(read: impl FnOnce(Frames) -> T) -> T {
         // SAFETY: the running frame is the caller's.
         unsafe { Self::from(engine::current_frame(), read) }

@@ -102,6 +102,26 @@ bool ap_is_including_once(void)
     return is_at_include_once(EG(current_execute_data));
 }
 
+bool ap_is_in_finally(const zend_execute_data *frame, const zend_execute_data *outermost)
+{
+	for (; frame && frame != outermost; frame = frame->prev_execute_data) {
+		if (!frame->func || !ZEND_USER_CODE(frame->func->type) || !(frame->func->op_array.fn_flags & ZEND_ACC_HAS_FINALLY_BLOCK)) {
+			continue;
+		}
+		const zend_op_array *code = &frame->func->op_array;
+		const zend_op *opline = frame->opline;
+
+		for (int index = 0; index < code->last_try_catch; index++) {
+			const zend_try_catch_element *block = &code->try_catch_array[index];
+
+			if (opline >= code->opcodes + block->finally_op && opline < code->opcodes + block->finally_end) {
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
 void ap_each_this(ap_visitor visit, void *data)
 {
     for (zend_execute_data *frame = EG(current_execute_data); frame; frame = frame->prev_execute_data) {
@@ -381,6 +401,26 @@ void ap_release_copy(zval *value)
 }
 
 /* Arguments */
+
+/* Converts the arguments of an internal function to its scalar types, as it would itself. It refuses those that are left. */
+void ap_convert_arguments(zend_execute_data *frame)
+{
+	const zend_internal_function *function = &frame->func->internal_function;
+	uint32_t count = MIN(ZEND_CALL_NUM_ARGS(frame), function->num_args);
+
+	for (uint32_t index = 0; index < count; index++) {
+		zend_type type = function->arg_info[index].type;
+		zval *argument = ZEND_CALL_ARG(frame, index + 1);
+
+		if (EXPECTED(ZEND_TYPE_CONTAINS_CODE(type, Z_TYPE_P(argument))) || !ZEND_TYPE_IS_ONLY_MASK(type)
+				|| Z_TYPE_P(argument) <= IS_NULL || Z_ISREF_P(argument)) {
+			continue;
+		}
+		if (!zend_verify_scalar_type_hint(ZEND_TYPE_PURE_MASK(type), argument, ZEND_ARG_USES_STRICT_TYPES(), false)) {
+			return;
+		}
+	}
+}
 
 /* Gives a by-reference argument a variable that no other task can reach. `original` takes the script's. */
 void ap_detach_argument(zval *argument, zval *original)

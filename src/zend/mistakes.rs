@@ -4,7 +4,7 @@ use std::{cell::RefCell, ffi::CString};
 
 use foldhash::HashSet;
 
-use super::{Site, ini, shared::request_local, sys};
+use super::{Site, exception, ini, shared::request_local, sys};
 
 #[derive(Default)]
 struct Reported(RefCell<HashSet<String>>);
@@ -17,6 +17,18 @@ pub fn log(site: &Site, mistake: &str) {
     if ini::logs_mistakes() && Reported::with(|reported| reported.0.borrow_mut().insert(entry.clone())) {
         write(&entry);
     }
+}
+
+/// Raises a warning about something that the running code has not caused. So what an error handler throws at that must not
+/// reach that code, and the warning goes to the log instead.
+pub fn warn_aside(message: &str) {
+    exception::set_aside(|| {
+        exception::warn(message);
+        if let Err(thrown) = exception::check() {
+            exception::ignore::<()>(Err(thrown));
+            write(message);
+        }
+    });
 }
 
 /// Whatever the settings say.

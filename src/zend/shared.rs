@@ -279,8 +279,7 @@ impl<T> Slot<T> {
     where
         T: Clone,
     {
-        // SAFETY: the clones of the types stored here only count a reference, so they cannot reach the slot.
-        unsafe { (*self.0.get()).clone() }
+        self.peek(T::clone)
     }
 }
 
@@ -288,8 +287,7 @@ impl<T> Slot<Shared<T>> {
     /// Copies a field out.
     #[inline(always)]
     pub fn read<R: Copy>(&self, field: fn(&T) -> R) -> Option<R> {
-        // SAFETY: the functions passed here only read, so they cannot reach the slot.
-        unsafe { (*self.0.get()).as_deref().map(field) }
+        self.get().as_deref().map(field)
     }
 }
 

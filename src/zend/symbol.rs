@@ -10,6 +10,13 @@ pub unsafe fn copy(text: *const c_char) -> Option<CString> {
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_owned())
 }
 
+/// # Safety
+/// The pointer must be null or a C string.
+pub unsafe fn text(pointer: *const c_char) -> String {
+    // SAFETY: by the contract.
+    unsafe { copy(pointer) }.unwrap_or_default().to_string_lossy().trim_end().to_owned()
+}
+
 pub fn pointer(text: Option<&CString>) -> *const c_char {
     text.map_or(std::ptr::null(), |text| text.as_ptr())
 }

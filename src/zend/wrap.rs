@@ -45,7 +45,7 @@ struct Link {
     wrapper: &'static dyn Wrapper,
 }
 
-/// A call that has reached its wrapper. Its arguments are unchecked.
+/// A call that has reached its wrapper. Its arguments are converted as PHP converts them, and are otherwise unchecked.
 pub struct Wrapped<'a> {
     pub args: Args<'a>,
     result: *mut sys::zval,
@@ -139,6 +139,11 @@ unsafe extern "C" fn dispatch(frame: *mut sys::zend_execute_data, result: *mut s
         let link = &*args.function().reserved.get_unchecked(SLOT.load(Relaxed)).cast::<Link>();
         if link.wrapper.is_idle() {
             return (link.original)(frame, result);
+        }
+        let was_pending = exception::check().is_err();
+        sys::ap_convert_arguments(frame);
+        if exception::check().is_err() && !was_pending {
+            return;
         }
         let outcome = link.wrapper.around(&Wrapped { args, result, original: link.original });
         debug_assert!(outcome.is_ok() || exception::check().is_err());

@@ -11,9 +11,10 @@ final class Actor
     public const STEPS = [
         'read' => 4, 'rebind' => 2, 'dropUnread' => 2, 'share' => 4, 'handOver' => 3, 'fail' => 2, 'pry' => 2, 'ping' => 1, 'slowRead' => 1, 'showSession' => 1,
         'waitInCallback' => 2, 'throwInCallback' => 1, 'reenter' => 2, 'stepInFiber' => 2, 'suspendFiber' => 3, 'readInDestructor' => 1, 'litter' => 1, 'collect' => 1,
-        'write' => 5, 'transaction' => 6, 'setSession' => 2, 'readSession' => 2, 'reset' => 1, 'stepInTimeout' => 4,
+        'write' => 5, 'transaction' => 6, 'setSession' => 2, 'readSession' => 2, 'reset' => 1, 'stepInTimeout' => 4, 'readResults' => 3,
     ];
     public const SERVERS_ONLY = ['slowRead', 'showSession'];
+    public const MYSQL_ONLY = ['readResults'];
     /** These would end the transaction, be undone with it, or on PostgreSQL abort it. */
     private const NOT_IN_TRANSACTION = ['transaction', 'setSession', 'reset', 'fail', 'pry'];
 
@@ -115,6 +116,7 @@ final class Actor
     {
         $barred = [
             ...($this->program->db->driver === 'sqlite' ? self::SERVERS_ONLY : []),
+            ...($this->program->db->driver === 'mysql' ? [] : self::MYSQL_ONLY),
             ...($this->isIn('transaction') ? self::NOT_IN_TRANSACTION : []),
             // Two leases that each kept their turn while they waited for the other's would be the program's own deadlock.
             ...($this->isIn('transaction') && $this->source->kind === 'lease' ? ['share'] : []),

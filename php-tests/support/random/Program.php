@@ -36,7 +36,7 @@ final class Program
         $this->settings = [
             'max' => $dice->between(1, 3),
             'cache' => $dice->pick(0, 0, 2, 16),
-            'emulate' => $dice->oneIn(3),
+            'emulate' => $dice->pick(true, false, null),
             'unbuffered' => $dice->oneIn(2) && $db->driver === 'mysql',
             'statementClass' => $dice->oneIn(4),
             'pipeline' => abs($seed) % 4 === 2 ? 3 : 0,

@@ -23,6 +23,11 @@ final class Query
             // Otherwise every unfinished read would block every writer.
             $db->admin()->exec('pragma journal_mode = wal');
         }
+        if ($db->driver === 'mysql') {
+            $db->admin()->exec('drop procedure if exists random_results');
+            $db->admin()->exec("create procedure random_results(token text, n int) begin select concat(token, ':1');
+                if n > 1 then select concat(token, ':2'); end if; if n > 2 then select concat(token, ':3'); end if; end");
+        }
         $db->table('random_rows');
         $db->admin()->exec('insert into random_rows (v) values (0)' . str_repeat(', (0)', self::ROWS - 1));
     }

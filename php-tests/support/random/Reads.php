@@ -27,6 +27,25 @@ trait Reads
         unset($query);
     }
 
+    /** Reads some of the results of a batch or a procedure, and perhaps asks for one more when others have had the connection. */
+    private function readResults(PDO $db)
+    {
+        [$token, $count] = [$this->token(), $this->dice->between(1, 3)];
+        $isBatch = $db->getAttribute(PDO::ATTR_EMULATE_PREPARES) && $this->dice->oneIn(2);
+        $selects = array_map(fn ($number) => "select '$token:$number'", range(1, $count));
+        $statement = $db->query($isBatch ? implode('; ', $selects) : "call random_results('$token', $count)");
+        $seen = [];
+        do {
+            $this->dice->pause();
+            array_push($seen, ...($statement->columnCount() ? $statement->fetchAll(PDO::FETCH_COLUMN) : []));
+        } while (!($isDropped = $this->dice->oneIn(8)) && $statement->nextRowset());
+        if (!$isDropped) {
+            $this->program->expect($seen, [array_map(fn ($number) => "$token:$number", range(1, $count))], "the results of $token");
+            $this->dice->pause();
+            $this->program->expect($statement->nextRowset(), [false], "a result after the last of $token");
+        }
+    }
+
     /** Several tasks bind, execute and read one statement at once. */
     private function share(PDO $db)
     {

@@ -21,7 +21,7 @@ final class Source
 
     public function __construct(Database $db, public string $kind, public array $settings)
     {
-        $options = [PDO::ATTR_EMULATE_PREPARES => $settings['emulate']];
+        $options = $settings['emulate'] === null ? [] : [PDO::ATTR_EMULATE_PREPARES => $settings['emulate']];
         if ($settings['statementClass']) {
             $options[PDO::ATTR_STATEMENT_CLASS] = [WaitingStatement::class];
         }

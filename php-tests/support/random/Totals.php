@@ -29,6 +29,7 @@ final class Totals
 
         $expected = [...array_keys(Actor::STEPS), ...Source::KINDS, 'received', 'acknowledged', 'cancel', 'retireAll', 'close', 'discard'];
         $expected = $driver === 'sqlite' ? array_diff($expected, Actor::SERVERS_ONLY) : [...$expected, 'kill'];
+        $expected = $driver === 'mysql' ? $expected : array_diff($expected, Actor::MYSQL_ONLY);
         $missing = $seeds < self::ENOUGH_SEEDS ? [] : array_filter($expected, fn ($step) => !isset($this->counts[$step]['ok']));
         if ($missing) {
             echo "FAILED $driver: these never succeeded: ", implode(', ', $missing), "\n";

@@ -14,7 +14,7 @@ trait Writes
         $style = $this->dice->pick('exec', 'prepare', $this->program->db->pick('returning', 'prepare', 'returning'));
         $statement = $style === 'exec' ? null : $db->prepare('insert into random_writes (token) values (?)' . ($style === 'returning' ? ' returning id' : ''));
         $this->record($token, null);
-        $statement ? $statement->execute([$token]) : $db->exec("insert into random_writes (token) values ('$token')");
+        $this->send([$token], fn () => $statement ? $statement->execute([$token]) : $db->exec("insert into random_writes (token) values ('$token')"));
         $returned = $style === 'returning' ? $statement->fetchAll(PDO::FETCH_COLUMN) : null;
         $this->record($token, true);
         $this->dice->pause();
@@ -22,6 +22,17 @@ trait Writes
         if ($id !== 0 || !$this->source->isClearedForAll()) {
             $ledger->ids[$token] = $id;
             $returned === null || $this->program->expect([$id], [$returned], "lastInsertId(), against the id that $token returned");
+        }
+    }
+
+    /** A write that throws its cancellation has not happened. */
+    private function send(array $tokens, Closure $write)
+    {
+        try {
+            $write();
+        } catch (Async\CancelledException $cancelled) {
+            $this->program->ledger->outcomes = array_fill_keys($tokens, false) + $this->program->ledger->outcomes;
+            throw $cancelled;
         }
     }
 
@@ -79,7 +90,7 @@ trait Writes
     {
         $ledger = $this->program->ledger;
         $ledger->outcomes = array_fill_keys(array_keys($this->uncommitted), null) + $ledger->outcomes;
-        $send();
+        $this->send(array_keys($this->uncommitted), $send);
         $ledger->outcomes = $this->uncommitted + $ledger->outcomes;
     }
 

@@ -60,13 +60,9 @@ impl Pool {
     #[inline(never)]
     fn lease_observed(&self, patience: Patience, is_scoped: bool, now: Nanos) -> Result<(Value, u64)> {
         let leased = self.lease_noting(patience, is_scoped, None, now);
-        let was_cancelled = self.runtime.is_cancelled();
         Observer::deliver();
         let (object, serial) = leased?;
-        // The observer may have waited past a deadline, and `timeout()` would drop the object unreleased.
-        let is_late = self.runtime.is_cancelled() && !was_cancelled;
-        let outcome = if is_late { self.runtime.check(&self.runtime.current()) } else { exception::check() };
-        outcome.inspect_err(|_| _ = self.give_back(&object, None)).map(|()| (object, serial))
+        exception::check().inspect_err(|_| _ = self.give_back(&object, None)).map(|()| (object, serial))
     }
 
     fn lease_noting(

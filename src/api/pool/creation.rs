@@ -15,6 +15,8 @@ use crate::zend::{
 struct Order {
     outcome: Slot<std::result::Result<Option<Id>, Exception>>,
     is_unwanted: Cell<bool>,
+    /// The capacity that was granted for it is being used, or has been given up.
+    has_begun: Cell<bool>,
 }
 
 impl Pool {
@@ -112,6 +114,9 @@ impl Pool {
         let job = {
             let (order, ledger, caller) = (order.clone(), ledger.clone(), runtime.current());
             move || {
+                if order.has_begun.replace(true) {
+                    return Ok(());
+                }
                 order.outcome.set(pool.try_to_create(&ledger, &caller, |object| pool.source.warm_up(object)));
                 if order.is_unwanted.get() { pool.pass_on_unwanted(&ledger, &order) } else { Ok(()) }
             }
@@ -119,6 +124,10 @@ impl Pool {
         let maker = runtime.spawn(Kind::Daemon, Job::Native(Box::new(job)));
         if let Err(thrown) = runtime.join_one(&maker) {
             order.is_unwanted.set(true);
+            // After `exit()` the task never starts.
+            if runtime.is_exiting() && !order.has_begun.replace(true) {
+                self.pass_on(ledger, Grant::Capacity);
+            }
             exception::set_aside(|| exception::ignore(self.pass_on_unwanted(ledger, &order)));
             self.limit_maker(maker, deadline);
             return Err(thrown);

@@ -395,6 +395,26 @@ fn is_interruption(exception: &Exception) -> bool {
     exception.is_exit() || exception.value().is_a(&crate::runtime::CANCELLED)
 }
 
+/// The script has called `exit()`, and those tasks have been unwound.
+pub fn reclaim_objects(dropped_tasks: &foldhash::HashSet<u64>) {
+    for pool in all_pools() {
+        let _object = pool.object.get();
+        pool.reclaim(dropped_tasks);
+    }
+}
+
+/// The addresses of the objects that the main script has acquired outside `with()`, and so may still use.
+pub fn held_by_main_script() -> Vec<usize> {
+    let mut held = Vec::new();
+    for pool in all_pools() {
+        let ledger = pool.ledger();
+        let Ok(state) = ledger.try_borrow() else { continue };
+        let own = state.leases().filter(|(_, lease, _)| lease.task == pool.runtime.main().id && !lease.is_scoped);
+        held.extend(own.map(|(object, ..)| object.address()));
+    }
+    held
+}
+
 /// The tasks that held objects are gone: after a fatal error, or in the child of a fork.
 pub fn abandon_objects(forked: bool) {
     if !forked {

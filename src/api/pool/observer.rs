@@ -7,7 +7,9 @@ use foldhash::HashMap;
 
 use crate::pool::{Nanos, seconds};
 use crate::runtime::{Attachment, Runtime, Task};
-use crate::zend::{Callable, Exception, Field, Record, Result, Shared, Slot, Value, exception, request_local};
+use crate::zend::{
+    Callable, Exception, Field, Record, Result, Shared, Slot, Value, exception, mistakes, request_local,
+};
 
 static EVENT: Record<4> = Record::named(
     "Async\\PoolEvent",
@@ -138,7 +140,7 @@ impl Observer {
         }
     }
 
-    /// Calls the observers with the running task's events. Only an exit, or what an error handler throws, is left pending.
+    /// Calls the observers with the running task's events. Only an exit is left pending.
     #[inline]
     pub fn deliver() {
         if let Some(outbox) = Outbox::running() {
@@ -202,7 +204,7 @@ impl Outbox {
 pub(super) fn warn_on_failure(what: &str, hook: impl FnOnce() -> Result<()>) {
     exception::set_aside(|| match exception::catch(Runtime::get().shield(hook).and_then(|()| exception::check())) {
         Err(exit) if exit.is_exit() => drop(exit.throw()),
-        Err(failure) => exception::warn(&format!("Async\\Pool: {what} threw {}", failure.summary())),
+        Err(failure) => mistakes::warn_aside(&format!("Async\\Pool: {what} threw {}", failure.summary())),
         Ok(()) => {}
     });
 }

@@ -1,14 +1,15 @@
 //! Giving an object back, and dropping objects.
 
+use foldhash::HashSet;
+
 use super::{
     Damage, Event, Lease, Ledger, Observer, POOL_EXCEPTION, Patience, Pool, Pools, is_interruption,
     observer::warn_on_failure,
 };
+use crate::cooperate::PDO_EXCEPTION;
 use crate::pool::{Id, Nanos, Reason};
 use crate::runtime::{Runtime, Task, now};
-use crate::zend::{Callable, Class, Exception, Result, Shared, Value, exception};
-
-static PDO_EXCEPTION: Class = Class::named("PDOException");
+use crate::zend::{Callable, Exception, Result, Shared, Value, exception, mistakes};
 
 #[cold]
 fn reason_to_discard(exception: &Exception) -> Option<Reason> {
@@ -26,7 +27,7 @@ fn reason_to_discard(exception: &Exception) -> Option<Reason> {
 
 impl Pool {
     /// With a reason, the object is discarded. False if it is not checked out from this pool. What a hook throws is left
-    /// pending only if it is an exit, or comes from the error handler that a warning went to.
+    /// pending only if it is an exit.
     #[inline(always)]
     pub fn give_back(&self, object: &Value, reason: Option<Reason>) -> bool {
         self.end_lease(object, reason, false, |_| true)
@@ -61,7 +62,7 @@ impl Pool {
             drop(state);
         } else {
             if self.sheds_load {
-                state.pace.record(held, reason.is_some() || self.runtime.is_cancelled());
+                state.pace.record(held, reason.is_some() || self.runtime.must_stop());
             }
             drop(state);
             if self.observer.is_set() {
@@ -84,15 +85,39 @@ impl Pool {
 
     #[cold]
     #[inline(never)]
+    /// Nobody else will use such an object, so what its holder has left in its session must end now.
     fn end_former_lease(&self, key: usize, accept: impl Fn(&mut Lease) -> bool + Copy) -> bool {
-        self.former_ledgers.borrow().iter().any(|former| former.borrow_mut().take_back(key, now(), accept).is_some())
+        let take_back = |former: &Ledger| {
+            let mut state = former.borrow_mut();
+            state.take_back(key, now(), accept).map(|(id, ..)| state.object(id).clone())
+        };
+        let Some(object) = self.former_ledgers.borrow().iter().find_map(take_back) else { return false };
+        if !self.source.closes_in_php() {
+            self.when_able_to_wait(|pool| drop(pool.close_object(object)));
+        }
+        true
+    }
+
+    /// After `exit()`, which runs no `finally`: drops the objects that nothing can give back any more.
+    pub(super) fn reclaim(&self, dropped_tasks: &HashSet<u64>) {
+        let ledger = self.ledger();
+        let is_lost = |object: &Value, lease: &Lease| dropped_tasks.contains(&lease.task) || object.is_last_reference();
+        let lost: Vec<_> = (ledger.borrow().leases())
+            .filter_map(|(object, lease, _)| is_lost(object, lease).then(|| object.address()))
+            .collect();
+        for key in lost {
+            let lease = ledger.borrow_mut().take_back(key, now(), |_| true);
+            if let Some((id, ..)) = lease {
+                self.drop_object(&ledger, id, Reason::Cancelled);
+            }
+        }
     }
 
     #[cold]
     #[inline(never)]
     fn report_late_leak(&self, lease: Lease, held: Nanos) {
         if !lease.reported && !self.runtime.is_parking() {
-            exception::warn(&self.describe_leak(&lease, held));
+            mistakes::warn_aside(&self.describe_leak(&lease, held));
         }
     }
 
@@ -101,7 +126,7 @@ impl Pool {
         let (object, serial) = self.lease(Patience::Default, true)?;
         let outcome = exception::catch(body.call_as_body(Some(&object)));
         let reason = outcome.as_ref().err().and_then(reason_to_discard);
-        let reason = reason.or_else(|| self.runtime.is_cancelled().then_some(Reason::Cancelled));
+        let reason = reason.or_else(|| self.runtime.must_stop().then_some(Reason::Cancelled));
         // If the body has given the object back itself, it may be another task's by now.
         self.end_lease(&object, reason, true, move |lease| lease.serial == serial);
         outcome.map_err(Exception::throw).and_then(|result| exception::check().map(|()| result))

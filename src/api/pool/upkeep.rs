@@ -3,7 +3,7 @@
 use super::{Keeper, Ledger, Observer, Pool, Pools, Timings, is_interruption};
 use crate::pool::{Circuit, Grant, Limits, MILLISECOND, NEVER, Nanos, SECOND};
 use crate::runtime::{Job, Kind, Wait, now};
-use crate::zend::{Result, Shared, Slot, exception, is_sweeping};
+use crate::zend::{Result, Shared, Slot, exception, is_sweeping, mistakes};
 
 const FIRST_BACKOFF: Nanos = 50 * MILLISECOND;
 const LONGEST_BACKOFF: Nanos = 5 * SECOND;
@@ -169,7 +169,7 @@ impl Pool {
                 next = next.min(since.saturating_add(threshold));
             }
         }
-        warnings.iter().for_each(|warning| exception::warn(warning));
+        warnings.iter().for_each(|warning| mistakes::warn_aside(warning));
         exception::check().map(|()| next)
     }
 }

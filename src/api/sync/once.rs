@@ -46,7 +46,7 @@ fn construct(args: Args) -> Result<()> {
 fn run(args: Args) -> Result<Value> {
     let (once, body, runtime) = (ONCE.this(args)?, args.callable(0)?, Runtime::get());
     let is_interruption =
-        |thrown: &Exception| thrown.is_exit() || thrown.value().is_a(&CANCELLED) || runtime.is_cancelled();
+        |thrown: &Exception| thrown.is_exit() || thrown.value().is_a(&CANCELLED) || runtime.must_stop();
     let first = || {
         let outcome = exception::catch(body.call(&[]));
         if !outcome.as_ref().is_err_and(is_interruption) {

@@ -2,7 +2,7 @@
 
 use crate::api::duration;
 use crate::pool::seconds;
-use crate::runtime::{Job, Runtime, TIMEOUT, Task};
+use crate::runtime::{CANCELLED, Job, Runtime, TIMEOUT, Task};
 use crate::zend::{
     Args, Array, Exception, Field, Native, NativeClass, Record, Result, Shared, Tracer, Value, WeakObject, exception,
     frames::Frame, handler,
@@ -110,11 +110,15 @@ fn await_within(args: Args) -> Result<Value> {
         _ if task.is_done() => return outcome(&task),
         _ => runtime.cancel_and_join(&task)?,
     }
-    let timeout = TIMEOUT.exception(format!("{} did not end within {} s", task.name(), seconds(limit)));
-    if let Err(cause) = task.observe() {
-        timeout.chain(cause);
+    // What it has returned or thrown in spite of that says whether its work is done.
+    match task.observe() {
+        Err(cause) if cause.value().is_a(&CANCELLED) => {
+            let timeout = TIMEOUT.exception(format!("{} did not end within {} s", task.name(), seconds(limit)));
+            timeout.chain(cause);
+            Err(timeout.throw())
+        }
+        outcome => outcome.map_err(Exception::throw),
     }
-    Err(timeout.throw())
 }
 
 fn named(args: Args) -> Result<Value> {

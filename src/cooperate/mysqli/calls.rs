@@ -1,23 +1,22 @@
 //! Calls on mysqli's links, statements and results.
 
-use std::{cell::RefCell, ffi::CString};
-
-use foldhash::HashMap;
 use once_cell::sync::OnceCell;
+use std::ffi::CString;
 
 use super::{
     objects::{self, LINK, STATEMENT, WARNING, connection, is_new_link, socket_of, status},
-    spare,
+    spare, writes,
 };
 use crate::cooperate::{
     call::{self, pass_on},
     client::{Act, Client, OnClient, drop_in_turn, subject},
-    mysqlnd::{Kill, RawMysqlnd, method},
+    mysqlnd::method,
+    texts,
 };
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::{OnInterrupt, Runtime, Task, now};
 use crate::zend::{
-    Result, Value, engine, exception, ini, request_local, sys,
+    Result, Value, engine, exception, ini, sys,
     wrap::{Wrapped, Wrapper},
 };
 
@@ -65,11 +64,7 @@ impl Client for Mysqli {
             if connects && handle.is_some_and(|link| link.is_a(&LINK) && !is_new_link(link)) {
                 return pass_on(call);
             }
-            let ((), outcome) = call::call(task, Self::ON_INTERRUPT, || call.proceed());
-            if let (Err(_), Some(handle)) = (&outcome, handle) {
-                stop_on_server(handle);
-            }
-            outcome
+            writes::proceed(call, task, handle.filter(|_| !connects))
         };
         if connects { spare::without_those_in_use(run) } else { run() }
     }
@@ -90,10 +85,15 @@ impl Client for Mysqli {
     }
 }
 
-/// By connection, for stopping its query on the server.
-#[derive(Default)]
-struct Passwords(RefCell<HashMap<RawMysqlnd, CString>>);
-request_local!(Passwords);
+/// The calls that prepare a statement, whose text must be known even if that happens before there are tasks.
+pub fn prepare(call: &Wrapped) -> Result<()> {
+    OnClient(Act::Use, Mysqli).run(call)?;
+    let statement = [subject(call), Some(call.result())].into_iter().flatten().find(|made| made.is_a(&STATEMENT));
+    if let Some((statement, sql)) = statement.zip(writes::sql_of(call)) {
+        texts::note_prepared(statement.address(), b"", sql);
+    }
+    Ok(())
+}
 
 /// The calls that take a password.
 pub fn log_in(call: &Wrapped) -> Result<()> {
@@ -104,20 +104,8 @@ pub fn log_in(call: &Wrapped) -> Result<()> {
     let given = call.args.given(skipped + if call.args.function_name().ends_with(b"change_user") { 1 } else { 2 });
     let password = given.cloned().or_else(|| engine::call_function("ini_get", &["mysqli.default_pw".into()])?.ok());
     let password = CString::new(password.as_ref().and_then(Value::as_bytes).unwrap_or_default());
-    Passwords::get().0.borrow_mut().insert(connection, password.unwrap_or_default());
+    writes::note_login(connection, password.unwrap_or_default());
     Ok(())
-}
-
-fn stop_on_server(handle: &Value) {
-    // SAFETY: the object keeps its connection alive. The name of the user is set once it has logged in.
-    if let Some(connection) = connection(handle).filter(|connection| unsafe { !(**connection).username.s.is_null() })
-        && let Some(Some(password)) =
-            Passwords::with_existing(|passwords| passwords.0.borrow().get(&connection).cloned())
-    {
-        // SAFETY: as above.
-        let kill = unsafe { Kill::of(connection, Some(password)) };
-        Runtime::get().clean_up_later(|| kill.carry_out());
-    }
 }
 
 /// `mysqli_poll()` keeps pointers into its arguments while it waits. So the wait comes first, and the call has no time left.

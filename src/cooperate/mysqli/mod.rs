@@ -4,7 +4,8 @@ mod calls;
 mod iteration;
 mod objects;
 mod spare;
+mod writes;
 
-pub(super) use calls::{Mysqli, log_in, poll};
+pub(super) use calls::{Mysqli, log_in, poll, prepare};
 pub(super) use iteration::wrap_iteration;
 pub(super) use objects::{LINK, RESULT, STATEMENT, WARNING, socket_of};

@@ -7,7 +7,7 @@ use std::{
 
 use crate::cooperate::{
     layout::{Layout, assert_words, class_fits},
-    mysqlnd::{RawMysqlnd, method, socket},
+    mysqlnd::{Mysqlnd, RawMysqlnd, method, socket},
 };
 use crate::zend::{Class, Result, Value, engine, exception, symbol, sys};
 
@@ -109,6 +109,12 @@ pub fn connection(handle: &Value) -> Option<RawMysqlnd> {
     (!connection.is_null()).then_some(connection)
 }
 
+/// Shows the handle's connection to `read`, which must not close the handle.
+pub fn with_connection<T>(handle: &Value, read: impl FnOnce(&Mysqlnd) -> T) -> Option<T> {
+    // SAFETY: the object keeps its connection alive, and whoever closes it waits for the turn.
+    connection(handle).map(|connection| read(unsafe { Mysqlnd::of(connection) }))
+}
+
 /// Whether this is a link that has never logged in. Until then mysqli refuses every call but those that do.
 pub fn is_new_link(handle: &Value) -> bool {
     // SAFETY: the object is a link.
@@ -125,6 +131,7 @@ pub struct Status {
     pub is_in_transaction: bool,
     pub awaits_reply: bool,
     pub commits_by_itself: bool,
+    pub escapes_with_backslash: bool,
 }
 
 /// That of the handle's connection.
@@ -137,5 +144,6 @@ pub fn status(handle: &Value) -> Option<Status> {
         is_in_transaction: is_open && flags & sys::SERVER_STATUS_IN_TRANS != 0,
         awaits_reply: is_open && state != sys::CONN_READY,
         commits_by_itself: flags & sys::SERVER_STATUS_AUTOCOMMIT != 0,
+        escapes_with_backslash: flags & sys::SERVER_STATUS_NO_BACKSLASH_ESCAPES == 0,
     })
 }

@@ -1,12 +1,15 @@
 //! Calls on PostgreSQL's links, results and large objects.
 
-use super::links::{self, CONNECTION, LARGE_OBJECT, LAYOUT, RESULT};
+use super::links::{self, ACTIVE, CONNECTION, IDLE, IN_FAILED_TRANSACTION, LARGE_OBJECT, LAYOUT, RESULT};
 use crate::cooperate::{
     call::{self, pass_on},
     cancel::CancelKey,
     client::{Act, Client, OnClient},
+    texts,
+    write::{Answer, CHECK_TIMEOUT, Writing},
 };
-use crate::runtime::{OnInterrupt, Runtime, Task};
+use crate::runtime::{OnInterrupt, Runtime, Task, system};
+use crate::sql::{Dialect, Effects, Stake, Transaction};
 use crate::zend::{
     Result, Slot, Value,
     exception::{self, ERROR},
@@ -55,8 +58,28 @@ impl Client for Pgsql {
         }
         // SAFETY: the address is that of an open connection.
         let key = handle.and_then(links::connection).and_then(|connection| unsafe { CancelKey::of(connection as _) });
-        let ((), outcome) = call::call(task, OnInterrupt::Detach, || call.proceed());
-        if let (Some(socket), Some(key)) = (task.call.detached.take(), key) {
+        let link = handle.and_then(|handle| Some((handle, links::connection(handle)?)));
+        let stake = link.and_then(|(handle, connection)| stake_of(call, handle, connection));
+        let outcome = match link.zip(stake) {
+            None => call::call(task, OnInterrupt::Detach, || call.proceed()).1,
+            Some(((handle, connection), stake)) => {
+                // SAFETY: this is called only while the call waits on that connection.
+                let stop = move |socket| unsafe { CancelKey::stop_query(connection as _, socket) };
+                let body = || {
+                    call.proceed();
+                    let is_lost = links::status(handle).is_some_and(|status| status > IN_FAILED_TRANSACTION);
+                    // `pg_get_result()` returns an error as a result.
+                    let is_result =
+                        !call.result().is_false() && !(is_lost && call.args.function_name() == b"pg_get_result");
+                    ((), Answer::of(is_result && exception::check().is_ok(), is_lost))
+                };
+                Writing::new(stake, CHECK_TIMEOUT, links::socket(handle), stop).run(task, OnInterrupt::Detach, body).1
+            }
+        };
+        if let Some((handle, connection)) = link {
+            texts::note_unanswered(connection, stake.filter(|_| links::status(handle) == Some(ACTIVE)));
+        }
+        if let (Some(socket), Some(key)) = (task.call.detached.take(), key.filter(|_| stake != Some(Stake::Commit))) {
             Runtime::get().clean_up_later(key.send(Some(socket)));
         }
         outcome
@@ -70,6 +93,42 @@ impl Client for Pgsql {
     fn closed_late() {
         links::note_closed();
     }
+}
+
+/// The arguments that follow the connection, which some functions allow to be left out.
+fn argument<'a>(call: &'a Wrapped, position: usize) -> Option<&'a Value> {
+    call.args.get(position + usize::from(call.args.get(0)?.is_a(&CONNECTION)))
+}
+
+fn stake_of(call: &Wrapped, handle: &Value, connection: usize) -> Option<Stake> {
+    let (status, socket) = (links::status(handle)?, links::socket(handle)?);
+    let classify = |sql| texts::effects_of(sql, Dialect::Pgsql, false);
+    let effects = match &call.args.function_name()[b"pg_".len()..] {
+        b"query" | b"exec" | b"query_params" | b"send_query" | b"send_query_params" => classify(argument(call, 0)),
+        b"execute" | b"send_execute" => {
+            classify(texts::prepared(connection, argument(call, 0)?.as_bytes().unwrap_or_default()).as_ref())
+        }
+        b"insert" | b"update" | b"delete" | b"copy_from" | b"change_password" | b"lo_create" | b"lo_unlink"
+        | b"locreate" | b"lounlink" => Effects::WRITES,
+        b"cancel_query" | b"connection_reset" => return None,
+        _ => Effects::empty(),
+    };
+    let own = effects.stake(|| Transaction::of(!matches!(status, IDLE | ACTIVE), false));
+    match status {
+        ACTIVE => texts::unanswered(connection).or(own),
+        _ => own.filter(|_| !system::has_hung_up(socket)),
+    }
+}
+
+/// `pg_prepare()` and `pg_send_prepare()`, whose text must be known even if they run before there are tasks.
+pub fn prepare(call: &Wrapped) -> Result<()> {
+    OnClient(Act::Use, Pgsql).run(call)?;
+    let connection = Pgsql::handle(call).as_ref().and_then(links::connection).filter(|_| call.result().is_truthy());
+    let (name, sql) = (argument(call, 0).and_then(Value::as_bytes), argument(call, 1).filter(|sql| sql.is_string()));
+    if let (Some(connection), Some(name), Some(sql)) = (connection, name, sql) {
+        texts::note_prepared(connection, name, sql);
+    }
+    Ok(())
 }
 
 /// `pg_field_type()` and `pg_field_table()`, which ask the server for a name unless the extension remembers it.

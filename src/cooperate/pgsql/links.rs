@@ -31,9 +31,10 @@ library!(Libpq {
 });
 
 const BAD: c_int = 1;
-const ACTIVE: c_int = 1;
+pub const IDLE: c_int = 0;
+pub const ACTIVE: c_int = 1;
 const IN_TRANSACTION: c_int = 2;
-const IN_FAILED_TRANSACTION: c_int = 3;
+pub const IN_FAILED_TRANSACTION: c_int = 3;
 
 pub static CONNECTION: Class = Class::named("PgSql\\Connection");
 pub static RESULT: Class = Class::named("PgSql\\Result");
@@ -218,7 +219,7 @@ pub fn has_table(result: &Value, column: i64) -> bool {
     rows.zip(Libpq::get()).is_some_and(|(rows, libpq)| unsafe { (libpq.PQftable)((*rows).result, column as _) } != 0)
 }
 
-fn status(handle: &Value) -> Option<c_int> {
+pub fn status(handle: &Value) -> Option<c_int> {
     // SAFETY: the address is that of an open connection.
     Some(unsafe { (Libpq::get()?.PQtransactionStatus)(connection(handle)? as _) })
 }

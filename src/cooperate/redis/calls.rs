@@ -5,6 +5,7 @@
 use super::{
     sharing::{self, LAYOUT, REDIS, Sharing},
     trail::Trail,
+    transactions::{self, is_queueing},
     watches,
 };
 use crate::cooperate::{
@@ -31,21 +32,30 @@ pub fn method(name: &[u8]) -> Option<&'static dyn Wrapper> {
         b"connect" | b"open" => Some(&connect),
         b"pconnect" | b"popen" => Some(&connect_persistently),
         b"close" => Some(&close),
-        b"discard" | b"unwatch" => {
-            Some(&|call: &Wrapped| watches::around(call, || OnClient(Act::Undo, Redis).run(call)))
-        }
-        b"watch" | b"multi" | b"exec" => {
-            Some(&|call: &Wrapped| watches::around(call, || OnClient(Act::Use, Redis).run(call)))
-        }
-        _ => Some(&OnClient(Act::Use, Redis)),
+        b"discard" | b"unwatch" => Some(&|call: &Wrapped| watches::around(call, || command(Act::Undo, call))),
+        b"watch" | b"multi" | b"exec" => Some(&|call: &Wrapped| watches::around(call, || command(Act::Use, call))),
+        b"pipeline" => Some(&|call: &Wrapped| command(Act::Use, call)),
+        _ => Some(&Command),
+    }
+}
+
+fn command(act: Act, call: &Wrapped) -> Result<()> {
+    transactions::around(call, Trail::are_any(), || OnClient(act, Redis).run(call))
+}
+
+struct Command;
+
+impl Wrapper for Command {
+    fn is_idle(&self) -> bool {
+        OnClient(Act::Use, Redis).is_idle() && !transactions::are_any()
+    }
+
+    fn around(&self, call: &Wrapped) -> Result<()> {
+        command(Act::Use, call)
     }
 }
 
 struct Redis;
-
-fn is_queueing(redis: &Value) -> bool {
-    exception::catch(redis.call_method("getMode", &[])).is_ok_and(|mode| mode.is_truthy())
-}
 
 /// The group of a client that shares its socket. An integer stands for a group.
 fn group(handle: &Value) -> Option<usize> {
@@ -166,6 +176,7 @@ fn note_connect(call: &Wrapped, group: Option<usize>) {
 }
 
 fn forget_former_client(client: &Value) {
+    transactions::forget(client);
     if client.is_a(&REDIS) && !sharing::has_socket(client) && group(client).is_none() {
         forget_turn::<Redis>(client);
     }
@@ -216,6 +227,7 @@ fn join(call: &Wrapped, group: Option<usize>) -> Result<()> {
 
 fn close(call: &Wrapped) -> Result<()> {
     let this = call.args.this();
+    transactions::forget(&this);
     if group(&this).is_none() {
         return OnClient(Act::Close, Redis).run(call);
     }
@@ -226,11 +238,7 @@ fn close(call: &Wrapped) -> Result<()> {
 fn destruct(call: &Wrapped) -> Result<()> {
     let this = call.args.this();
     let is_contested = group(&this).is_some() || is_in_call::<Redis>(&this);
-    if is_contested && exception::set_aside(|| is_queueing(&this)) {
-        OnClient(Act::Undo, Redis).run(call)
-    } else {
-        pass_on(call)
-    }
+    if is_contested && is_queueing(&this) { OnClient(Act::Undo, Redis).run(call) } else { pass_on(call) }
 }
 
 /// Whether a constructor's arguments, or the settings that they name, ask for persistent connections.

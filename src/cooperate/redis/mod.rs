@@ -4,6 +4,7 @@ mod array;
 mod calls;
 mod sharing;
 mod trail;
+mod transactions;
 mod watches;
 
 pub(super) use array::{ARRAY, array_method};

@@ -6,12 +6,15 @@ use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 
-use super::sharing::{REDIS, Stream};
+use super::{
+    sharing::{REDIS, Stream},
+    transactions::REDIS_EXCEPTION,
+};
 use crate::runtime::{Attachment, Runtime};
 use crate::zend::{Class, Result, Shared, Value, exception, request_local, wrap::Wrapped};
 
 static WEAK_REFERENCE: Class = Class::named("WeakReference");
-static REDIS_EXCEPTION: Class = Class::named("RedisException");
+
 const MULTI: i64 = 1;
 const PIPELINE: i64 = 2;
 

@@ -6,19 +6,18 @@ use super::{
     unread::Unread,
     waiting::{Waited, enter_gate},
 };
-use crate::cooperate;
+use crate::cooperate::{self, Answer, CHECK_TIMEOUT, Writing};
 use crate::pdo::{
     backend::Backend,
-    ffi::{Failure, Outcome, Part, Wire, throw, throw_closed},
+    ffi::{AUTOCOMMIT, Failure, Outcome, Part, Wire, throw, throw_closed},
     state::{Effects, Health, Record, Rows, Ties},
 };
-use crate::pool::{Damage, Nanos, SECOND};
+use crate::pool::{Damage, Nanos};
 use crate::runtime::{Gate, Job, Kind, OnInterrupt, Runtime, TIMEOUT, Task, now, system};
+use crate::sql::{Stake, Transaction};
 use crate::turn::Precedence;
 use crate::zend::{Exception, Shared, Site, Slot, Thrown, engine, exception, mistakes};
 
-/// How long a ping, a reset or a rollback may take, unless a pool says otherwise.
-pub const CHECK_TIMEOUT: Nanos = 5 * SECOND;
 const NAME: &str = "a PDO connection";
 
 /// The holder of a pooled connection, who wants to know when a statement has used it.
@@ -34,6 +33,10 @@ pub struct Channel {
     pub(super) is_pinging: Cell<bool>,
     /// It is a pipeline for the reads of several tasks, and takes no other call.
     pub(super) is_shared: Cell<bool>,
+    /// What the last statement may leave behind if the connection is cut before all of its answer has been read.
+    pub(super) stake: Cell<Option<Stake>>,
+    /// The last statement has failed in a way that may have ended the transaction, and the server has not said so yet.
+    may_have_rolled_back: Cell<bool>,
     /// The task that is stopping the interrupted query on the server.
     cancellation: Slot<Shared<Task>>,
     /// Its pool's.
@@ -66,6 +69,8 @@ impl Channel {
             unread,
             is_pinging,
             is_shared: Cell::new(false),
+            stake: Cell::default(),
+            may_have_rolled_back: Cell::default(),
             cancellation,
             check_timeout,
             began_at,
@@ -178,12 +183,12 @@ impl Channel {
     /// Calls into the driver. If a wait in there is interrupted, the connection is given up.
     #[inline]
     pub fn call<T>(&self, body: impl FnOnce(&Wire) -> T) -> Waited<T> {
-        self.call_with(Effects::empty(), body)
+        self.call_with(Effects::empty(), |wire| (body(wire), false))
     }
 
-    /// As `call`, where one that only listens has no reply to hide, and keeps the connection.
-    #[inline]
-    pub(super) fn call_with<T>(&self, effects: Effects, body: impl FnOnce(&Wire) -> T) -> Waited<T> {
+    /// As `call`, for a statement with those effects. `body` also says whether it is known to have succeeded. A call that only
+    /// listens has no reply to hide, and keeps the connection.
+    pub(super) fn call_with<T>(&self, effects: Effects, body: impl FnOnce(&Wire) -> (T, bool)) -> Waited<T> {
         let wire = self.link().wire().ok_or_else(|| self.refuse(Health::Freed))?;
         self.exclusively(|| {
             if self.is_shared.get() {
@@ -196,15 +201,34 @@ impl Channel {
                 true => OnInterrupt::Detach,
                 false => OnInterrupt::Sever,
             };
-            let (result, outcome) = cooperate::call(&Runtime::task(), policy, || {
+            let (task, writing) = (Runtime::task(), self.begin_writing(effects));
+            let run = || {
                 wire.close_stale_streams();
-                body(&wire)
-            });
+                let (result, has_succeeded) = body(&wire);
+                if effects.contains(Effects::RUNS) {
+                    self.may_have_rolled_back.set(wire.may_have_rolled_back());
+                }
+                if let Some(has_savepoint) = self.sandbox.get() {
+                    wire.mend_sandbox(!has_savepoint);
+                }
+                (result, has_succeeded)
+            };
+            let (result, outcome) = match &writing {
+                None => cooperate::call(&task, policy, || run().0),
+                Some(writing) => writing.run(&task, policy, || {
+                    let (result, has_succeeded) = run();
+                    (result, Answer::of(has_succeeded, wire.facts().is_lost))
+                }),
+            };
             self.end_call(now(), || {
                 self.began_at.set(Site::here());
                 Runtime::with(Runtime::tick)
             });
-            if outcome.is_err() && policy != OnInterrupt::TimeOut {
+            // A request to stop that came late could still be remembered by the session, so a pool resets that.
+            if writing.as_ref().is_some_and(Writing::was_asked_to_stop) {
+                self.update(|record| record.note(Effects::HANGS_UP));
+            }
+            if writing.as_ref().map_or(outcome.is_err() && policy != OnInterrupt::TimeOut, Writing::was_cut) {
                 self.give_up();
             }
             if self.record().health() == Health::Dropped && !self.is_in_call() {
@@ -214,10 +238,41 @@ impl Channel {
         })
     }
 
+    /// `None` if cutting the connection in the middle of the next call would leave nothing in doubt.
+    #[inline]
+    fn begin_writing(&self, effects: Effects) -> Option<Writing> {
+        let unanswered = self.stake.get().filter(|_| self.link().facts().is_busy).map(Stake::later);
+        let stake = unanswered.or_else(|| self.stake_of(effects).filter(|_| self.can_send()));
+        self.stake.set(stake);
+        // A plain PDO in a script without tasks behaves as in stock PHP.
+        stake.filter(|_| self.check_timeout.is_some() || Runtime::is_in_use()).map(|stake| {
+            let link = self.link().clone();
+            let stop = move |socket| link.wire().map_or(Ok(true), |wire| wire.stop_query(socket));
+            Writing::new(stake, self.patience(), self.link().socket(), stop)
+        })
+    }
+
+    #[inline]
+    fn stake_of(&self, effects: Effects) -> Option<Stake> {
+        let is_open = || self.link().facts().in_transaction && !self.may_have_rolled_back.get();
+        // Where the transaction outlives an interruption, so does a write inside it.
+        let outlives = self.rules().survives_interruption && effects.contains(Effects::WRITES);
+        effects.stake(|| Transaction::of(is_open() && !outlives, self.begins_implicitly()))
+    }
+
+    /// A write to a server that has closed the connection already is not in doubt.
+    fn can_send(&self) -> bool {
+        self.is_usable() && !self.link().socket().is_some_and(system::has_hung_up)
+    }
+
+    fn patience(&self) -> Nanos {
+        self.check_timeout.peek(|limit| limit.get()).unwrap_or(CHECK_TIMEOUT)
+    }
+
     /// Runs work that cancellation must not stop, such as a rollback. On a silent network it gives `None`, and ends the
     /// session, which rolls back just as well.
     pub fn shielded<T>(&self, work: impl FnOnce() -> Waited<T>) -> Waited<Option<T>> {
-        let (runtime, limit) = (Runtime::get(), self.check_timeout.peek(|limit| limit.get()).unwrap_or(CHECK_TIMEOUT));
+        let (runtime, limit) = (Runtime::get(), self.patience());
         if !runtime.is_active() && !self.check_timeout.is_some() {
             return work().map(Some);
         }
@@ -263,6 +318,11 @@ impl Channel {
         }
     }
 
+    /// Turning autocommit on commits.
+    pub fn effects_of_setting(&self, attribute: i64) -> Effects {
+        if attribute == AUTOCOMMIT && self.begins_implicitly() { Effects::COMMITS } else { Effects::empty() }
+    }
+
     /// Whether any statement begins a transaction.
     pub fn begins_implicitly(&self) -> bool {
         self.rules().has_autocommit_switch && !self.link().dbh().commits_automatically()
@@ -297,7 +357,8 @@ impl Channel {
         if let Some(socket) = self.link().socket() {
             system::sever(socket);
         }
-        if let Some(rest) = (!self.is_pinging.get()).then(|| self.link().cancel(socket, queued)).flatten() {
+        let may_stop = !self.is_pinging.get() && self.stake.get() != Some(Stake::Commit);
+        if let Some(rest) = may_stop.then(|| self.link().cancel(socket, queued)).flatten() {
             self.cancellation.set(Runtime::get().spawn(Kind::Cleanup, Job::Native(rest)));
         }
     }

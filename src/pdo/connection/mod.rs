@@ -21,9 +21,10 @@ mod visits;
 mod waiting;
 mod whole;
 
+pub use crate::cooperate::CHECK_TIMEOUT;
 pub use attributes::{AttributeValue, AttributeValues};
 pub use cache::StatementCache;
-pub use channel::{CHECK_TIMEOUT, Tenant};
+pub use channel::Tenant;
 pub use guests::Guest;
 pub use loan::Loan;
 pub use pipeline::Pipeline;

@@ -47,6 +47,7 @@ impl Pipeline {
             wire.close_stale_streams();
             pipe.enter(true);
             connection.is_shared.set(true);
+            connection.stake.take();
             let (line, abandoned, has_unsent) = Default::default();
             Ok(Some(Self { connection: connection.clone(), line, abandoned, has_unsent }))
         })

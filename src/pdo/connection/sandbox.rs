@@ -63,9 +63,8 @@ impl Channel {
         Err(throw("25000", &format!("This SQL would end the transaction of PDO::ATTR_POOL_SANDBOX. {remedy}")))
     }
 
-    /// Comes after a call. Outside a task's transaction, a statement that has failed must not spoil the hidden one.
-    #[cold]
-    pub(super) fn mend_sandbox(&self) -> Waited<()> {
+    /// Comes after a statement. Outside a task's transaction, one that fails later is rolled back to this point.
+    pub(super) fn advance_sandbox(&self) -> Waited<()> {
         if self.sandbox.get() != Some(false)
             || !self.rules().error_aborts_transaction
             || !self.is_usable()
@@ -75,7 +74,6 @@ impl Channel {
         }
         self.command("keep the sandbox", |wire| {
             wire.run_script(b"RELEASE async_pool_guard; SAVEPOINT async_pool_guard")
-                .or_else(|_| wire.run_script(b"ROLLBACK TO async_pool_guard"))
         })
     }
 
@@ -99,6 +97,6 @@ impl Channel {
             };
             outcome.inspect(|()| self.sandbox.set(Some(control == Control::Begin)))
         })?;
-        self.mend_sandbox()
+        self.advance_sandbox()
     }
 }

@@ -74,6 +74,12 @@ impl Unread {
     }
 
     #[inline]
+    /// The connection has no more to send, and each statement keeps the rows that it has.
+    pub fn complete(&self) {
+        self.counts.take();
+        self.wanted.take().into_iter().for_each(|(_, part)| part.rows.set(Rows::Here));
+    }
+
     pub fn has_leftovers(&self) -> bool {
         !self.leftovers.borrow().is_empty()
     }

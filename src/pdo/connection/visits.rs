@@ -2,9 +2,12 @@
 
 use std::cell::Cell;
 
-use super::{channel::Channel, waiting::Waited};
+use super::{
+    channel::Channel,
+    waiting::{Reply, Waited},
+};
 use crate::pdo::{
-    ffi::{Failure, Link, Wire, throw},
+    ffi::{DbhKey, Failure, Link, Wire, throw},
     state::{Approach, Effects, Gone, Order, Plans, SavedId, Sequence, Trail, Visit, sequences_read},
 };
 use crate::pool::{NEVER, Nanos};
@@ -203,7 +206,7 @@ impl Visits {
 
     /// Runs a call of the script's, on a connection whose turn its task has.
     #[inline]
-    pub(super) fn run<T>(
+    pub(super) fn run<T: Reply>(
         this: &Shared<Self>,
         visitor: &Shared<Visitor>,
         effects: Effects,
@@ -238,6 +241,9 @@ impl Visits {
             Link::note_schema_change();
         }
         channel.call_with(effects, |wire| {
+            if effects.contains(Effects::RUNS) && effects.needs().is_empty() && Runtime::is_in_use() {
+                wire.identify();
+            }
             wire.set_client_id(visitor.client_id());
             let result = body(wire);
             let (id, has_warnings) = (wire.client_id(), effects.contains(Effects::RUNS) && wire.has_warnings());
@@ -252,7 +258,8 @@ impl Visits {
                     visit.note_unknown_warnings();
                 }
             });
-            result
+            let has_succeeded = result.is_success();
+            (result, has_succeeded)
         })
     }
 
@@ -319,6 +326,10 @@ impl Visitor {
     #[inline]
     pub fn favourite(&self) -> Option<usize> {
         self.last_on.peek(|last| last.channel.link().object_address())?
+    }
+
+    pub fn last_connection(&self) -> Option<DbhKey> {
+        self.last_on.peek(|last| last.channel.link().key())
     }
 
     /// Whether its id is on a connection that it may not get back.

@@ -8,12 +8,12 @@ use super::{
     guests::{Guest, Guests},
     pins::Pins,
     visits::{Subject, Visitor, Visits},
-    waiting::Waited,
+    waiting::{Reply, Waited},
 };
 use crate::api::pool::Observer;
 use crate::pdo::{
     backend::{Backend, Key},
-    ffi::{Code, Failure, Renewal, Stmt, Wire, throw},
+    ffi::{Code, Failure, Renewal, Stmt, Wire, throw, throw_closed},
     state::{Effects, Plans, Record, Ties},
 };
 use crate::pool::Nanos;
@@ -109,13 +109,18 @@ impl Connection {
 
     /// Runs a call of the script's, so that it sees only what is its own task's. The task must have the connection.
     #[inline]
-    pub fn run<T>(&self, visitor: &Shared<Visitor>, effects: Effects, body: impl FnOnce(&Wire) -> T) -> Waited<T> {
+    pub fn run<T: Reply>(
+        &self,
+        visitor: &Shared<Visitor>,
+        effects: Effects,
+        body: impl FnOnce(&Wire) -> T,
+    ) -> Waited<T> {
         self.run_on(Subject::Nothing, visitor, effects, body)
     }
 
     /// As `run`, for a call that may read from sequences.
     #[inline]
-    pub fn run_on<T>(
+    pub fn run_on<T: Reply>(
         &self,
         subject: Subject,
         visitor: &Shared<Visitor>,
@@ -126,12 +131,18 @@ impl Connection {
             self.guard_sandbox(sql)?;
         }
         let start = Observer::are_any().then(now);
-        let outcome = Visits::run(&self.visits, visitor, effects, subject, body);
+        let run = || Visits::run(&self.visits, visitor, effects, subject, body);
+        // The id of a write that has outlasted a cancellation is part of its answer.
+        let outcome = if effects == Effects::READS_ID && Runtime::with(Runtime::must_stop) {
+            self.shielded(run).and_then(|id| id.ok_or_else(|| throw_closed(self.rules(), "The server did not answer")))
+        } else {
+            run()
+        };
         if let Some(start) = start {
             self.note_driver_time(now() - start, effects.contains(Effects::RUNS));
         }
         if self.is_sandboxed() && outcome.is_ok() && !effects.is_empty() && !self.is_in_call() {
-            self.mend_sandbox()?;
+            self.advance_sandbox()?;
         }
         outcome
     }
@@ -294,6 +305,23 @@ impl Connection {
         if !is_last_reference || self.in_transaction() || self.facts().is_busy {
             self.end_session();
         }
+    }
+
+    /// Stock pdo_mysql drops a connection's later results whenever a statement is freed or closed, and scripts count on that.
+    /// The running task must have the connection, so they are its own.
+    pub fn drop_later_results(&self) -> Waited<()> {
+        if self.is_in_call() || !self.is_usable() || !self.link().has_later_results() {
+            return Ok(());
+        }
+        self.call_unseen(|wire| wire.drop_later_results())?;
+        self.unread.complete();
+        self.review();
+        Ok(())
+    }
+
+    /// Whether the main script may go on with it after a fatal error, if no task that has died has it.
+    pub fn can_be_spared(&self) -> bool {
+        self.is_usable() && !self.is_deserted() && !self.is_held_by_other(Runtime::get().main())
     }
 
     /// Its user has died with a fatal error.

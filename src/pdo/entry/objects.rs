@@ -1,6 +1,7 @@
 //! What happens when PHP frees a PDO or a statement, and when the tasks that used them are gone.
 
 use super::methods::DriverMethod;
+use crate::api::pool::held_by_main_script;
 use crate::pdo::{
     backend::Store,
     connection::{CHECK_TIMEOUT, Connections},
@@ -56,10 +57,15 @@ pub fn leave_kept_to_parent() {
 
 /// The other tasks are gone: after a fatal error, or in the child of a fork.
 pub fn abandon_connections(is_forked: bool) {
-    pooled::abandon_leases();
+    let (spared, leased) = (pooled::abandon_leases(is_forked), held_by_main_script());
     for connection in Connections::all() {
+        let is_leased = connection.link().object_address().is_some_and(|object| leased.contains(&object));
+        // Shutdown functions find the main script's session as it was, as they do in stock PHP.
+        let is_spared = is_leased && connection.can_be_spared() || spared.iter().any(|own| own.is(&connection));
         if is_forked && (connection.is_deserted() || connection.is_held_by_other(&Runtime::task())) {
             connection.disown();
+        } else if is_spared {
+            connection.withdraw_ticket(|_| !is_forked);
         } else if !is_forked && (connection.is_deserted() || connection.is_pooled()) {
             connection.abandon();
         }

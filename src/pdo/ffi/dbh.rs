@@ -205,10 +205,8 @@ impl<'a> Dbh<'a> {
         arguments.is_array().then(|| arguments.clone())
     }
 
-    /// `None` for an attribute of the driver.
-    pub fn core(self, attribute: i64) -> Option<CoreAttribute> {
-        let attribute = u32::try_from(attribute).ok()?;
-        let number = self.fields(|dbh| {
+    fn core_number(self, attribute: u32) -> Option<usize> {
+        self.fields(|dbh| {
             Some(match attribute {
                 sys::PDO_ATTR_ERRMODE => dbh.error_mode as usize,
                 sys::PDO_ATTR_CASE => dbh.desired_case as usize,
@@ -221,7 +219,13 @@ impl<'a> Dbh<'a> {
                 sys::PDO_ATTR_STATEMENT_CLASS => dbh.def_stmt_ce as usize,
                 _ => return None,
             })
-        })?;
+        })
+    }
+
+    /// `None` for an attribute of the driver.
+    pub fn core(self, attribute: i64) -> Option<CoreAttribute> {
+        let attribute = u32::try_from(attribute).ok()?;
+        let number = self.core_number(attribute)?;
         let is_class = attribute == sys::PDO_ATTR_STATEMENT_CLASS;
         let arguments = is_class.then(|| self.statement_arguments()).flatten();
         // A handle that is gone has no class.
@@ -229,7 +233,13 @@ impl<'a> Dbh<'a> {
     }
 
     pub fn set_core(self, value: &CoreAttribute) {
-        let number = value.number;
+        self.swap_core(&mut value.clone());
+    }
+
+    /// Lets go of no value, so it runs no PHP code.
+    pub fn swap_core(self, value: &mut CoreAttribute) {
+        let Some(former) = self.core_number(value.attribute) else { return };
+        let number = std::mem::replace(&mut value.number, former);
         self.fields(|dbh| match value.attribute {
             sys::PDO_ATTR_ERRMODE => dbh.error_mode = number as _,
             sys::PDO_ATTR_CASE => dbh.desired_case = number as _,
@@ -242,9 +252,11 @@ impl<'a> Dbh<'a> {
             _ => dbh.def_stmt_ce = number as *mut _,
         });
         if value.attribute == sys::PDO_ATTR_STATEMENT_CLASS {
-            let arguments = value.arguments.clone().unwrap_or_else(Value::undefined);
-            // SAFETY: the zval is initialised, and the old value is released.
-            drop(unsafe { ptr::replace((&raw mut (*self.raw()).def_stmt_ctor_args).cast::<Value>(), arguments) });
+            let arguments = value.arguments.take().unwrap_or_else(Value::undefined);
+            // SAFETY: the zval is initialised, and its value changes owners.
+            let former =
+                unsafe { ptr::replace((&raw mut (*self.raw()).def_stmt_ctor_args).cast::<Value>(), arguments) };
+            value.arguments = Some(former).filter(|former| former.is_array());
         }
     }
 }

@@ -2,10 +2,9 @@
 
 use std::ffi::c_char;
 
+use crate::cooperate::{IN_DOUBT, PDO_EXCEPTION, throw_sqlstate};
 use crate::pdo::state::Rules;
-use crate::zend::{Array, Class, Exception, Thrown, Value, sys};
-
-pub static PDO_EXCEPTION: Class = Class::named("PDOException");
+use crate::zend::{Array, Exception, Thrown, Value, sys};
 
 const CLOSED: &str = "08003";
 
@@ -39,21 +38,13 @@ impl Code {
 /// Throws a `PDOException`, whatever the error mode.
 #[cold]
 pub fn throw(state: &str, message: &str) -> Thrown {
-    throw_numbered(state, None, message)
+    throw_sqlstate(state, None, message)
 }
 
 /// For a connection that we have closed or know to be lost. It has the number by which frameworks recognise that.
 #[cold]
 pub fn throw_closed(rules: &Rules, message: &str) -> Thrown {
-    throw_numbered(CLOSED, rules.number_of_loss, message)
-}
-
-fn throw_numbered(state: &str, number: Option<i64>, message: &str) -> Thrown {
-    let exception = PDO_EXCEPTION.exception(format!("SQLSTATE[{state}]: {message}"));
-    let info: Array = [state.into(), Value::from(number), message.into()].into_iter().collect();
-    exception.set("code", state);
-    exception.value().set_property(&PDO_EXCEPTION, "errorInfo", info);
-    exception.throw()
+    throw_sqlstate(CLOSED, rules.number_of_loss, message)
 }
 
 /// For one of the options that we add.
@@ -88,14 +79,14 @@ impl Failure {
         }
     }
 
-    /// What the pending exception says, if that is from `throw_closed`. It stays pending.
+    /// What the pending exception says, if that is from `throw_closed` or about a write in doubt. It stays pending.
     #[cold]
     pub fn of_closed_connection() -> Option<Self> {
         let pending = Exception::take()?;
         let info = pending.value().is_a(&PDO_EXCEPTION).then(|| pending.value().property(&PDO_EXCEPTION, "errorInfo"));
         pending.throw();
-        let info = info.filter(|info| info.at(0).is_some_and(|state| state.as_bytes() == Some(CLOSED.as_bytes())))?;
-        Some(Self { code: Code::of(CLOSED), info })
+        let state = info.as_ref()?.at(0)?.text();
+        info.filter(|_| matches!(&*state, CLOSED | IN_DOUBT)).map(|info| Self { code: Code::of(&state), info })
     }
 
     pub fn code(&self) -> Code {

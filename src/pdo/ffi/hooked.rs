@@ -106,7 +106,7 @@ impl<'a> Hooked<'a> {
             return Ok(None);
         }
         // SAFETY: the link has made the statement, which has its stock table and therefore no part.
-        let part = unsafe { Part::new(link, stmt.raw()) }?;
+        let part = unsafe { Part::new(link, stmt.raw(), !stmt.code().is_error()) }?;
         let statement = Self::install(stmt, part.stock, hooks);
         part.seat();
         statement.seat.part.set(part);

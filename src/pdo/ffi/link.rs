@@ -174,6 +174,10 @@ impl Link {
     }
 
     #[inline]
+    pub fn has_later_results(&self) -> bool {
+        self.driver().is_some_and(|driver| driver.has_later_results())
+    }
+
     pub fn retention(&self) -> Retention {
         self.driver().map_or(Retention::Nothing, |driver| driver.retention())
     }
@@ -225,7 +229,7 @@ impl Link {
 
     /// Begins to stop the running query and that many behind it, given the socket if that is still open.
     pub fn cancel(&self, socket: Option<OwnedFd>, queued: usize) -> Option<Cancellation> {
-        self.driver()?.cancel(self.cancel_key.take().map(|key| key.with_queued(queued)), socket)
+        self.driver()?.cancel(&self.notes, self.cancel_key.take().map(|key| key.with_queued(queued)), socket)
     }
 
     /// PDO has connected a persistent handle again, to another session.
@@ -257,17 +261,20 @@ impl Link {
         }
     }
 
-    /// `None` once the handle is gone.
+    /// Only a statement that `is_whole` on a working connection can show that the driver's layout differs, because a call
+    /// that has failed may leave any field behind.
     ///
     /// # Safety
     /// As for `Driver::statement`.
     pub(super) unsafe fn view_of(
         &self,
         private: *mut std::ffi::c_void,
+        is_whole: bool,
     ) -> std::result::Result<*const dyn super::driver::DriverStatement, Refusal> {
         let driver = self.driver().ok_or(Refusal::NotConnected)?;
         // SAFETY: by the contract.
-        unsafe { driver.statement(&self.notes, private) }.map_err(|field| self.kind.refuse(field))
+        let (view, mismatch) = unsafe { driver.statement(&self.notes, private) };
+        mismatch.filter(|_| is_whole && !driver.facts().is_lost).map_or(Ok(view), |field| Err(self.kind.refuse(field)))
     }
 
     #[inline]

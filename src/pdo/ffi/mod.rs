@@ -19,6 +19,7 @@ mod stand_in;
 mod stmt;
 mod wire;
 
+pub use crate::cooperate::PDO_EXCEPTION;
 pub use constructor::{Constructor, wrap_constructors};
 pub use dbh::{
     AUTOCOMMIT, CoreAttribute, Dbh, DbhKey, EMULATE_PREPARES, PDO, PERSISTENT, STATEMENT_CLASS, STRINGIFY_FETCHES,
@@ -27,7 +28,7 @@ pub use dbh::{
 pub use driver::{
     Flight, Handle, Landing, Outcome, Parting, Passenger, Pipe, Refusal, Renewal, asking_for_tracking, rules_of,
 };
-pub use errors::{Code, Failure, PDO_EXCEPTION, refuse_setting, throw, throw_closed};
+pub use errors::{Code, Failure, refuse_setting, throw, throw_closed};
 pub use hooked::{Hooked, StatementHooks, Stock};
 pub use kept::{KeptHandle, own_name, set_statement_class};
 pub use link::Link;

@@ -72,10 +72,11 @@ impl Part {
     pub(super) unsafe fn new(
         link: &Rc<Link>,
         stmt: *mut sys::pdo_stmt_t,
+        is_whole: bool,
     ) -> std::result::Result<Shared<Self>, Refusal> {
         // SAFETY: by the contract. A driver's table is static.
         let (private, stock, view) =
-            unsafe { ((*stmt).driver_data, &*(*stmt).methods, link.view_of((*stmt).driver_data)?) };
+            unsafe { ((*stmt).driver_data, &*(*stmt).methods, link.view_of((*stmt).driver_data, is_whole)?) };
         Ok(Shared::new(Self {
             link: link.clone(),
             stock,
@@ -151,6 +152,10 @@ impl Part {
     }
 
     #[inline]
+    pub fn drops_later_results(&self, is_done: bool) -> bool {
+        self.view_at_rest().is_some_and(|view| view.drops_later_results(is_done))
+    }
+
     pub fn has_cursor(&self) -> bool {
         self.view().is_some_and(DriverStatement::has_cursor)
     }
@@ -348,7 +353,8 @@ impl Draft {
         unsafe {
             (*raw).query_string = (*stmt.raw()).query_string;
             let is_prepared = wire.driver().prepare(raw, options, handle);
-            let part = if (*raw).driver_data.is_null() { Err(None) } else { Part::new(link, raw).map_err(Some) };
+            let made = (!(*raw).driver_data.is_null()).then(|| Part::new(link, raw, is_prepared));
+            let part = made.map_or(Err(None), |part| part.map_err(Some));
             if let (Ok(part), true) = (&part, is_prepared) {
                 part.plan.replace(handle.cloned());
             }
@@ -400,7 +406,7 @@ impl Link {
             };
             // SAFETY: this handle has made the statement, which is alive.
             unsafe {
-                if let Ok(view) = self.view_of((*stmt.raw()).driver_data) {
+                if let Ok(view) = self.view_of((*stmt.raw()).driver_data, false) {
                     (*view).forget_result();
                 }
             }

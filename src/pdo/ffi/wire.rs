@@ -101,8 +101,16 @@ impl Wire<'_> {
         outcome
     }
 
-    pub fn prepare_for_pool(&self, caches: bool, is_kept: bool) {
-        self.driver().prepare_for_pool(&self.link.notes, caches, is_kept);
+    pub fn prepare_for_pool(&self, is_kept: bool) {
+        self.driver().prepare_for_pool(&self.link.notes, is_kept);
+    }
+
+    pub fn identify(&self) {
+        self.driver().identify(&self.link.notes);
+    }
+
+    pub fn stop_query(&self, socket: std::os::fd::RawFd) -> Result<bool> {
+        self.driver().stop_query(&self.link.notes, socket)
     }
 
     pub fn send_parting(&self, parting: &Parting) -> Option<Renewal> {

@@ -25,7 +25,7 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &Wrapped) -> 
         Method::Prepare if rules.has_local_plans() => run(connection, call, classify() & Effects::LASTING),
         Method::Prepare | Method::Quote | Method::GetAttribute => run(connection, call, Effects::empty()),
         Method::Begin => run(connection, call, Effects::RUNS | Effects::BEGINS),
-        Method::Commit => conclude(connection, call),
+        Method::Commit => conclude(connection, call, Effects::COMMITS),
         // The server has rolled back already.
         Method::RollBack if connection.record().health() == Health::Interrupted => {
             call.set_result(true);
@@ -33,7 +33,7 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &Wrapped) -> 
         }
         // The task has no transaction, and may as well be cancelled while it waits to be told so.
         Method::RollBack if connection.is_held_by_other(&Runtime::task()) => run(connection, call, Effects::RUNS),
-        Method::RollBack => connection.shielded(|| conclude(connection, call)).map(|done| {
+        Method::RollBack => connection.shielded(|| conclude(connection, call, Effects::empty())).map(|done| {
             if done.is_none() {
                 call.set_result(true);
             }
@@ -60,9 +60,10 @@ pub fn run(connection: &Shared<Connection>, call: &Wrapped, effects: Effects) ->
     connection.take_turn(InLine, |guest| run_as(connection, guest, call, effects))
 }
 
-fn conclude(connection: &Shared<Connection>, call: &Wrapped) -> Waited<()> {
-    connection
-        .take_turn(InLine, |guest| run_as(connection, guest, call, Effects::RUNS).map(|()| guest.note_conclusion()))
+fn conclude(connection: &Shared<Connection>, call: &Wrapped, effects: Effects) -> Waited<()> {
+    connection.take_turn(InLine, |guest| {
+        run_as(connection, guest, call, Effects::RUNS | effects).map(|()| guest.note_conclusion())
+    })
 }
 
 fn run_as(connection: &Shared<Connection>, guest: &Guest, call: &Wrapped, effects: Effects) -> Waited<()> {
@@ -82,9 +83,12 @@ fn run_on(
             call.proceed();
             connection.note_error(guest);
             let made = [Some(call.result()), wire.dbh().failed_query()];
-            made.iter().flatten().find_map(Stmt::of).map_or(Ok(()), |stmt| adopt_made(stmt, connection, effects))
+            let adopted =
+                made.iter().flatten().find_map(Stmt::of).map_or(Ok(()), |stmt| adopt_made(stmt, connection, effects));
+            adopted.map(|()| !guest.error().0.is_error())
         })
         .inspect_err(|_| connection.note_refusal())?
+        .map(drop)
 }
 
 fn set_attribute(connection: &Shared<Connection>, guest: &Guest, call: &Wrapped) -> Waited<()> {
@@ -93,7 +97,7 @@ fn set_attribute(connection: &Shared<Connection>, guest: &Guest, call: &Wrapped)
         if attribute == STATEMENT_CLASS && connection.link().dbh().is_ours() {
             outcome = set_statement_class(connection.link().dbh(), call);
         } else {
-            outcome = run_as(connection, guest, call, Effects::empty());
+            outcome = run_as(connection, guest, call, connection.effects_of_setting(attribute));
         }
         call.result().is_true()
     });

@@ -4,7 +4,7 @@ use super::{task_use::TaskUse, whole::PooledPdo};
 use crate::pdo::{
     connection::{AttributeValue, Waited},
     ffi::{Code, Failure, Hooked, STATEMENT_CLASS, Stmt, refuse_setting, throw},
-    state::{Effects, Method, options},
+    state::{Effects, Method, Tenure, options},
     statement::Borrower,
 };
 use crate::zend::{exception, wrap::Wrapped};
@@ -23,6 +23,9 @@ impl PooledPdo {
         // These two would fail or succeed without asking for the connection.
         if matches!(method, Method::Begin | Method::RollBack) {
             task_use.check_fiber()?;
+        }
+        if method == Method::Begin {
+            task_use.update(Tenure::begin_again);
         }
         // PDO borrows these across the wait, during which the owner may set others.
         let _arguments = dbh.statement_arguments();
@@ -83,11 +86,14 @@ impl PooledPdo {
             let held = task_use.connection(&|_| effects.unwrap_or_default())?;
             let (connection, inner) = (&held.connection, held.connection.link().dbh());
             inner.start_call_for(dbh);
-            let callback = connection.run(&task_use.visitor, effects.unwrap_or_default(), |wire| {
-                wire.proceed(call);
-                let has_succeeded = !inner.code().is_error() && !call.result().is_false() && exception::check().is_ok();
-                (effects.is_none() && has_succeeded).then(|| wire.record(call)).flatten()
-            })?;
+            let callback = connection
+                .run(&task_use.visitor, effects.unwrap_or_default(), |wire| {
+                    wire.proceed(call);
+                    let has_succeeded =
+                        !inner.code().is_error() && !call.result().is_false() && exception::check().is_ok();
+                    has_succeeded.then(|| effects.is_none().then(|| wire.record(call)).flatten())
+                })?
+                .flatten();
             dbh.set_code(Code::NO_ERROR);
             task_use.fail_as(connection);
             if let Some(callback) = callback {

@@ -50,7 +50,7 @@ impl TaskUse {
         if self.control_sandbox(control)? {
             return Ok(true);
         }
-        let effects = if control == Control::Begin { Effects::BEGINS } else { Effects::empty() };
+        let effects = if control == Control::Begin { Effects::BEGINS } else { Effects::COMMITS };
         self.forward(Subject::Nothing, &|_| Effects::RUNS | effects, |_, wire| method(wire).then_some(()))
             .map(|done| done.is_some())
     }
@@ -77,8 +77,14 @@ impl TaskUse {
     /// Whether the SQL does nothing but roll back a transaction that went with its connection. That ends it for the task too.
     #[inline]
     fn ends_lost_transaction(&self, sql: &[u8]) -> bool {
-        let is_ended = self.loss() == Some(Loss::Transaction)
-            && self.commons.front.rules().classify(sql, false).contains(Effects::ROLLS_BACK);
+        if self.loss() != Some(Loss::Transaction) {
+            return false;
+        }
+        let effects = self.commons.front.rules().classify(sql, false);
+        if effects.contains(Effects::BEGINS) {
+            self.update(Tenure::begin_again);
+        }
+        let is_ended = effects.contains(Effects::ROLLS_BACK);
         if is_ended {
             self.update(Tenure::forget_transaction);
         }
@@ -153,7 +159,10 @@ impl StandIn for PooledPdo {
                 .then_some(())
         };
         Ok(attribute == STRINGIFY_FETCHES
-            || self.task_use().forward(Subject::Nothing, &|_| Effects::empty(), set)?.is_some())
+            || self
+                .task_use()
+                .forward(Subject::Nothing, &|connection| connection.effects_of_setting(attribute), set)?
+                .is_some())
     }
 
     fn attribute(&self, attribute: i64) -> Waited<Option<(c_int, Value)>> {

@@ -2,7 +2,7 @@
 
 use super::task_use::TaskUse;
 use crate::pdo::{
-    connection::Waited,
+    connection::{Connection, Connections, Waited},
     ffi::{PDO_EXCEPTION, throw},
     state::{Effects, Tenure},
     statement::Borrower,
@@ -70,9 +70,20 @@ impl TaskUse {
         self.this.take();
     }
 
-    /// Its lease is void. The connection's object stays until the request ends, because freeing it would run PHP code.
-    pub fn abandon(&self) {
-        std::mem::forget(Shared::new((self.held.take(), self.seat.take())));
+    /// The one that has its session or its insert id, if a fatal error has left that fit for use.
+    pub fn connection_to_spare(&self) -> Option<Shared<Connection>> {
+        let sandbox = self.commons.sandbox.peek(|sandbox| sandbox.held.connection.clone());
+        let last = self.visitor.last_connection().and_then(Connections::by_key);
+        let unused = sandbox.or(last).filter(|connection| connection.ties().is_empty());
+        self.held().or(unused).filter(|connection| connection.can_be_spared())
+    }
+
+    /// Its calls will never return. A connection that it does not keep stays until the request ends, because freeing its object
+    /// would run PHP code.
+    pub fn abandon(&self, keeps_connection: bool) {
+        let held = if keeps_connection { None } else { self.held.take() };
+        std::mem::forget(Shared::new((held, self.seat.take())));
+        self.is_inside_pdo.set(false);
         self.commons.convoys.abandon();
         self.update(Tenure::forget_calls);
     }

@@ -18,6 +18,7 @@ use crate::pdo::{
     state::{Demand, Effects, Loss, Rules, Tenure, Ties},
     statement::{Borrower, Held},
 };
+use crate::pool::Damage;
 use crate::pool::Reason;
 use crate::runtime::{Runtime, now};
 use crate::zend::{Result, Shared, Site, Slot, Thrown, ini, mistakes};
@@ -123,6 +124,9 @@ impl TaskUse {
     #[inline]
     fn observe(&self, connection: &Connection) {
         self.update(|tenure| tenure.observe(&connection.record()));
+        if !connection.rules().has_one_result_at_a_time || !connection.facts().is_busy {
+            self.update(Tenure::end_attempt);
+        }
         if connection.is_sandboxed() {
             self.update(Tenure::forget_state);
         }
@@ -271,7 +275,10 @@ impl TaskUse {
         if connection.is_in_call() {
             return connection.review_after_call();
         }
-        if connection.damage().is_some() {
+        if let Some(damage) = connection.damage() {
+            self.update(|tenure| {
+                tenure.lose_connection(damage == Damage::Interrupted, || Runtime::with(Runtime::tick))
+            });
             return self.give_back(None);
         }
         self.observe(&connection);
@@ -353,7 +360,14 @@ impl Borrower for TaskUse {
     }
 
     #[inline]
+    fn note_attempt(&self, connection: &Connection, effects: Effects) {
+        self.update(|tenure| {
+            tenure.attempt(effects, effects.contains(Effects::RUNS) && connection.begins_implicitly())
+        });
+    }
+
     fn check_statement(&self, connection: &Connection, effects: Effects) -> Result<()> {
+        self.note_attempt(connection, effects);
         if effects.contains(Effects::RUNS) {
             self.update(Tenure::count_statement);
         }

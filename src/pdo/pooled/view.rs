@@ -25,11 +25,7 @@ impl View {
         let shown = dbh.code();
         dbh.set_code(self.code.replace(shown));
         self.failed_query.replace(dbh.swap_failed_query(self.failed_query.take()));
-        for (attribute, value) in self.attributes.borrow_mut().iter_mut() {
-            if let Some(shown) = dbh.core(*attribute) {
-                dbh.set_core(&std::mem::replace(value, shown));
-            }
-        }
+        self.attributes.borrow_mut().iter_mut().for_each(|(_, value)| dbh.swap_core(value));
     }
 
     /// It is shown, and its task is about to change that attribute for itself alone.

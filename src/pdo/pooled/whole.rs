@@ -10,7 +10,7 @@ use super::{
 };
 use crate::api::pool::Observer;
 use crate::pdo::{
-    connection::StatementCache,
+    connection::{Connection, StatementCache},
     ffi::{Dbh, DbhKey, Front},
     statement::{Borrower, Lender},
 };
@@ -108,6 +108,10 @@ impl Lender for PooledPdo {
         self.task_use().unsize(|inner| inner)
     }
 
+    fn held(&self) -> Option<Shared<Connection>> {
+        self.uses.borrow().get(&Runtime::with(Runtime::current_id))?.held()
+    }
+
     fn dbh(&self) -> Dbh<'_> {
         self.commons.dbh()
     }
@@ -122,12 +126,16 @@ impl Lender for PooledPdo {
     }
 }
 
-/// After a fatal error, or in the child of a fork.
-pub fn abandon_leases() {
+/// After a fatal error, or in the child of a fork. Returns the connections that the main script goes on with.
+pub fn abandon_leases(is_forked: bool) -> Vec<Shared<Connection>> {
     let uses =
         |all: &PooledPdos| all.0.borrow().values().flat_map(|uses| uses.borrow().clone().into_values()).collect();
     let uses: Vec<_> = PooledPdos::with(uses);
+    let mut spared = Vec::new();
     for task_use in uses {
-        task_use.abandon();
+        let own = task_use.connection_to_spare().filter(|_| !is_forked && task_use.task == Runtime::get().main().id);
+        task_use.abandon(own.is_some());
+        spared.extend(own);
     }
+    spared
 }

@@ -81,7 +81,7 @@ impl Connector {
     }
 
     fn connect(&self, login: Login, name: Option<Value>) -> Waited<(Value, Shared<Connection>)> {
-        let (caches, is_kept) = (self.cache.size() > 0, name.is_some());
+        let is_kept = name.is_some();
         let connect = || self.target.connect(self.class, login.clone(), name);
         let object =
             if is_kept && self.target.dsn().starts_with(b"mysql:") { asking_for_tracking(connect) } else { connect() }?;
@@ -89,9 +89,7 @@ impl Connector {
         if dsn::storage(self.target.dsn()) == Storage::SharedMemory && !self.anchor.is_some() {
             self.anchor.set(self.target.connect(self.class, login, None)?);
         }
-        connection
-            .call_unseen(|wire| wire.prepare_for_pool(caches, is_kept))
-            .inspect_err(|_| connection.retire(false))?;
+        connection.call_unseen(|wire| wire.prepare_for_pool(is_kept)).inspect_err(|_| connection.retire(false))?;
         Ok((object, connection))
     }
 

@@ -28,8 +28,10 @@ pub fn effects_of_driver_method(name: &[u8]) -> Option<Effects> {
         b"getpid" | b"escapeidentifier" => Effects::empty(),
         b"getwarningcount" => Effects::AFTER_RUNS,
         b"getnotify" => Effects::RUNS | Effects::ONLY_LISTENS,
-        b"lobcreate" | b"lobopen" | b"lobunlink" => Effects::RUNS,
-        b"copyfromarray" | b"copyfromfile" | b"copytoarray" | b"copytofile" => Effects::RUNS | Effects::MAKES_ID,
+        b"lobopen" => Effects::RUNS,
+        b"lobcreate" | b"lobunlink" => Effects::RUNS | Effects::WRITES,
+        b"copyfromarray" | b"copyfromfile" => Effects::RUNS | Effects::MAKES_ID | Effects::WRITES,
+        b"copytoarray" | b"copytofile" => Effects::RUNS | Effects::MAKES_ID,
         // Such as `openBlob()`, whose stream uses the connection behind our back.
         _ => Effects::UNKNOWN | Effects::LASTING,
     })

@@ -108,6 +108,11 @@ impl<P: Party> Sharing<P> {
         if self.results.has_displaced(party) { Err(Clash::Executed) } else { Ok(()) }
     }
 
+    /// Whether the statement's result, if it has had one, is that party's.
+    pub fn is_own(&self, party: &P) -> bool {
+        self.results.owner.is_none() || self.results.is_held_by(party)
+    }
+
     pub fn claim_targets(&mut self, party: &P) {
         self.targets.take(party);
     }

@@ -26,6 +26,17 @@ pub struct Demand {
     pub has_waiters: bool,
 }
 
+/// What a statement begins that the task's later ones count on.
+#[derive(Clone, Copy, Default, PartialEq, Debug)]
+enum Attempt {
+    #[default]
+    Nothing,
+    SessionState,
+    /// It does nothing but begin a transaction.
+    Begin,
+    Transaction,
+}
+
 #[derive(Clone, Copy, Default, Debug)]
 pub struct Tenure {
     /// How many of PDO's methods the task is inside. Its connection stays while it is in any.
@@ -36,6 +47,10 @@ pub struct Tenure {
     transaction: Option<u64>,
     /// Its SQL has shown that it counts on session state.
     has_state: bool,
+    /// What the statement under way does, until the task has seen its connection survive that.
+    attempt: Attempt,
+    /// The transaction was lost before it had anything in it, so beginning again is as good as rolling back.
+    is_stillborn: bool,
     has_ended: bool,
     leased_at: Nanos,
     /// How many statements it has run on its present connection.
@@ -118,6 +133,46 @@ impl Tenure {
         self.has_state = record.history().intersects(Effects::INTENDED | Effects::HIDDEN | Effects::AWAITS_TRANSACTION);
     }
 
+    /// A statement with those effects is about to be prepared or sent.
+    pub fn attempt(&mut self, effects: Effects, begins_implicitly: bool) {
+        self.attempt = match effects.contains(Effects::BEGINS) {
+            true if !effects.contains(Effects::IN_PARTS)
+                && !effects.intersects(Effects::SELECTS | Effects::CHANGES_ROWS) =>
+            {
+                Attempt::Begin
+            }
+            true => Attempt::Transaction,
+            false if begins_implicitly => Attempt::Transaction,
+            false if effects.contains(Effects::CONFIGURES) => Attempt::SessionState,
+            false => Attempt::Nothing,
+        };
+    }
+
+    /// The connection has given its whole answer.
+    pub fn end_attempt(&mut self) {
+        self.attempt = Attempt::Nothing;
+    }
+
+    /// The connection is of no more use. A script may ignore that error, and its next statement must not run as if what the
+    /// last one was to begin had never been asked for. An interruption throws in every error mode, and unwinds the task.
+    pub fn lose_connection(&mut self, was_interrupted: bool, tick: impl FnOnce() -> u64) {
+        match std::mem::take(&mut self.attempt) {
+            Attempt::Begin | Attempt::SessionState if was_interrupted => {}
+            Attempt::SessionState => self.has_state = true,
+            attempt @ (Attempt::Begin | Attempt::Transaction) if self.transaction.is_none() => {
+                (self.transaction, self.is_stillborn) = (Some(tick()), attempt == Attempt::Begin);
+            }
+            _ => {}
+        }
+    }
+
+    /// The task is about to begin a transaction.
+    pub fn begin_again(&mut self) {
+        if self.is_stillborn {
+            self.forget_transaction();
+        }
+    }
+
     /// While others wait, a connection stays until its task does something else, so that calls in a row use the same one.
     /// After the task's end only rows to come keep it, because their statement may have been returned to another task.
     #[inline]
@@ -130,7 +185,7 @@ impl Tenure {
     }
 
     pub fn forget_transaction(&mut self) {
-        self.transaction = None;
+        (self.transaction, self.is_stillborn, self.attempt) = (None, false, Attempt::Nothing);
     }
 
     pub fn forget_state(&mut self) {

@@ -6,10 +6,11 @@ use crate::pdo::{
     ffi::{Failure, Hooked, Part, StatementHooks, Stock, Variables},
     state::Rows,
 };
-use crate::zend::Shared;
+use crate::zend::{Shared, exception};
 
 impl StatementHooks for Statement {
     fn execute(&self, statement: Hooked, held: &mut Variables) -> Waited<bool> {
+        self.is_done.set(false);
         self.run(statement, held)
     }
 
@@ -33,13 +34,16 @@ impl StatementHooks for Statement {
     }
 
     fn next_rowset(&self, stock: Stock) -> Waited<bool> {
-        match stock.statement.part().rows.get() {
+        let outcome = match stock.statement.part().rows.get() {
             Rows::Here => stock.run_detached(),
             _ => self.read_on(stock.statement, |_| stock.run()),
-        }
+        };
+        outcome.inspect(|has_more| self.is_done.set(!has_more))
     }
 
     fn close_cursor(&self, statement: Hooked) -> Waited<bool> {
+        self.is_done.set(true);
+        self.unblock(&statement.part())?;
         self.close(statement)
     }
 
@@ -52,6 +56,9 @@ impl StatementHooks for Statement {
     }
 
     fn destroy(&self, part: Shared<Part>) {
+        if part.drops_later_results(self.is_done.get()) {
+            exception::set_aside(|| exception::ignore(self.unblock(&part)));
+        }
         self.connection().dispose(part, self.loan.take(), self.epoch.get(), self.effects.get());
     }
 }

@@ -18,6 +18,9 @@ pub struct Held {
 pub trait Lender {
     /// The calling task's use of it, which its handle shows from now on.
     fn borrower(&self) -> Shared<dyn Borrower>;
+    /// The connection that the calling task has, if it has used this PDO.
+    fn held(&self) -> Option<Shared<Connection>>;
+
     fn dbh(&self) -> Dbh<'_>;
     fn cache(&self) -> &StatementCache;
     /// Whether the reads of its tasks may share a connection.
@@ -37,6 +40,9 @@ pub trait Borrower {
     /// As `connection`, for a plain read. It is one that other tasks may be using if `pipeline` then gives something.
     fn connection_for_reading(&self, effects: Effects) -> Waited<Held>;
     fn pipeline(&self) -> Option<Shared<Pipeline>>;
+    /// Comes before a statement is prepared, in case the connection is lost in that.
+    fn note_attempt(&self, connection: &Connection, effects: Effects);
+
     /// Comes just before a statement is sent.
     fn check_statement(&self, connection: &Connection, effects: Effects) -> Result<()>;
 }

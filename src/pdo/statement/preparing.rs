@@ -30,6 +30,7 @@ impl Roaming {
         effects: Effects,
     ) -> Attempt<Prepared> {
         let (link, rules, cache) = (connection.link(), connection.rules(), self.lender.cache());
+        borrower.note_attempt(connection, effects);
         let can_share = link.can_share_plan(&self.options);
         let uses_cache = can_share && cache.size() > 0 && !self.avoids_cache.get();
         let (loan, origin) = if uses_cache && rules.may_cache(effects, connection.record().history()) {
@@ -45,7 +46,12 @@ impl Roaming {
             prepare();
             Ok(())
         } else {
-            connection.run(borrower.visitor(), rules.effects_of_preparing(effects), |_| prepare())
+            connection
+                .run(borrower.visitor(), rules.effects_of_preparing(effects), |_| {
+                    prepare();
+                    true
+                })
+                .map(drop)
         };
         let Some(draft) = draft else { return outcome.and_then(|()| Err(Part::session_is_gone())) };
         let failure = match outcome.and_then(|()| draft.prepared()) {

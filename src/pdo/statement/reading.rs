@@ -3,9 +3,10 @@
 use super::whole::{Statement, check_rows};
 use crate::pdo::{
     connection::{Waited, report_lost_write},
-    ffi::{Hooked, Stock, Wire},
+    ffi::{Hooked, Part, Stock, Wire},
     state::{Effects, Rows},
 };
+use crate::runtime::Runtime;
 use crate::turn::Precedence;
 use crate::zend::Result;
 
@@ -49,6 +50,19 @@ impl Statement {
             Ok(())
         })?;
         Ok(is_answered)
+    }
+
+    /// Closing or freeing a statement ends the later results of its task's last one, as it does on a connection of one's own.
+    pub fn unblock(&self, part: &Part) -> Waited<()> {
+        if !part.rules().has_one_result_at_a_time || part.rows.get() != Rows::Here {
+            return Ok(());
+        }
+        let task = Runtime::task();
+        let connection = match &self.roaming {
+            Some(roaming) => roaming.lender.held(),
+            None => Some(self.connection()).filter(|own| own.is_held_by(&task) && own.epoch() == self.epoch.get()),
+        };
+        connection.filter(|_| self.sharing.borrow().is_own(&task)).map_or(Ok(()), |own| own.drop_later_results())
     }
 
     pub fn close(&self, hooked: Hooked) -> Waited<bool> {

@@ -22,6 +22,8 @@ pub struct Statement {
     pub(super) failure: Slot<Failure>,
     /// For the observer: how long the rows that were still to come have taken so far.
     pub(super) reading_time: Cell<Nanos>,
+    /// Its results have been closed, or read past the last.
+    pub(super) is_done: Cell<bool>,
     pub(super) gate: Gate,
     pub(super) sharing: RefCell<Sharing<Shared<Task>>>,
 }
@@ -49,6 +51,7 @@ impl Statement {
             effects,
             failure,
             reading_time,
+            is_done: Cell::default(),
             gate,
             sharing,
         }

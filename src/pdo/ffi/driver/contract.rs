@@ -17,7 +17,8 @@ use crate::pdo::{
     ffi::errors::Failure,
     state::{Effects, Facts, Retention, Sequence, Staleness},
 };
-use crate::zend::{Result, Value, symbol::copy, sys};
+pub(super) use crate::zend::symbol::text;
+use crate::zend::{Result, Value, sys};
 
 /// The error is the server's or the library's message.
 pub type Outcome<T = ()> = std::result::Result<T, String>;
@@ -104,6 +105,16 @@ pub trait Probe {
         false
     }
 
+    /// Whether the last error may have ended the transaction, though `facts` still shows it.
+    fn may_have_rolled_back(&self) -> bool {
+        false
+    }
+
+    /// Whether a result has been read to its end, and another follows.
+    fn has_later_results(&self) -> bool {
+        false
+    }
+
     /// Whether the failure may mean that the server has stopped taking writes.
     fn suggests_demotion(&self, _failure: &Failure) -> bool {
         false
@@ -153,6 +164,12 @@ pub trait Commands: Probe {
         Ok(())
     }
 
+    /// Comes after each call in a sandbox, so that a failure neither spoils its transaction nor ends it unseen.
+    fn mend_sandbox(&self, _may_roll_back: bool) {}
+
+    /// Reads and drops the results that follow one which has been read to its end.
+    fn drop_later_results(&self) {}
+
     /// Closes the streams whose transaction is over. Their descriptors would name another task's large objects in the next one.
     fn close_stale_streams(&self) {}
 }
@@ -185,7 +202,10 @@ pub trait Session {
     fn reset(&self, notes: &Notes, history: Effects, plans: &[Handle]) -> Outcome<Renewal>;
 
     /// Comes once after connecting.
-    fn prepare_for_pool(&self, _notes: &Notes, _caches: bool, _is_kept: bool) {}
+    fn prepare_for_pool(&self, _notes: &Notes, _is_kept: bool) {}
+
+    /// Asks once for what stopping a query will need, if only the server knows that.
+    fn identify(&self, _notes: &Notes) {}
 
     /// Sends what makes the session fit for the next request, and does not wait. `None` if nothing can.
     fn send_parting(&self, _notes: &Notes, _parting: &Parting) -> Option<Renewal> {
@@ -223,7 +243,7 @@ pub trait Driver: Commands + Session {
     /// The handle must be persistent.
     unsafe fn forget_error(&self) {}
 
-    /// A view of a statement's struct, or the first of its fields that disagrees.
+    /// A view of a statement's struct, and the first of its fields that disagrees.
     ///
     /// # Safety
     /// This driver must have made the struct, on this handle.
@@ -231,7 +251,7 @@ pub trait Driver: Commands + Session {
         &self,
         notes: &Notes,
         private: *mut c_void,
-    ) -> std::result::Result<*const dyn DriverStatement, &'static str>;
+    ) -> (*const dyn DriverStatement, Option<&'static str>);
 
     /// Runs the stock driver's `preparer`. With a handle of its own kind, the statement uses that and nothing is sent.
     ///
@@ -248,8 +268,13 @@ pub trait Driver: Commands + Session {
     }
 
     /// Begins to stop the running query, given the socket if that is still open.
-    fn cancel(&self, _key: Option<CancelKey>, _socket: Option<OwnedFd>) -> Option<Cancellation> {
+    fn cancel(&self, _notes: &Notes, _key: Option<CancelKey>, _socket: Option<OwnedFd>) -> Option<Cancellation> {
         None
+    }
+
+    /// Asks the server to stop the running query, and leaves the connection open. False if the request may still be on its way.
+    fn stop_query(&self, _notes: &Notes, _socket: RawFd) -> Result<bool> {
+        Ok(true)
     }
 
     /// Runs a method of a statement that has no rows to come, so that it leaves the connection's exchange alone.
@@ -289,6 +314,12 @@ pub trait DriverStatement {
     fn note_execution(&self) {}
 
     fn has_rows_to_come(&self, connection: Facts) -> bool;
+
+    /// Whether the stock driver, when it frees this statement, drops the later results of whichever has some.
+    /// `is_done` says that its own have been read or closed.
+    fn drops_later_results(&self, _is_done: bool) -> bool {
+        false
+    }
 
     /// Whether the rows stay on the server, in a cursor.
     fn has_cursor(&self) -> bool {
@@ -401,11 +432,4 @@ pub(super) fn asks_for_cursor(options: &Value) -> bool {
 
 pub(super) fn parse_id(text: &str) -> Outcome<i128> {
     text.parse().map_err(|_| format!("the server reported {text:?} as an insert id"))
-}
-
-/// # Safety
-/// The pointer must be null or a C string.
-pub(super) unsafe fn text(pointer: *const c_char) -> String {
-    // SAFETY: by the contract.
-    unsafe { copy(pointer) }.unwrap_or_default().to_string_lossy().trim_end().to_owned()
 }

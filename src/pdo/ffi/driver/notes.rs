@@ -21,9 +21,8 @@ pub struct Notes {
     /// MySQL reports the changes of this session.
     #[cfg(mysqlnd)]
     pub(super) is_tracked: Cell<bool>,
-    /// No proxy that reads MySQL's protocol lies between us and the server.
     #[cfg(mysqlnd)]
-    pub(super) is_direct: Cell<bool>,
+    pub(super) identity: crate::zend::Slot<crate::cooperate::mysqlnd::Identity>,
     #[cfg(mysqlnd)]
     pub(super) login: RefCell<Option<Login>>,
 }
@@ -63,6 +62,12 @@ impl Notes {
     }
 
     #[inline]
+    /// Whether no proxy that reads MySQL's protocol lies between us and the server.
+    #[cfg(mysqlnd)]
+    pub(super) fn is_direct(&self) -> bool {
+        self.identity.peek(|identity| identity.is_direct()) == Some(true)
+    }
+
     pub fn has_residue(&self) -> bool {
         self.residue.borrow().is_some()
     }

@@ -182,14 +182,14 @@ impl Driver for Sqlite {
         (!agrees).then_some("pdo_sqlite_db_handle.db")
     }
 
-    unsafe fn statement(&self, _: &Notes, private: *mut c_void) -> Result<*const dyn DriverStatement, &'static str> {
+    unsafe fn statement(&self, _: &Notes, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
         let statement = private.cast::<RawStatement>();
         // SAFETY: by the contract.
         let agrees = unsafe {
             let compiled = (*statement).compiled.get();
             compiled.is_null() || (library().sqlite3_db_handle)(compiled) == self.database()
         };
-        if agrees { Ok(statement) } else { Err("pdo_sqlite_stmt.stmt") }
+        (statement, (!agrees).then_some("pdo_sqlite_stmt.stmt"))
     }
 
     unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {

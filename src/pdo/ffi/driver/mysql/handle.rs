@@ -11,11 +11,10 @@ use super::{
     lending,
     login::TRACKING,
     parting::STATE_HAS_CHANGED,
-    protocol::Mysqlnd,
 };
 use crate::cooperate::{
     CancelKey,
-    mysqlnd::{self, Kill},
+    mysqlnd::{self, Identity, Kill, Mysqlnd},
 };
 use crate::pdo::{
     ffi::{
@@ -29,7 +28,7 @@ use crate::pdo::{
     state::{Effects, Facts, Retention},
 };
 use crate::runtime::system;
-use crate::zend::{Value, engine, symbol::copy, sys};
+use crate::zend::{Result, Value, engine, symbol::copy, sys};
 
 /// A pdo_mysql that is built on libmysqlclient does not depend on mysqlnd.
 pub fn is_loaded() -> bool {
@@ -74,20 +73,17 @@ impl Mysql {
         unsafe { copy((*self.0.get()).password) }
     }
 
-    /// After some errors in the middle of a result, mysqlnd still believes itself ready.
-    #[inline]
     fn is_lost(&self) -> bool {
-        let raw = self.client().raw();
-        // SAFETY: the connection is alive, and its stream is null or open.
-        let (error, stream) = unsafe { ((*(*raw).error_info).error_no, (*(*(*raw).vio).data).stream.as_ref()) };
-        self.client().state() == sys::CONN_QUIT_SENT
-            || matches!(error, 1053 | 1927 | 2006 | 2013 | 2027 | 4031)
-            || stream.is_none_or(|stream| stream.eof() != 0)
+        self.client().is_lost()
+    }
+
+    fn kill(&self, notes: &Notes) -> Option<Kill> {
+        Kill::of(self.client(), notes.identity.get(), self.password())
     }
 
     #[inline]
     fn is_busy(&self) -> bool {
-        !matches!(self.client().state(), sys::CONN_READY | sys::CONN_QUIT_SENT)
+        self.client().is_busy()
     }
 }
 
@@ -123,6 +119,14 @@ impl Probe for Mysql {
 
     fn reports_change(&self) -> bool {
         self.status(|status| status.server_status & STATE_HAS_CHANGED != 0)
+    }
+
+    fn may_have_rolled_back(&self) -> bool {
+        self.client().may_have_rolled_back()
+    }
+
+    fn has_later_results(&self) -> bool {
+        self.client().state() == sys::CONN_NEXT_RESULT_PENDING
     }
 
     /// 1290 also reports other options of the server. A read-only transaction fails with 1792.
@@ -174,6 +178,17 @@ impl Commands for Mysql {
         }
     }
 
+    /// An error carries no status. The answer to this statement does, and it leaves the warnings as they are.
+    fn mend_sandbox(&self, _: bool) {
+        if self.client().error_number() != 0 && !self.is_lost() && !self.is_busy() {
+            drop(self.client().run("SHOW WARNINGS LIMIT 0"));
+        }
+    }
+
+    fn drop_later_results(&self) {
+        self.client().drop_later_results();
+    }
+
     fn lend_server_id(&self, id: i128) -> Outcome {
         self.client().run(format!("DO LAST_INSERT_ID(IF(LAST_INSERT_ID() = 0, {id}, LAST_INSERT_ID()))")).map(drop)
     }
@@ -200,15 +215,13 @@ impl Session for Mysql {
         Ok(Renewal::LostPlans)
     }
 
-    /// A proxy greets its client with a number of its own, and passes this question on.
-    fn prepare_for_pool(&self, notes: &Notes, caches: bool, is_kept: bool) {
-        let client = self.client();
-        if is_kept || caches && self.retention() == Retention::BoundTypes {
-            // SAFETY: the connection is alive.
-            let greeted = unsafe { (*client.raw()).thread_id };
-            notes.is_direct.set(client.run("SELECT 0 + CONNECTION_ID()") == Ok(Some(greeted.to_string())));
-        }
-        notes.is_tracked.set(is_kept && notes.is_direct.get() && client.run(format!("SET {TRACKING}")).is_ok());
+    fn prepare_for_pool(&self, notes: &Notes, is_kept: bool) {
+        self.identify(notes);
+        notes.is_tracked.set(is_kept && notes.is_direct() && self.client().run(format!("SET {TRACKING}")).is_ok());
+    }
+
+    fn identify(&self, notes: &Notes) {
+        Identity::learn(&notes.identity, self.client());
     }
 
     fn send_parting(&self, notes: &Notes, parting: &Parting) -> Option<Renewal> {
@@ -251,13 +264,12 @@ impl Driver for Mysql {
         &self,
         notes: &Notes,
         private: *mut c_void,
-    ) -> std::result::Result<*const dyn DriverStatement, &'static str> {
+    ) -> (*const dyn DriverStatement, Option<&'static str>) {
         let statement = private.cast::<MysqlStatement>();
         // SAFETY: by the contract.
         let view = unsafe { &*statement };
-        view.mismatch(self.client().raw()).map_or(Ok(()), Err)?;
         notes.newest_plan.update(|newest| newest.max(view.plan_number()));
-        Ok(statement)
+        (statement, view.mismatch(self.client().raw()))
     }
 
     unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {
@@ -280,10 +292,12 @@ impl Driver for Mysql {
         });
     }
 
-    fn cancel(&self, _: Option<CancelKey>, _: Option<OwnedFd>) -> Option<Cancellation> {
-        // SAFETY: the connection is alive.
-        let kill = unsafe { Kill::of(self.client().raw(), self.password()) };
-        Some(Box::new(|| kill.carry_out()))
+    fn cancel(&self, notes: &Notes, _: Option<CancelKey>, _: Option<OwnedFd>) -> Option<Cancellation> {
+        self.kill(notes).map(|kill| Box::new(|| kill.end_session()) as _)
+    }
+
+    fn stop_query(&self, notes: &Notes, socket: RawFd) -> Result<bool> {
+        self.kill(notes).map_or(Ok(true), |kill| kill.stop_query(socket))
     }
 
     /// The driver reads whatever results the connection has left, even those of another statement. It also clears the
@@ -294,8 +308,15 @@ impl Driver for Mysql {
         // SAFETY: the connection is alive, and always has its error.
         unsafe {
             let error = &raw mut (*(*self.client().raw()).error_info).error_no;
-            let number = *error;
+            let (number, state) = (*error, &raw mut (*self.client().raw()).state.state);
+            let has_later_results = self.has_later_results();
+            if has_later_results {
+                *state = sys::CONN_FETCHING_DATA;
+            }
             body();
+            if has_later_results {
+                *state = sys::CONN_NEXT_RESULT_PENDING;
+            }
             *error = number;
         }
         self.status(|status| status.server_status = flags);

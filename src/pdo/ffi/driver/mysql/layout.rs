@@ -5,8 +5,7 @@ use std::{
     ffi::{c_int, c_uint, c_void},
 };
 
-use super::protocol::Mysqlnd;
-use crate::cooperate::mysqlnd::RawMysqlnd;
+use crate::cooperate::mysqlnd::{Mysqlnd, RawMysqlnd};
 use crate::pdo::{
     ffi::{
         driver::contract::{DriverStatement, ErrorInfo, Handle, Name, assert_layout},
@@ -99,6 +98,10 @@ impl DriverStatement for MysqlStatement {
             1243 | 1615 => Staleness::Suspect,
             _ => Staleness::Fresh,
         }
+    }
+
+    fn drops_later_results(&self, is_done: bool) -> bool {
+        !is_done || self.prepared(|data| !data.result.is_null()) == Some(true)
     }
 
     fn has_rows_to_come(&self, connection: Facts) -> bool {

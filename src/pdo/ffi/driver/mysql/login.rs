@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use super::protocol::Mysqlnd;
+use crate::cooperate::mysqlnd::Mysqlnd;
 use crate::pdo::ffi::driver::{
     contract::{Outcome, text},
     notes::{Login, Notes},
@@ -23,7 +23,7 @@ impl Mysqlnd {
     }
 
     /// In the order of a login.
-    pub fn login_script(&self, notes: &Notes, login: &Login, commits_automatically: bool) -> Vec<Vec<u8>> {
+    pub(super) fn login_script(&self, notes: &Notes, login: &Login, commits_automatically: bool) -> Vec<Vec<u8>> {
         let raw = self.raw();
         // SAFETY: the connection is alive, a character set's names are static, and there are that many commands.
         let (names, database, commands) = unsafe {

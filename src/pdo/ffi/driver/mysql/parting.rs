@@ -4,8 +4,7 @@ use std::cell::Cell;
 
 use once_cell::sync::OnceCell;
 
-use super::protocol::Mysqlnd;
-use crate::cooperate::mysqlnd::{self, RawMysqlnd};
+use crate::cooperate::mysqlnd::{self, Mysqlnd, RawMysqlnd};
 use crate::pdo::{
     ffi::driver::{
         contract::{Outcome, Parting, Renewal},

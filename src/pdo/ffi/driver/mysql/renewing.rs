@@ -7,8 +7,7 @@ use std::{ffi::c_char, ptr};
 
 use once_cell::sync::OnceCell;
 
-use super::protocol::Mysqlnd;
-use crate::cooperate::mysqlnd::{self, RawMysqlnd, method};
+use crate::cooperate::mysqlnd::{self, Mysqlnd, RawMysqlnd, method};
 use crate::pdo::ffi::driver::notes::Notes;
 use crate::zend::{Value, sys};
 

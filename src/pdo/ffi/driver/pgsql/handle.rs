@@ -1,6 +1,9 @@
 //! The commands of pdo_pgsql's connection, and its statements' way to it.
 
-use std::{ffi::c_void, os::fd::OwnedFd};
+use std::{
+    ffi::c_void,
+    os::fd::{OwnedFd, RawFd},
+};
 
 use super::{
     statement::PgsqlStatement,
@@ -12,7 +15,7 @@ use crate::pdo::ffi::driver::contract::{
 };
 use crate::pdo::ffi::driver::notes::Notes;
 use crate::runtime::system;
-use crate::zend::{Value, pointers, sys};
+use crate::zend::{Result, Value, pointers, sys};
 
 /// `DEALLOCATE` takes the transaction's snapshot, so inside a transaction it waits until this many have piled up.
 const CLOSED_IN_TRANSACTION: usize = 64;
@@ -29,6 +32,12 @@ impl Commands for Pgsql {
 
     fn run_script(&self, sql: &[u8]) -> Outcome {
         self.run(sql).map(drop)
+    }
+
+    fn mend_sandbox(&self, may_roll_back: bool) {
+        if may_roll_back && self.has_failed_transaction() {
+            drop(self.run("ROLLBACK TO async_pool_guard"));
+        }
     }
 
     fn hang_up(&self) {
@@ -86,14 +95,10 @@ impl Driver for Pgsql {
         unsafe { (*self.raw()).error.clear() }
     }
 
-    unsafe fn statement(
-        &self,
-        _: &Notes,
-        private: *mut c_void,
-    ) -> std::result::Result<*const dyn DriverStatement, &'static str> {
+    unsafe fn statement(&self, _: &Notes, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
         let statement = private.cast::<PgsqlStatement>();
         // SAFETY: by the contract.
-        unsafe { &*statement }.mismatch().map_or(Ok(statement), Err)
+        (statement, unsafe { &*statement }.mismatch())
     }
 
     unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {
@@ -127,8 +132,13 @@ impl Driver for Pgsql {
         unsafe { CancelKey::of(self.server()) }
     }
 
-    fn cancel(&self, key: Option<CancelKey>, socket: Option<OwnedFd>) -> Option<Cancellation> {
+    fn cancel(&self, _: &Notes, key: Option<CancelKey>, socket: Option<OwnedFd>) -> Option<Cancellation> {
         key.map(|key| key.send(socket))
+    }
+
+    fn stop_query(&self, _: &Notes, socket: RawFd) -> Result<bool> {
+        // SAFETY: it is libpq's connection, which a call is waiting on.
+        unsafe { CancelKey::stop_query(self.server(), socket) }
     }
 
     /// libpq does that before it sends anything else.

@@ -6,7 +6,6 @@ use crate::pdo::ffi::driver::contract::{ErrorInfo, assert_layout};
 use crate::zend::{symbol::library, sys};
 
 pub type Pointer = *mut c_void;
-pub type NoticeReceiver = Option<unsafe extern "C" fn(Pointer, Pointer)>;
 
 library!(pub Libpq {
     fn PQtransactionStatus(Pointer) -> c_int;
@@ -19,7 +18,6 @@ library!(pub Libpq {
     fn PQsocket(Pointer) -> c_int;
     fn PQsendQuery(Pointer, *const c_char) -> c_int;
     fn PQgetResult(Pointer) -> Pointer;
-    fn PQsetNoticeReceiver(Pointer, NoticeReceiver, Pointer) -> NoticeReceiver;
     fn PQexec(Pointer, *const c_char) -> Pointer;
     fn PQerrorMessage(Pointer) -> *const c_char;
     fn PQresultStatus(Pointer) -> c_int;

@@ -1,7 +1,6 @@
 //! PostgreSQL, through libpq and pdo_pgsql.
 
 mod flight;
-mod goodbye;
 mod greeting;
 mod handle;
 mod layout;

@@ -7,6 +7,7 @@ use super::{
     layout::libpq,
     view::{IDLE, Pgsql},
 };
+use crate::cooperate::watch_notices;
 use crate::pdo::{
     ffi::driver::{
         contract::{Handle, Name, Outcome, Parting, Probe, Renewal, Session, parse_id},
@@ -191,8 +192,9 @@ impl Session for Pgsql {
         Ok(renewal)
     }
 
-    fn prepare_for_pool(&self, notes: &Notes, _: bool, is_kept: bool) {
-        self.watch_for_goodbye();
+    fn prepare_for_pool(&self, notes: &Notes, is_kept: bool) {
+        // SAFETY: it is libpq's connection.
+        unsafe { watch_notices(self.server()) };
         self.note_greeting(notes, is_kept);
     }
 

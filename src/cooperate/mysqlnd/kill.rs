@@ -1,74 +1,73 @@
-//! What mysqli and pdo_mysql share: a mysqlnd connection's socket, and `KILL` over a connection made for that.
+//! Stopping a MySQL query with `KILL`, over a connection made for that.
 
 use std::{
     cell::Cell,
-    ffi::{CStr, CString, c_char, c_uint, c_void},
+    ffi::{CString, c_uint},
+    os::fd::RawFd,
     ptr,
 };
 
-use super::{
+use super::connection::{Library, Mysqlnd, method};
+use crate::cooperate::{
     call::call,
     caller::Caller,
     lanes::{CANCEL_TIMEOUT, LANES, note_silence, was_silent_since},
 };
 use crate::pool::{MILLISECOND, Nanos};
-use crate::runtime::{Gate, OnInterrupt, Runtime, now};
+use crate::runtime::{Gate, OnInterrupt, Runtime, now, system};
 use crate::turn::Precedence;
 use crate::zend::{
     Result, Slot, engine, exception, request_local,
-    symbol::{copy, library, pointer},
+    symbol::{copy, pointer},
     sys,
 };
 
-pub type RawMysqlnd = *mut sys::MYSQLND_CONN_DATA;
+/// Names one run of one server, by the random part of its UUIDs, its network card, its id and the second of its start. It reads
+/// no variable, because ProxySQL would stop sharing a connection that does.
+const SERVER: &str = "HEX(CONCAT(SUBSTRING(UUID(), 20), UUID_SHORT() >> 24))";
+/// How often a balancer may lead to another server before a kill is given up.
+const MOST_DETOURS: usize = 8;
 
-/// Calls an entry of one of mysqlnd's method tables, all of which are filled.
-macro_rules! method {
-    ($table:expr, $name:ident($($argument:expr),*)) => {
-        ($table.$name.expect("mysqlnd fills its method tables"))($($argument),*)
-    };
-}
-pub(crate) use method;
-
-/// The socket of a mysqlnd connection, while it has one.
-///
-/// # Safety
-/// The connection must be alive.
-pub unsafe fn socket(connection: RawMysqlnd) -> Option<i32> {
-    // SAFETY: mysqlnd's stream is null or a socket stream, whose private data starts with this struct.
-    let socket = unsafe {
-        (*(*(*(*connection).vio).data).stream.as_ref()?.abstract_.cast::<sys::php_netstream_data_t>()).socket
-    };
-    (socket >= 0).then_some(socket)
+/// Which server a session is on. Its number alone may mean another session, behind a balancer or after a restart.
+#[derive(Clone)]
+pub struct Identity {
+    session: u64,
+    /// `None` behind a proxy that greets with a number of its own, and may lend the server's session to others.
+    server: Option<String>,
 }
 
-/// # Safety
-/// The connection must be alive.
-pub unsafe fn is_mariadb(connection: RawMysqlnd) -> bool {
-    // SAFETY: its version is null or a C string.
-    let version = unsafe { (*connection).server_version.as_ref().map(|version| CStr::from_ptr(version)) };
-    version.is_some_and(|version| version.to_bytes().windows(7).any(|part| part == b"MariaDB"))
-}
+impl Identity {
+    /// Asks the server, unless `known` is about this session or the connection cannot take a query now.
+    pub fn learn(known: &Slot<Self>, connection: &Mysqlnd) {
+        let raw = connection.raw();
+        // SAFETY: the connection is alive.
+        let session = unsafe { (*raw).thread_id };
+        if known.peek(|known| known.session) == Some(session) || connection.state() != sys::CONN_READY {
+            return;
+        }
+        let ask = || connection.run(format!("SELECT CONCAT(CONNECTION_ID(), ':', {SERVER}) LIMIT 1"));
+        // SAFETY: a connection always has the status of its last reply, which is plain data. The script may still read it.
+        let answer = unsafe {
+            let status = (*raw).upsert_status.read();
+            let answer = engine::quietly(ask).ok().flatten().unwrap_or_default();
+            (*raw).upsert_status.write(status);
+            answer
+        };
+        let server = answer.strip_prefix(&format!("{session}:"));
+        let server = server.filter(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit())).map(str::to_owned);
+        known.set(Self { session, server });
+    }
 
-library!(Mysqlnd {
-    fn mysqlnd_connection_init(usize, bool, *mut c_void) -> *mut sys::MYSQLND;
-    fn mysqlnd_connection_connect(*mut sys::MYSQLND, *const c_char, *const c_char, *const c_char, c_uint, *const c_char, c_uint, c_uint, *const c_char, c_uint, c_uint) -> *mut sys::MYSQLND;
-});
-
-/// The table that all connections share.
-pub fn connection_methods() -> Option<*mut sys::st_mysqlnd_conn_data_methods> {
-    // SAFETY: the connection is made and freed here, and its table is static.
-    unsafe {
-        let client = (Mysqlnd::get()?.mysqlnd_connection_init)(0, false, ptr::null_mut()).as_mut()?;
-        let methods = (*client.data).m;
-        method!(*client.m, dtor(client));
-        Some(methods)
+    /// Whether no proxy that reads the protocol lies in between.
+    pub fn is_direct(&self) -> bool {
+        self.server.is_some()
     }
 }
 
 /// What it takes to reach the same server again and stop a session's query.
 pub struct Kill {
     session: u64,
+    server: String,
     route: Route,
 }
 
@@ -139,11 +138,10 @@ impl KillLanes {
 }
 
 impl Kill {
-    /// The password comes from the caller, because mysqlnd's own copy is wrong in some versions.
-    ///
-    /// # Safety
-    /// The connection must be alive.
-    pub unsafe fn of(connection: RawMysqlnd, password: Option<CString>) -> Self {
+    /// `None` unless the session's server is known. The password comes from the caller, because mysqlnd's own copy is wrong
+    /// in some versions.
+    pub fn of(connection: &Mysqlnd, identity: Option<Identity>, password: Option<CString>) -> Option<Self> {
+        let (Identity { session, server }, connection) = (identity?, connection.raw());
         // SAFETY: mysqlnd keeps these after the socket has gone, each null or a C string.
         unsafe {
             let (data, options) = (&*connection, &(*(*(*connection).vio).data).options);
@@ -158,22 +156,39 @@ impl Kill {
                     .map(|text| copy(text)),
                 flags: if (*(*data.vio).data).ssl { verification } else { 0 },
             };
-            Self { session: data.thread_id, route }
+            (session == data.thread_id).then_some(Self { session, server: server?, route })
         }
     }
 
     /// Nobody is left to tell of a failure: the server ends the query when it next writes to the closed socket.
-    pub fn carry_out(self) -> Result<()> {
+    pub fn end_session(self) -> Result<()> {
+        self.carry_out(None).map(drop)
+    }
+
+    /// Leaves the session open, as `Write::stop` does.
+    pub fn stop_query(&self, socket: RawFd) -> Result<bool> {
+        self.carry_out(Some(socket))
+    }
+
+    /// With the session's socket, only its query is stopped. False if a kill has been sent and not answered.
+    fn carry_out(&self, socket: Option<RawFd>) -> Result<bool> {
         let (runtime, task, lanes) = (Runtime::get(), Runtime::task(), KillLanes::get());
         let (lane, queued_at) = (&lanes.all[lanes.next.replace((lanes.next.get() + 1) % LANES)], now());
         let server = format!("{:?}", (&self.route.address[0], &self.route.address[3], self.route.port));
         let keep_trying = || {
-            // A server that is full may have room in a moment.
-            while call(&task, OnInterrupt::Sever, || engine::quietly(|| self.attempt(lane))).0 == Attempt::Repeat {
-                exception::check().and_then(|()| runtime.sleep(50 * MILLISECOND))?;
+            let mut detours = 0;
+            loop {
+                let attempt = call(&task, OnInterrupt::Sever, || engine::quietly(|| self.attempt(lane, socket))).0;
+                exception::check()?;
+                match attempt {
+                    // A server that is full may have room in a moment.
+                    Attempt::Repeat => runtime.sleep(50 * MILLISECOND)?,
+                    Attempt::Astray if detours < MOST_DETOURS => detours += 1,
+                    Attempt::Astray | Attempt::Over => return Ok(()),
+                }
             }
-            exception::check()
         };
+        let mut is_settled = true;
         exception::ignore(lane.gate.pass(&task, Precedence::InLine, "a connection for KILL", || {
             lane.has_sent.set(false);
             let outcome = if was_silent_since(&server, queued_at) {
@@ -185,15 +200,20 @@ impl Kill {
             if outcome.is_err() && !lane.has_sent.get() {
                 note_silence(&server);
             }
+            is_settled = outcome.is_ok() || !lane.has_sent.get();
             if !lane.gate.has_waiters() {
                 lane.close();
             }
             outcome
         }));
-        exception::check()
+        exception::check().map(|()| is_settled)
     }
 
-    fn attempt(&self, lane: &Lane) -> Attempt {
+    fn attempt(&self, lane: &Lane, socket: Option<RawFd>) -> Attempt {
+        let has_answer = || socket.is_some_and(|socket| system::is_readable(socket, 0));
+        if has_answer() {
+            return Attempt::Over;
+        }
         if lane.open.peek(|(route, process, _)| *route == self.route && *process == std::process::id()) != Some(true) {
             lane.close();
         }
@@ -204,27 +224,27 @@ impl Kill {
         };
         let lanes = KillLanes::get();
         let turn = lanes.wait_for_turn();
-        // `KILL QUERY` would miss a query that is still on its way, and the session is of no more use.
-        let sql = format!("KILL CONNECTION {}", self.session);
-        // `INTO` makes the answer a count of rows. Nobody else has this connection's variables.
-        let search = format!("SELECT id INTO @id FROM information_schema.processlist WHERE id = {}", self.session);
+        // `KILL QUERY` would miss a query that is still on its way, so it serves only where the answer is wanted.
+        let (Self { session, server, .. }, what) = (self, if socket.is_some() { "QUERY" } else { "CONNECTION" });
+        let sql = format!("KILL {what} IF({SERVER} = '{server}', {session}, 0)");
+        let search = format!("SELECT id FROM information_schema.processlist WHERE id = {session}");
         // SAFETY: the connection is ours, and stays allocated until the lane closes it.
-        let run = |sql: &str| unsafe {
-            let connection = (*client).data;
-            let has_run = method!(*(*connection).m, query(connection, sql.as_ptr().cast(), sql.len())) == sys::PASS;
-            let rows = if has_run { (*(*connection).upsert_status).affected_rows } else { 0 };
-            (!(2000..3000).contains(&(*(*connection).error_info).error_no)).then_some(rows)
-        };
-        // SAFETY: the same.
-        let stalls = unsafe { is_mariadb((*client).data) };
+        let connection = unsafe { Mysqlnd::of((*client).data) };
         lane.has_sent.set(true);
-        let is_usable = run(&sql).is_some();
-        lanes.note_answer(turn, || stalls && is_usable && run(&search) == Some(1));
+        let is_astray =
+            connection.run(&sql).is_err_and(|message| connection.error_number() == 1094 && message.ends_with(" 0"));
+        let is_usable = !(2000..3000).contains(&connection.error_number());
+        let is_alive = || socket.map_or_else(|| matches!(connection.run(&search), Ok(Some(_))), |_| !has_answer());
+        lanes.note_answer(turn, || connection.is_mariadb() && is_usable && !is_astray && is_alive());
         lane.open.set((self.route.clone(), std::process::id(), client));
-        if !is_usable {
+        if !is_usable || is_astray {
             lane.close();
         }
-        if !is_usable && kept.is_some() { Attempt::Repeat } else { Attempt::Over }
+        match (is_astray, is_usable) {
+            (true, _) => Attempt::Astray,
+            (_, false) if kept.is_some() => Attempt::Repeat,
+            _ => Attempt::Over,
+        }
     }
 }
 
@@ -232,6 +252,8 @@ impl Kill {
 enum Attempt {
     Over,
     Repeat,
+    /// It has reached another server.
+    Astray,
 }
 
 impl Lane {
@@ -249,7 +271,7 @@ impl Route {
         let pointer = |text: &Option<CString>| pointer(text.as_ref());
         let ([host, user, password, socket], [key, certificate, ca, path, cipher]) =
             (self.address.each_ref().map(pointer), self.tls.each_ref().map(pointer));
-        let library = Mysqlnd::get().ok_or(0_u32)?;
+        let library = Library::get().ok_or(0_u32)?;
         // SAFETY: this is mysqlnd's sequence of init, connect and close, on strings that outlive it.
         unsafe {
             let client = (library.mysqlnd_connection_init)(0, false, ptr::null_mut()).as_mut().ok_or(0_u32)?;

@@ -1,0 +1,60 @@
+--TEST--
+A commit and a batch are never interrupted
+--FILE--
+<?php
+
+use Async\CancelledException;
+use Async\Task;
+
+use function Async\await;
+use function Async\awaitAll;
+use function Async\spawn;
+use function Async\suspend;
+
+require __DIR__ . '/../support/init.php';
+require __DIR__ . '/../support/clients.php';
+
+Database::servers(function (Database $db) {
+    $db->table('uncut');
+    [, $far] = $db->proxied(0.15);
+    $cancelledIn = function (Closure $before, Closure $call) {
+        $task = spawn(function () use ($before, $call) {
+            $before();
+            spawn(Task::current()->cancel(...));
+            $call();
+            throws(CancelledException::class, suspend(...));
+            return 'returned';
+        });
+        same('returned', await($task));
+    };
+    $count = 0;
+    awaitAll(...array_map(function (Closure $connect) use ($cancelledIn, &$count) {
+        $count++;
+        return spawn(function () use ($connect, $cancelledIn) {
+            [$run] = $client = $connect();
+            $cancelledIn(fn () => [$run('begin'), $run('insert into uncut (v) values (1)')], fn () => $run('COMMIT'));
+        });
+    }, array_values(clients($far))));
+    foreach ([$far->plain(), $far->pooled()] as $pdo) {
+        $cancelledIn(fn () => [$pdo->beginTransaction(), $pdo->exec('insert into uncut (v) values (1)')], $pdo->commit(...));
+    }
+    same([$count + 2], $db->column('select count(*) from uncut'));
+
+    // Stopping these would leave their first row.
+    $db->admin()->exec('drop procedure if exists uncut_twice');
+    $body = 'insert into uncut (v) values (2); ' . $db->pick('commit; perform pg_sleep(0.1)', 'do sleep(0.1)') . '; insert into uncut (v) values (2);';
+    $db->admin()->exec('create procedure uncut_twice() ' . $db->pick("language plpgsql as $$ begin $body end $$", "begin $body end"));
+    foreach ([$db->plain([PDO::ATTR_EMULATE_PREPARES => true]), $db->pooled(1)] as $pdo) {
+        foreach (['call uncut_twice()', $db->pick("do $$ begin $body end $$", $body)] as $sql) {
+            // The first run takes the connection, so the second waits for nothing but its answer.
+            $connect = fn () => [$pdo->exec($db->pick("set application_name = 'uncut'", 'set @uncut = 1')), $pdo->exec($sql)];
+            $cancelledIn($connect, fn () => $pdo->exec($sql));
+            $cancelledIn($connect, fn () => $pdo->query($sql));
+        }
+    }
+    same([32], $db->column('select count(*) from uncut where v = 2'));
+});
+echo "ok\n";
+?>
+--EXPECT--
+ok

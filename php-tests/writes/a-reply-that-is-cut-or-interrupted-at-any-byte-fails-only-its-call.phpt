@@ -1,0 +1,41 @@
+--TEST--
+A reply that is cut or interrupted at any byte fails only its call
+--FILE--
+<?php
+
+use Async\CancelledException;
+
+use function Async\delay;
+use function Async\spawn;
+use function Async\suspend;
+
+require __DIR__ . '/../support/init.php';
+require __DIR__ . '/../support/clients.php';
+
+Database::servers(function (Database $db) {
+    [$proxy, $proxied] = $db->proxied();
+    $sql = "select 'whole' as a, 2 as b union all select 'rest', 3";
+    eachClient($proxied, function (Closure $connect, string $name) use ($proxy, $sql) {
+        foreach ($name === 'lease' ? [] : [[0, 'cutAfter'], [1, 'cutAfter'], [1, 'hangAfter']] as [$way, $fault]) {
+            for ($bytes = 1, $wasCut = true; $wasCut; $bytes += slack(1) > 1 ? 23 : 1) {
+                ($client = $connect())[0]('select 1');
+                $proxy->$fault($bytes);
+                $task = spawn(fn () => @$client[$way]($sql));
+                while (!$task->isDone() && $proxy->counts()['isArmed']) {
+                    suspend();
+                }
+                $fault === 'hangAfter' && [delay(0.001), $task->cancel()];
+                [$outcome, $wasCut] = [$task->join(), !$proxy->disarm()];
+                $isExpected = $outcome->error instanceof ($fault === 'hangAfter' ? CancelledException::class : Exception::class);
+                holds($outcome->ok ? $outcome->value === 'whole' : $isExpected, "$fault $bytes: $outcome->error");
+                $client = $task = $outcome = null;
+            }
+            holds($bytes > 50, "a reply of $bytes bytes");
+        }
+        same('whole', $connect()[1]($sql));
+    });
+});
+echo "ok\n";
+?>
+--EXPECT--
+ok

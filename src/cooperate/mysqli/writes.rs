@@ -1,0 +1,110 @@
+//! Running a call of mysqli so that its query can be stopped, and the outcome of its write is known.
+
+use std::{
+    cell::{Cell, RefCell},
+    ffi::CString,
+};
+
+use foldhash::HashMap;
+
+use super::objects::{STATEMENT, connection, socket_of, status, with_connection};
+use crate::cooperate::{
+    call::call,
+    mysqlnd::{Identity, Kill, Mysqlnd, RawMysqlnd},
+    texts,
+    write::{Answer, CHECK_TIMEOUT, Writing},
+};
+use crate::runtime::{OnInterrupt, Runtime, Task, system};
+use crate::sql::{Dialect, Effects, Stake, Transaction};
+use crate::zend::{Result, Shared, Slot, Value, request_local, wrap::Wrapped};
+
+#[derive(Default)]
+struct Session {
+    password: Option<CString>,
+    identity: Slot<Identity>,
+    may_have_rolled_back: Cell<bool>,
+}
+
+#[derive(Default)]
+struct Sessions(RefCell<HashMap<RawMysqlnd, Shared<Session>>>);
+
+request_local!(Sessions);
+
+pub fn note_login(connection: RawMysqlnd, password: CString) {
+    let session = Shared::new(Session { password: Some(password), ..Session::default() });
+    Sessions::with(|all| all.0.borrow_mut().insert(connection, session));
+}
+
+/// The first string among the arguments of a function or a method.
+pub fn sql_of<'a>(call: &'a Wrapped) -> Option<&'a Value> {
+    (0..2).find_map(|position| call.args.get(position).filter(|given| given.is_string()))
+}
+
+fn effects_of(call: &Wrapped, handle: &Value, backslashes: bool) -> Effects {
+    let name = call.args.function_name();
+    let classify = |sql| texts::effects_of(sql, Dialect::Mysql, backslashes);
+    match name.strip_prefix(b"mysqli_").unwrap_or(name) {
+        b"query" | b"real_query" | b"multi_query" | b"execute_query" => classify(sql_of(call)),
+        b"execute" | b"stmt_execute" if handle.is_a(&STATEMENT) => {
+            classify(texts::prepared(handle.address(), b"").as_ref())
+        }
+        b"commit" | b"autocommit" | b"begin_transaction" => Effects::COMMITS,
+        _ => Effects::empty(),
+    }
+}
+
+pub fn proceed(wrapped: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
+    let find = |handle| {
+        let raw = connection(handle)?;
+        Some((handle, raw, status(handle)?, Sessions::with(|all| all.0.borrow().get(&raw).cloned())?))
+    };
+    let Some((handle, raw, before, session)) = handle.and_then(find) else {
+        return call(task, OnInterrupt::Sever, || wrapped.proceed()).1;
+    };
+
+    let effects = effects_of(wrapped, handle, before.escapes_with_backslash);
+    if effects.contains(Effects::RUNS) && effects.needs().is_empty() {
+        call(task, OnInterrupt::Sever, || with_connection(handle, |own| Identity::learn(&session.identity, own))).1?;
+    }
+    let transaction = || {
+        let is_open = before.is_in_transaction && !session.may_have_rolled_back.get();
+        Transaction::of(is_open, !before.commits_by_itself)
+    };
+    let socket = socket_of(handle).filter(|_| with_connection(handle, Mysqlnd::is_lost) == Some(false));
+    let stake = if before.awaits_reply {
+        texts::unanswered(raw as usize)
+    } else {
+        effects.stake(transaction).filter(|_| socket.is_some_and(|socket| !system::has_hung_up(socket)))
+    };
+    let kill = {
+        let session = session.clone();
+        move |own: &Mysqlnd| Kill::of(own, session.identity.get(), session.password.clone())
+    };
+    let (outcome, was_cut) = match stake {
+        None => {
+            let outcome = call(task, OnInterrupt::Sever, || wrapped.proceed()).1;
+            let was_cut = outcome.is_err();
+            (outcome, was_cut)
+        }
+        Some(stake) => {
+            let kill = kill.clone();
+            // SAFETY: this is called only while the call waits on that connection.
+            let stop = move |socket| kill(unsafe { Mysqlnd::of(raw) }).map_or(Ok(true), |kill| kill.stop_query(socket));
+            let writing = Writing::new(stake, CHECK_TIMEOUT, socket, stop);
+            let body = || {
+                wrapped.proceed();
+                let answer = with_connection(handle, |own| Answer::of(own.has_succeeded(), own.is_lost()));
+                ((), answer.unwrap_or(Answer::Done))
+            };
+            (writing.run(task, OnInterrupt::Sever, body).1, writing.was_cut())
+        }
+    };
+    if effects.contains(Effects::RUNS) {
+        session.may_have_rolled_back.set(with_connection(handle, Mysqlnd::may_have_rolled_back) == Some(true));
+    }
+    texts::note_unanswered(raw as usize, stake.filter(|_| with_connection(handle, Mysqlnd::is_busy) != Some(false)));
+    if let Some(kill) = (was_cut && stake != Some(Stake::Commit)).then(|| with_connection(handle, kill)?).flatten() {
+        Runtime::get().clean_up_later(|| kill.end_session());
+    }
+    outcome
+}
