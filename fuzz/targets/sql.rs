@@ -20,6 +20,8 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
             let classify = |parts: &[&[u8]]| sql::classify(&parts.concat(), dialect, backslashes);
             let effects = classify(&[text]);
             assert_eq!(effects, classify(&[b" /* note */\n", text]));
+            let stake = |transaction| -> Option<sql::Stake> { effects.stake(|| transaction) };
+            assert!(stake(sql::Transaction::Implicit).is_none() || stake(sql::Transaction::None).is_some());
             let control =
                 |parts: &[&[u8]]| -> Option<sql::Control> { sql::control_in(&parts.concat(), dialect, backslashes) };
             assert_eq!(control(&[text]), control(&[b" /* note */\n", text]));

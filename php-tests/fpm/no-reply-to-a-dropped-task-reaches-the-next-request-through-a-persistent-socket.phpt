@@ -28,6 +28,19 @@ foreach (['exit', 'fatal error'] as $end) {
     $fpm->request($script, ['END' => $end]);
     same("$4\r\nmine mine", $fpm->request($script), $end);
 }
+
+// A socket that the task has closed leaves its address to another one, which must stay.
+file_put_contents($script = "$fpm->folder/closing.php", <<<'PHP'
+    <?php
+    $port = (int) getenv('TEST_REDIS_PORT');
+    Async\spawn(fn () => [fwrite($socket = pfsockopen('localhost', $port), "PING\r\n"), fclose($socket), Async\delay(20)]);
+    Async\delay(0.1);
+    ($redis = new Redis())->pconnect('127.0.0.1', $port, 0, 'closing');
+    $socket = pfsockopen('tcp://127.0.0.1', $port);
+    fwrite($socket, "CLIENT ID\r\n");
+    exit($redis->rawCommand('client', 'id') . fgets($socket));
+    PHP);
+same($fpm->request($script), $fpm->request($script));
 echo "ok\n";
 ?>
 --EXPECT--

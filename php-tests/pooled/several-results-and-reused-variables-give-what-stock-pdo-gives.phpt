@@ -18,7 +18,7 @@ $program = <<<'PHP'
             $insert = "insert into several (v) values ($step)";
             $sql = $pick('select 1', 'select 1', $insert, 'call several_results()', 'select 2; select 3', "$insert; $insert", "select 4; $insert; nonsense");
             $slot = mt_rand(0, 1);
-                        $action = $pick('query', 'query', 'prepare', 'discard', 'exec', 'fetch', 'next', 'next', 'close', 'unset');
+            $action = $pick('query', 'query', 'prepare', 'discard', 'exec', 'fetch', 'next', 'next', 'close', 'unset');
             try {
                 $log[] = in_array($step, $skipped) ? 'skipped' : match ($action) {
                     'query' => [$slots[$slot] = $pdo->query($sql), $latest = $slot][1],
@@ -63,7 +63,7 @@ $expected = json_decode($output) ?? throw new AssertionError($output);
 
 eval($program);
 foreach ($seeds as $index => $seed) {
-        [$options, [$log, $skipped]] = [$optionsOf($seed), $expected[$index]];
+    [$options, [$log, $skipped]] = [$optionsOf($seed), $expected[$index]];
     $play = fn (PDO $pdo) => play($pdo, $seed, $skipped);
     foreach ([fn () => $play($db->pooled(2, $options)), fn () => inTask($play, $db->pooled(2, $options)), fn () => inTask($play, $db->plain($options))] as $way => $run) {
         array_map(fn ($step, $one, $other) => same($one, $other, "seed $seed, way $way, step $step"), range(0, 60), $log, $run());

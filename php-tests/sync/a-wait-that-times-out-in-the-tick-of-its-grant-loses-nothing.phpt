@@ -20,7 +20,7 @@ foreach (waits() as $name => $make) {
     }
     $grant();
     $outcome = $task->join();
-        same(str_ends_with($name, 'send') || in_array($name, ['join', 'awaitWithin']) ? null : TimeoutException::class, $outcome->ok ? null : $outcome->error::class, $name);
+    same(str_ends_with($name, 'send') || in_array($name, ['join', 'awaitWithin']) ? null : TimeoutException::class, $outcome->ok ? null : $outcome->error::class, $name);
     $check($outcome->ok);
 }
 
@@ -28,7 +28,7 @@ foreach (waits() as $name => $make) {
 $channel = channel();
 $task = spawn(fn () => timeout(0.01, function () use ($channel) {
     $channel->send(1);
-        delay(5);
+    delay(5);
 }));
 suspend();
 for ($end = microtime(true) + 0.02; microtime(true) < $end;) {

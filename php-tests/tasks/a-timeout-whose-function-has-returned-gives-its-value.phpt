@@ -24,6 +24,16 @@ same('paid', timeout(0.001, fn () => [spawn($late, null), suspend(), $late('paid
 throws(TimeoutException::class, fn () => timeout(0.001, fn () => [$late(null), suspend()]));
 throws(TimeoutException::class, fn () => timeout(0.001, fn () => [spawn(delay(...), 20), $late(null)]));
 
+// A shield may wait for the clean-up of the task that awaits it.
+$channel = Async\channel();
+throws(TimeoutException::class, fn () => timeout(0.01, function () use ($channel) {
+    try {
+        await(spawn(fn () => shield($channel->next(...))));
+    } finally {
+        $channel->close();
+    }
+}));
+
 same('paid', spawn($late, 'paid')->awaitWithin(slack(0.005)));
 throws(DomainException::class, fn () => spawn(fn () => throw $late(new DomainException()))->awaitWithin(slack(0.005)));
 echo "ok\n";

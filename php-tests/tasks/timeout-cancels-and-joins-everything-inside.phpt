@@ -17,7 +17,7 @@ within(1, function () use (&$inner) {
     throws(TimeoutException::class, function () use (&$inner) {
         timeout(0.01, function () use (&$inner) {
             $inner = spawn(fn () => delay(20));
-                        throw throws(CancelledException::class, fn () => delay(20));
+            throw throws(CancelledException::class, fn () => delay(20));
         });
     }, '0.01 s');
 });

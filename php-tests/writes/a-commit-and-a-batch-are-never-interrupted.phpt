@@ -38,7 +38,14 @@ Database::servers(function (Database $db) {
     foreach ([$far->plain(), $far->pooled()] as $pdo) {
         $cancelledIn(fn () => [$pdo->beginTransaction(), $pdo->exec('insert into uncut (v) values (1)')], $pdo->commit(...));
     }
-    same([$count + 2], $db->column('select count(*) from uncut'));
+    if ($db->driver === 'pgsql' && extension_loaded('pgsql')) {
+        // With its last result unread, libpq does not show the transaction.
+        $link = pg_connect(strtr(substr($far->dsn, strlen('pgsql:')), ';', ' ') . " user=$db->user password=$db->password");
+        $send = fn ($sql) => [pg_send_query($link, $sql), pg_get_result($link)];
+        $cancelledIn(fn () => $send('begin; insert into uncut (v) values (1)'), fn () => @pg_query($link, 'commit'));
+        $count++;
+    }
+    same([$count + 2],  $db->column('select count(*) from uncut'));
 
     // Stopping these would leave their first row.
     $db->admin()->exec('drop procedure if exists uncut_twice');

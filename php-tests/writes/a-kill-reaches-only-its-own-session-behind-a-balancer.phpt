@@ -19,7 +19,7 @@ $balanced = $servers[0]->onPort((new Proxy(array_map(fn ($server) => $server->po
 array_map(fn ($server) => $server->table('balanced'), $servers);
 
 eachClient($balanced, function (Closure $connect) use ($servers) {
-    foreach (['select sleep(20)', 'insert into balanced (v) select sleep(20)'] as $sql) {
+    foreach (['select sleep(20)', 'insert into balanced (v) values (1)'] as $sql) {
         // The other server has a session with the victim's number, in the middle of a query.
         do {
             [$run] = $client = $connect();
@@ -36,8 +36,10 @@ eachClient($balanced, function (Closure $connect) use ($servers) {
         $other->admin()->query("select get_lock('awaited', 0)");
         $waiting = spawn(scalar(...), $bystander, "select get_lock('awaited', 60)");
 
+        $own->admin()->exec('lock tables balanced write');
         throws(TimeoutException::class, fn () => timeout(slack(0.1), fn () => $run($sql)));
-        eventually(fn () => $own->running('sleep(20)') === 0);
+        eventually(fn () => $own->running($sql) === 0);
+        $own->admin()->exec('unlock tables');
         $other->admin()->query("select release_lock('awaited')");
         same([1, []], [await($waiting), $own->column('select v from balanced')]);
         $bystander->query('select release_all_locks()');

@@ -33,6 +33,36 @@ Database::servers(function (Database $db) {
         same($session, $client[0]($db->pick('select pg_backend_pid()', 'select connection_id()')));
     });
 });
+
+// These return before their rows, and the server's report that it has stopped comes among those.
+Database::each('mysql', function (Database $db) {
+    ($holder = $db->plain())->beginTransaction();
+    $holder->exec('update stopped set v = 0');
+    $unbuffered = [PDO::MYSQL_ATTR_USE_BUFFERED_QUERY => false];
+    $link = fn () => new mysqli('127.0.0.1', $db->user, $db->password, 'app', $db->port());
+    $writes = [
+        $db->plain($unbuffered)->prepare($sql = 'select stopped_bump()')->execute(...),
+        $db->pooled(1, $unbuffered)->prepare($sql)->execute(...),
+        ($open = $link())->prepare($sql)->execute(...),
+        fn () => $link()->real_query($sql),
+    ];
+    foreach ($writes as $write) {
+        throws(TimeoutException::class, fn () => timeout(slack(0.1), $write));
+    }
+
+    @call_user_func(function () use (&$writes, &$write) {
+        // As on any connection that has ended, mysqli warns when it frees the statement.
+        $writes = $write = null;
+    });
+    $holder->commit();
+
+    // MariaDB's DO would report success for a function that was stopped.
+    $pdo = $db->pooled(1, [PDO::ATTR_POOL_MIN => 1]);
+    Async\spawn(fn () => [$holder->beginTransaction(), $holder->exec('update stopped set v = v'), Async\delay(slack(0.3)), $holder->commit()]);
+    Async\delay(slack(0.05));
+    timeout(slack(0.1), fn () => $pdo->exec('do stopped_bump()'));
+    same([1], $db->column('select v from stopped for update'));
+});
 echo "ok\n";
 ?>
 --EXPECT--

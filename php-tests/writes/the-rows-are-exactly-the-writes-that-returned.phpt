@@ -21,7 +21,7 @@ Database::servers(function (Database $db) {
         for ($number = 1; $number <= $rounds; $number++) {
             $client ??= $connect();
             $run = $client[$number % 2];
-            $insert = "insert into raced (v) select $number" . ($number % 4 < 2 ? '' : $db->pick(' from pg_sleep(0.002)', ' + sleep(0.002)'));
+            $insert = "insert into raced (v) select $number" . ($number % 4 < 2 ? '' : $db->pick(' from pg_sleep(0.002)', ' + 0 * sleep(0.002)'));
             $write = $number % 3 ? fn () => $run($insert) : fn () => [$client[0]('begin'), $run($insert), $client[0]('commit')];
             try {
                 timeout($usual * mt_rand(0, 200) / 100, $number % 5 ? $write : fn () => await(spawn($write)));
@@ -33,7 +33,8 @@ Database::servers(function (Database $db) {
         }
         $client = $run = $write = null;
         eventually(fn () => $db->running('insert into raced') === 0);
-        same($returned, $db->column('select v from raced order by v'));
+        $stored = $db->column('select v from raced order by v');
+        holds($returned === $stored, json_encode(['lost' => array_diff($returned, $stored), 'stored in spite of a timeout' => array_diff($stored, $returned)]));
         holds($rounds < 100 || $timeouts > $rounds / 10 && count($returned) > $rounds / 10, "$timeouts timeouts");
     });
 });

@@ -17,7 +17,7 @@ pub(super) struct Busy {
     /// Empty once the protection has ended.
     stream: Cell<Option<NonNull<sys::php_stream>>>,
     /// Keeps the resource, which outlives the stream.
-    resource: Value,
+    pub resource: Value,
     users: Cell<usize>,
     pub reading: Gate,
     pub writing: Gate,

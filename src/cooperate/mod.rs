@@ -44,7 +44,7 @@ pub use redis::{Marks, REDIS, Stream, Trail};
 pub use table::wrap_all;
 #[cfg(mysqlnd)]
 pub use waits::sending_lazily;
-pub use write::{Answer, CHECK_TIMEOUT, IN_DOUBT, PDO_EXCEPTION, Writing, throw_sqlstate};
+pub use write::{CHECK_TIMEOUT, IN_DOUBT, PDO_EXCEPTION, Writing, throw_sqlstate};
 
 use crate::zend::Value;
 

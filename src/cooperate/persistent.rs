@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use crate::zend::{pointers, sys};
+use crate::zend::{Value, pointers, sys};
 
 /// What each resource of that kind holds.
 #[cfg(mysqlnd)]
@@ -17,13 +17,14 @@ pub(super) fn is_listed(address: usize) -> bool {
     entries().any(|(_, held)| held as usize == address)
 }
 
-/// Closes the persistent stream with that address, if there still is one. Its resource is closed with it.
-pub(super) fn close_stream(address: usize) {
-    // SAFETY: it only reads a number.
-    let kind = unsafe { sys::php_file_le_pstream() };
-    if entries().any(|(own, held)| own == kind && held as usize == address) {
-        // SAFETY: a resource of that kind holds a live stream.
-        unsafe { sys::ap_close_persistent_stream(address as *mut _) };
+/// Closes the persistent stream of that resource, and the resource with it, unless that has been done.
+pub(super) fn close_stream(resource: &Value) {
+    // SAFETY: the engine only reads the zval, and returns null or a live stream.
+    unsafe {
+        let stream = sys::ap_stream(resource.as_ptr());
+        if !stream.is_null() {
+            sys::ap_close_persistent_stream(stream);
+        }
     }
 }
 

@@ -109,17 +109,27 @@ impl Wrapper for OnStream {
     }
 }
 
-/// By the address of a persistent socket, the tasks that have written to it and may never read the reply.
+/// The tasks that have written to a persistent socket, and may never read the reply.
+struct Requests {
+    /// The stream may be closed meanwhile, and its address used again. Its resource shows that.
+    resource: Value,
+    senders: Vec<Shared<Task>>,
+}
+
+/// By the address of the resource.
 #[derive(Default)]
-struct Senders(RefCell<HashMap<usize, Vec<Shared<Task>>>>);
+struct Senders(RefCell<HashMap<usize, Requests>>);
 
 request_local!(Senders);
 
 fn note_request(busy: &Busy, task: &Shared<Task>) {
-    let Some(stream) = busy.persistent_stream().filter(|_| task.kind != Kind::Main) else { return };
+    if task.kind == Kind::Main || busy.persistent_stream().is_none() {
+        return;
+    }
     Senders::with(|all| {
         let mut all = all.0.borrow_mut();
-        let senders = all.entry(stream.as_ptr() as usize).or_default();
+        let new = || Requests { resource: busy.resource.clone(), senders: Vec::new() };
+        let senders = &mut all.entry(busy.resource.address()).or_insert_with(new).senders;
         senders.retain(|other| !other.is(task) && (!other.is_done() || other.was_dropped()));
         senders.push(task.clone());
     });
@@ -127,9 +137,9 @@ fn note_request(busy: &Busy, task: &Shared<Task>) {
 
 /// The next request must not find the reply that was meant for a task which this one has dropped.
 pub(super) fn end_request() {
-    for (stream, senders) in Senders::with_existing(|all| all.0.take()).unwrap_or_default() {
+    for (_, Requests { resource, senders }) in Senders::with_existing(|all| all.0.take()).unwrap_or_default() {
         if senders.iter().any(|task| task.was_dropped()) {
-            persistent::close_stream(stream);
+            persistent::close_stream(&resource);
         }
     }
 }

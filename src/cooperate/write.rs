@@ -42,16 +42,10 @@ pub enum Answer {
     Done,
     Refused,
     Lost,
-}
-
-impl Answer {
-    pub fn of(has_succeeded: bool, is_lost: bool) -> Self {
-        match (has_succeeded, is_lost) {
-            (true, _) => Self::Done,
-            (false, false) => Self::Refused,
-            (false, true) => Self::Lost,
-        }
-    }
+    /// It has returned before the rows, among which the server reports that the statement has been stopped.
+    StoppedAmongRows,
+    /// It has returned before the rows, and the request to stop may still end them.
+    Unfinished,
 }
 
 /// A call that is about to write.
@@ -90,6 +84,18 @@ impl Writing {
         self.write.stopped_at.get().is_some()
     }
 
+    /// A call that returns before its rows are read has not seen what a request to stop has done. `end_of_rows` says whether
+    /// they end well, if their end has arrived.
+    pub fn answer(&self, has_succeeded: bool, is_lost: bool, end_of_rows: impl FnOnce() -> Option<bool>) -> Answer {
+        match (has_succeeded, is_lost) {
+            (true, _) if !self.was_asked_to_stop() => Answer::Done,
+            (true, _) => end_of_rows()
+                .map_or(Answer::Unfinished, |is_good| if is_good { Answer::Done } else { Answer::StoppedAmongRows }),
+            (false, false) => Answer::Refused,
+            (false, true) => Answer::Lost,
+        }
+    }
+
     /// As `call`.
     pub fn run<T>(&self, task: &Task, policy: OnInterrupt, body: impl FnOnce() -> (T, Answer)) -> (T, Result<()>) {
         let handling = ErrorHandling::current();
@@ -98,8 +104,11 @@ impl Writing {
             body()
         });
         handling.apply();
-        self.was_cut.set(outcome.is_err());
-        if let Some(socket) = self.socket.filter(|_| self.write.has_stray_stop.get() && answer != Answer::Lost) {
+        let leaves_rows = matches!(answer, Answer::StoppedAmongRows | Answer::Unfinished);
+        self.was_cut.set(outcome.is_err() || leaves_rows);
+        if let Some(socket) =
+            self.socket.filter(|_| leaves_rows || self.write.has_stray_stop.get() && answer != Answer::Lost)
+        {
             system::sever(socket);
         }
         (result, self.conclude(task, answer, outcome))
@@ -125,13 +134,15 @@ impl Writing {
             Answer::Done if self.write.is_in_doubt.get() => Err(in_doubt(
                 "it was interrupted after the server had stored it, and before a replica had confirmed that",
             )),
-            Answer::Refused if self.was_asked_to_stop() => {
+            Answer::Unfinished => Err(in_doubt("it was interrupted while the server was sending its rows")),
+            Answer::Done => Ok(()),
+            Answer::Refused if !self.was_asked_to_stop() => Ok(()),
+            Answer::Refused | Answer::StoppedAmongRows => {
                 exception::ignore::<()>(exception::check());
                 exception::check()?;
                 Runtime::get().check(task)?;
                 Err(CANCELLED.throw(task.name() + " was cancelled"))
             }
-            Answer::Done | Answer::Refused => Ok(()),
         }
     }
 }

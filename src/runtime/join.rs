@@ -4,7 +4,7 @@
 
 use std::cell::Cell;
 
-use super::{Runtime, Task, Wait, scope::outwards, task::Join};
+use super::{Runtime, Task, Wait, task::Join};
 use crate::zend::{Exception, Result, Shared, Slot, exception};
 
 /// How many later failures are chained to the first. A chain costs time by the square of its length.
@@ -15,13 +15,11 @@ impl Join {
         self.next.get() == self.members.len() || self.first_thrown.as_ref().is_some_and(Slot::is_some)
     }
 
-    /// Whether each member has returned, or shares the waiter's cancellation and first finishes a write or a shield. The
+    /// Whether each member has returned, or shares the waiter's cancellation and first finishes a write or our clean-up after one. The
     /// scope waits for those anyway, and the waiter must learn how they end, as it would if it had done their work itself.
     fn may_yet_succeed(&self, waiter: &Task) -> bool {
-        let cancelled = outwards(Some(waiter.scope())).find(|scope| scope.cancelled.get());
         let is_finishing = |member: &Task| {
-            (member.call.write.is_some() || member.is_shielded())
-                && cancelled.as_ref().is_some_and(|own| outwards(member.home.get()).any(|scope| scope.is(own)))
+            (member.call.write.is_some() || member.is_shielded_by_us()) && member.is_cancelled_with(waiter)
         };
         self.members.iter().all(|member| if member.is_done() { !member.has_thrown() } else { is_finishing(member) })
     }

@@ -92,6 +92,11 @@ impl Task {
         self.scopes().any(|scope| scope.is_shield)
     }
 
+    /// A shield of the script may wait for anything, so nobody who is cancelled should wait for its end.
+    pub(super) fn is_shielded_by_us(&self) -> bool {
+        self.is_shielded() && !self.scopes().any(|scope| scope.is_scripts_shield.get())
+    }
+
     /// Whether it has been told to stop, and no shield holds that back.
     #[inline(always)]
     pub fn is_cancelled(&self) -> bool {
@@ -101,6 +106,12 @@ impl Task {
     #[inline(never)]
     fn is_cancelled_in_scope(&self) -> bool {
         self.deciding_scope().map_or(self.cancelled.get(), |scope| !scope.is_shield)
+    }
+
+    /// Whether it was spawned in the innermost cancelled scope around the other task.
+    pub(super) fn is_cancelled_with(&self, other: &Task) -> bool {
+        let cancelled = outwards(Some(other.scope())).find(|scope| scope.cancelled.get());
+        cancelled.is_some_and(|cancelled| outwards(self.home.get()).any(|scope| scope.is(&cancelled)))
     }
 
     pub fn can_be_cancelled(&self) -> bool {
@@ -183,6 +194,14 @@ impl Runtime {
         let result = body();
         self.close(&scope);
         result
+    }
+
+    /// As `shield`, for the script's own call of it.
+    pub fn shield_script<T>(&self, body: impl FnOnce() -> T) -> T {
+        self.shield(|| {
+            self.current().scope().is_scripts_shield.set(true);
+            body()
+        })
     }
 
     pub(super) fn enter(&self, role: Role) -> Shared<Scope> {

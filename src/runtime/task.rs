@@ -254,6 +254,7 @@ pub struct Task {
 pub(super) struct Scope {
     /// A shield lends itself to the tasks spawned in it, and passes them on when it ends.
     pub(super) is_shield: bool,
+    pub(super) is_scripts_shield: Cell<bool>,
     pub(super) parent: Slot<Shared<Scope>>,
     pub(super) owner: Slot<Shared<Task>>,
     pub(super) tasks: RefCell<Slab<Shared<Task>>>,

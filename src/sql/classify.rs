@@ -29,6 +29,9 @@ pub fn classify(sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
     let (mut all, mut only_rolls_back, mut statements) = (Effects::empty(), true, 0);
     while !lexer.rest.is_empty() {
         let mut effects = classify_statement(&mut lexer);
+        if effects.is_empty() {
+            continue;
+        }
         // What an earlier statement of this string has done needs nothing from before it.
         effects -= Effects::from_bits_retain(all.bits() << 32);
         if all.contains(Effects::BEGINS) {
@@ -41,12 +44,12 @@ pub fn classify(sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
         } else if all.contains(Effects::BEGINS) && !effects.contains(Effects::ESCAPES) {
             effects -= Effects::WRITES;
         }
-        statements += usize::from(effects.contains(Effects::RUNS));
+        statements += 1;
         // A transaction that an earlier statement of this string ends would be taken for the one that uses it up.
         if effects.contains(Effects::AWAITS_TRANSACTION) && !all.is_empty() {
             effects |= Effects::STATE;
         }
-        only_rolls_back &= effects.is_empty() || effects.contains(Effects::ROLLS_BACK);
+        only_rolls_back &= effects.contains(Effects::ROLLS_BACK);
         all |= effects;
     }
     // PostgreSQL runs a string of statements as one transaction, unless the string ends that.

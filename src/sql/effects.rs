@@ -55,7 +55,7 @@ bitflags::bitflags! {
         const COMMITS = 1 << 28;
         /// What it stores is not rolled back with a transaction that was open before it.
         const ESCAPES = 1 << 29;
-        /// What it stores may be committed in several steps.
+        /// What it stores may be committed in several steps, or its success would not show that it was stopped.
         const IN_PARTS = 1 << 30;
 
         // It reads what an earlier statement left behind, one with the effect named.

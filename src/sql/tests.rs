@@ -1,6 +1,6 @@
 use super::{
     Dialect::{self, Mysql, Pgsql, Sqlite},
-    Effects, Sequence, cast_parameters, classify, sequences_read,
+    Effects, Sequence, Stake, Transaction, cast_parameters, classify, sequences_read,
 };
 
 fn effects(dialect: Dialect, sql: &str) -> Effects {
@@ -251,4 +251,43 @@ fn time_is_linear_in_the_length() {
             .into_iter()
             .for_each(|dialect| assert!(effects(dialect, &format!("set a; {sql}")).contains(Effects::SESSION)));
     }
+}
+
+fn expect_stake(dialect: Dialect, transaction: Transaction, stake: Option<Stake>, statements: &[&str]) {
+    for sql in statements.iter().flat_map(|sql| spellings(sql)) {
+        assert_eq!(effects(dialect, &sql).stake(|| transaction), stake, "{sql:?} in {dialect:?}, {transaction:?}");
+    }
+}
+
+#[test]
+fn only_what_outlasts_a_cut_connection_is_at_stake() {
+    let writes = ["insert into t values (1)", "update t set a = 1", "delete from t", "select own_function(1)"];
+    for dialect in [Pgsql, Mysql] {
+        let reads = ["select count(*) from t where a > now()", "select 'insert'", "rollback"];
+        expect_stake(dialect, Transaction::None, None, &reads);
+        expect_stake(dialect, Transaction::None, Some(Stake::Write), &writes);
+        expect_stake(dialect, Transaction::Open, None, &writes);
+        expect_stake(dialect, Transaction::Open, Some(Stake::Commit), &["commit"]);
+        expect_stake(dialect, Transaction::None, None, &["commit", "begin"]);
+        expect_stake(dialect, Transaction::None, Some(Stake::Batch), &["call p()", "begin; delete from t; commit"]);
+    }
+    expect_stake(Pgsql, Transaction::None, Some(Stake::Write), &["with a as (delete from t) select 1"]);
+    expect_stake(Pgsql, Transaction::None, Some(Stake::Write), &["delete from t; delete from u"]);
+    expect_stake(Mysql, Transaction::None, Some(Stake::Batch), &["delete from t; delete from u"]);
+    expect_stake(Mysql, Transaction::Implicit, None, &writes);
+    expect_stake(Mysql, Transaction::None, Some(Stake::Batch), &["do own_function()"]);
+    expect_stake(Mysql, Transaction::None, Some(Stake::Commit), &["analyze delete from t"]);
+    expect_stake(Mysql, Transaction::None, None, &["do sleep(1)", "analyze select 1", "lock tables t write"]);
+}
+
+#[test]
+fn what_commits_by_itself_in_mysql_is_at_stake_inside_a_transaction() {
+    expect_stake(
+        Mysql,
+        Transaction::Open,
+        Some(Stake::Commit),
+        &["begin", "set autocommit = 1", "unlock tables", "analyze table t"],
+    );
+    expect_stake(Mysql, Transaction::Open, Some(Stake::Write), &["truncate t", "create table t (a int)"]);
+    expect_stake(Pgsql, Transaction::Open, None, &["truncate t", "create table t (a int)"]);
 }

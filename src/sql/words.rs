@@ -62,7 +62,11 @@ pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argume
         (b"drop", Mysql) if matches!(second, b"database" | b"schema") => Effects::CHANGES_SCHEMA | unknown(dialect),
         (b"create" | b"alter" | b"drop" | b"rename", _) => Effects::CHANGES_SCHEMA | Effects::MAKES_ID | alters,
         (b"grant" | b"revoke" | b"comment" | b"refresh", _) | (b"notify", Pgsql) => alters,
-        (b"analyze" | b"vacuum" | b"reindex" | b"optimize", _) | (b"lock" | b"close", Pgsql) | (b"do", Mysql) => NONE,
+        // It hides the error of a function that has been stopped.
+        (b"do", Mysql) => Effects::IN_PARTS,
+        (b"analyze" | b"optimize", Mysql) => Effects::COMMITS,
+        (b"lock" | b"unlock", Mysql) => Effects::STATE | Effects::COMMITS,
+        (b"analyze" | b"vacuum" | b"reindex" | b"optimize", _) | (b"lock" | b"close", Pgsql) => NONE,
         (b"kill", Mysql) => Effects::HANGS_UP,
         // The columns are those of whichever cursor has that name at the time.
         (b"declare" | b"fetch" | b"move", Pgsql) => Effects::SELECTS | Effects::MOMENTARY | hidden_id,
@@ -99,7 +103,9 @@ pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Ef
         (b"role", Mysql) if verb == b"set" => Effects::LASTING,
         (b"autocommit", Mysql) if verb == b"set" => Effects::COMMITS,
         (b"release", Mysql) if matches!(verb, b"commit" | b"rollback") && before != b"no" => Effects::HANGS_UP,
-        (b"insert" | b"update" | b"delete" | b"merge" | b"replace", _) if matches!(verb, b"with" | b"explain") => {
+        (b"insert" | b"update" | b"delete" | b"merge" | b"replace", _)
+            if matches!(verb, b"with" | b"explain" | b"analyze") =>
+        {
             INSERTS
         }
         (b"update" | b"share" | b"no" | b"key", Pgsql) if before == b"for" => Effects::ACTS,

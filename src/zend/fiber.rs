@@ -108,10 +108,8 @@ impl Canary {
     #[inline]
     pub fn check(&self) {
         // SAFETY: as in `set`, which has written there.
-        assert!(
-            Self::place().is_none_or(|place| unsafe { place.read() } == Self::MARK),
-            "PHP code ran during a switch"
-        );
+        let is_intact = Self::place().is_none_or(|place| unsafe { place.read() } == Self::MARK);
+        assert!(is_intact, "PHP code ran during a switch");
     }
 }
 

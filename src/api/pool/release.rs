@@ -103,7 +103,8 @@ impl Pool {
         let ledger = self.ledger();
         let is_lost = |object: &Value, lease: &Lease| dropped_tasks.contains(&lease.task) || object.is_last_reference();
         let lost: Vec<_> = (ledger.borrow().leases())
-            .filter_map(|(object, lease, _)| is_lost(object, lease).then(|| object.address()))
+            .filter(|(object, lease, _)| is_lost(object, lease))
+            .map(|(object, ..)| object.address())
             .collect();
         for key in lost {
             let lease = ledger.borrow_mut().take_back(key, now(), |_| true);

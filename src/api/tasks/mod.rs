@@ -86,7 +86,7 @@ fn timeout(args: Args) -> Result<Value> {
 
 fn shield(args: Args) -> Result<Value> {
     let body = scope_body(args, 0)?;
-    Runtime::get().shield(|| body.call(&[]))
+    Runtime::get().shield_script(|| body.call(&[]))
 }
 
 fn live_tasks(_: Args) -> Result<Array> {

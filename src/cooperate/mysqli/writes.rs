@@ -93,7 +93,9 @@ pub fn proceed(wrapped: &Wrapped, task: &Task, handle: Option<&Value>) -> Result
             let writing = Writing::new(stake, CHECK_TIMEOUT, socket, stop);
             let body = || {
                 wrapped.proceed();
-                let answer = with_connection(handle, |own| Answer::of(own.has_succeeded(), own.is_lost()));
+                let answer = with_connection(handle, |own| {
+                    writing.answer(own.has_succeeded(), own.is_lost(), || own.end_of_rows())
+                });
                 ((), answer.unwrap_or(Answer::Done))
             };
             (writing.run(task, OnInterrupt::Sever, body).1, writing.was_cut())

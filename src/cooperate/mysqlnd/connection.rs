@@ -80,6 +80,31 @@ impl Mysqlnd {
         !matches!(self.state(), sys::CONN_ALLOCED | sys::CONN_READY | sys::CONN_QUIT_SENT)
     }
 
+    /// Whether the rows that are still to be read end without an error. `None` unless their end has been received.
+    pub fn end_of_rows(&self) -> Option<bool> {
+        if self.state() != sys::CONN_FETCHING_DATA {
+            return Some(true);
+        }
+        // SAFETY: the connection is alive, its stream is null or open, and that has unread bytes between the two positions.
+        let mut packets = unsafe {
+            let is_compressed = (*(*(*self.raw()).protocol_frame_codec).data).compressed;
+            let stream = (*(*(*self.raw()).vio).data).stream.as_ref();
+            let stream = stream.filter(|stream| !is_compressed && stream.readpos < stream.writepos)?;
+            std::slice::from_raw_parts(
+                stream.readbuf.add(stream.readpos as usize),
+                (stream.writepos - stream.readpos) as usize,
+            )
+        };
+        loop {
+            let [low, middle, high, _, kind, ..] = *packets else { return None };
+            match (kind, u32::from_le_bytes([low, middle, high, 0])) {
+                (0xff, _) => return Some(false),
+                (0xfe, ..9) => return Some(true),
+                (_, length) => packets = packets.get(4 + length as usize..)?,
+            }
+        }
+    }
+
     /// After some errors in the middle of a result, mysqlnd still believes itself ready.
     pub fn is_lost(&self) -> bool {
         // SAFETY: the connection is alive, and its stream is null or open.

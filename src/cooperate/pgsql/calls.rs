@@ -6,7 +6,7 @@ use crate::cooperate::{
     cancel::CancelKey,
     client::{Act, Client, OnClient},
     texts,
-    write::{Answer, CHECK_TIMEOUT, Writing},
+    write::{CHECK_TIMEOUT, Writing},
 };
 use crate::runtime::{OnInterrupt, Runtime, Task, system};
 use crate::sql::{Dialect, Effects, Stake, Transaction};
@@ -65,15 +65,15 @@ impl Client for Pgsql {
             Some(((handle, connection), stake)) => {
                 // SAFETY: this is called only while the call waits on that connection.
                 let stop = move |socket| unsafe { CancelKey::stop_query(connection as _, socket) };
+                let writing = Writing::new(stake, CHECK_TIMEOUT, links::socket(handle), stop);
                 let body = || {
                     call.proceed();
                     let is_lost = links::status(handle).is_some_and(|status| status > IN_FAILED_TRANSACTION);
                     // `pg_get_result()` returns an error as a result.
-                    let is_result =
-                        !call.result().is_false() && !(is_lost && call.args.function_name() == b"pg_get_result");
-                    ((), Answer::of(is_result && exception::check().is_ok(), is_lost))
+                    let is_error = call.result().is_false() || is_lost && call.args.function_name() == b"pg_get_result";
+                    ((), writing.answer(!is_error && exception::check().is_ok(), is_lost, || Some(true)))
                 };
-                Writing::new(stake, CHECK_TIMEOUT, links::socket(handle), stop).run(task, OnInterrupt::Detach, body).1
+                writing.run(task, OnInterrupt::Detach, body).1
             }
         };
         if let Some((handle, connection)) = link {
@@ -113,10 +113,12 @@ fn stake_of(call: &Wrapped, handle: &Value, connection: usize) -> Option<Stake> 
         b"cancel_query" | b"connection_reset" => return None,
         _ => Effects::empty(),
     };
-    let own = effects.stake(|| Transaction::of(!matches!(status, IDLE | ACTIVE), false));
+    let stake = |is_open| effects.stake(|| Transaction::of(is_open, false));
     match status {
-        ACTIVE => texts::unanswered(connection).or(own),
-        _ => own.filter(|_| !system::has_hung_up(socket)),
+        // While a result is unread, libpq does not tell whether a transaction is open.
+        ACTIVE if !effects.is_empty() => stake(false).or(stake(true)),
+        ACTIVE => texts::unanswered(connection),
+        _ => stake(status != IDLE).filter(|_| !system::has_hung_up(socket)),
     }
 }
 

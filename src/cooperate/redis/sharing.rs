@@ -12,6 +12,7 @@ use crate::cooperate::{
 use crate::zend::{Class, Value, engine, exception, request_local, sys};
 
 pub static REDIS: Class = Class::named("Redis");
+pub static REDIS_EXCEPTION: Class = Class::named("RedisException");
 
 /// `redis_object`, up to the engine's part.
 #[repr(C)]

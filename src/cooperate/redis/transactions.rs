@@ -7,12 +7,13 @@ use std::cell::{Cell, RefCell};
 
 use foldhash::{HashMap, HashSet};
 
-use super::{sharing::REDIS, watches};
+use super::{
+    sharing::{REDIS, REDIS_EXCEPTION},
+    watches,
+};
 use crate::cooperate::client::is_idle;
 use crate::runtime::{Attachment, Runtime};
-use crate::zend::{Class, Result, Shared, Value, exception, request_local, wrap::Wrapped};
-
-pub static REDIS_EXCEPTION: Class = Class::named("RedisException");
+use crate::zend::{Result, Shared, Value, exception, request_local, wrap::Wrapped};
 
 /// The address of the client, and the id of the task.
 type Key = (usize, u64);

@@ -7,8 +7,8 @@ use std::cell::{Cell, RefCell};
 use foldhash::HashMap;
 
 use super::{
+    sharing::REDIS_EXCEPTION,
     sharing::{REDIS, Stream},
-    transactions::REDIS_EXCEPTION,
 };
 use crate::runtime::{Attachment, Runtime};
 use crate::zend::{Class, Result, Shared, Value, exception, request_local, wrap::Wrapped};

@@ -6,7 +6,7 @@ use super::{
     unread::Unread,
     waiting::{Waited, enter_gate},
 };
-use crate::cooperate::{self, Answer, CHECK_TIMEOUT, Writing};
+use crate::cooperate::{self, CHECK_TIMEOUT, Writing};
 use crate::pdo::{
     backend::Backend,
     ffi::{AUTOCOMMIT, Failure, Outcome, Part, Wire, throw, throw_closed},
@@ -217,7 +217,7 @@ impl Channel {
                 None => cooperate::call(&task, policy, || run().0),
                 Some(writing) => writing.run(&task, policy, || {
                     let (result, has_succeeded) = run();
-                    (result, Answer::of(has_succeeded, wire.facts().is_lost))
+                    (result, writing.answer(has_succeeded, wire.facts().is_lost, || wire.end_of_rows()))
                 }),
             };
             self.end_call(now(), || {

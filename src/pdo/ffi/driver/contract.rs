@@ -110,6 +110,11 @@ pub trait Probe {
         false
     }
 
+    /// Whether the rows that are still to be read end without an error. `None` if that cannot be seen yet.
+    fn end_of_rows(&self) -> Option<bool> {
+        (!self.facts().is_busy).then_some(true)
+    }
+
     /// Whether a result has been read to its end, and another follows.
     fn has_later_results(&self) -> bool {
         false

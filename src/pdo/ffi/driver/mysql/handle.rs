@@ -125,6 +125,10 @@ impl Probe for Mysql {
         self.client().may_have_rolled_back()
     }
 
+    fn end_of_rows(&self) -> Option<bool> {
+        self.client().end_of_rows()
+    }
+
     fn has_later_results(&self) -> bool {
         self.client().state() == sys::CONN_NEXT_RESULT_PENDING
     }
