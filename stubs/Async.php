@@ -180,7 +180,7 @@ function suspend(): void
  * @template T
  * @param callable(): T $fn
  * @return T
- * @throws TimeoutException once everything inside has been cancelled and has ended
+ * @throws TimeoutException once everything inside has been cancelled and has ended, unless $fn has returned all the same
  */
 function timeout(float $seconds, callable $fn): mixed
 {
@@ -248,7 +248,7 @@ final class Task
 
     /**
      * @return T
-     * @throws TimeoutException once the task has been cancelled and has ended
+     * @throws TimeoutException once the task has been cancelled and has ended, unless it has returned or failed all the same
      */
     public function awaitWithin(float $seconds): mixed
     {
