@@ -45,7 +45,7 @@ Database::servers(function (Database $db) {
         $cancelledIn(fn () => $send('begin; insert into uncut (v) values (1)'), fn () => @pg_query($link, 'commit'));
         $count++;
     }
-    same([$count + 2],  $db->column('select count(*) from uncut'));
+    same([$count + 2], $db->column('select count(*) from uncut'));
 
     // Stopping these would leave their first row.
     $db->admin()->exec('drop procedure if exists uncut_twice');
