@@ -274,12 +274,21 @@ impl<T> Slot<T> {
         Some(result)
     }
 
+    /// As `peek`, for a `read` that has no reason to come back. Whatever it put here would leak, which saves a check.
+    #[inline(always)]
+    fn glance<R>(&self, read: impl FnOnce(&T) -> R) -> Option<R> {
+        let value = std::mem::ManuallyDrop::new(self.take());
+        let result = value.as_ref().map(read);
+        std::mem::forget(self.replace(std::mem::ManuallyDrop::into_inner(value)));
+        result
+    }
+
     #[inline]
     pub fn get(&self) -> Option<T>
     where
         T: Clone,
     {
-        self.peek(T::clone)
+        self.glance(T::clone)
     }
 }
 
@@ -287,7 +296,7 @@ impl<T> Slot<Shared<T>> {
     /// Copies a field out.
     #[inline(always)]
     pub fn read<R: Copy>(&self, field: fn(&T) -> R) -> Option<R> {
-        self.get().as_deref().map(field)
+        self.glance(|shared| field(shared))
     }
 }
 
