@@ -22,13 +22,15 @@ $faults = [
     'lost' => fn (Closure $command) => [$proxy->lose('reply', 1), throws(RedisException::class, fn () => @$command())],
 ];
 foreach ($faults as $name => $fault) {
-    $transfer = function (Redis $redis) use ($admin, $fault, $name) {
+    $transfer = function (Redis $redis) use ($admin, $proxy, $fault, $name) {
         $admin->mSet(['whole:a' => 100, 'whole:b' => 100]);
         foreach ([fn () => throws(RedisException::class, $redis->exec(...), 'were lost'), fn () => holds($redis->discard())] as $end) {
             $redis->multi()->incrBy('whole:b', 1);
             $fault(fn () => $redis->decrBy('whole:a', 10));
             throws(RedisException::class, fn () => $redis->incrBy('whole:b', 9), 'Call discard()');
             $end();
+            // phpredis gives up for good if it sees the end of the connection before it begins to read.
+            $redis->isConnected() || $redis->connect('127.0.0.1', $proxy->port);
             same(['100', '100'], $redis->mGet(['whole:a', 'whole:b']), $name);
         }
         same([90, 110], $redis->multi()->decrBy('whole:a', 10)->incrBy('whole:b', 10)->exec());
