@@ -1,5 +1,9 @@
 --TEST--
 A reply that is cut or interrupted at any byte fails only its call
+--DESCRIPTION--
+The leak check leaves out what mysqli allocates, because mysqlnd never frees a statement whose closing it cannot send.
+--ENV--
+VALGRIND_OPTS=--trace-children-skip=* --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite --num-callers=30 --suppressions=php-tests/support/valgrind.supp --suppressions=php-tests/support/valgrind-mysqli.supp
 --FILE--
 <?php
 
