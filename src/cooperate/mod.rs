@@ -70,7 +70,7 @@ pub fn end_request() {
     children::end_request();
     curl::forget_configurers();
     redis::forget_watches();
-    texts::end_request();
+
     pgsql::forget_default_link();
     busy::unprotect_all();
     stream::end_request();

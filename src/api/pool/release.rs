@@ -83,9 +83,9 @@ impl Pool {
         true
     }
 
+    /// Nobody else will use such an object, so what its holder has left in its session must end now.
     #[cold]
     #[inline(never)]
-    /// Nobody else will use such an object, so what its holder has left in its session must end now.
     fn end_former_lease(&self, key: usize, accept: impl Fn(&mut Lease) -> bool + Copy) -> bool {
         let take_back = |former: &Ledger| {
             let mut state = former.borrow_mut();

@@ -15,6 +15,7 @@ use crate::cooperate::{
 };
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::{OnInterrupt, Runtime, Task, now};
+use crate::sql::Dialect;
 use crate::zend::{
     Result, Value, engine, exception, ini, sys,
     wrap::{Wrapped, Wrapper},
@@ -90,7 +91,8 @@ pub fn prepare(call: &Wrapped) -> Result<()> {
     OnClient(Act::Use, Mysqli).run(call)?;
     let statement = [subject(call), Some(call.result())].into_iter().flatten().find(|made| made.is_a(&STATEMENT));
     if let Some((statement, sql)) = statement.zip(writes::sql_of(call)) {
-        texts::note_prepared(statement.address(), b"", sql);
+        let backslashes = status(&statement).is_none_or(|status| status.escapes_with_backslash);
+        texts::note_prepared(statement.address(), b"", texts::effects_of(Some(sql), Dialect::Mysql, backslashes));
     }
     Ok(())
 }

@@ -45,9 +45,7 @@ fn effects_of(call: &Wrapped, handle: &Value, backslashes: bool) -> Effects {
     let classify = |sql| texts::effects_of(sql, Dialect::Mysql, backslashes);
     match name.strip_prefix(b"mysqli_").unwrap_or(name) {
         b"query" | b"real_query" | b"multi_query" | b"execute_query" => classify(sql_of(call)),
-        b"execute" | b"stmt_execute" if handle.is_a(&STATEMENT) => {
-            classify(texts::prepared(handle.address(), b"").as_ref())
-        }
+        b"execute" | b"stmt_execute" if handle.is_a(&STATEMENT) => texts::prepared(handle.address(), b""),
         b"commit" | b"autocommit" | b"begin_transaction" => Effects::COMMITS,
         _ => Effects::empty(),
     }

@@ -105,9 +105,7 @@ fn stake_of(call: &Wrapped, handle: &Value, connection: usize) -> Option<Stake> 
     let classify = |sql| texts::effects_of(sql, Dialect::Pgsql, false);
     let effects = match &call.args.function_name()[b"pg_".len()..] {
         b"query" | b"exec" | b"query_params" | b"send_query" | b"send_query_params" => classify(argument(call, 0)),
-        b"execute" | b"send_execute" => {
-            classify(texts::prepared(connection, argument(call, 0)?.as_bytes().unwrap_or_default()).as_ref())
-        }
+        b"execute" | b"send_execute" => texts::prepared(connection, argument(call, 0)?.as_bytes().unwrap_or_default()),
         b"insert" | b"update" | b"delete" | b"copy_from" | b"change_password" | b"lo_create" | b"lo_unlink"
         | b"locreate" | b"lounlink" => Effects::WRITES,
         b"cancel_query" | b"connection_reset" => return None,
@@ -126,9 +124,8 @@ fn stake_of(call: &Wrapped, handle: &Value, connection: usize) -> Option<Stake> 
 pub fn prepare(call: &Wrapped) -> Result<()> {
     OnClient(Act::Use, Pgsql).run(call)?;
     let connection = Pgsql::handle(call).as_ref().and_then(links::connection).filter(|_| call.result().is_truthy());
-    let (name, sql) = (argument(call, 0).and_then(Value::as_bytes), argument(call, 1).filter(|sql| sql.is_string()));
-    if let (Some(connection), Some(name), Some(sql)) = (connection, name, sql) {
-        texts::note_prepared(connection, name, sql);
+    if let Some((connection, name)) = connection.zip(argument(call, 0).and_then(Value::as_bytes)) {
+        texts::note_prepared(connection, name, texts::effects_of(argument(call, 1), Dialect::Pgsql, false));
     }
     Ok(())
 }

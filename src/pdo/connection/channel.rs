@@ -188,6 +188,7 @@ impl Channel {
 
     /// As `call`, for a statement with those effects. `body` also says whether it is known to have succeeded. A call that only
     /// listens has no reply to hide, and keeps the connection.
+    #[inline]
     pub(super) fn call_with<T>(&self, effects: Effects, body: impl FnOnce(&Wire) -> (T, bool)) -> Waited<T> {
         let wire = self.link().wire().ok_or_else(|| self.refuse(Health::Freed))?;
         self.exclusively(|| {

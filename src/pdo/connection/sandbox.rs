@@ -64,6 +64,7 @@ impl Channel {
     }
 
     /// Comes after a statement. Outside a task's transaction, one that fails later is rolled back to this point.
+    #[cold]
     pub(super) fn advance_sandbox(&self) -> Waited<()> {
         if self.sandbox.get() != Some(false)
             || !self.rules().error_aborts_transaction

@@ -73,13 +73,13 @@ impl Unread {
         }
     }
 
-    #[inline]
     /// The connection has no more to send, and each statement keeps the rows that it has.
     pub fn complete(&self) {
         self.counts.take();
         self.wanted.take().into_iter().for_each(|(_, part)| part.rows.set(Rows::Here));
     }
 
+    #[inline]
     pub fn has_leftovers(&self) -> bool {
         !self.leftovers.borrow().is_empty()
     }

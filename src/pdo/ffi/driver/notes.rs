@@ -61,7 +61,6 @@ impl Notes {
         self.ordinary_until.take();
     }
 
-    #[inline]
     /// Whether no proxy that reads MySQL's protocol lies between us and the server.
     #[cfg(mysqlnd)]
     pub(super) fn is_direct(&self) -> bool {

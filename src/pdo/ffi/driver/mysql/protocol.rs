@@ -10,7 +10,6 @@ use crate::pdo::ffi::driver::{contract::Outcome, notes::Notes};
 use crate::zend::{symbol::copy, sys};
 
 impl Mysqlnd {
-    #[inline]
     /// A proxy that reads the protocol may take a second request for a fault.
     pub fn takes_several_requests(&self, notes: &Notes) -> bool {
         // SAFETY: the connection is alive.
