@@ -36,7 +36,8 @@ Database::servers(function (Database $db) {
     [$proxy, $proxied] = $db->proxied();
     $cut = function (PDO $pdo, string $style, bool $goesOn, string $half, int $trip) use ($db, $proxy) {
         $db->admin()->exec('update wholes set v = 0');
-        $pdo->query('select 1');
+        // The closing of a statement has no reply, and would race with the count of round trips.
+        $pdo->exec($db->pick('select 1', 'do 1'));
         $proxy->lose($half, $trip);
         $ending = transfer($pdo, $style, $goesOn);
         $wasCut = !$proxy->disarm();

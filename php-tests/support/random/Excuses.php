@@ -18,6 +18,7 @@ final class Excuses
         $borrows = $actor->isIn('shared') || $actor->isIn('received');
         $mayBeLost = $source->wasKilled || $actor->wasInterrupted || $source->wasInterrupted && ($isPlain || $source->wasMingled || $inDestructor);
         $hasOpenRows = $actor->hasLeftRows || $actor->isIn('callback') || $inDestructor || $source->wasMingled && ($isPlain || $borrows || $source->kind === 'lease');
+        $source->hasMissedCursor = $source->hasMissedCursor || $pdoSays('Invalid cursor name') && $borrows;
 
         return match (true) {
             // The program throws this itself.
@@ -36,6 +37,8 @@ final class Excuses
             $pdoSays('session is gone') && ($borrows || $source->isClearedForAll() || $mayBeLost) => 'session gone',
             // As in stock PHP, a rollback takes the cursors of its transaction with it.
             $pdoSays('Invalid cursor name') && $borrows => 'session gone',
+            // As in stock PHP, fetching from such a cursor fails the transaction that its connection has begun since.
+            $pdoSays('25P02') && $source->hasMissedCursor && $actor->isIn('transaction') => 'session gone',
             // A connection that its pool drops is closed, also under a task that is using a statement from a lease that has ended.
             $isLost && $source->kind === 'lease' && $borrows => 'session gone',
             // resetSession() takes a task's cursors at once, and closes the connection if another task is in the middle of fetching from one.

@@ -16,6 +16,8 @@ final class Source
     public bool $wasReset = false;
     /** A Fiber that is suspended in a read has passed to another task, and may outlive the one that started it. */
     public bool $wasGivenFiber = false;
+    /** A fetch from a cursor that a rollback had taken has failed. */
+    public bool $hasMissedCursor = false;
     /** A statement has been within the reach of two tasks, so one's interruption may have cost the other its connection. */
     public bool $wasMingled = false;
 
