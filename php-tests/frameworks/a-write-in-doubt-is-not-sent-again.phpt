@@ -12,7 +12,7 @@ Database::servers(function (Database $db) {
         $app = new Framework($isDoctrine, $proxied, 'fw_doubted', 1, ['sslmode' => 'disable']);
         $send = [$app->adapter->connection(), $isDoctrine ? 'executeStatement' : 'statement'];
         $writes = [
-            fn () => [$proxy->loseReplyTo('777'), $send('insert into fw_doubted (v) values (?)', ['777'])],
+            fn () => [$proxy->loseReplyTo('987654321'), $send('insert into fw_doubted (v) values (?)', ['987654321'])],
             fn () => $app->transaction(fn () => [$app->insert(2), $proxy->loseReplyTo('COMMIT')]),
         ];
         foreach ($writes as $write) {
@@ -20,7 +20,7 @@ Database::servers(function (Database $db) {
             same(0, $app->depth());
             $app->transaction(fn () => $app->insert(1));
         }
-        same([1, 1, 2, 777], $app->committed());
+        same([1, 1, 2, 987654321], $app->committed());
     }
 });
 echo "ok\n";
