@@ -77,7 +77,11 @@ trait Callbacks
         }
         if ($db = $this->source->pdo ?? $this->source->pool->tryAcquire()) {
             try {
-                $this->query()->open($db)->readRest(fn () => null);
+                $read = fn () => $this->query()->open($db)->readRest(fn () => null);
+                // The pool can still fill up, if the free connection turns out to have been killed.
+                PHP_VERSION_ID >= 80400 && $this->source->kind === 'pooled' ? Async\timeout(slack(3), $read) : $read();
+            } catch (Async\TimeoutException) {
+                $this->source->wasInterrupted = true;
             } finally {
                 $this->source->pdo || $this->source->pool->release($db);
             }
