@@ -43,8 +43,12 @@ pub fn visit_callers(depth: usize, mut visit: impl FnMut(&Caller)) {
             frame = current.prev_execute_data;
             let Some(function) = current.func.as_ref().map(|function| &function.common) else { continue };
             let this = Value::borrow(&raw const current.This);
-            if !function.scope.is_null() && !function.function_name.is_null() // A closure can be bound to the scope of one class and to an object of another.
-&& this.class_ptr().is_some_and(|class| class == function.scope || sys::instanceof_function_slow(class, function.scope))
+            // A closure can be bound to the scope of one class and to an object of another.
+            let is_in_scope =
+                |class: *mut _| class == function.scope || sys::instanceof_function_slow(class, function.scope);
+            if !function.scope.is_null()
+                && !function.function_name.is_null()
+                && this.class_ptr().is_some_and(is_in_scope)
             {
                 let (class, method) =
                     (Value::string_bytes((*function.scope).name), Value::string_bytes(function.function_name));

@@ -86,7 +86,7 @@ impl Client for Mysqli {
     }
 }
 
-/// The calls that prepare a statement, whose text must be known even if that happens before there are tasks.
+/// The calls that prepare a statement, whose effects must be known even if that happens before there are tasks.
 pub fn prepare(call: &Wrapped) -> Result<()> {
     OnClient(Act::Use, Mysqli).run(call)?;
     let statement = [subject(call), Some(call.result())].into_iter().flatten().find(|made| made.is_a(&STATEMENT));

@@ -120,7 +120,7 @@ fn stake_of(call: &Wrapped, handle: &Value, connection: usize) -> Option<Stake> 
     }
 }
 
-/// `pg_prepare()` and `pg_send_prepare()`, whose text must be known even if they run before there are tasks.
+/// `pg_prepare()` and `pg_send_prepare()`, whose effects must be known even if they run before there are tasks.
 pub fn prepare(call: &Wrapped) -> Result<()> {
     OnClient(Act::Use, Pgsql).run(call)?;
     let connection = Pgsql::handle(call).as_ref().and_then(links::connection).filter(|_| call.result().is_truthy());

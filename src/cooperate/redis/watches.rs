@@ -6,10 +6,7 @@ use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 
-use super::{
-    sharing::REDIS_EXCEPTION,
-    sharing::{REDIS, Stream},
-};
+use super::sharing::{REDIS, REDIS_EXCEPTION, Stream};
 use crate::runtime::{Attachment, Runtime};
 use crate::zend::{Class, Result, Shared, Value, exception, request_local, wrap::Wrapped};
 
