@@ -12,6 +12,14 @@ function laravelConnection(Database $db, array $settings = []): array
     return $settings + $server + ['driver' => $db->driver, 'database' => $name, 'prefix' => ''];
 }
 
+/** Laravel's database layer without an application. The default connection is the one named default. */
+function laravelCapsule(array $connections): Async\Bridge\Laravel\Capsule
+{
+    $capsule = new Async\Bridge\Laravel\Capsule();
+    array_map($capsule->addConnection(...), $connections, array_keys($connections));
+    return $capsule;
+}
+
 /** An application is full of cycles, and static properties keep it from the collector. Valgrind would report it as a leak. */
 function dismantle(WeakReference $app)
 {
@@ -28,8 +36,8 @@ function dismantle(WeakReference $app)
     Illuminate\Container\Container::setInstance();
     Illuminate\Database\Eloquent\Model::unsetConnectionResolver();
     Illuminate\Console\Application::forgetBootstrappers();
-    // A worker leaves its handlers in place.
-    foreach ([SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCONT] as $signal) {
+    // A worker leaves its handlers in place. FPM has neither pcntl nor its constants.
+    foreach (extension_loaded('pcntl') ? [SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCONT] : [] as $signal) {
         pcntl_signal($signal, SIG_DFL);
     }
 }
@@ -38,7 +46,10 @@ function dismantle(WeakReference $app)
 function laravelApplication(array $connections, bool $hasProvider = true): Illuminate\Foundation\Application
 {
     $app = new Illuminate\Foundation\Application('/nowhere');
-    register_shutdown_function(dismantle(...), WeakReference::create($app));
+    // Only for valgrind, or it would be part of each request that the benchmark times.
+    if (getenv('USE_ZEND_ALLOC') === '0') {
+        register_shutdown_function(dismantle(...), WeakReference::create($app));
+    }
     $app->instance('env', 'testing');
     $app->instance('config', new Illuminate\Config\Repository([
         'app' => ['locale' => 'en', 'fallback_locale' => 'en'],

@@ -5,7 +5,9 @@ declare(strict_types=1);
 namespace Async\Bridge\Laravel;
 
 use BackedEnum;
+use Illuminate\Contracts\Container\Container;
 use Illuminate\Contracts\Foundation\Application;
+use Illuminate\Database\Connectors\ConnectionFactory;
 use Illuminate\Database\DatabaseManager;
 use UnitEnum;
 
@@ -20,15 +22,22 @@ final class Manager extends DatabaseManager
 {
     private ?string $override = null;
 
+    public static function create(Container $container, ConnectionFactory $factory): self
+    {
+        /** @var Application $container Laravel's comment asks for one, though its own Capsule passes any container. */
+        $manager = new self($container, $factory);
+        isolate($manager, 'override');
+        return $manager;
+    }
+
     /** One that is in use, or is of another package, stays. */
     public static function replacing(DatabaseManager $stock, Application $app): DatabaseManager
     {
         if ($stock::class !== DatabaseManager::class || $stock->getConnections() !== []) {
             return $stock;
         }
-        $manager = new self($app, $stock->factory);
+        $manager = self::create($app, $stock->factory);
         $manager->extensions = $stock->extensions;
-        isolate($manager, 'override');
         return $manager;
     }
 

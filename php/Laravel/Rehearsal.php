@@ -49,13 +49,16 @@ final class Rehearsal extends PDO
                 use Rehearses;
             },
         };
+        // Older versions take a URI for the path of a file that is missing. A database in memory needs one, or a pool cannot share it.
+        $database = (string) ($config['database'] ?? '');
+        $isUri = $config['driver'] === 'sqlite' && str_starts_with($database, 'file:');
         /** @var self $rehearsal */
-        $rehearsal = $connector->connect($config);
+        $rehearsal = $connector->connect($isUri ? ['database' => ':memory:'] + $config : $config);
         // Before Laravel 11 it is not the connector that sends this.
         if ($config['driver'] === 'sqlite' && isset($config['foreign_key_constraints'])) {
             $rehearsal->exec('PRAGMA foreign_keys = ' . (int) boolval($config['foreign_key_constraints']));
         }
-        return [$rehearsal->dsn, PoolOptions::withSetUp($rehearsal->options, $rehearsal->statements)];
+        return [$isUri ? "sqlite:$database" : $rehearsal->dsn, PoolOptions::withSetUp($rehearsal->options, $rehearsal->statements)];
     }
 
     public function exec(string $statement): int

@@ -46,8 +46,8 @@ final class SharedState
     {
         self::isolateEloquent();
         self::isolateIn($app, self::CONTAINER);
-        foreach (self::SERVICES as $name => $properties) {
-            $isolate = static fn (object $service) => self::isolateIn($service, $properties);
+        foreach (array_keys(self::SERVICES) as $name) {
+            $isolate = static fn (object $service) => self::isolateService($name, $service);
             $app->afterResolving($name, $isolate);
             if ($app->resolved($name)) {
                 /** @var object $service */
@@ -55,6 +55,12 @@ final class SharedState
                 $isolate($service);
             }
         }
+    }
+
+    /** @param key-of<self::SERVICES> $name */
+    public static function isolateService(string $name, object $service): void
+    {
+        self::isolateIn($service, self::SERVICES[$name]);
     }
 
     /** @param array<string, bool> $properties */
