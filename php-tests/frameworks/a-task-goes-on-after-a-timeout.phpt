@@ -21,10 +21,10 @@ Database::all(Framework::both('fw_timeout', function (Framework $app, Database $
     }
     $app->transaction(fn () => [$app->insert(1), $expires(fn () => [$app->insert(-3), delay(20)]), $app->insert(2)]);
 
-    $held = $app->adapter->pool()->acquire();
+    $held = $app->pool()->acquire();
     $expires(fn () => $app->insert(-4));
     same(0, $app->depth(), 'while waiting for a connection');
-    $app->adapter->pool()->release($held);
+    $app->pool()->release($held);
     $app->transaction(fn () => $app->insert(3));
     same([1, 2, 3], $app->committed());
 }, max: 1));

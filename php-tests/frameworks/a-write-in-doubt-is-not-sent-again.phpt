@@ -10,7 +10,7 @@ Database::servers(function (Database $db) {
     [$proxy, $proxied] = $db->proxied();
     foreach ([true, false] as $isDoctrine) {
         $app = new Framework($isDoctrine, $proxied, 'fw_doubted', 1, ['sslmode' => 'disable']);
-        $send = [$app->adapter->connection(), $isDoctrine ? 'executeStatement' : 'statement'];
+        $send = [$app->connection, $isDoctrine ? 'executeStatement' : 'statement'];
         $writes = [
             fn () => [$proxy->loseReplyTo('987654321'), $send('insert into fw_doubted (v) values (?)', ['987654321'])],
             fn () => $app->transaction(fn () => [$app->insert(2), $proxy->loseReplyTo('COMMIT')]),

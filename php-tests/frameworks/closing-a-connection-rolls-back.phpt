@@ -7,9 +7,9 @@ require __DIR__ . '/../support/init.php';
 require __DIR__ . '/../support/Framework.php';
 
 Database::all(Framework::both('fw_close', function (Framework $app) {
-    $app->adapter->connection()->beginTransaction();
+    $app->connection->beginTransaction();
     $app->insert(1);
-    $app->adapter->connection()->{$app->isDoctrine ? 'close' : 'disconnect'}();
+    $app->connection->{$app->isDoctrine ? 'close' : 'disconnect'}();
     $app->insert(2);
     same([2], $app->committed());
 }));

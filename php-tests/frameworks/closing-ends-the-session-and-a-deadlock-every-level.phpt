@@ -9,7 +9,7 @@ require __DIR__ . '/../support/init.php';
 require __DIR__ . '/../support/Framework.php';
 
 Database::servers(Framework::both('closing', function (Framework $framework, Database $db) {
-    $close = fn () => $framework->adapter->connection()->{$framework->isDoctrine ? 'close' : 'reconnect'}();
+    $close = fn () => $framework->connection->{$framework->isDoctrine ? 'close' : 'reconnect'}();
     $lock = $db->pick('select pg_try_advisory_lock(7)::int', "select get_lock('seven', 0)");
     eventually(fn () => $framework->value($lock) === 1);
     $close();
@@ -27,7 +27,7 @@ Database::servers(Framework::both('closing', function (Framework $framework, Dat
 
 Database::each('mysql', Framework::both('deadlocked', function (Framework $framework) {
     array_map($framework->insert(...), [0, 0]);
-    $add = fn (int $id) => $framework->adapter->connection()->{$framework->isDoctrine ? 'executeStatement' : 'update'}("update deadlocked set v = v + 1 where id = $id");
+    $add = fn (int $id) => $framework->connection->{$framework->isDoctrine ? 'executeStatement' : 'update'}("update deadlocked set v = v + 1 where id = $id");
     $failures = concurrently(2, function (int $number) use ($framework, $add) {
         $both = fn () => $framework->transaction(fn () => [$add(1 + $number), delay(slack(0.05)), $framework->transaction(fn () => $add(2 - $number))]);
         try {

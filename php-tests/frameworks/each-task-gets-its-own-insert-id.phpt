@@ -13,9 +13,9 @@ Database::all(Framework::both('fw_ids', function (Framework $app, Database $db) 
     same($db->column('select id from fw_ids order by v'), $ids);
     if ($app->isDoctrine) {
         $ids = concurrently(12, function (int $n) use ($app) {
-            $app->adapter->connection()->insert('fw_ids', ['v' => 100 + $n]);
+            $app->connection->insert('fw_ids', ['v' => 100 + $n]);
             delay(0.01);
-            return (int) $app->adapter->connection()->lastInsertId();
+            return (int) $app->connection->lastInsertId();
         });
         same($db->column('select id from fw_ids where v >= 100 order by v'), $ids);
     }

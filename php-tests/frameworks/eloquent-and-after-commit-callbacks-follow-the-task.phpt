@@ -17,10 +17,10 @@ final class Row extends Illuminate\Database\Eloquent\Model
 
 Database::all(function (Database $db) {
     $app = new Framework(false, $db, 'fw_eloquent');
-    Row::setConnectionResolver($app->adapter);
+    $app->capsule->bootEloquent();
     $called = new ArrayObject();
     concurrently(4, function (int $n) use ($app, $called) {
-        $connection = $app->adapter->connection();
+        $connection = $app->connection;
         $connection->beginTransaction();
         $connection->afterCommit(fn () => $called[$n] = true);
         same($n, Row::find(Row::create(['v' => $n])->id)->v);

@@ -3,7 +3,6 @@ What Laravel sets around a callback stays in its task
 --FILE--
 <?php
 
-use Async\Bridge\Laravel\Connections;
 use Illuminate\Database\Eloquent\Model;
 
 use function Async\{await, awaitAll, delay, spawn, suspend, tasks};
@@ -42,7 +41,7 @@ $check = function (Database $db) {
 };
 $db = Database::named('pgsql');
 $db->table('app_numbers');
-Model::setConnectionResolver(new Connections(['main' => laravelConnection($db)]));
+laravelCapsule(['default' => laravelConnection($db, ['pool' => true])])->bootEloquent();
 $check($db);
 $app = pooledApplication($db);
 $check($db);

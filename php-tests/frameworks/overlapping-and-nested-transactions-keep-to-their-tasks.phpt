@@ -20,7 +20,7 @@ Database::all(Framework::both('fw_overlap', function (Framework $app) {
         });
         $n % 2 ? throws(RangeException::class, $work) : $work();
     });
-    same([[0, 2, 4, 10, 12, 14], 0], [$app->committed(), $app->adapter->pool()->activeCount()]);
+    same([[0, 2, 4, 10, 12, 14], 0], [$app->committed(), $app->pool()->activeCount()]);
 }));
 echo "ok\n";
 ?>

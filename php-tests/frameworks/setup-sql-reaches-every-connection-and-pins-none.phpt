@@ -33,7 +33,7 @@ Database::all(function (Database $db) {
                 return $checked === 6;
             });
         });
-        same('2 0 0 2 0', stats($app->adapter->pool()));
+        same('2 0 0 2 0', stats($app->pool()));
     }
 });
 echo "ok\n";

@@ -2,12 +2,11 @@
 
 require __DIR__ . '/../support/libraries.php';
 
-/** A framework's own connection object over a pooled PDO, as a function that stores a number in a transaction, pausing inside it. */
-function stockWriter(string $framework, Database $db, PDO $pdo)
+/** A framework's own connection object over a pooled PDO. */
+function stockConnection(string $framework, Database $db, PDO $pdo)
 {
     if ($framework === 'Laravel') {
-        $laravel = new ('Illuminate\Database\\' . $db->pick('Postgres', 'MySql', 'SQLite') . 'Connection')($pdo);
-        return fn (int $number, Closure $pause) => $laravel->transaction(fn () => [$laravel->table('fw_stock')->insert(['v' => $number]), $pause()]);
+        return new ('Illuminate\Database\\' . $db->pick('Postgres', 'MySql', 'SQLite') . 'Connection')($pdo);
     }
     $driver = new ('Doctrine\DBAL\Driver\PDO\\' . $db->pick('PgSQL', 'MySQL', 'SQLite') . '\Driver')();
     $doctrine = new Doctrine\DBAL\Connection([], new class ($driver, $pdo) extends Doctrine\DBAL\Driver\Middleware\AbstractDriverMiddleware {
@@ -23,7 +22,16 @@ function stockWriter(string $framework, Database $db, PDO $pdo)
     });
     // DBAL 4 always nests with savepoints.
     $doctrine->setNestTransactionsWithSavepoints($framework === 'Doctrine with savepoints' || !method_exists($doctrine, 'getEventManager'));
-    return fn (int $number, Closure $pause) => $doctrine->transactional(fn () => [$doctrine->insert('fw_stock', ['v' => $number]), $pause()]);
+    return $doctrine;
+}
+
+/** Such an object as a function that stores a number in a transaction, pausing inside it. */
+function stockWriter(string $framework, Database $db, PDO $pdo)
+{
+    $connection = stockConnection($framework, $db, $pdo);
+    return $framework === 'Laravel'
+        ? fn (int $number, Closure $pause) => $connection->transaction(fn () => [$connection->table('fw_stock')->insert(['v' => $number]), $pause()])
+        : fn (int $number, Closure $pause) => $connection->transactional(fn () => [$connection->insert('fw_stock', ['v' => $number]), $pause()]);
 }
 
 function withEachStockFramework(Closure $test)

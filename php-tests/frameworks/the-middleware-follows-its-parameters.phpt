@@ -3,7 +3,6 @@ The middleware follows its parameters, and a failed connect has DBAL's type
 --FILE--
 <?php
 
-use Async\Bridge\Doctrine\Connections;
 use Async\Bridge\Doctrine\PooledMiddleware;
 use Doctrine\DBAL\Configuration;
 use Doctrine\DBAL\DriverManager;
@@ -22,7 +21,6 @@ Database::servers(function (Database $db) {
     $closed = $db->onPort(freePort());
     throws(ConnectionException::class, fn () => sharedConnection($closed)->fetchOne('select 1'));
     throws(ConnectionException::class, fn () => sharedConnection($closed)->beginTransaction());
-    throws(ConnectionException::class, fn () => (new Connections(doctrineParameters($closed)))->connection()->fetchOne('select 1'));
 });
 echo "ok\n";
 ?>

@@ -1,22 +1,24 @@
 <?php
 
-require __DIR__ . '/libraries.php';
+require __DIR__ . '/laravel.php';
+require __DIR__ . '/../frameworks/doctrine.inc';
 
-/** An adapter over one table, behind the few calls that differ between Doctrine DBAL and Laravel. */
+/** The bridge's connection over one table, behind the few calls that differ between Doctrine DBAL and Laravel. */
 final class Framework
 {
-    public readonly object $adapter;
+    public readonly object $connection;
+    public readonly Async\Bridge\Laravel\Capsule $capsule;
 
     public function __construct(public bool $isDoctrine, private Database $db, private string $table, int $max = 3, array $settings = [], array $options = [])
     {
         $db->table($table);
-        $options += [PDO::ATTR_POOL_MAX => $max];
-        preg_match_all('/(\w+)=([^;]*)/', $db->dsn, $parts);
-        $name = array_combine($parts[1], $parts[2])['dbname'] ?? substr($db->dsn, strlen('sqlite:'));
-        $settings += $db->driver === 'sqlite' ? [] : ['host' => '127.0.0.1', 'port' => $db->port(), 'password' => $db->password];
-        $this->adapter = $isDoctrine
-            ? new Async\Bridge\Doctrine\Connections($settings + ['driver' => "pdo_$db->driver", $db->pick('dbname', 'dbname', 'path') => $name, 'user' => $db->user, 'driverOptions' => $options])
-            : new Async\Bridge\Laravel\Connections(['main' => $settings + ['driver' => $db->driver, 'database' => $name, 'username' => $db->user, 'options' => $options]]);
+        $pool = ['pool' => ['max' => $max]];
+        if ($isDoctrine) {
+            $this->connection = sharedConnection($db, $settings + ['driverOptions' => $pool + $options]);
+        } else {
+            $this->capsule = laravelCapsule(['default' => laravelConnection($db, $settings + $pool + ['options' => $options])]);
+            $this->connection = $this->capsule->getConnection();
+        }
     }
 
     /** Turns a test of one framework into a test of both, on the database that it is given. */
@@ -33,30 +35,34 @@ final class Framework
         };
     }
 
+    public function pool()
+    {
+        return $this->connection->{$this->isDoctrine ? 'getNativeConnection' : 'getPdo'}()->getPool();
+    }
+
     public function transaction(Closure $body)
     {
-        return $this->adapter->connection()->{$this->isDoctrine ? 'transactional' : 'transaction'}($body);
+        return $this->connection->{$this->isDoctrine ? 'transactional' : 'transaction'}($body);
     }
 
     public function depth()
     {
-        return $this->adapter->connection()->{$this->isDoctrine ? 'getTransactionNestingLevel' : 'transactionLevel'}();
+        return $this->connection->{$this->isDoctrine ? 'getTransactionNestingLevel' : 'transactionLevel'}();
     }
 
     /** Returns the new row's id. */
     public function insert(int $value)
     {
-        $connection = $this->adapter->connection();
         if (!$this->isDoctrine) {
-            return $connection->table($this->table)->insertGetId(['v' => $value]);
+            return $this->connection->table($this->table)->insertGetId(['v' => $value]);
         }
-        $connection->insert($this->table, ['v' => $value]);
-        return (int) $connection->lastInsertId();
+        $this->connection->insert($this->table, ['v' => $value]);
+        return (int) $this->connection->lastInsertId();
     }
 
     public function value(string $sql)
     {
-        return $this->isDoctrine ? $this->adapter->connection()->fetchOne($sql) : current((array) $this->adapter->connection()->selectOne($sql));
+        return $this->isDoctrine ? $this->connection->fetchOne($sql) : current((array) $this->connection->selectOne($sql));
     }
 
     public function killConnection()

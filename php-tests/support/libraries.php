@@ -1,6 +1,6 @@
 <?php
 
-// Loads the adapters and Debian's copies of the frameworks, as Composer would. These are older than PHP 8.5, which finds much to deprecate in them.
+// Loads the bridge and Debian's copies of the frameworks, as Composer would. These are older than PHP 8.5, which finds much to deprecate in them.
 
 set_include_path('/usr/share/php');
 set_error_handler(fn ($level, $message, $file) => str_starts_with($file, '/usr/share/php/') || str_contains($file, '/vendor/'), E_DEPRECATED);

@@ -1,5 +1,5 @@
 --TEST--
-A task that throws is rolled back and its connection object freed
+A task that throws is rolled back and its callbacks freed
 --FILE--
 <?php
 
@@ -10,8 +10,9 @@ require __DIR__ . '/../support/Framework.php';
 
 Database::all(Framework::both('fw_throws', function (Framework $app) {
     $task = spawn(function () use ($app, &$weak) {
-        $weak = WeakReference::create($app->adapter->connection());
-        $app->adapter->connection()->beginTransaction();
+        $weak = WeakReference::create($callback = fn () => throw new LogicException());
+        $app->connection->beginTransaction();
+        $app->isDoctrine || $app->connection->afterCommit($callback);
         $app->insert(1);
         throw new DomainException();
     });

@@ -1,5 +1,5 @@
 --TEST--
-An init list runs after the set-up of an adapter
+An init list runs after the set-up of a framework
 --FILE--
 <?php
 
