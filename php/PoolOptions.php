@@ -6,6 +6,7 @@ namespace Async\Bridge;
 
 use InvalidArgumentException;
 use PDO;
+use PDOException;
 use SensitiveParameter;
 
 /**
@@ -55,8 +56,8 @@ final class PoolOptions
         /** @var callable|list<string> $own */
         $own = $options[self::attribute('INIT')] ?? [];
         $options[self::attribute('INIT')] = !is_callable($own) ? [...$statements, ...$own] : static function (PDO $pdo) use ($statements, $own): void {
-            Init::run($pdo, $statements);
-            Init::run($pdo, $own);
+            self::execute($pdo, $statements);
+            $own($pdo);
         };
         return $options;
     }
@@ -79,5 +80,17 @@ final class PoolOptions
     public static function attribute(string $name): int
     {
         return (int) constant("PDO::ATTR_POOL_$name");
+    }
+
+    /** @param list<string> $statements */
+    private static function execute(PDO $connection, array $statements): void
+    {
+        // On MySQL, exec() would leave the rows of a query unread.
+        $isMysql = $connection->getAttribute(PDO::ATTR_DRIVER_NAME) === 'mysql';
+        foreach ($statements as $sql) {
+            if (($isMysql ? $connection->query($sql) : $connection->exec($sql)) === false) {
+                throw new PDOException("A statement of PDO::ATTR_POOL_INIT failed: {$connection->errorInfo()[2]}");
+            }
+        }
     }
 }

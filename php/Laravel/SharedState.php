@@ -35,16 +35,11 @@ final class SharedState
         'Illuminate\Log\Context\Repository' => ['data' => true, 'hidden' => true],
     ];
 
-    public static function isolateEloquent(): void
+    public static function isolate(Container $app): void
     {
         foreach (self::STATIC as $class => $properties) {
             self::isolateIn($class, $properties);
         }
-    }
-
-    public static function isolate(Container $app): void
-    {
-        self::isolateEloquent();
         self::isolateIn($app, self::CONTAINER);
         foreach (array_keys(self::SERVICES) as $name) {
             $isolate = static fn (object $service) => self::isolateService($name, $service);

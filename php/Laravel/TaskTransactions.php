@@ -35,12 +35,10 @@ final class TaskTransactions extends DatabaseTransactionsManager
     }
 
     /** Puts one into the container, and into the connections that have the former. */
-    public static function install(Container $app): self
+    public static function install(Container $app): void
     {
-        /** @var object|null $present */
-        $present = $app->resolved('db.transactions') ? $app->make('db.transactions') : null;
-        if ($present instanceof self) {
-            return $present;
+        if ($app->resolved('db.transactions') && $app->make('db.transactions') instanceof self) {
+            return;
         }
         $app->instance('db.transactions', $manager = new self());
         /** @var object|null $database */
@@ -49,7 +47,6 @@ final class TaskTransactions extends DatabaseTransactionsManager
         foreach ($database instanceof DatabaseManager ? $database->getConnections() : [] as $connection) {
             $connection->setTransactionManager($manager);
         }
-        return $manager;
     }
 
     public function &__get(string $name): mixed
