@@ -49,7 +49,7 @@ final class PooledMiddleware implements Middleware
 
             public function getExceptionConverter(): ExceptionConverter
             {
-                return new LossConverter(parent::getExceptionConverter());
+                return new LostConnectionConverter(parent::getExceptionConverter());
             }
         };
     }

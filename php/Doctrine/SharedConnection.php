@@ -16,7 +16,7 @@ use function Async\isolate;
  *
  * @psalm-import-type Params from \Doctrine\DBAL\DriverManager
  */
-class SharedConnection extends TaskConnection
+class SharedConnection extends BaseConnection
 {
     /** @param Params $params */
     public function __construct(#[SensitiveParameter] array $params, Driver $driver, mixed ...$rest)

@@ -15,7 +15,7 @@ use Doctrine\DBAL\Query;
  *
  * @internal
  */
-final class LossConverter implements ExceptionConverter
+final class LostConnectionConverter implements ExceptionConverter
 {
     public function __construct(private readonly ExceptionConverter $converter)
     {

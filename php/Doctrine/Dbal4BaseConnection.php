@@ -8,11 +8,11 @@ use Doctrine\DBAL\Connection;
 use Throwable;
 
 /**
- * What TaskConnection is under DBAL 4.
+ * What BaseConnection is under DBAL 4.
  *
  * @internal
  */
-class TaskConnection4 extends Connection
+class Dbal4BaseConnection extends Connection
 {
     use TracksDepth;
 

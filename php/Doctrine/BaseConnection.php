@@ -10,8 +10,12 @@ use Doctrine\DBAL\Connection;
 
 // DBAL 3 returns true from these methods, and DBAL 4 nothing.
 if (method_exists(Connection::class, 'getEventManager')) {
-    /** A connection that keeps its transaction depth true when its task is cancelled or its connection is lost. */
-    class TaskConnection extends Connection
+    /**
+     * The part of SharedConnection whose signatures depend on DBAL's version.
+     *
+     * @internal
+     */
+    class BaseConnection extends Connection
     {
         use TracksDepth;
 
@@ -28,5 +32,5 @@ if (method_exists(Connection::class, 'getEventManager')) {
         }
     }
 } else {
-    class_alias(TaskConnection4::class, TaskConnection::class);
+    class_alias(Dbal4BaseConnection::class, BaseConnection::class);
 }
