@@ -63,8 +63,8 @@ final class Factory extends ConnectionFactory implements ConnectorInterface
         return $connection;
     }
 
-    /** Laravel is letting go of it. A sandbox must outlive that, or the writes that follow would commit. */
-    public static function release(PDO $pdo): void
+    /** Laravel is about to drop this PDO. A sandbox must outlive that, or the writes that follow would commit. */
+    public static function retainIfSandboxed(PDO $pdo): void
     {
         self::$sandboxed = array_filter([spl_object_id($pdo) => $pdo] + self::$sandboxed, self::isSandboxed(...));
     }
@@ -93,7 +93,7 @@ final class Factory extends ConnectionFactory implements ConnectorInterface
         if ($this->container->bound("db.connector.$driver")) {
             throw new InvalidArgumentException("A connection with 'pool' cannot use the custom connector db.connector.$driver. Use PDO::ATTR_POOL_CREDENTIALS or PDO::ATTR_POOL_INIT");
         }
-        [$dsn, $options] = Rehearsal::of($config);
+        [$dsn, $options] = RecordingPdo::dsnAndOptions($config);
         /** @var array{string|null, string|null} $login */
         $login = [$config['username'] ?? null, $config['password'] ?? null];
         $options = PoolOptions::of($config['pool']) + $options;

@@ -33,7 +33,7 @@ final class PoolServiceProvider extends ServiceProvider
         TaskTransactions::install($app);
         // Until then the application may still set what every task is to start with.
         $app->booted(fn () => SharedState::isolate($app));
-        $app->singleton(WorkCommand::class, fn (): WorkCommand => WorkCommand::in($app));
+        $app->singleton(WorkCommand::class, fn (): WorkCommand => WorkCommand::create($app));
         $this->commands([WorkCommand::class]);
     }
 }

@@ -10,10 +10,10 @@ use Redis;
 use SensitiveParameter;
 use Throwable;
 
-/** Laravel's Redis connection over a pool. Each command borrows a client of its own. */
+/** Laravel's Redis connection over a pool. Each command leases a client of its own. */
 final class RedisConnection extends PhpRedisConnection
 {
-    private readonly RedisLender $lender;
+    private readonly RedisProxy $proxy;
 
     /**
      * @internal
@@ -22,7 +22,7 @@ final class RedisConnection extends PhpRedisConnection
      */
     public function __construct(private readonly Pool $pool, #[SensitiveParameter] array $config)
     {
-        parent::__construct($this->lender = new RedisLender($pool), null, $config);
+        parent::__construct($this->proxy = new RedisProxy($pool), null, $config);
     }
 
     /** @return Pool<Redis> */
@@ -31,10 +31,10 @@ final class RedisConnection extends PhpRedisConnection
         return $this->pool;
     }
 
-    /** The calling task keeps this client until it ends. */
+    /** This client is pinned to the calling task until that task ends. */
     public function client(): Redis
     {
-        return $this->lender->keep();
+        return $this->proxy->pin();
     }
 
     public function pipeline(?callable $callback = null): mixed
@@ -54,13 +54,13 @@ final class RedisConnection extends PhpRedisConnection
 
     private function queue(string $method, ?callable $callback): mixed
     {
-        return $callback === null ? $this->lender->__call($method, []) : $this->lender->borrow(function (Redis $redis) use ($method, $callback): mixed {
+        return $callback === null ? $this->proxy->__call($method, []) : $this->proxy->withLease(function (Redis $redis) use ($method, $callback): mixed {
             try {
                 $callback($method === 'multi' ? $redis->multi() : $redis->pipeline());
-                return $this->lender->__call('exec', []);
+                return $this->proxy->__call('exec', []);
             } catch (Throwable $failure) {
                 if ($redis->getMode() !== Redis::ATOMIC) {
-                    $this->lender->__call('discard', []);
+                    $this->proxy->__call('discard', []);
                 }
                 throw $failure;
             }

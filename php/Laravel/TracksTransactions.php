@@ -26,7 +26,7 @@ trait TracksTransactions
         foreach ([$this->getRawPdo(), $this->getRawReadPdo()] as $pdo) {
             if ($pdo instanceof PDO) {
                 $pdo->resetSession();
-                Factory::release($pdo);
+                Factory::retainIfSandboxed($pdo);
             }
         }
         parent::disconnect();

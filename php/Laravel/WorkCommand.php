@@ -19,13 +19,13 @@ final class WorkCommand extends StockCommand
     /** @var string */
     protected $description = 'Process several jobs of the queue at a time, each in a task';
 
-    public static function in(Application $app): self
+    public static function create(Application $app): self
     {
         /** @var StockWorker $stock */
         $stock = $app->make('queue.worker');
         /** @var Cache $cache */
         $cache = $app->make('cache.store');
-        return new self(Worker::like($stock), $cache);
+        return new self(Worker::fromStock($stock), $cache);
     }
 
     protected function configureUsingFluentDefinition(): void

@@ -46,11 +46,11 @@ final class Worker extends StockWorker
     /** @var array<int, Job> */
     private array $jobs = [];
     /** @var array{int, mixed}|null The exit status, and the reason where Laravel has one. */
-    private ?array $verdict = null;
+    private ?array $exitStatus = null;
     /** @var Channel<never> It is closed when the loops are to stop, which ends their sleep. */
     private Channel $stopping;
 
-    public static function like(StockWorker $stock): self
+    public static function fromStock(StockWorker $stock): self
     {
         return new self($stock->manager, $stock->events, $stock->exceptions, $stock->isDownForMaintenance, $stock->resetScope);
     }
@@ -61,21 +61,21 @@ final class Worker extends StockWorker
      */
     public function daemon(mixed $connectionName, mixed $queue, WorkerOptions $options): int
     {
-        [$this->taken, $this->verdict, $this->shouldQuit, $this->stopping] = [0, null, false, new Channel()];
+        [$this->taken, $this->exitStatus, $this->shouldQuit, $this->stopping] = [0, null, false, new Channel()];
         if ($this->supportsAsyncSignals()) {
             $this->listenForSignals(...[$connectionName, $queue, $options]);
         }
-        $listener = daemon(fn () => awaitSignal(...self::STOP_SIGNALS) > 0 ? $this->decide(self::EXIT_SUCCESS) : null);
+        $listener = daemon(fn () => awaitSignal(...self::STOP_SIGNALS) > 0 ? $this->requestStop(self::EXIT_SUCCESS) : null);
         [$lastRestart, $start] = [(int) $this->getTimestampOfLastQueueRestart(), hrtime(true) / 1e9];
         $this->jobsProcessed = 0;
-        $this->announce('WorkerStarting', $connectionName, $queue, $options);
+        $this->dispatchQueueEvent('WorkerStarting', $connectionName, $queue, $options);
         try {
             eachConcurrent(range(1, $this->tasks), fn () => $this->loop($connectionName, $queue, $options, $lastRestart, $start), $this->tasks);
         } finally {
             $listener->cancel();
         }
         /** @var mixed $reason */
-        [$status, $reason] = $this->verdict ?? [self::EXIT_SUCCESS, null];
+        [$status, $reason] = $this->exitStatus ?? [self::EXIT_SUCCESS, null];
         return $this->stop(...[$status, $options, $reason]);
     }
 
@@ -132,7 +132,7 @@ final class Worker extends StockWorker
             }
             if ($hasTimedOut) {
                 $this->markJobAsFailedIfItShouldFailOnTimeout($connectionName, $job, $failure);
-                $this->announce('JobTimedOut', $connectionName, $job, $this->timeoutForJob($job, $options));
+                $this->dispatchQueueEvent('JobTimedOut', $connectionName, $job, $this->timeoutForJob($job, $options));
             }
             parent::handleJobException($connectionName, $job, $options, $failure);
         }));
@@ -140,11 +140,11 @@ final class Worker extends StockWorker
 
     private function loop(string $connection, string $queue, WorkerOptions $options, int $lastRestart, float $start): void
     {
-        while ($this->verdict === null && !($options->maxJobs > 0 && $this->taken >= $options->maxJobs)) {
+        while ($this->exitStatus === null && !($options->maxJobs > 0 && $this->taken >= $options->maxJobs)) {
             $isPaused = !$this->daemonShouldRun($options, $connection, $queue);
-            $hasWorked = !$isPaused && $this->work($connection, $queue, $options);
+            $hasWorked = !$isPaused && $this->takeAndRunJob($connection, $queue, $options);
             if (!$isPaused && !$hasWorked && $this->running === 0) {
-                $this->announce('WorkerIdle', $connection, $queue, $options);
+                $this->dispatchQueueEvent('WorkerIdle', $connection, $queue, $options);
             }
             if (!$isPaused && !$hasWorked && $options->stopWhenEmpty) {
                 // A job that is still running may queue more, which its own loop then takes.
@@ -154,12 +154,12 @@ final class Worker extends StockWorker
             if ($pause > 0) {
                 $this->sleep($pause);
             }
-            $this->decide($this->check($options, $lastRestart, $start));
+            $this->requestStop($this->findExitStatus($options, $lastRestart, $start));
         }
     }
 
     /** Fires one of the queue's events, if this version has it. */
-    private function announce(string $event, mixed ...$arguments): void
+    private function dispatchQueueEvent(string $event, mixed ...$arguments): void
     {
         $class = "Illuminate\\Queue\\Events\\$event";
         if (class_exists($class)) {
@@ -168,7 +168,7 @@ final class Worker extends StockWorker
     }
 
     /** Says whether there was a job. */
-    private function work(string $connection, string $queue, WorkerOptions $options): bool
+    private function takeAndRunJob(string $connection, string $queue, WorkerOptions $options): bool
     {
         // The jobs that are running still use the scoped services.
         if ($this->running === 0 && $this->resetScope !== null) {
@@ -191,18 +191,18 @@ final class Worker extends StockWorker
      *
      * @return array{int, mixed}|int|null
      */
-    private function check(WorkerOptions $options, int $lastRestart, float $start): array|int|null
+    private function findExitStatus(WorkerOptions $options, int $lastRestart, float $start): array|int|null
     {
         $rest = clone $options;
         [$rest->stopWhenEmpty, $rest->maxJobs] = [false, 0];
         return $this->stopIfNecessary($rest, $lastRestart, $start);
     }
 
-    /** @param array{int, mixed}|int|null $verdict Laravel's versions give a status, or a status with a reason. */
-    private function decide(array|int|null $verdict): void
+    /** @param array{int, mixed}|int|null $exitStatus Laravel's versions give a status, or a status with a reason. */
+    private function requestStop(array|int|null $exitStatus): void
     {
-        if ($verdict !== null) {
-            $this->verdict ??= is_int($verdict) ? [$verdict, null] : $verdict;
+        if ($exitStatus !== null) {
+            $this->exitStatus ??= is_int($exitStatus) ? [$exitStatus, null] : $exitStatus;
             $this->stopping->close();
         }
     }

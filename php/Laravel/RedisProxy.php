@@ -12,26 +12,26 @@ use RedisException;
 use function Async\isolate;
 
 /**
- * Stands in for a Redis object, and passes each call to a client that the calling task borrows from the pool.
+ * Takes the place of a Redis object, and passes each call to a client that the calling task leases from the pool.
  *
  * @internal
  */
-final class RedisLender
+final class RedisProxy
 {
-    private ?RedisLoan $loan = null;
+    private ?RedisLease $lease = null;
 
     /** @param Pool<Redis> $pool */
     public function __construct(private readonly Pool $pool)
     {
-        isolate($this, 'loan', inherit: false);
+        isolate($this, 'lease', inherit: false);
     }
 
     /** @param array<array-key, mixed> $arguments */
     public function __call(string $method, array $arguments): mixed
     {
-        return $this->borrow(function (Redis $redis, RedisLoan $loan) use ($method, $arguments): mixed {
+        return $this->withLease(function (Redis $redis, RedisLease $lease) use ($method, $arguments): mixed {
             /** @var mixed $result */
-            $result = $loan->call($method, $arguments);
+            $result = $lease->call($method, $arguments);
             return $result === $redis ? $this : $result;
         });
     }
@@ -56,34 +56,34 @@ final class RedisLender
         return $this->__call('zscan', [$key, &$cursor, ...$arguments]);
     }
 
-    public function keep(): Redis
+    public function pin(): Redis
     {
-        return $this->borrow(function (Redis $redis, RedisLoan $loan): Redis {
-            $loan->isKept = true;
+        return $this->withLease(function (Redis $redis, RedisLease $lease): Redis {
+            $lease->isPinned = true;
             return $redis;
         });
     }
 
     /**
      * @template T
-     * @param Closure(Redis, RedisLoan): T $body
+     * @param Closure(Redis, RedisLease): T $body
      * @return T
      */
-    public function borrow(Closure $body): mixed
+    public function withLease(Closure $body): mixed
     {
-        $loan = $this->loan ??= new RedisLoan($this->pool);
-        $loan->depth++;
+        $lease = $this->lease ??= new RedisLease($this->pool);
+        $lease->depth++;
         try {
-            return $body($loan->client(), $loan);
+            return $body($lease->client(), $lease);
         } catch (RedisException $failure) {
-            if ($loan->depth === 1 && $loan->isNeeded()) {
-                $loan->replaceIfFailed();
+            if ($lease->depth === 1 && $lease->hasState()) {
+                $lease->replaceIfFailed();
             }
             throw $failure;
         } finally {
-            if (--$loan->depth === 0 && !$loan->isNeeded()) {
-                $this->loan = null;
-                $loan->giveBack();
+            if (--$lease->depth === 0 && !$lease->hasState()) {
+                $this->lease = null;
+                $lease->release();
             }
         }
     }

@@ -9,22 +9,22 @@ use Redis;
 use RedisException;
 
 /**
- * One task's hold on a Redis client. It ends with that task at the latest.
+ * One task's lease of a Redis client. It ends with that task at the latest.
  *
  * @internal
  */
-final class RedisLoan
+final class RedisLease
 {
-    /** What these change lasts, so the task keeps its client from then on. */
-    private const LASTING = ['select', 'setoption', 'auth', 'connect', 'pconnect'];
+    /** These change session state, so they pin the client to the task. */
+    private const STATEFUL_COMMANDS = ['select', 'setoption', 'auth', 'connect', 'pconnect'];
 
     /** How many calls are under way. */
     public int $depth = 0;
-    public bool $isKept = false;
+    public bool $isPinned = false;
 
     private ?Redis $redis = null;
-    /** It watches keys, or is in a transaction of which phpredis does not know. */
-    private bool $isEngaged = false;
+    /** The client watches keys, or is in a transaction of which phpredis does not know. */
+    private bool $hasWatchOrRawMulti = false;
     private bool $hasLostWatch = false;
     /** @var array<string, array{string, array<array-key, mixed>}> The calls that a replacement must get too. */
     private array $setUp = [];
@@ -36,7 +36,7 @@ final class RedisLoan
 
     public function __destruct()
     {
-        $this->giveBack();
+        $this->release();
     }
 
     public function client(): Redis
@@ -58,7 +58,7 @@ final class RedisLoan
         $command = strtolower($isRaw ? (string) $arguments[0] : $method);
         $ends = $command === 'unwatch' || in_array($command, ['exec', 'discard'], true) && ($isRaw || $redis->getMode() === Redis::MULTI);
         $mustFail = $this->hasLostWatch && $ends && $command === 'exec';
-        $this->isEngaged = $command === 'watch' || $command === 'multi' && $isRaw || $this->isEngaged && !$ends;
+        $this->hasWatchOrRawMulti = $command === 'watch' || $command === 'multi' && $isRaw || $this->hasWatchOrRawMulti && !$ends;
         $this->hasLostWatch = $this->hasLostWatch && !$ends && $command !== 'watch';
         if ($mustFail) {
             $isRaw ? $redis->rawCommand('discard') : $redis->discard();
@@ -66,8 +66,8 @@ final class RedisLoan
         }
         /** @var mixed $result */
         $result = [$redis, $method](...$arguments);
-        if (in_array($command, self::LASTING, true)) {
-            $this->isKept = true;
+        if (in_array($command, self::STATEFUL_COMMANDS, true)) {
+            $this->isPinned = true;
             $this->setUp[$command === 'setoption' ? $command . (string) $arguments[0] : $command] = [$method, $arguments];
         }
         return $result;
@@ -82,17 +82,17 @@ final class RedisLoan
             $hasFailed = true;
         }
         if ($hasFailed) {
-            $this->hasLostWatch = $this->isEngaged;
-            $this->giveBack();
+            $this->hasLostWatch = $this->hasWatchOrRawMulti;
+            $this->release();
         }
     }
 
-    public function isNeeded(): bool
+    public function hasState(): bool
     {
-        return $this->isKept || $this->isEngaged || ($this->redis?->getMode() ?? Redis::ATOMIC) !== Redis::ATOMIC;
+        return $this->isPinned || $this->hasWatchOrRawMulti || ($this->redis?->getMode() ?? Redis::ATOMIC) !== Redis::ATOMIC;
     }
 
-    public function giveBack(): void
+    public function release(): void
     {
         [$redis, $this->redis] = [$this->redis, null];
         if ($redis !== null) {

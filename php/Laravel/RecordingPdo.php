@@ -14,12 +14,12 @@ use PDOStatement;
 use SensitiveParameter;
 
 /**
- * Stands in for a connection while Laravel's own connector sets it up, and notes the SQL. As a list, that costs a kept
- * connection no round trip.
+ * Records the SQL that Laravel's own connector sends to set a connection up, and connects to nothing. Given to the pool as a
+ * list, that SQL costs a kept connection no round trip.
  *
  * @internal
  */
-final class Rehearsal extends PDO
+final class RecordingPdo extends PDO
 {
     /** @var list<string> */
     private array $statements = [];
@@ -33,32 +33,32 @@ final class Rehearsal extends PDO
      * @param array<array-key, mixed> $config
      * @return array{string, array<array-key, mixed>} the DSN, and the options with the set-up SQL
      */
-    public static function of(#[SensitiveParameter] array $config): array
+    public static function dsnAndOptions(#[SensitiveParameter] array $config): array
     {
         $connector = match (true) {
             $config['driver'] === 'pgsql' => new class extends PostgresConnector {
-                use Rehearses;
+                use ConnectsToRecordingPdo;
             },
             $config['driver'] === 'sqlite' => new class extends SQLiteConnector {
-                use Rehearses;
+                use ConnectsToRecordingPdo;
             },
             $config['driver'] === 'mariadb' && class_exists(MariaDbConnector::class) => new class extends MariaDbConnector {
-                use Rehearses;
+                use ConnectsToRecordingPdo;
             },
             default => new class extends MySqlConnector {
-                use Rehearses;
+                use ConnectsToRecordingPdo;
             },
         };
         // Older versions take a URI for the path of a file that is missing. A database in memory needs one, or a pool cannot share it.
         $database = (string) ($config['database'] ?? '');
         $isUri = $config['driver'] === 'sqlite' && str_starts_with($database, 'file:');
-        /** @var self $rehearsal */
-        $rehearsal = $connector->connect($isUri ? ['database' => ':memory:'] + $config : $config);
+        /** @var self $recording */
+        $recording = $connector->connect($isUri ? ['database' => ':memory:'] + $config : $config);
         // Before Laravel 11 it is not the connector that sends this.
         if ($config['driver'] === 'sqlite' && isset($config['foreign_key_constraints'])) {
-            $rehearsal->exec('PRAGMA foreign_keys = ' . (int) boolval($config['foreign_key_constraints']));
+            $recording->exec('PRAGMA foreign_keys = ' . (int) boolval($config['foreign_key_constraints']));
         }
-        return [$isUri ? "sqlite:$database" : $rehearsal->dsn, PoolOptions::withSetUp($rehearsal->options, $rehearsal->statements)];
+        return [$isUri ? "sqlite:$database" : $recording->dsn, PoolOptions::withSetUp($recording->options, $recording->statements)];
     }
 
     public function exec(string $statement): int

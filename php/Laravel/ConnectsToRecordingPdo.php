@@ -7,19 +7,19 @@ namespace Async\Bridge\Laravel;
 use SensitiveParameter;
 
 /**
- * Has a connector set up a Rehearsal instead of a connection.
+ * Has a connector set up a RecordingPdo instead of a connection.
  *
  * @internal
  */
-trait Rehearses
+trait ConnectsToRecordingPdo
 {
     /**
      * @param string $dsn
      * @param array<array-key, mixed> $config
      * @param array<array-key, mixed> $options
      */
-    public function createConnection(mixed $dsn, #[SensitiveParameter] array $config, array $options): Rehearsal
+    public function createConnection(mixed $dsn, #[SensitiveParameter] array $config, array $options): RecordingPdo
     {
-        return new Rehearsal($dsn, $options);
+        return new RecordingPdo($dsn, $options);
     }
 }
