@@ -80,6 +80,11 @@ impl Writing {
         self.was_cut.get()
     }
 
+    /// Whether a request to stop may still be on its way. The socket is shut down then, so that it meets no later statement.
+    pub fn has_stray_stop(&self) -> bool {
+        self.write.has_stray_stop.get()
+    }
+
     pub fn was_asked_to_stop(&self) -> bool {
         self.write.stopped_at.get().is_some()
     }
@@ -106,9 +111,7 @@ impl Writing {
         handling.apply();
         let leaves_rows = matches!(answer, Answer::StoppedAmongRows | Answer::Unfinished);
         self.was_cut.set(outcome.is_err() || leaves_rows);
-        if let Some(socket) =
-            self.socket.filter(|_| leaves_rows || self.write.has_stray_stop.get() && answer != Answer::Lost)
-        {
+        if let Some(socket) = self.socket.filter(|_| leaves_rows || self.has_stray_stop() && answer != Answer::Lost) {
             system::sever(socket);
         }
         (result, self.conclude(task, answer, outcome))

@@ -78,11 +78,11 @@ pub fn proceed(wrapped: &Wrapped, task: &Task, handle: Option<&Value>) -> Result
         let session = session.clone();
         move |own: &Mysqlnd| Kill::of(own, session.identity.get(), session.password.clone())
     };
-    let (outcome, was_cut) = match stake {
+    let (outcome, was_cut, has_stray_stop) = match stake {
         None => {
             let outcome = call(task, OnInterrupt::Sever, || wrapped.proceed()).1;
             let was_cut = outcome.is_err();
-            (outcome, was_cut)
+            (outcome, was_cut, false)
         }
         Some(stake) => {
             let kill = kill.clone();
@@ -96,9 +96,12 @@ pub fn proceed(wrapped: &Wrapped, task: &Task, handle: Option<&Value>) -> Result
                 });
                 ((), answer.unwrap_or(Answer::Done))
             };
-            (writing.run(task, OnInterrupt::Sever, body).1, writing.was_cut())
+            (writing.run(task, OnInterrupt::Sever, body).1, writing.was_cut(), writing.has_stray_stop())
         }
     };
+    if (was_cut || has_stray_stop) && socket.is_some_and(system::has_hung_up) {
+        with_connection(handle, Mysqlnd::note_shutdown);
+    }
     if effects.contains(Effects::RUNS) {
         session.may_have_rolled_back.set(with_connection(handle, Mysqlnd::may_have_rolled_back) == Some(true));
     }

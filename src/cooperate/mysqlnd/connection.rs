@@ -114,6 +114,14 @@ impl Mysqlnd {
             || stream.is_none_or(|stream| stream.eof() != 0)
     }
 
+    /// We have shut the socket down. Unless mysqlnd knows that, freeing a statement writes to it, and mysqli warns of the failure.
+    pub fn note_shutdown(&self) {
+        if self.state() == sys::CONN_READY {
+            // SAFETY: the connection is alive, and this is the state that a failed write leaves.
+            unsafe { (*self.raw()).state.state = sys::CONN_QUIT_SENT };
+        }
+    }
+
     /// Whether the last error is one with which the server may roll the transaction back. Only its next success says so.
     pub fn may_have_rolled_back(&self) -> bool {
         matches!(self.error_number(), 1020 | 1205 | 1206 | 1213)
