@@ -1,5 +1,7 @@
 //! The extension's section of `phpinfo()` and `php --ri`.
 
+#![allow(unsafe_code)]
+
 use std::ffi::CString;
 
 use ext_php_rs::zend::ModuleEntry;

@@ -30,6 +30,7 @@ thread_local! {
     static NEXT_AFTER_STARTUP: Cell<Option<unsafe extern "C" fn() -> sys::zend_result>> = const { Cell::new(None) };
 }
 
+#[allow(unsafe_code)]
 #[unsafe(no_mangle)]
 extern "C" fn get_module() -> *mut ModuleEntry {
     const OPTIONAL: u8 = 3;
@@ -53,6 +54,7 @@ extern "C" fn get_module() -> *mut ModuleEntry {
     Box::leak(Box::new(entry))
 }
 
+#[allow(unsafe_code)]
 extern "C" fn start_module(kind: c_int, module: c_int) -> c_int {
     if kind != sys::MODULE_PERSISTENT as c_int {
         zend::exception::warn("async_pool must be loaded in php.ini or with -d extension=, not with dl()");
@@ -80,6 +82,7 @@ extern "C" fn start_module(kind: c_int, module: c_int) -> c_int {
 }
 
 /// Every module has started, so every function and class to be wrapped exists.
+#[allow(unsafe_code)]
 extern "C" fn after_startup() -> sys::zend_result {
     globals::wrap_all();
     cooperate::wrap_all();
@@ -89,6 +92,7 @@ extern "C" fn after_startup() -> sys::zend_result {
     NEXT_AFTER_STARTUP.take().map_or(SUCCESS, |next| unsafe { next() })
 }
 
+#[allow(unsafe_code)]
 extern "C" fn end_module(_: c_int, module: c_int) -> c_int {
     // SAFETY: this is the module's shutdown.
     unsafe { sys::zend_unregister_ini_entries(module) };
@@ -106,6 +110,7 @@ extern "C" fn end_request(_: c_int, _: c_int) -> c_int {
     SUCCESS
 }
 
+#[allow(unsafe_code)]
 extern "C" fn after_request() -> c_int {
     // SAFETY: the engine has shut the executor down, so no PHP code runs again in this request.
     unsafe { zend::sweep() };

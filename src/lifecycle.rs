@@ -1,7 +1,5 @@
 //! What happens to tasks and pools when the script ends, exits, dies or forks.
 
-#![forbid(unsafe_code)]
-
 use std::cell::Cell;
 
 use crate::runtime::{Runtime, signals, system, traps};

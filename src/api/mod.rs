@@ -1,7 +1,5 @@
 //! The classes and functions of the `Async` namespace.
 
-#![forbid(unsafe_code)]
-
 pub mod pool;
 pub mod sync;
 pub mod tasks;

@@ -2,8 +2,6 @@
 //!
 //! Requests run on tokio's thread and hand over bytes. Rows become PHP values, and PHP values bytes, on the PHP thread.
 
-#![forbid(unsafe_code)]
-
 mod batch;
 mod buffer;
 mod client;

@@ -1,5 +1,7 @@
 //! libc's calls on a blocking socket, for the sockets extension, which leaves their timeouts and whole transfers to the kernel.
 
+#![allow(unsafe_code)]
+
 use std::{ffi::c_int, mem::MaybeUninit};
 
 use libc::{MSG_DONTWAIT, POLLIN, POLLOUT, pollfd, sockaddr, socklen_t};

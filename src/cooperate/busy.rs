@@ -1,5 +1,7 @@
 //! Streams that some task is in a call on. Until the last has left, PHP only marks such a stream closed and does not free it.
 
+#![allow(unsafe_code)]
+
 use std::{
     cell::{Cell, OnceCell, RefCell},
     ffi::{CStr, c_int, c_void},

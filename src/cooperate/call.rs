@@ -1,7 +1,5 @@
 //! Running foreign code in which a task may park.
 
-#![forbid(unsafe_code)]
-
 use super::imports;
 use crate::runtime::{OnInterrupt, Runtime, Subject, Task};
 use crate::zend::{

@@ -1,7 +1,5 @@
 //! How a replaced libc function finds the task that it may park.
 
-#![forbid(unsafe_code)]
-
 use std::os::fd::RawFd;
 
 use crate::runtime::{OnInterrupt, Runtime, Task};

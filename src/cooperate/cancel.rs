@@ -1,5 +1,7 @@
 //! Stopping a PostgreSQL query with a cancel request, from another thread.
 
+#![allow(unsafe_code)]
+
 use std::{
     ffi::{c_char, c_int, c_void},
     net::TcpStream,

@@ -1,5 +1,7 @@
 //! Waiting for child processes. A child whose task is interrupted is stopped, with its descendants, and reaped.
 
+#![allow(unsafe_code)]
+
 use std::{
     cell::RefCell,
     ffi::{c_char, c_int},

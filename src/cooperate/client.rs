@@ -1,7 +1,5 @@
 //! Calls on client objects. Tasks take turns on one connection, and a task keeps its turn through a transaction.
 
-#![forbid(unsafe_code)]
-
 use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;

@@ -1,7 +1,5 @@
 //! curl.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 
 use foldhash::HashMap;

@@ -1,5 +1,7 @@
 //! What the replacements for libc's functions share.
 
+#![allow(unsafe_code)]
+
 use std::ffi::c_int;
 
 pub fn errno() -> c_int {

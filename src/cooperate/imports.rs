@@ -1,5 +1,7 @@
 //! Replacing the libc imports of PHP and of the client libraries.
 
+#![allow(unsafe_code)]
+
 use std::{
     ffi::{CStr, c_void},
     mem::MaybeUninit,

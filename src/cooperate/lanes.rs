@@ -1,7 +1,5 @@
 //! The few connections over which queries are stopped. A request waits for one as long as it must, unless its server is silent.
 
-#![forbid(unsafe_code)]
-
 use std::{
     collections::BTreeMap,
     sync::{Mutex, PoisonError},

@@ -1,5 +1,7 @@
 //! Other extensions' private structs are mirrored by hand, so each mirror is checked before its first use.
 
+#![allow(unsafe_code)]
+
 use once_cell::sync::OnceCell;
 
 use crate::zend::{

@@ -1,6 +1,8 @@
 //! The replacements for libc's name lookups. The real one runs on another thread, on copies of the arguments, because the
 //! task may be cancelled and leave before it ends.
 
+#![allow(unsafe_code)]
+
 use std::{
     cell::RefCell,
     ffi::{CString, c_char, c_int, c_void},

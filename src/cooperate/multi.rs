@@ -1,7 +1,5 @@
 //! `curl_multi_select()`, which waits outside libcurl and without the turn, so that tasks can share a multi handle.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 
 use foldhash::HashMap;

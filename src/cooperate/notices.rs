@@ -5,6 +5,8 @@
 //!
 //! A write that is stopped while it waits for a synchronous replica succeeds with a warning, though a failover would lose it.
 
+#![allow(unsafe_code)]
+
 use std::{
     ffi::{c_char, c_int, c_void},
     sync::OnceLock,

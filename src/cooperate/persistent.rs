@@ -1,5 +1,7 @@
 //! The engine's list of the resources that outlive a request.
 
+#![allow(unsafe_code)]
+
 use std::ffi::c_void;
 
 use crate::zend::{Value, pointers, sys};

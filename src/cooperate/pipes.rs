@@ -1,5 +1,7 @@
 //! The replacements for libc's `read`, `write` and `flock`. Each has the contract of the function that it is named after.
 
+#![allow(unsafe_code)]
+
 use std::ffi::{c_int, c_void};
 
 use libc::{POLLIN, POLLOUT, pollfd};

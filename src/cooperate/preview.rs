@@ -1,7 +1,5 @@
 //! Finding out what a library call would wait for, without letting it wait.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 
 use foldhash::HashMap;

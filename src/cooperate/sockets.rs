@@ -1,5 +1,7 @@
 //! The functions of the sockets extension. One task may read a socket while another writes to it.
 
+#![allow(unsafe_code)]
+
 use std::{cell::RefCell, ffi::c_int};
 
 use foldhash::HashMap;

@@ -1,7 +1,5 @@
 //! Calls on PHP streams. One task may read a stream while another writes to it.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 
 use foldhash::HashMap;

@@ -1,7 +1,5 @@
 //! The functions and methods that may yield, and where each has its handle. PDO has its own, in `pdo`.
 
-#![forbid(unsafe_code)]
-
 use super::{
     call::{Waits, pass_on},
     client::{Act, OnClient},

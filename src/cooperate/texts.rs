@@ -1,7 +1,5 @@
 //! What mysqli and `pg_*` need in order to tell a write from a read, when the call that runs it does not show its SQL.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 
 use foldhash::HashMap;

@@ -1,5 +1,7 @@
 //! The replacements for libc's waits. Each has the contract of the function that it is named after.
 
+#![allow(unsafe_code)]
+
 use std::{
     cell::Cell,
     ffi::{c_int, c_uint, c_void},

@@ -1,8 +1,6 @@
 //! A call whose write takes effect whether or not its answer is read. It returns if the write has happened, throws its
 //! cancellation only if it has not, and otherwise says that the outcome is unknown.
 
-#![forbid(unsafe_code)]
-
 use std::{cell::Cell, os::fd::RawFd};
 
 use libc::pollfd;

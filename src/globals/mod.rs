@@ -3,8 +3,6 @@
 //! A task that has state of its own puts it in place when it runs, and takes it away when it parks. Other tasks never come
 //! here. What a single call sets, such as the last error, is set aside by the switch itself, in `zend/engine.c`.
 
-#![forbid(unsafe_code)]
-
 mod functions;
 mod handlers;
 mod isolation;

@@ -5,8 +5,6 @@
 //! leave more objects than that, and then none is created until the surplus has gone. While a server refuses
 //! further connections, capacity above the *ceiling* does not count as free.
 
-#![forbid(unsafe_code)]
-
 mod breaker;
 mod metrics;
 mod pace;

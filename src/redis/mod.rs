@@ -1,7 +1,5 @@
 //! `Pool::redis()`: a pool that lends phpredis objects.
 
-#![forbid(unsafe_code)]
-
 mod config;
 mod source;
 

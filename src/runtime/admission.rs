@@ -3,8 +3,6 @@
 //! Past the limit new tasks wait in order. A task that somebody awaits may go past it, since the one that awaits holds a
 //! fiber until then. The last fibers go out only when nothing else can run, newest first, so that deep trees finish.
 
-#![forbid(unsafe_code)]
-
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 

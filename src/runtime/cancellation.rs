@@ -1,8 +1,6 @@
 //! What a wait does in a task that is cancelled: it throws, unless it is in a `finally` block. A task that goes on waiting
 //! must let the others run, and is ended at last.
 
-#![forbid(unsafe_code)]
-
 use super::{
     CANCELLED, Kind, Runtime, Task, Wait, now,
     task::{Cancellation, Scope},

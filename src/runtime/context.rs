@@ -1,7 +1,5 @@
 //! The values of `Context`. A task starts with those that its spawner had, whichever scope it is spawned in.
 
-#![forbid(unsafe_code)]
-
 use super::{
     Runtime, Task,
     scope::Role,

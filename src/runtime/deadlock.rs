@@ -2,8 +2,6 @@
 //!
 //! A task is *stuck* if it waits, with no deadline, only for what stuck tasks have: their end, a lock, or a pool's objects.
 
-#![forbid(unsafe_code)]
-
 use foldhash::{HashMap, HashSet};
 
 use super::{DEADLOCK, FullPool, Runtime, Task, Wait, lock::Lock, now, task::State, timer::Alarm};

@@ -1,7 +1,5 @@
 //! Saying who waits for what, and breaking a deadlock.
 
-#![forbid(unsafe_code)]
-
 use std::fmt::Write;
 
 use super::{

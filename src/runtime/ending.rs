@@ -1,7 +1,5 @@
 //! How near the script is to its end, and what that means for each task.
 
-#![forbid(unsafe_code)]
-
 use std::cell::Cell;
 
 use super::{Kind, Task};

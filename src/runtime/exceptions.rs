@@ -1,7 +1,5 @@
 //! The exceptions that a wait can throw.
 
-#![forbid(unsafe_code)]
-
 use crate::zend::{Class, exception};
 
 pub static CANCELLED: Class = Class::named("Async\\CancelledException");

@@ -1,7 +1,5 @@
 //! The fibers that tasks run on, and those that are kept for later tasks.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 
 use foldhash::HashMap;

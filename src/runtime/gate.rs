@@ -1,7 +1,5 @@
 //! A gate lets tasks take turns on a handle, by the rules of `crate::turn`. Those that must wait are parked.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 
 use super::{Runtime, Task, Wait, task::State};

@@ -1,7 +1,5 @@
 //! Scopes as the script sees them: groups that it can stop, and tokens that show a cancellation.
 
-#![forbid(unsafe_code)]
-
 use std::cell::Cell;
 
 use super::{

@@ -1,7 +1,5 @@
 //! Waiting for tasks to end.
 
-#![forbid(unsafe_code)]
-
 use std::cell::Cell;
 
 use super::{Runtime, Task, Wait, task::Join};

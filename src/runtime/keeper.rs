@@ -1,7 +1,5 @@
 //! Who keeps PHP's global state apart for each task. The runtime calls it only for tasks that have any.
 
-#![forbid(unsafe_code)]
-
 use once_cell::sync::OnceCell;
 
 use super::task::Task;

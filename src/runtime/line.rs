@@ -3,8 +3,6 @@
 //! A task stands in one line or in several, and the first line to answer it is the only one that does. Lines are first in,
 //! first out, and pass over a task whose wait is about to throw.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 
 use super::{

@@ -1,7 +1,5 @@
 //! A line in which one task at a time is served, and holds the lock until it lets go.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 
 use slab::Slab;

@@ -1,7 +1,5 @@
 //! How other threads wake a task: they send its id over a channel, and raise an event that the reactor hears.
 
-#![forbid(unsafe_code)]
-
 use std::{
     cell::RefCell,
     fs::File,

@@ -1,7 +1,5 @@
 //! Waiting for whichever of some tasks ends next.
 
-#![forbid(unsafe_code)]
-
 use std::cell::{Cell, RefCell};
 
 use super::{

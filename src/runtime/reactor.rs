@@ -4,6 +4,8 @@
 //! They belong to other libraries, which close and reuse them unannounced. So an epoll entry is one-shot, and a serial
 //! number tells its event from that of an earlier wait. Unlike a wait inside tokio, this one ends when a signal arrives.
 
+#![allow(unsafe_code)]
+
 use std::{
     cell::{Cell, RefCell},
     io,

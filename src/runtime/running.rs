@@ -1,7 +1,5 @@
 //! A task's life, from its spawning to its outcome.
 
-#![forbid(unsafe_code)]
-
 use super::{
     CANCELLED, Job, Kind, Runtime, Task,
     keeper::keeper,

@@ -1,5 +1,7 @@
 //! Parking, waking, and switching from one task to the next.
 
+#![allow(unsafe_code)]
+
 use super::{
     Kind, Runtime, Task, Wait,
     keeper::keeper,

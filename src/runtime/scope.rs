@@ -3,8 +3,6 @@
 //! A task belongs to the scope that its spawner was in. A scope does not end before its tasks have, so cancelling its
 //! owner reaches them all: the owner's wait throws, and the scope cancels its tasks on the way out.
 
-#![forbid(unsafe_code)]
-
 use super::{
     CANCELLED, Kind, Runtime, TIMEOUT, Task,
     join::{Until, combine},

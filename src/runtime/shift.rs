@@ -3,8 +3,6 @@
 //! One task, the *runner*, calls one callback after another. That cannot be told from a task for each, until a callback parks
 //! the runner or leaves a trace on it. Then the task becomes that callback's own, and a new runner takes over.
 
-#![forbid(unsafe_code)]
-
 use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;

@@ -1,7 +1,5 @@
 //! The ends of a script: its last line, `exit()`, a failure at the top level, a fatal error, and a fork.
 
-#![forbid(unsafe_code)]
-
 use std::os::fd::RawFd;
 
 use super::{

@@ -3,6 +3,8 @@
 //! While the main script sleeps, we notice the signals that have a PHP handler, whichever task is running. A *claimed* signal
 //! loses its default effect. It is noted, and the engine is asked to call us between two opcodes.
 
+#![allow(unsafe_code)]
+
 use std::{
     cell::{Cell, RefCell},
     ffi::{c_int, c_void},

@@ -1,7 +1,5 @@
 //! Waiting for a time, with or without yielding.
 
-#![forbid(unsafe_code)]
-
 use std::cell::Cell;
 
 use super::{

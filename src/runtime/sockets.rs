@@ -1,7 +1,5 @@
 //! Waiting for sockets, with or without yielding.
 
-#![forbid(unsafe_code)]
-
 use std::{io, os::fd::RawFd};
 
 use super::{

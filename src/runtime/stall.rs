@@ -1,7 +1,5 @@
 //! For how long the running task has kept others from running.
 
-#![forbid(unsafe_code)]
-
 use std::cell::Cell;
 
 use super::now;

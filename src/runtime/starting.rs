@@ -1,7 +1,5 @@
 //! Starting tasks, or deferring them, within the limits of `admission`.
 
-#![forbid(unsafe_code)]
-
 use super::{Kind, Runtime, Task, admission::hard_limit, task::State};
 use crate::zend::{Shared, exception::ERROR};
 

@@ -1,5 +1,7 @@
 //! The system calls that the runtime needs, behind safe functions.
 
+#![allow(unsafe_code)]
+
 use std::{
     io,
     mem::MaybeUninit,

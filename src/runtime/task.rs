@@ -1,7 +1,5 @@
 //! What is known of a task. Scopes and joins are declared here too, because they and tasks refer to each other.
 
-#![forbid(unsafe_code)]
-
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::os::fd::{OwnedFd, RawFd};

@@ -3,8 +3,6 @@
 //! A future is polled on the PHP thread, by the task that wants its result. Its waker writes to the `mailbox`.
 //! PHP values never leave the PHP thread.
 
-#![forbid(unsafe_code)]
-
 use std::{
     cell::{Cell, RefCell},
     io,

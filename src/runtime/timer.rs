@@ -1,7 +1,5 @@
 //! The alarms that are set, in the order of their deadlines.
 
-#![forbid(unsafe_code)]
-
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 

@@ -1,7 +1,5 @@
 //! What the script has asked to happen when a signal arrives.
 
-#![forbid(unsafe_code)]
-
 use std::{
     cell::{Cell, RefCell},
     io::Write,

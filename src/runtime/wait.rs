@@ -1,7 +1,5 @@
 //! What a parked task waits for.
 
-#![forbid(unsafe_code)]
-
 use std::fmt;
 
 use super::now;

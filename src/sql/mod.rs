@@ -1,7 +1,5 @@
 //! What a string of SQL may do to its connection, judged from the text alone. In doubt, it makes session state.
 
-#![forbid(unsafe_code)]
-
 mod arguments;
 mod classify;
 mod control;

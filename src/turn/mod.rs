@@ -4,8 +4,6 @@
 //! needs. The invariants: one task at most is inside; only the keeper, or a task that closes the handle, gets in while the
 //! turn is kept; and ordinary waiters get in in order of arrival.
 
-#![forbid(unsafe_code)]
-
 #[cfg(test)]
 mod tests;
 

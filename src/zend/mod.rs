@@ -4,6 +4,8 @@
 //! Rust frames: so what must be freed lives in a [`Shared`]. And any PHP call, or the drop of a [`Value`], can re-enter
 //! this extension: so no `RefCell` stays borrowed across one.
 
+#![allow(unsafe_code)]
+
 mod args;
 mod array;
 mod call;

@@ -1,5 +1,7 @@
 //! mysqli.
 
+#![allow(unsafe_code)]
+
 mod calls;
 mod iteration;
 mod objects;

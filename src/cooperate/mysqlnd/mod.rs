@@ -1,5 +1,7 @@
 //! What mysqli and pdo_mysql share.
 
+#![allow(unsafe_code)]
+
 mod connection;
 mod kill;
 

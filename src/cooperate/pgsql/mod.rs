@@ -1,5 +1,7 @@
 //! The pg_* functions.
 
+#![allow(unsafe_code)]
+
 mod calls;
 mod connecting;
 mod links;

@@ -1,8 +1,6 @@
 //! `RedisArray`. It calls the methods of its `Redis` objects, which yield and take turns by themselves. But after `multi()` it
 //! sends every task's commands to one of them, so it needs a turn of its own.
 
-#![forbid(unsafe_code)]
-
 use super::calls::{note_construction, refuse_unknown_sharing};
 use crate::cooperate::{
     call::pass_on,

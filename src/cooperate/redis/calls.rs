@@ -1,7 +1,5 @@
 //! Calls on `Redis`, `RedisCluster` and `RedisSentinel`.
 
-#![forbid(unsafe_code)]
-
 use super::{
     sharing::{self, LAYOUT, REDIS, Sharing},
     trail::Trail,

@@ -1,6 +1,8 @@
 //! The socket of a client, and clients that share one. With `redis.pconnect.pooling_enabled=0`, phpredis gives one persistent stream to every client
 //! with the same address and id, and frees it as soon as one of them drops the connection.
 
+#![allow(unsafe_code)]
+
 use std::{cell::RefCell, ffi::c_void};
 
 use foldhash::HashMap;

@@ -1,7 +1,5 @@
 //! What has been done to a pooled `Redis` since it was last clean, so that its pool need not ask the server.
 
-#![forbid(unsafe_code)]
-
 use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;

@@ -1,8 +1,6 @@
 //! The `MULTI` or pipeline that each task has open. phpredis forgets it with its connection, and would then run the rest of
 //! its commands at once.
 
-#![forbid(unsafe_code)]
-
 use std::cell::{Cell, RefCell};
 
 use foldhash::{HashMap, HashSet};

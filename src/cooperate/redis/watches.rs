@@ -1,7 +1,5 @@
 //! The keys that each task has watched. phpredis connects again by itself, and the server would then run `EXEC` unguarded.
 
-#![forbid(unsafe_code)]
-
 use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;

@@ -2,8 +2,6 @@
 //!
 //! It is plainly owned, and names nothing that ends with the request: no PHP value and no task.
 
-#![forbid(unsafe_code)]
-
 mod store;
 
 use std::{

@@ -1,7 +1,5 @@
 //! The request's part of a connection: whose turn it is, whose visit, and which rows are still to come.
 
-#![forbid(unsafe_code)]
-
 mod attributes;
 mod cache;
 mod channel;

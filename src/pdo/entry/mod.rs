@@ -1,7 +1,5 @@
 //! Registers with PHP, and sends each call to `plain` or `pooled`.
 
-#![forbid(unsafe_code)]
-
 mod construct;
 mod extras;
 mod methods;

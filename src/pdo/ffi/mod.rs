@@ -5,6 +5,8 @@
 //! write by value. A `Link` is revoked when PHP frees its handle. A `Part` is freed only once no call is inside it.
 //! A method that may wait for the server needs a `Wire`, which keeps the handle alive.
 
+#![allow(unsafe_code)]
+
 mod constructor;
 mod dbh;
 mod driver;

@@ -1,7 +1,5 @@
 //! The methods of a plain PDO that tasks share. They take turns, and each sees its own error, insert id and transaction.
 
-#![forbid(unsafe_code)]
-
 use super::{
     connection::{Connection, Guest, Subject, Waited},
     ffi::{Code, Failure, STATEMENT_CLASS, Stmt, set_statement_class},

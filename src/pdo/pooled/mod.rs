@@ -1,7 +1,5 @@
 //! The pooled PDO. To PDO it is a handle of a driver of ours, which passes each call on to the calling task's connection.
 
-#![forbid(unsafe_code)]
-
 mod calls;
 mod commons;
 mod construct;

@@ -1,7 +1,5 @@
 //! Where both kinds of PDO pool get their connections, and how those are looked after.
 
-#![forbid(unsafe_code)]
-
 mod connector;
 mod keeping;
 mod leases;

@@ -11,8 +11,6 @@
 //!    not sent again.
 //! 6. A task sees its own insert id and warnings, or gets an exception.
 
-#![forbid(unsafe_code)]
-
 pub mod dsn;
 mod method;
 pub mod options;

@@ -2,8 +2,6 @@
 //!
 //! The stock driver's methods run only when they cannot disturb whoever is using the connection.
 
-#![forbid(unsafe_code)]
-
 mod access;
 mod adoption;
 mod execution;
