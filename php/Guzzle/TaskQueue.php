@@ -63,7 +63,7 @@ final class TaskQueue implements TaskQueueInterface
         $isTicking = $caller instanceof CurlMultiHandler && ($frames[2]['object'] ?? null) !== $caller;
         unset($frames);
         if ($caller instanceof CurlMultiHandler) {
-            Transfers::watch($caller);
+            Transfers::wrapFactoryOf($caller);
         }
         $this->drain(Task::current()->getId());
         foreach ($this->queues as $id => [$owner]) {

@@ -35,7 +35,7 @@ final class Transfers implements CurlFactoryInterface
     {
     }
 
-    public static function watch(CurlMultiHandler $handler): void
+    public static function wrapFactoryOf(CurlMultiHandler $handler): void
     {
         $property = new ReflectionProperty(CurlMultiHandler::class, 'factory');
         /** @var CurlFactoryInterface $factory */
@@ -49,15 +49,15 @@ final class Transfers implements CurlFactoryInterface
     public static function ownerOfCallback(): ?Task
     {
         $current = Task::current();
-        $noted = self::$owners[$current] ?? null;
-        if ($noted === null) {
+        $owner = self::$owners[$current] ?? null;
+        if ($owner === null) {
             return $current;
         }
         self::$owners?->offsetUnset($current);
-        // The note is stale if that transfer's promise had no callback.
+        // The entry is stale if that transfer's promise had no callback.
         /** @var list<array{function: string}> $frames */
         $frames = debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, self::MOST_FRAMES);
-        return in_array('processMessages', array_column($frames, 'function'), true) ? ($noted ?: null)?->get() : $current;
+        return in_array('processMessages', array_column($frames, 'function'), true) ? ($owner ?: null)?->get() : $current;
     }
 
     /** @param array<array-key, mixed> $options */

@@ -27,8 +27,8 @@ trait RunsInTask
 
     /** @afterClass */
     #[AfterClass]
-    final public static function abandonScopeOfTest(): void
+    final public static function closeScopeOfLastTest(): void
     {
-        Scope::abandon();
+        Scope::closeSilently();
     }
 }

@@ -28,7 +28,7 @@ final class Scope
 
     public static function open(): void
     {
-        self::abandon();
+        self::closeSilently();
         $fiber = new Fiber(static fn (): mixed => group(Fiber::suspend(...)));
         /** @var TaskGroup $group */
         $group = $fiber->start();
@@ -53,7 +53,7 @@ final class Scope
     }
 
     /** PHPUnit skips the hook that closes it when tearDown() throws. */
-    public static function abandon(): void
+    public static function closeSilently(): void
     {
         try {
             self::close();

@@ -13,5 +13,5 @@ use React\Promise\PromiseInterface;
  */
 function task(callable $fn): PromiseInterface
 {
-    return Job::start($fn(...));
+    return TaskPromise::start($fn(...));
 }

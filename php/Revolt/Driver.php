@@ -136,7 +136,7 @@ final class Driver extends Loop implements EventLoop\Driver
         $id = 'c' . ++$this->lastId;
         $this->references++;
         if ($this->isAsleep) {
-            $this->rouse();
+            $this->wake();
         }
         return $this->watchers[$id] = $this->enabled[$id] = new Watcher($id, $type, $callback, $subject);
     }
@@ -169,7 +169,7 @@ final class Driver extends Loop implements EventLoop\Driver
     {
         $this->references += $change;
         if ($this->isAsleep) {
-            $this->rouse();
+            $this->wake();
         }
     }
 }

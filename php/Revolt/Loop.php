@@ -32,8 +32,8 @@ use WeakReference;
 abstract class Loop
 {
     /** A loop that never has to wait lets other tasks run this often. */
-    private const SLICE = 0.0002;
-    private const SPARE_FIBERS = 64;
+    private const TIME_SLICE = 0.0002;
+    private const MAX_IDLE_FIBERS = 64;
 
     /** @var array<string, Watcher> */
     protected array $watchers = [];
@@ -58,28 +58,28 @@ abstract class Loop
     /** How many of those have been called. */
     private int $called = 0;
     /** Changes when a callback must not be followed by the next in its Fiber. */
-    private int $turn = 0;
-    private int $runner = 0;
+    private int $generation = 0;
+    private int $runnerId = 0;
     /** The timer or the stream whose callback the runner is in, if that could be called again. */
     private ?Watcher $current = null;
-    /** @var array<int, Watcher> Such callbacks that are still at work, by the id of their task. */
-    private array $held = [];
+    /** @var array<int, Watcher> Such callbacks that have not returned yet, by the id of their task. */
+    private array $inProgress = [];
     private float $lastPause = 0.0;
     private bool $mustPause = false;
     private bool $isStopped = false;
     /** An exception was not handled, so not even this tick goes on. */
-    private bool $isBroken = false;
+    private bool $isAborted = false;
     private ?Closure $errorHandler = null;
     /** @var Deferred<null>|null What run() waits for. */
     private ?Deferred $end = null;
-    /** @var array<int, Suspension> Those of other tasks than the loop's own, while they wait. */
-    private array $guests = [];
+    /** @var array<int, Suspension> The suspensions of other tasks than the loop's own, while they wait. */
+    private array $externalSuspensions = [];
     /** @var WeakMap<object, WeakReference<Suspension>> By their Fiber, or else their task. */
     private WeakMap $suspensions;
     /** @var WeakMap<Fiber, true> */
     private WeakMap $ownFibers;
     /** @var list<Fiber> */
-    private array $spareFibers = [];
+    private array $idleFibers = [];
 
     public function __construct()
     {
@@ -111,19 +111,19 @@ abstract class Loop
     public function stop(): void
     {
         $this->isStopped = true;
-        $this->rouse();
+        $this->wake();
     }
 
     public function isRunning(): bool
     {
-        return $this->end !== null || $this->guests !== [];
+        return $this->end !== null || $this->externalSuspensions !== [];
     }
 
     public function queue(Closure $closure, mixed ...$args): void
     {
         $this->microtasks[] = [$closure, $args];
         if ($this->isAsleep) {
-            $this->rouse();
+            $this->wake();
         }
     }
 
@@ -150,45 +150,45 @@ abstract class Loop
     }
 
     /** For a suspension: keeps the loop running for a task that is not its own. */
-    public function host(Suspension $guest, Closure $wait): void
+    public function runDuring(Suspension $suspension, Closure $wait): void
     {
-        $this->guests[spl_object_id($guest)] = $guest;
+        $this->externalSuspensions[spl_object_id($suspension)] = $suspension;
         try {
             $this->restart();
             $wait();
         } finally {
-            unset($this->guests[spl_object_id($guest)]);
+            unset($this->externalSuspensions[spl_object_id($suspension)]);
         }
     }
 
     /** For a suspension: the task that it has woken goes before the next callback. */
-    public function giveWay(): void
+    public function pauseBeforeNextCallback(): void
     {
         $this->mustPause = true;
-        $this->turn++;
+        $this->generation++;
     }
 
     /** The calling task's callback has returned or is suspended, so it may be called again. */
-    public function release(): void
+    public function markCallbackDone(): void
     {
         $task = Shift::taskId();
-        if ($task === $this->runner) {
+        if ($task === $this->runnerId) {
             $this->current = null;
-        } elseif (isset($this->held[$task])) {
-            $watcher = $this->held[$task];
-            unset($this->held[$task]);
-            $watcher->isHeld = false;
+        } elseif (isset($this->inProgress[$task])) {
+            $watcher = $this->inProgress[$task];
+            unset($this->inProgress[$task]);
+            $watcher->isInProgress = false;
             if ($watcher->isEnabled) {
                 $this->enabled[$watcher->id] = $watcher;
-                $this->rouse();
+                $this->wake();
             }
         }
     }
 
-    protected function rouse(): void
+    protected function wake(): void
     {
         $this->isAsleep = false;
-        $this->shift->rouse($this->work(...));
+        $this->shift->rouse($this->runTicks(...));
     }
 
     protected function deactivate(Watcher $watcher): void
@@ -208,32 +208,32 @@ abstract class Loop
 
     private function restart(): void
     {
-        $this->isStopped = $this->isBroken = false;
-        $this->rouse();
+        $this->isStopped = $this->isAborted = false;
+        $this->wake();
     }
 
     /** What a runner does. */
-    private function work(): void
+    private function runTicks(): void
     {
         $this->isAsleep = false;
-        // On Revolt's own drivers a call that blocks is not overtaken by the next, and a stream is not reported again before it is read.
-        $overtaken = $this->current;
-        if ($overtaken !== null) {
-            $this->deactivate($overtaken);
-            [$overtaken->isHeld, $this->held[$this->runner], $this->current] = [true, $overtaken, null];
+        // On Revolt's own drivers a call that blocks ends before the next begins, and a stream is not reported again before it is read.
+        $blocked = $this->current;
+        if ($blocked !== null) {
+            $this->deactivate($blocked);
+            [$blocked->isInProgress, $this->inProgress[$this->runnerId], $this->current] = [true, $blocked, null];
         }
-        $this->runner = Shift::taskId();
+        $this->runnerId = Shift::taskId();
         try {
-            while ($this->shift->isRunner() && !$this->isBroken) {
+            while ($this->shift->isRunner() && !$this->isAborted) {
                 if ($this->mustPause) {
                     $this->mustPause = false;
                     $this->shift->pause();
                 } elseif (isset($this->due[$this->called]) || !$this->microtasks->isEmpty()) {
-                    $this->turn++;
-                    $fiber = \array_pop($this->spareFibers);
-                    $this->takeBack($fiber === null ? $this->startFiber() : $fiber->resume($this));
+                    $this->generation++;
+                    $fiber = \array_pop($this->idleFibers);
+                    $this->recycleFiber($fiber === null ? $this->startFiber() : $fiber->resume($this));
                     if ($this->current !== null) {
-                        $this->release();
+                        $this->markCallbackDone();
                     }
                     if ($this->shift->isOver()) {
                         return;
@@ -243,7 +243,7 @@ abstract class Loop
                 }
             }
         } catch (Throwable $failure) {
-            $failure instanceof CancelledException ? throw $failure : $this->break($failure);
+            $failure instanceof CancelledException ? throw $failure : $this->abort($failure);
         } finally {
             $this->isAsleep = true;
         }
@@ -253,7 +253,7 @@ abstract class Loop
     {
         $fiber = new Fiber(function (): void {
             do {
-                $this->serve();
+                $this->runCallbacks();
             } while (Fiber::suspend(Fiber::getCurrent()) === $this);
         });
         $this->ownFibers[$fiber] = true;
@@ -261,17 +261,17 @@ abstract class Loop
     }
 
     /** Takes what a Fiber gives when it suspends itself. One of the loop's gives itself when it is between two callbacks. */
-    public function takeBack(mixed $given): void
+    public function recycleFiber(mixed $given): void
     {
-        if ($given instanceof Fiber && \count($this->spareFibers) < self::SPARE_FIBERS && isset($this->ownFibers[$given])) {
-            $this->spareFibers[] = $given;
+        if ($given instanceof Fiber && \count($this->idleFibers) < self::MAX_IDLE_FIBERS && isset($this->ownFibers[$given])) {
+            $this->idleFibers[] = $given;
         }
     }
 
     /** @mago-expect analysis:no-value(4) */
-    private function serve(): void
+    private function runCallbacks(): void
     {
-        $turn = $this->turn;
+        $generation = $this->generation;
         do {
             if (\count($this->microtasks) > 0) {
                 [$callback, $arguments] = $this->microtasks->dequeue();
@@ -282,7 +282,7 @@ abstract class Loop
                     continue;
                 }
                 $callback = $watcher->callback;
-                $arguments = $this->use($watcher);
+                $arguments = $this->prepareCall($watcher);
             } else {
                 return;
             }
@@ -292,19 +292,19 @@ abstract class Loop
                     throw InvalidCallbackError::nonNullReturn($watcher->id, $callback);
                 }
             } catch (Throwable $failure) {
-                $this->handle($callback, $failure);
+                $this->handleError($callback, $failure);
                 unset($failure);
             }
-            if ($this->current !== null || $this->held !== []) {
-                $this->release();
+            if ($this->current !== null || $this->inProgress !== []) {
+                $this->markCallbackDone();
             }
             $callback = $watcher = null;
             FiberLocal::clear();
-        } while ($turn === $this->turn && !$this->shift->isOver());
+        } while ($generation === $this->generation && !$this->shift->isOver());
     }
 
     /** @return list<mixed> the arguments of its callback */
-    private function use(Watcher $watcher): array
+    private function prepareCall(Watcher $watcher): array
     {
         if ($watcher->type === CallbackType::Defer || $watcher->type === CallbackType::Delay) {
             $this->references -= (int) $watcher->isReferenced;
@@ -313,41 +313,41 @@ abstract class Loop
             [$watcher->isActive, $watcher->deadline] = [false, \hrtime(true) / 1e9 + $watcher->subject];
             $this->current = $this->enabled[$watcher->id] = $watcher;
         } else {
-            // A signal would have its default effect while it is held.
+            // A signal would have its default effect while it is inactive.
             $this->current = \is_int($watcher->subject) ? null : $watcher;
             return [$watcher->id, $watcher->subject];
         }
         return [$watcher->id];
     }
 
-    private function handle(Closure $callback, Throwable $failure): void
+    private function handleError(Closure $callback, Throwable $failure): void
     {
         if ($failure instanceof CancelledException && Context::isCancelled()) {
             return;
         }
         $handler = $this->errorHandler;
         if ($handler === null) {
-            $this->break($failure instanceof UncaughtThrowable ? $failure : UncaughtThrowable::throwingCallback($callback, $failure));
+            $this->abort($failure instanceof UncaughtThrowable ? $failure : UncaughtThrowable::throwingCallback($callback, $failure));
             return;
         }
         try {
             $handler($failure);
         } catch (Throwable $second) {
-            $this->break($second instanceof UncaughtThrowable ? $second : UncaughtThrowable::throwingErrorHandler($handler, $second));
+            $this->abort($second instanceof UncaughtThrowable ? $second : UncaughtThrowable::throwingErrorHandler($handler, $second));
         }
     }
 
     /** The failure goes to run(), or else to a suspension of the main script, or else it ends the script. */
-    private function break(Throwable $failure): void
+    private function abort(Throwable $failure): void
     {
-        $this->isBroken = true;
-        $this->turn++;
+        $this->isAborted = true;
+        $this->generation++;
         if ($this->end !== null && !$this->end->isDone()) {
             $this->end->fail($failure);
             return;
         }
-        foreach ($this->guests as $guest) {
-            if ($guest->takeFailureOfLoop($failure)) {
+        foreach ($this->externalSuspensions as $suspension) {
+            if ($suspension->takeFailureOfLoop($failure)) {
                 return;
             }
         }
@@ -362,15 +362,15 @@ abstract class Loop
             if ($this->end !== null && !$this->end->isDone()) {
                 $this->end->complete();
             }
-            if ($this->isStopped || $this->guests === []) {
-                $this->signals->review($this->rouse(...));
+            if ($this->isStopped || $this->externalSuspensions === []) {
+                $this->signals->syncListeners($this->wake(...));
                 return false;
             }
         }
         $this->due = [];
         $this->called = 0;
         foreach ($this->enabled as $id => $watcher) {
-            if ($watcher->isHeld) {
+            if ($watcher->isInProgress) {
                 continue;
             }
             $watcher->isActive = true;
@@ -384,31 +384,31 @@ abstract class Loop
             };
         }
         $this->enabled = [];
-        $this->collect($isIdle);
+        $this->poll($isIdle);
         return true;
     }
 
-    private function collect(bool $isIdle): void
+    private function poll(bool $isIdle): void
     {
         $now = \hrtime(true) / 1e9;
         $deadline = $this->timers->nextDeadline();
         if ($this->signals->isInUse()) {
-            $this->signals->review($this->rouse(...));
+            $this->signals->syncListeners($this->wake(...));
             // The listeners run only while the runner waits.
             $this->lastPause = 0.0;
         }
         // Unreferenced callbacks must leave the scheduler a moment in which to see a deadlock.
-        $seconds = $this->due === [] && $this->signals->news === [] && $deadline > $now ? $deadline - $now : ($isIdle ? 0.001 : 0.0);
+        $seconds = $this->due === [] && $this->signals->pending === [] && $deadline > $now ? $deadline - $now : ($isIdle ? 0.001 : 0.0);
         if ($seconds > 0) {
             $this->isAsleep = true;
             $this->shift->sleep($this->readers, $this->writers, $seconds, $isIdle);
             $this->isAsleep = false;
             $this->lastPause = $now = \hrtime(true) / 1e9;
-        } elseif ($now - $this->lastPause > self::SLICE) {
+        } elseif ($now - $this->lastPause > self::TIME_SLICE) {
             $this->shift->pause();
             $this->lastPause = $now = \hrtime(true) / 1e9;
         }
-        if ($this->signals->news !== []) {
+        if ($this->signals->pending !== []) {
             array_push($this->due, ...$this->signals->takeDue());
         }
         if ($this->readers !== [] || $this->writers !== []) {

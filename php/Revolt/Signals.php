@@ -23,8 +23,8 @@ final class Signals
     private array $watched = [];
     /** @var array<int, Task<mixed>> */
     private array $listeners = [];
-    /** @var list<int|ValueError> What the listeners have to tell. */
-    public array $news = [];
+    /** @var list<int|ValueError> The signals that have arrived, and the errors of listeners that could not start. */
+    public array $pending = [];
 
     public function add(int $signal, string $id): void
     {
@@ -43,7 +43,7 @@ final class Signals
      * Starts and stops listeners, which a fork may have taken away too. That takes effect when the caller next waits.
      * It is put off until a tick begins, so that a callback which is replaced by another leaves no gap.
      */
-    public function review(Closure $rouse): void
+    public function syncListeners(Closure $wake): void
     {
         foreach ($this->listeners as $signal => $listener) {
             if (!isset($this->watched[$signal]) || $listener->isDone()) {
@@ -52,7 +52,7 @@ final class Signals
             }
         }
         foreach (array_keys($this->watched) as $signal) {
-            $this->listeners[$signal] ??= Shift::aside(fn () => $this->listen($signal, $rouse));
+            $this->listeners[$signal] ??= Shift::aside(fn () => $this->listen($signal, $wake));
         }
     }
 
@@ -64,8 +64,8 @@ final class Signals
     /** @return list<string> the callbacks of the signals that have arrived */
     public function takeDue(): array
     {
-        [$news, $this->news, $due] = [$this->news, [], []];
-        foreach ($news as $signal) {
+        [$pending, $this->pending, $due] = [$this->pending, [], []];
+        foreach ($pending as $signal) {
             if ($signal instanceof ValueError) {
                 throw new UnsupportedFeatureException($signal->getMessage(), previous: $signal);
             }
@@ -75,16 +75,16 @@ final class Signals
     }
 
     /** @mago-expect analysis:avoid-catching-error */
-    private function listen(int $signal, Closure $rouse): void
+    private function listen(int $signal, Closure $wake): void
     {
         try {
             while (true) {
-                $this->news[] = awaitSignal($signal);
-                $rouse();
+                $this->pending[] = awaitSignal($signal);
+                $wake();
             }
         } catch (ValueError $refusal) {
-            $this->news[] = $refusal;
-            $rouse();
+            $this->pending[] = $refusal;
+            $wake();
         }
     }
 }

@@ -77,12 +77,12 @@ final class Suspension implements EventLoop\Suspension
 
     public function resume(mixed $value = null): void
     {
-        $this->settle($value, null, 'resume');
+        $this->resumeWith($value, null, 'resume');
     }
 
     public function throw(Throwable $throwable): void
     {
-        $this->settle(null, $throwable, 'throw');
+        $this->resumeWith(null, $throwable, 'throw');
     }
 
     public function isAbandoned(): bool
@@ -102,7 +102,7 @@ final class Suspension implements EventLoop\Suspension
         return true;
     }
 
-    private function settle(mixed $value, ?Throwable $error, string $method): void
+    private function resumeWith(mixed $value, ?Throwable $error, string $method): void
     {
         if ($this->abandonment !== null) {
             return;
@@ -122,21 +122,21 @@ final class Suspension implements EventLoop\Suspension
         $this->suspended = null;
         // The collector may have destroyed it.
         if ($fiber?->isSuspended()) {
-            $this->loop->takeBack($fiber->resume());
+            $this->loop->recycleFiber($fiber->resume());
         } elseif ($this->wakeUp !== null && !$this->wakeUp->isDone() && !$this->isWaiting) {
             $this->wakeUp->complete();
-            $this->loop->giveWay();
+            $this->loop->pauseBeforeNextCallback();
         }
     }
 
     /** If the task is cancelled just after it was resumed, the value wins, and the task's next wait throws. */
     private function park(): void
     {
-        $this->loop->release();
+        $this->loop->markCallbackDone();
         $this->wakeUp = new Deferred();
         $wait = $this->wakeUp->await(...);
         try {
-            $this->isCallback ? $this->shift->lieDormant($wait) : $this->loop->host($this, fn () => $this->waitAsGuest($wait));
+            $this->isCallback ? $this->shift->lieDormant($wait) : $this->loop->runDuring($this, fn () => $this->waitOutsideLoop($wait));
         } catch (Throwable $interruption) {
             if ($this->isWaiting) {
                 throw $interruption;
@@ -147,7 +147,7 @@ final class Suspension implements EventLoop\Suspension
         }
     }
 
-    private function waitAsGuest(callable $wait): void
+    private function waitOutsideLoop(callable $wait): void
     {
         while ($this->isWaiting) {
             try {

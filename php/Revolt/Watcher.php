@@ -18,8 +18,8 @@ final class Watcher
     public bool $isReferenced = true;
     /** A tick has begun since it was enabled. */
     public bool $isActive = false;
-    /** Its last call is still at work, so it does not become active. */
-    public bool $isHeld = false;
+    /** Its last call has not returned yet, so it does not become active. */
+    public bool $isInProgress = false;
     /** For a timer. */
     public float $deadline = 0.0;
 

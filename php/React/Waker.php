@@ -13,14 +13,14 @@ use RuntimeException;
  *
  * @internal
  */
-final class Bell
+final class Waker
 {
-    /** @var array<string, self> By the process and the loop, for as long as they expect a task. */
+    /** @var array<string, self> By the process and the loop, for as long as a task is pending. */
     private static array $all = [];
 
-    private int $expected = 0;
+    private int $pendingTasks = 0;
     /** @var list<Closure(): void> */
-    private array $rung = [];
+    private array $callbacks = [];
     /** @var resource */
     private mixed $input;
     /** @var resource */
@@ -30,33 +30,33 @@ final class Bell
     {
         [$this->input, $this->output] = stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, STREAM_IPPROTO_IP)
             ?: throw new RuntimeException('Cannot make the pair of sockets that wakes the event loop');
-        $loop->addReadStream($this->output, $this->answer(...));
+        $loop->addReadStream($this->output, $this->onReadable(...));
     }
 
-    /** The loop runs on until the bell has been rung once more. */
-    public static function expect(LoopInterface $loop): self
+    /** Registers one task. The loop runs on until wake() has been called for it. */
+    public static function register(LoopInterface $loop): self
     {
         $key = (int) getmypid() . ' ' . spl_object_id($loop);
-        $bell = self::$all[$key] ??= new self($loop, $key);
-        $bell->expected++;
-        return $bell;
+        $waker = self::$all[$key] ??= new self($loop, $key);
+        $waker->pendingTasks++;
+        return $waker;
     }
 
     /** @param Closure(): void $callback for the loop to call */
-    public function ring(Closure $callback): void
+    public function wake(Closure $callback): void
     {
-        if (array_push($this->rung, $callback) === 1) {
+        if (array_push($this->callbacks, $callback) === 1) {
             fwrite($this->input, '.');
         }
     }
 
-    private function answer(): void
+    private function onReadable(): void
     {
         fread($this->output, 1);
-        array_map($this->loop->futureTick(...), $this->rung);
-        $this->expected -= count($this->rung);
-        $this->rung = [];
-        if ($this->expected === 0) {
+        array_map($this->loop->futureTick(...), $this->callbacks);
+        $this->pendingTasks -= count($this->callbacks);
+        $this->callbacks = [];
+        if ($this->pendingTasks === 0) {
             $this->loop->removeReadStream($this->output);
             unset(self::$all[$this->key]);
         }

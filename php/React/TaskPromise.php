@@ -22,7 +22,7 @@ use function Async\spawn;
  *
  * @internal
  */
-final class Job
+final class TaskPromise
 {
     /** These wait inside a library of their own, where no task can run. */
     private const BLOCKING = ['React\EventLoop\ExtEvLoop', 'React\EventLoop\ExtEventLoop', 'React\EventLoop\ExtUvLoop'];
@@ -44,9 +44,9 @@ final class Job
         if (in_array($loop::class, self::BLOCKING, true)) {
             throw new LogicException($loop::class . ' lets no task run while it waits. Call Loop::set(new StreamSelectLoop()) first');
         }
-        $job = new self($loop, $body);
-        $loop->futureTick($job->spawn(...));
-        return $job->deferred->promise();
+        $taskPromise = new self($loop, $body);
+        $loop->futureTick($taskPromise->spawn(...));
+        return $taskPromise->deferred->promise();
     }
 
     private function spawn(): void
@@ -54,11 +54,11 @@ final class Job
         if ($this->isCancelled) {
             return;
         }
-        $bell = Bell::expect($this->loop);
+        $waker = Waker::register($this->loop);
         $this->task = $task = spawn(async(...), $this->body);
-        spawn(function () use ($task, $bell): void {
+        spawn(function () use ($task, $waker): void {
             $outcome = $task->join();
-            $bell->ring(fn () => $this->settle($outcome));
+            $waker->wake(fn () => $this->settle($outcome));
         });
     }
 
