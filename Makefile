@@ -86,11 +86,10 @@ run-linters: type-checker clippy
 	cargo fmt --check
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	phpcs
-	MAGO_LOG=warn $(mago)/bin/mago analyze --minimum-fail-level warning
-	MAGO_LOG=warn $(mago)/bin/mago --config mago.frameworks.toml analyze --minimum-fail-level warning
+	MAGO_LOG=warn $(mago)/bin/mago --config scripts/mago/main.toml analyze --minimum-fail-level warning
 ifdef EVENT_LOOPS_VENDOR
 	ln -sfn $(EVENT_LOOPS_VENDOR) target/vendor
-	MAGO_LOG=warn $(mago)/bin/mago --config mago.loops.toml analyze --minimum-fail-level warning
+	MAGO_LOG=warn $(mago)/bin/mago --config scripts/mago/event-loops.toml analyze --minimum-fail-level warning
 else
 	@echo "The bridges to event loops were not type-checked, because EVENT_LOOPS_VENDOR is not set."
 endif
