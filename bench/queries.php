@@ -1,11 +1,10 @@
 <?php
 
-// One case on a database: CONTENDER CASE DSN USER PASSWORD CONNECTIONS. Prints its figure.
+// One case on a database: CONTENDER CASE DSN USER PASSWORD CONNECTIONS SECONDS. Prints its figure.
 
 declare(strict_types=1);
 
 const TASKS = 64;
-const SECONDS = 1.5;
 
 function lookUp(PDO|Swoole\Database\PDOProxy $db): void
 {
@@ -51,7 +50,7 @@ function lender(string $contender, string $case, string $dsn, string $user, stri
     return fn (Closure $body): mixed => $body($db);
 }
 
-function measure(string $contender, string $case, string $dsn, string $user, string $password, string $size): void
+function measure(string $contender, string $case, string $dsn, string $user, string $password, string $size, string $duration): void
 {
     $with = lender($contender, $case, $dsn, $user, $password, $case === 'sleeps' ? 10 : (int) $size);
     if ($case === 'sleeps') {
@@ -62,9 +61,9 @@ function measure(string $contender, string $case, string $dsn, string $user, str
     }
     [$tasks, $lookUp, $count, $waits] = [$case === 'serial' ? 1 : TASKS, lookUp(...), 0, []];
     inTasks($contender, $tasks, fn (): mixed => $with($lookUp));
-    $end = microtime(true) + SECONDS;
+    $end = microtime(true) + (float) $duration;
     $seconds = inTasks($contender, $tasks, function () use ($with, $lookUp, $end, $case, &$count, &$waits): void {
-        for (; ($asked = microtime(true)) < $end; $count++) {
+        for (; ($asked = microtime(true)) < $end || $count === 0; $count++) {
             $with($case !== 'waiting' ? $lookUp : function (object $db) use ($asked, &$waits): void {
                 $waits[] = microtime(true) - $asked;
                 lookUp($db);

@@ -2,6 +2,7 @@
 
 // Runs each case for this extension and its baselines in turn, and prints medians and ratios. See docs/performance.md.
 // Arguments name the groups to run: instructions, callbacks, memory, queries, latency, fpm, laravel, overload, redis, clickhouse. SWOOLE_SO adds Swoole.
+// BRIEF=1 runs each case once with tiny sizes, only to show that it works. In either mode, a case that dies, warns or gives no figure ends the run.
 
 declare(strict_types=1);
 
@@ -9,6 +10,17 @@ require __DIR__ . '/../php-tests/support/init.php';
 require __DIR__ . '/Chart.php';
 
 const ROUNDS = 5;
+const SHOW_WARNINGS = ['error_reporting' => -1, 'display_errors' => 1, 'display_startup_errors' => 1, 'log_errors' => 0];
+
+function isBrief(): bool
+{
+    return (bool) getenv('BRIEF');
+}
+
+function sized(int|float $full, int|float $brief): int|float
+{
+    return isBrief() ? $brief : $full;
+}
 
 /**
  * @param list<string|int|float> $arguments
@@ -17,8 +29,9 @@ const ROUNDS = 5;
 function launch(string $contender, string $script, array $arguments, array $prefix = []): string
 {
     $environment = ['PHP_INI_SCAN_DIR' => setting($contender === 'ours' ? 'PHP_INI_SCAN_DIR' : 'STOCK_INI_SCAN_DIR')] + getenv();
-    $options = $contender === 'swoole' ? ['-d', 'extension=' . setting('SWOOLE_SO')] : [];
-    $command = [...$prefix, PHP_BINARY, '-d', 'memory_limit=-1', ...$options, __DIR__ . "/$script.php", $contender, ...$arguments];
+    $ini = ['memory_limit' => -1] + SHOW_WARNINGS + ($contender === 'swoole' ? ['extension' => setting('SWOOLE_SO')] : []);
+    $options = array_map(fn (string $name): string => "-d$name=$ini[$name]", array_keys($ini));
+    $command = [...$prefix, PHP_BINARY, ...$options, __DIR__ . "/$script.php", $contender, ...$arguments];
     return output(array_map(strval(...), $command), $environment);
 }
 
@@ -35,19 +48,40 @@ function output(array $command, ?array $environment = null): string
 
 function number(string $pattern, string $text): float
 {
-    return preg_match($pattern, $text, $match) ? (float) $match[1] : throw new RuntimeException($text);
+    return preg_match($pattern, $text, $match) && $match[1] > 0 ? (float) $match[1] : throw new RuntimeException("Expected a figure above zero, got \"$text\"");
 }
 
-function instructions(string $contender, string $case, int $count, int $size = 0): float
+/**
+ * The script must print its figure and nothing else, such as a warning.
+ *
+ * @param list<string|int|float> $arguments
+ */
+function figure(string $contender, string $script, array $arguments): float
 {
-    $callgrind = ['valgrind', '--tool=callgrind', '--callgrind-out-file=/dev/null'];
-    return number('/Collected : (\d+)/', launch($contender, 'small', [$case, $count, $size], $callgrind));
+    return number('/\A([\d.]+(?:E[+-]\d+)?)\z/', launch($contender, $script, $arguments));
 }
 
-/** The difference between two loop sizes leaves start-up and warm-up out. */
+/** @param list<string|int> $arguments */
+function instructions(string $contender, string $script, array $arguments): float
+{
+    $log = scratch() . '/callgrind';
+    same('', launch($contender, $script, $arguments, ['valgrind', '--tool=callgrind', '--callgrind-out-file=/dev/null', "--log-file=$log"]), 'the output');
+    return number('/Collected : (\d+)/', file_get_contents($log));
+}
+
+/**
+ * The difference between two loop sizes leaves start-up and warm-up out. A brief run leaves them in, because callgrind is slow to start.
+ *
+ * @param Closure(int): float $count
+ */
+function difference(Closure $count, int $steps): float
+{
+    return isBrief() ? $count(100) / 100 : ($count(3 * $steps) - $count($steps)) / (2 * $steps);
+}
+
 function perStep(string $contender, string $case, int $size = 0): float
 {
-    return (instructions($contender, $case, 30_000, $size) - instructions($contender, $case, 10_000, $size)) / 20_000;
+    return difference(fn (int $steps): float => instructions($contender, 'small', [$case, $steps, sized($size, min($size, 100))]), 10_000);
 }
 
 /**
@@ -58,19 +92,19 @@ function perStep(string $contender, string $case, int $size = 0): float
 function compare(string $title, array $measurements, int $rounds = ROUNDS): void
 {
     $measurements = array_filter($measurements, fn (string $name): bool => $name !== 'swoole' || getenv('SWOOLE_SO'), ARRAY_FILTER_USE_KEY);
-    $samples = [];
+    [$samples, $rounds] = [[], sized($rounds, 1)];
+    echo "$title\n";
     for ($round = 0; $round < $rounds; $round++) {
         foreach ($measurements as $name => $measure) {
             $samples[$name][] = $measure();
         }
     }
-    echo "$title\n";
     foreach ($samples as $name => $values) {
         sort($values);
         $median = $values[intdiv($rounds, 2)];
         $first ??= $median;
         $GLOBALS['medians'][$title][$name] = $median;
-        printf("  %-34s %14s  x%.3f\n", $name, number_format($median, $median < 100 ? 3 : 0), $first / $median);
+        printf("  %-34s %14s  x%.3f\n", $name, number_format($median, $median < 100 ? 3 : 0), fdiv($first, $median));
     }
 }
 
@@ -96,25 +130,27 @@ function countInstructions(): void
     foreach (['contend', 'cancel', 'timer'] as $case) {
         compare("Instructions: $case, by waiters", each(['10000', '100'], fn (string $size): float => perStep('ours', $case, (int) $size)), 1);
     }
-    foreach (['nothing' => 0, 'unused' => 5_000] as $case => $count) {
-        compare("Instructions: a whole script without tasks ($case)", each(['ours', 'stock'], fn (string $name): float => instructions($name, $case, $count)), 1);
+    foreach (['nothing' => 0, 'unused' => sized(5_000, 10)] as $case => $count) {
+        compare("Instructions: a whole script without tasks ($case)", each(['ours', 'stock'], fn (string $name): float => instructions($name, 'small', [$case, $count])), 1);
     }
 }
 
 function countCallbacks(): void
 {
-    $count = fn (string $driver, string $case, int $count): float
-        => number('/Collected : (\d+)/', launch($driver, 'callbacks', [$case, $count], ['valgrind', '--tool=callgrind', '--callgrind-out-file=/dev/null']));
-    foreach (getenv('EVENT_LOOPS_VENDOR') ? ['queue', 'defer', 'defer alone', 'timer', 'stream', 'future'] : [] as $case) {
-        $each = fn (string $driver): float => ($count($driver, $case, 6_000) - $count($driver, $case, 2_000)) / 4_000;
+    if (!getenv('EVENT_LOOPS_VENDOR')) {
+        echo "The callbacks of Revolt were not counted, because EVENT_LOOPS_VENDOR is not set.\n";
+        return;
+    }
+    foreach (['queue', 'defer', 'defer alone', 'timer', 'stream', 'future'] as $case) {
+        $each = fn (string $driver): float => difference(fn (int $steps): float => instructions($driver, 'callbacks', [$case, $steps]), 2_000);
         compare("Instructions: a callback of Revolt ($case)", each(['ours', 'stock'], $each), 1);
     }
 }
 
 function measureMemory(): void
 {
-    compare('KiB resident per parked task', each(['ours', 'fibers', 'swoole'], fn (string $name): float => (float) launch($name, 'small', ['park', 10_000])), 1);
-    compare('KiB resident after eachConcurrent(), by items', each(['1000000', '10000'], fn (string $count): float => (float) launch('ours', 'small', ['each', $count])), 1);
+    compare('KiB resident per parked task', each(['ours', 'fibers', 'swoole'], fn (string $name): float => figure($name, 'small', ['park', sized(10_000, 1_000)])), 1);
+    compare('KiB resident after eachConcurrent(), by items', each(['1000000', '10000'], fn (string $count): float => figure('ours', 'small', ['each', sized((int) $count, 200)])), 1);
 }
 
 /** The server's own load generator, on the same statement with the same number of connections. pgbench can send several at a time. */
@@ -125,11 +161,12 @@ function nativeClient(Database $db, int $depth = 1): float
         file_put_contents($script = scratch() . '/select.sql', "\\set id random(1, 10000)\n" . ($depth > 1 ? "\\startpipeline\n$queries\\endpipeline\n" : $queries));
         $pgbench = max(glob('/usr/lib/postgresql/*/bin/pgbench') ?: ['pgbench']);
         $target = strtr(substr($db->dsn, 6), ';', ' ') . " user=$db->user password=$db->password";
-        return $depth * number('/tps = ([\d.]+)/', output([$pgbench, '-n', '-M', 'prepared', '-c', '8', '-T', '2', '-f', $script, $target]));
+        return $depth * number('/tps = ([\d.]+)/', output([$pgbench, '-n', '-M', 'prepared', '-c', '8', ...(isBrief() ? ['-t', '10'] : ['-T', '2']), '-f', $script, $target]));
     }
     $login = ['-h', '127.0.0.1', '-P', (string) $db->port(), '-u', $db->user, "-p$db->password", '--create-schema=app'];
-    $load = ['--concurrency=8', '--number-of-queries=16000', '--query=select v from bench where id = 5000'];
-    return 16_000 / number('/Average number of seconds to run all queries: ([\d.]+)/', output(['mariadb-slap', '--no-defaults', ...$login, ...$load]));
+    $count = sized(16_000, 800);
+    $load = ['--concurrency=8', "--number-of-queries=$count", '--query=select v from bench where id = 5000'];
+    return $count / number('/Average number of seconds to run all queries: ([\d.]+)/', output(['mariadb-slap', '--no-defaults', ...$login, ...$load]));
 }
 
 function fillTable(Database $db): void
@@ -145,7 +182,7 @@ function measureQueries(float $latency): void
         [$proxy, $proxied] = $db->proxied($latency);
         $db = $latency > 0 ? $proxied : $db;
         $rate = fn (string $contender, string $case, int $size = 8): Closure
-            => fn (): float => (float) launch($contender, 'queries', [$case, $db->dsn, $db->user, $db->password, $size]);
+            => fn (): float => figure($contender, 'queries', [$case, $db->dsn, $db->user, $db->password, $size, sized(1.5, 0.05)]);
         compare(sprintf('Queries a second: %s, 64 tasks, 8 connections, %d ms added', $db->driver, $latency * 1000), [
             ...$db->pick(['pooled PDO, pipelined' => $rate('ours', 'pipelined'), 'pgbench, pipelined' => fn (): float => nativeClient($db, 8)], []),
             'pooled PDO with cache' => $rate('ours', 'cached'),
@@ -157,7 +194,7 @@ function measureQueries(float $latency): void
         ]);
         if ($latency > 0) {
             [, $db] = Database::named($db->driver)->proxied(0.002);
-            $slow = fn (string $size): float => (float) launch('ours', 'queries', ['cached', $db->dsn, $db->user, $db->password, $size]);
+            $slow = fn (string $size): float => figure('ours', 'queries', ['cached', $db->dsn, $db->user, $db->password, $size, sized(1.5, 0.05)]);
             compare("Queries a second: $db->driver, 2 ms added, by connections", each(['10', '1'], $slow), 1);
             return;
         }
@@ -177,8 +214,8 @@ function measureQueries(float $latency): void
 /** Requests for each second that they take. The pauses between them, in milliseconds, do not count. */
 function requestRate(Closure $request, int $pause): float
 {
-    array_map($request, range(1, 6));
-    for ([$count, $seconds, $end] = [0, 0.0, microtime(true) + 0.4]; microtime(true) < $end; $count++) {
+    array_map($request, range(1, sized(6, 1)));
+    for ([$count, $seconds, $end] = [0, 0.0, microtime(true) + sized(0.4, 0)]; $count === 0 || microtime(true) < $end; $count++) {
         usleep($pause * 1000);
         $start = microtime(true);
         $request();
@@ -187,10 +224,24 @@ function requestRate(Closure $request, int $pause): float
     return $count / $seconds;
 }
 
+function tripsOfEach(Proxy $proxy, Closure $request, int $count): float
+{
+    $trips = $proxy->tripsOf(fn (): array => array_map($request, range(1, $count)));
+    holds($trips > 0, 'the proxy has counted round trips');
+    return $trips / $count;
+}
+
 /** One worker, which gets its requests one after another. */
 function startFpm(string $extensions): Fpm
 {
-    return new Fpm(1, ['zend_extension' => 'opcache', 'opcache.file_update_protection' => 0], ['PHP_INI_SCAN_DIR' => setting($extensions)] + getenv());
+    return new Fpm(1, ['zend_extension' => 'opcache', 'opcache.file_update_protection' => 0] + SHOW_WARNINGS, ['PHP_INI_SCAN_DIR' => setting($extensions)] + getenv());
+}
+
+/** A worker that dies after it has replied is replaced, and only the log shows that. */
+function stopFpm(Fpm $fpm): void
+{
+    same('', file_get_contents("$fpm->folder/log"), "FPM's log");
+    $fpm->stop();
 }
 
 function measureFpm(): void
@@ -211,18 +262,19 @@ function measureFpm(): void
                 compare("Requests a second under FPM: $db->driver, $queries queries, $latency ms added, $pause ms between requests", $byContender($rate));
             }
         }
-        $trips = fn (string $contender): float => $proxy->tripsOf(fn (): array => array_map(fn () => $request($distant, $contender, 'point'), range(1, 50))) / 50;
+        $trips = fn (string $contender): float => tripsOfEach($proxy, fn () => $request($distant, $contender, 'point'), sized(50, 2));
         compare("Round trips of a request: $direct->driver", $byContender($trips), 3);
     });
-    $ours->stop();
-    $stock->stop();
+    stopFpm($ours);
+    stopFpm($stock);
 }
 
 function measureLaravel(): void
 {
     [$ours, $stock] = [startFpm('PHP_INI_SCAN_DIR'), startFpm('STOCK_INI_SCAN_DIR')];
     Database::servers(function (Database $direct) use ($ours, $stock): void {
-        compare("Seconds for 200 jobs: $direct->driver", each(['stock', 'ours'], fn (string $name): float => (float) launch($name, 'queue', [$direct->driver])), 3);
+        $jobs = sized(200, 3);
+        compare("Seconds for $jobs jobs: $direct->driver", each(['stock', 'ours'], fn (string $name): float => figure($name, 'queue', [$direct->driver, $jobs])), 3);
         fillTable($direct);
         [$proxy, $distant] = $direct->proxied(0.001);
         $request = function (Database $db, string $contender) use ($ours, $stock): void {
@@ -234,11 +286,11 @@ function measureLaravel(): void
             $rate = fn (string $name): float => requestRate(fn () => $request($db, $name), 2);
             compare("Requests a second to a Laravel route: $db->driver, $latency ms added", each($contenders, $rate));
         }
-        $trips = fn (string $name): float => $proxy->tripsOf(fn (): array => array_map(fn () => $request($distant, $name), range(1, 20))) / 20;
+        $trips = fn (string $name): float => tripsOfEach($proxy, fn () => $request($distant, $name), sized(20, 2));
         compare("Round trips of that route: $direct->driver", each($contenders, $trips), 1);
     });
-    $ours->stop();
-    $stock->stop();
+    stopFpm($ours);
+    stopFpm($stock);
 }
 
 function measureOverload(): void
@@ -247,7 +299,9 @@ function measureOverload(): void
     Database::servers(function (Database $db) use ($cases): void {
         echo "Successes under overload: $db->driver\n";
         foreach ($cases as $name => $rates) {
-            printf("  %-20s %s\n", $name, launch('ours', 'overload', [$db->dsn, $db->user, $db->password, ...$rates]));
+            $line = launch('ours', 'overload', [$db->dsn, $db->user, $db->password, ...$rates, sized(6, 0.3)]);
+            number('/\A *\d+ a second, mean +([\d.]+) ms.*(?:ms|sessions)\z/', $line);
+            printf("  %-20s %s\n", $name, $line);
         }
     });
 }
@@ -256,14 +310,20 @@ function measureRedis(): void
 {
     $proxy = new Proxy($direct = (int) setting('TEST_REDIS_PORT'), 0.001);
     foreach ([$direct, $proxy->port] as $latency => $port) {
-        $rate = fn (string $contender, int $size): Closure => fn (): float => (float) launch($contender, 'redis', [$port, $size]);
+        $rate = fn (string $contender, int $size): Closure => fn (): float => figure($contender, 'redis', [$port, $size, sized(1, 0.05)]);
         compare("Redis commands a second: 64 tasks, 10 connections, $latency ms added", ['ours' => $rate('ours', 10), 'swoole' => $rate('swoole', 10), 'one connection' => $rate('ours', 1)]);
     }
 }
 
 function measureClickhouse(): void
 {
-    compare('Rows a second from ClickHouse', each(['ours', 'curl'], fn (string $name): float => (float) launch($name, 'clickhouse', [])));
+    compare('Rows a second from ClickHouse', each(['ours', 'curl'], fn (string $name): float => figure($name, 'clickhouse', [sized(2_000_000, 1_000)])));
+}
+
+error_reporting(E_ALL);
+set_error_handler(fn (int $level, string $message, string $file, int $line): never => throw new ErrorException($message, 0, $level, $file, $line));
+if (isBrief()) {
+    echo "This is a brief run with tiny sizes, so its figures mean nothing.\n";
 }
 
 $medians = [];
@@ -282,7 +342,7 @@ foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queri
     };
 }
 
-$chart = Chart::headline($medians);
+$chart = isBrief() ? null : Chart::headline($medians);
 if ($chart !== null) {
     file_put_contents(__DIR__ . '/../docs/headline.svg', $chart);
 }
