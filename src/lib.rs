@@ -1,7 +1,7 @@
 //! async_pool: a coroutine-aware resource pool and concurrent PDO for stock PHP.
 //!
 //! This file is the module entry. Each folder imports only from those before it in this order: `pool`, `turn`, `sql`, `zend`,
-//! `runtime`, `globals`, `cooperate`, `api`, `pdo`, `redis`, `clickhouse`.
+//! `libraries`, `runtime`, `globals`, `cooperate`, `api`, `pdo`, `redis`, `clickhouse`.
 
 mod api;
 #[cfg(feature = "clickhouse")]
@@ -9,6 +9,7 @@ mod clickhouse;
 mod cooperate;
 mod globals;
 mod info;
+mod libraries;
 mod lifecycle;
 mod pdo;
 mod pool;

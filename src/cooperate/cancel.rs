@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{c_char, c_int, c_void},
+    ffi::{c_int, c_void},
     net::TcpStream,
     os::{
         fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd},
@@ -18,29 +18,13 @@ use super::{
     notices::watch_notices,
     waits::with_socket_timeout,
 };
+use crate::libraries::libpq::{Encrypting, Libpq};
 use crate::runtime::{Runtime, now, system, threads};
-use crate::zend::{Result, exception, symbol::library};
+use crate::zend::{Result, exception};
 
 /// A request that comes before its query has started does nothing, so it is repeated while the session lasts.
 const ATTEMPTS: usize = 3;
 const LEAST_PATIENCE: Duration = Duration::from_millis(100);
-
-library!(Libpq {
-    fn PQgetCancel(*mut c_void) -> *mut c_void;
-    fn PQcancel(*mut c_void, *mut c_char, c_int) -> c_int;
-    fn PQfreeCancel(*mut c_void);
-    fn PQsslInUse(*mut c_void) -> c_int;
-});
-
-// From libpq 17 on, a request can be encrypted as its connection is.
-library!(Encrypting {
-    fn PQcancelCreate(*mut c_void) -> *mut c_void;
-    fn PQcancelStart(*mut c_void) -> c_int;
-    fn PQcancelPoll(*mut c_void) -> c_int;
-    fn PQcancelSocket(*mut c_void) -> c_int;
-    fn PQcancelReset(*mut c_void);
-    fn PQcancelFinish(*mut c_void);
-});
 
 /// libpq's copy of what a cancel request needs, and how often to send one at most.
 pub struct CancelKey(*mut c_void, Way, usize);

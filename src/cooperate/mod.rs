@@ -14,14 +14,14 @@ mod client;
 mod curl;
 mod errors;
 pub mod imports;
+#[cfg(mysqlnd)]
+mod kill;
 pub mod lanes;
-mod layout;
 mod lookup;
 mod multi;
 #[cfg(mysqlnd)]
 mod mysqli;
-#[cfg(mysqlnd)]
-pub mod mysqlnd;
+
 mod notices;
 mod persistent;
 mod pgsql;
@@ -38,6 +38,8 @@ mod write;
 pub use call::call;
 pub use cancel::CancelKey;
 pub use curl::configurer;
+#[cfg(mysqlnd)]
+pub use kill::{Identity, Kill};
 pub use notices::watch_notices;
 pub use pgsql::drop_dead_persistent_links;
 pub use redis::{Marks, REDIS, Stream, Trail};

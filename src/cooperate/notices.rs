@@ -7,24 +7,14 @@
 
 #![allow(unsafe_code)]
 
-use std::{
-    ffi::{c_char, c_int, c_void},
-    sync::OnceLock,
-};
+use std::{ffi::c_void, sync::OnceLock};
 
+use crate::libraries::libpq::{Libpq, NoticeReceiver};
 use crate::runtime::{Runtime, system};
-use crate::zend::symbol::{library, text};
-
-type Receiver = Option<unsafe extern "C" fn(*mut c_void, *mut c_void)>;
-
-library!(Libpq {
-    fn PQsetNoticeReceiver(*mut c_void, Receiver, *mut c_void) -> Receiver;
-    fn PQresultErrorField(*mut c_void, c_int) -> *const c_char;
-    fn PQsocket(*mut c_void) -> c_int;
-});
+use crate::zend::symbol::text;
 
 /// libpq's own, which passes notices on to the driver. It is the same for all connections, and ignores its argument.
-static STOCK_RECEIVER: OnceLock<Receiver> = OnceLock::new();
+static STOCK_RECEIVER: OnceLock<NoticeReceiver> = OnceLock::new();
 
 unsafe extern "C" fn receive(server: *mut c_void, notice: *mut c_void) {
     let Some(libpq) = Libpq::get() else { return };

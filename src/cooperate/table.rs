@@ -172,7 +172,7 @@ fn wrap_mysqli() {
             wrap::function(&[prefix, name].concat(), *wrapper);
         }
     }
-    super::mysqlnd::guard_against_short_replies();
+    crate::libraries::mysqlnd::guard_against_short_replies();
     // The function of that name makes a new link.
     wrap::method(&LINK, "init", &OnClient(Act::SetUp, Mysqli));
     wrap_iteration();

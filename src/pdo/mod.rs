@@ -5,12 +5,13 @@
 
 mod backend;
 mod connection;
+mod driver;
 mod entry;
 mod ffi;
 mod plain;
 mod pooled;
+mod rules;
 mod source;
-mod state;
 mod statement;
 
 pub use entry::{abandon_connections, declare, leave_kept_to_parent, wrap_all};

@@ -51,7 +51,7 @@ pub fn is_sweeping() -> bool {
 ///
 /// # Safety
 /// The request must be over: no PHP code runs again, and no `Shared` is used again. Only a `thread_local!` could keep one
-/// that long, so `make lint` allows those only in the modules that may use `unsafe`.
+/// that long, so the code outside the modules that touch C uses `request_local!` instead.
 pub unsafe fn sweep() {
     AT_SWEEP.take().into_iter().for_each(|action| action());
     // SAFETY: the list holds live allocations only.

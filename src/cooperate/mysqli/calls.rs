@@ -10,9 +10,9 @@ use super::{
 use crate::cooperate::{
     call::{self, pass_on},
     client::{Act, Client, OnClient, drop_in_turn, subject},
-    mysqlnd::method,
     texts,
 };
+use crate::libraries::mysqlnd::method;
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::{OnInterrupt, Runtime, Task, now};
 use crate::sql::Dialect;

@@ -1,76 +1,48 @@
 //! `foreach` over a result, which reads rows without calling a method.
 
-use std::{ffi::c_int, ptr};
-
-use once_cell::sync::OnceCell;
+use std::ffi::c_int;
 
 use super::{calls::Mysqli, objects::RESULT};
 use crate::cooperate::client::{in_turn, is_idle};
-use crate::zend::{Value, exception, sys};
+use crate::zend::{IteratorHook, RawIterator, Value, exception, sys};
 
-type Start = unsafe extern "C" fn(*mut sys::zend_class_entry, *mut sys::zval, c_int) -> *mut sys::zend_object_iterator;
-type Step = Option<unsafe extern "C" fn(*mut sys::zend_object_iterator)>;
+type Step = Option<unsafe extern "C" fn(RawIterator)>;
 
-struct Steps {
-    ours: sys::zend_object_iterator_funcs,
-    rewind: Step,
-    advance: Step,
-}
-
-static START: OnceCell<Start> = OnceCell::new();
-static STEPS: OnceCell<Steps> = OnceCell::new();
+static HOOK: IteratorHook = IteratorHook::new(|steps| {
+    steps.rewind = Some(rewind);
+    steps.move_forward = Some(advance);
+});
 
 /// Only for start-up.
 pub fn wrap_iteration() {
-    // SAFETY: the class is null or alive, and there is one thread during start-up.
-    if let Some(class) = unsafe { RESULT.ptr().as_mut() }
-        && let Some(original) = class.get_iterator
-    {
-        START.get_or_init(|| original);
-        class.get_iterator = Some(start);
-    }
+    // SAFETY: this is start-up, and mysqli has no subclass of its result.
+    unsafe { HOOK.install(&RESULT, start) }
 }
 
 unsafe extern "C" fn start(
     class: *mut sys::zend_class_entry,
     result: *mut sys::zval,
     by_reference: c_int,
-) -> *mut sys::zend_object_iterator {
-    // SAFETY: these are the engine's arguments for the original, all of whose iterators have the same static steps.
-    unsafe {
-        let iterator = START.wait()(class, result, by_reference);
-        if let Some(iterator) = iterator.as_mut() {
-            let stock = &*iterator.funcs;
-            let steps = STEPS.get_or_init(|| Steps {
-                ours: sys::zend_object_iterator_funcs {
-                    rewind: Some(rewind),
-                    move_forward: Some(advance),
-                    ..ptr::read(stock)
-                },
-                rewind: stock.rewind,
-                advance: stock.move_forward,
-            });
-            iterator.funcs = &raw const steps.ours;
-        }
-        iterator
-    }
+) -> RawIterator {
+    // SAFETY: these are the engine's arguments.
+    unsafe { HOOK.get_iterator(class, result, by_reference) }
 }
 
-unsafe extern "C" fn rewind(iterator: *mut sys::zend_object_iterator) {
+unsafe extern "C" fn rewind(iterator: RawIterator) {
     // SAFETY: the engine passes an iterator that `start` has made.
-    unsafe { take_step(iterator, STEPS.wait().rewind) }
+    unsafe { take_step(iterator, HOOK.stock_steps().rewind) }
 }
 
-unsafe extern "C" fn advance(iterator: *mut sys::zend_object_iterator) {
+unsafe extern "C" fn advance(iterator: RawIterator) {
     // SAFETY: as in `rewind`.
-    unsafe { take_step(iterator, STEPS.wait().advance) }
+    unsafe { take_step(iterator, HOOK.stock_steps().move_forward) }
 }
 
 /// The step does not yield, because the iterator shows a freed row until it has read the next.
 ///
 /// # Safety
 /// The iterator and the step must be mysqli's.
-unsafe fn take_step(iterator: *mut sys::zend_object_iterator, step: Step) {
+unsafe fn take_step(iterator: RawIterator, step: Step) {
     let Some(step) = step else { return };
     // SAFETY: by the contract. The iterator's data is its result.
     let (result, take) = unsafe { (Value::borrow(&raw const (*iterator).data), || step(iterator)) };

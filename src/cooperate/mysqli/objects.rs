@@ -5,9 +5,9 @@ use std::{
     ptr,
 };
 
-use crate::cooperate::{
-    layout::{Layout, assert_words, class_fits},
-    mysqlnd::{Mysqlnd, RawMysqlnd, method, socket},
+use crate::libraries::{
+    layout::{Layout, assert_layout, class_fits},
+    mysqlnd::{Mysqlnd, RawMysqlnd, method},
 };
 use crate::zend::{Class, Result, Value, engine, exception, symbol, sys};
 
@@ -22,7 +22,7 @@ struct Object {
     resource: *const Resource,
     properties: *const sys::HashTable,
 }
-assert_words!(Object = 2 { resource: 0, properties: 1 });
+assert_layout!(Object: 16, resource at 0, properties at 8);
 
 /// `MYSQLI_RESOURCE`.
 #[repr(C)]
@@ -32,7 +32,7 @@ struct Resource {
     info: *const c_void,
     status: c_uint,
 }
-assert_words!(Resource = 3 { inner: 0, info: 1, status: 2 });
+assert_layout!(Resource: 24, inner at 0, info at 8, status at 16);
 
 const INITIALIZED: c_uint = 1;
 const VALID: c_uint = 2;
@@ -42,14 +42,14 @@ const VALID: c_uint = 2;
 struct Link {
     client: *mut sys::MYSQLND,
 }
-assert_words!(Link = 1 { client: 0 });
+assert_layout!(Link: 8, client at 0);
 
 /// The start of `MY_STMT`.
 #[repr(C)]
 struct Statement {
     statement: *const sys::MYSQLND_STMT,
 }
-assert_words!(Statement = 1 { statement: 0 });
+assert_layout!(Statement: 8, statement at 0);
 
 static LAYOUT: Layout = Layout::of("mysqli");
 
@@ -122,8 +122,7 @@ pub fn is_new_link(handle: &Value) -> bool {
 }
 
 pub fn socket_of(handle: &Value) -> Option<i32> {
-    // SAFETY: the object keeps its connection alive.
-    unsafe { socket(connection(handle)?) }
+    with_connection(handle, Mysqlnd::socket)?
 }
 
 #[derive(Clone, Copy)]
@@ -136,14 +135,10 @@ pub struct Status {
 
 /// That of the handle's connection.
 pub fn status(handle: &Value) -> Option<Status> {
-    let connection = connection(handle)?;
-    // SAFETY: the object keeps its connection alive.
-    let (state, flags) = unsafe { ((*connection).state.state, (*(*connection).upsert_status).server_status) };
-    let is_open = !matches!(state, sys::CONN_ALLOCED | sys::CONN_QUIT_SENT);
-    Some(Status {
-        is_in_transaction: is_open && flags & sys::SERVER_STATUS_IN_TRANS != 0,
-        awaits_reply: is_open && state != sys::CONN_READY,
-        commits_by_itself: flags & sys::SERVER_STATUS_AUTOCOMMIT != 0,
-        escapes_with_backslash: flags & sys::SERVER_STATUS_NO_BACKSLASH_ESCAPES == 0,
+    with_connection(handle, |connection| Status {
+        is_in_transaction: connection.in_transaction(),
+        awaits_reply: connection.is_busy(),
+        commits_by_itself: connection.reports(sys::SERVER_STATUS_AUTOCOMMIT),
+        escapes_with_backslash: connection.escapes_with_backslash(),
     })
 }

@@ -10,10 +10,11 @@ use foldhash::HashMap;
 use super::objects::{STATEMENT, connection, socket_of, status, with_connection};
 use crate::cooperate::{
     call::call,
-    mysqlnd::{Identity, Kill, Mysqlnd, RawMysqlnd},
+    kill::{Identity, Kill},
     texts,
     write::{Answer, CHECK_TIMEOUT, Writing},
 };
+use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd};
 use crate::runtime::{OnInterrupt, Runtime, Task, system};
 use crate::sql::{Dialect, Effects, Stake, Transaction};
 use crate::zend::{Result, Shared, Slot, Value, request_local, wrap::Wrapped};

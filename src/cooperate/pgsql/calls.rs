@@ -1,6 +1,6 @@
 //! Calls on PostgreSQL's links, results and large objects.
 
-use super::links::{self, ACTIVE, CONNECTION, IDLE, IN_FAILED_TRANSACTION, LARGE_OBJECT, LAYOUT, RESULT};
+use super::links::{self, CONNECTION, LARGE_OBJECT, LAYOUT, RESULT};
 use crate::cooperate::{
     call::{self, pass_on},
     cancel::CancelKey,
@@ -8,6 +8,7 @@ use crate::cooperate::{
     texts,
     write::{CHECK_TIMEOUT, Writing},
 };
+use crate::libraries::libpq::{ACTIVE, IDLE, IN_FAILED_TRANSACTION};
 use crate::runtime::{OnInterrupt, Runtime, Task, system};
 use crate::sql::{Dialect, Effects, Stake, Transaction};
 use crate::zend::{

@@ -5,36 +5,17 @@
 
 use std::{
     cell::RefCell,
-    ffi::{CStr, c_char, c_int, c_uint, c_void},
+    ffi::{CStr, c_char, c_int, c_void},
     ptr,
 };
 
-use crate::cooperate::{
-    layout::{Layout, assert_words, class_fits, fits},
-    persistent,
+use crate::cooperate::persistent;
+use crate::libraries::{
+    layout::{Layout, assert_layout, class_fits, fits},
+    libpq::{ACTIVE, CONNECTION_BAD, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq},
 };
 use crate::runtime::Runtime;
-use crate::zend::{Class, Shared, Value, engine, exception, pointers, request_local, symbol::library, sys};
-
-type NoticeProcessor = Option<unsafe extern "C" fn(*mut c_void, *const c_char)>;
-
-library!(Libpq {
-    fn PQtransactionStatus(*const c_void) -> c_int;
-    fn PQexec(*mut c_void, *const c_char) -> *mut c_void;
-    fn PQsocket(*const c_void) -> c_int;
-    fn PQbackendPID(*const c_void) -> c_int;
-    fn PQclear(*mut c_void);
-    fn PQstatus(*const c_void) -> c_int;
-    fn PQfinish(*mut c_void);
-    fn PQftable(*const c_void, c_int) -> c_uint;
-    fn PQsetNoticeProcessor(*mut c_void, NoticeProcessor, *mut c_void) -> NoticeProcessor;
-});
-
-const BAD: c_int = 1;
-pub const IDLE: c_int = 0;
-pub const ACTIVE: c_int = 1;
-const IN_TRANSACTION: c_int = 2;
-pub const IN_FAILED_TRANSACTION: c_int = 3;
+use crate::zend::{Class, Shared, Value, engine, exception, pointers, request_local, sys};
 
 pub static CONNECTION: Class = Class::named("PgSql\\Connection");
 pub static RESULT: Class = Class::named("PgSql\\Result");
@@ -48,16 +29,16 @@ struct Link {
     notices: *const sys::HashTable,
     is_persistent: u8,
 }
-assert_words!(Link = 4 { connection: 0, hash: 1, notices: 2, is_persistent: 3 });
+assert_layout!(Link: 32, connection at 0, hash at 8, notices at 16, is_persistent at 24);
 
 /// `pgsql_result_handle`, likewise.
 #[repr(C)]
 struct Rows {
     connection: usize,
-    result: *const c_void,
+    result: *mut c_void,
     row: c_int,
 }
-assert_words!(Rows = 3 { connection: 0, result: 1, row: 2 });
+assert_layout!(Rows: 24, connection at 0, result at 8, row at 16);
 
 /// `pgLofp`, likewise.
 #[repr(C)]
@@ -65,7 +46,7 @@ struct LargeObject {
     connection: usize,
     descriptor: c_int,
 }
-assert_words!(LargeObject = 2 { connection: 0, descriptor: 1 });
+assert_layout!(LargeObject: 16, connection at 0, descriptor at 8);
 
 /// It is probed with the first link, before which none of these objects exists.
 pub static LAYOUT: Layout = Layout::of("pgsql");
@@ -262,7 +243,7 @@ impl Drop for DeadLink {
 pub fn drop_dead_persistent_links() {
     unsafe extern "C" fn is_dead(connection: *mut c_void) -> bool {
         // SAFETY: a resource of this kind holds a `PGconn`.
-        Libpq::get().is_some_and(|libpq| unsafe { (libpq.PQstatus)(connection) } == BAD)
+        Libpq::get().is_some_and(|libpq| unsafe { (libpq.PQstatus)(connection) } == CONNECTION_BAD)
     }
     // SAFETY: the extension's destructor accepts a null connection, as libpq does.
     while let Some(link) = unsafe { sys::ap_take_persistent(c"pgsql link persistent".as_ptr(), Some(is_dead)).as_mut() }

@@ -7,10 +7,8 @@ use std::{cell::RefCell, ffi::c_void};
 
 use foldhash::HashMap;
 
-use crate::cooperate::{
-    layout::{Layout, assert_words, fits},
-    persistent,
-};
+use crate::cooperate::persistent;
+use crate::libraries::layout::{Layout, assert_layout, fits};
 use crate::zend::{Class, Value, engine, exception, request_local, sys};
 
 pub static REDIS: Class = Class::named("Redis");
@@ -21,14 +19,14 @@ pub static REDIS_EXCEPTION: Class = Class::named("RedisException");
 struct Object {
     socket: *mut Socket,
 }
-assert_words!(Object = 1 { socket: 0 });
+assert_layout!(Object: 8, socket at 0);
 
 /// The start of `RedisSock`.
 #[repr(C)]
 struct Socket {
     stream: *mut c_void,
 }
-assert_words!(Socket = 1 { stream: 0 });
+assert_layout!(Socket: 8, stream at 0);
 
 pub static LAYOUT: Layout = Layout::of("phpredis");
 

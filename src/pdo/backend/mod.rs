@@ -4,18 +4,20 @@
 
 mod store;
 
+pub use store::{Kept, Key, Store};
+
 use std::{
     cell::{Cell, RefCell},
     rc::Rc,
 };
 
-pub use store::{Kept, Key, Store};
-
-use super::{
-    ffi::{Handle, Link},
-    state::{Effects, Facts, Health, PlanId, Plans, Record, Rules},
+use crate::pdo::{
+    driver::Handle,
+    ffi::Link,
+    rules::{Facts, Health, PlanId, Plans, Record, Rules},
 };
 use crate::pool::Nanos;
+use crate::sql::Effects;
 
 pub struct Backend {
     link: Rc<Link>,

@@ -7,8 +7,9 @@ use std::{
 };
 
 use crate::pdo::{
-    ffi::{Handle, KeptHandle},
-    state::{Plans, Visit},
+    driver::Handle,
+    ffi::KeptHandle,
+    rules::{Plans, Visit},
 };
 use crate::pool::Nanos;
 use crate::zend::{ini, process_local};

@@ -9,12 +9,13 @@ use super::{
 use crate::cooperate::{self, CHECK_TIMEOUT, Writing};
 use crate::pdo::{
     backend::Backend,
-    ffi::{AUTOCOMMIT, Failure, Outcome, Part, Wire, throw, throw_closed},
-    state::{Effects, Health, Record, Rows, Ties},
+    driver::Outcome,
+    ffi::{AUTOCOMMIT, Failure, Part, Wire, throw, throw_closed},
+    rules::{Health, Record, Rows, Ties},
 };
 use crate::pool::{Damage, Nanos};
 use crate::runtime::{Gate, Job, Kind, OnInterrupt, Runtime, TIMEOUT, Task, now, system};
-use crate::sql::{Stake, Transaction};
+use crate::sql::{Effects, Stake, Transaction};
 use crate::turn::Precedence;
 use crate::zend::{Exception, Shared, Site, Slot, Thrown, engine, exception, mistakes};
 

@@ -3,9 +3,10 @@
 use super::{channel::Channel, loan::Loan, unread::Leftover, upkeep::report_lost_write, whole::Connection};
 use crate::pdo::{
     ffi::Part,
-    state::{Disposal, Effects, Health, Rows, Surroundings},
+    rules::{Disposal, Health, Rows, Surroundings},
 };
 use crate::runtime::Runtime;
+use crate::sql::Effects;
 use crate::zend::{Shared, exception};
 
 impl Connection {

@@ -10,11 +10,9 @@ use super::{
     frameworks::{Begun, Framework},
     visits::Visitor,
 };
-use crate::pdo::{
-    ffi::{Code, Failure},
-    state::Effects,
-};
+use crate::pdo::ffi::{Code, Failure};
 use crate::runtime::{Attachment, Task};
+use crate::sql::Effects;
 use crate::zend::{Result, Shared, Slot, exception};
 
 pub struct Guests {

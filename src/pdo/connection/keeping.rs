@@ -8,11 +8,13 @@ use super::{
 };
 use crate::pdo::{
     backend::{Kept, Key, Store},
-    ffi::{Code, Handle, Parting, Renewal},
-    state::{Effects, Plans, Visit},
+    driver::{Handle, Parting, Renewal},
+    ffi::Code,
+    rules::{Plans, Visit},
 };
 use crate::pool::Nanos;
 use crate::runtime::{now, system};
+use crate::sql::Effects;
 use crate::zend::{engine, exception};
 
 impl Connection {

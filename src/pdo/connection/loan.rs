@@ -2,8 +2,8 @@
 
 use super::channel::Channel;
 use crate::pdo::{
-    ffi::Handle,
-    state::{PlanId, Typing},
+    driver::Handle,
+    rules::{PlanId, Typing},
 };
 use crate::zend::{Shared, is_sweeping};
 

@@ -19,10 +19,10 @@ mod visits;
 mod waiting;
 mod whole;
 
-pub use crate::cooperate::CHECK_TIMEOUT;
 pub use attributes::{AttributeValue, AttributeValues};
 pub use cache::StatementCache;
 pub use channel::Tenant;
+pub use frameworks::{Begun, Framework};
 pub use guests::Guest;
 pub use loan::Loan;
 pub use pipeline::Pipeline;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::pdo::state::Ties;
+use crate::pdo::rules::Ties;
 use crate::runtime::abridge;
 use crate::zend::{Site, Slot, Value, frames::Frames};
 

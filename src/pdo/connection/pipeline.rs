@@ -10,11 +10,13 @@ use std::{
 use super::{waiting::Waited, whole::Connection};
 use crate::api::pool::Observer;
 use crate::pdo::{
-    ffi::{Flight, Handle, Passenger, Pipe, Wire},
-    state::{Effects, Plans, Record},
+    driver::{Flight, Handle, Passenger, Pipe},
+    ffi::Wire,
+    rules::{Plans, Record},
 };
 use crate::pool::{NEVER, Nanos};
 use crate::runtime::{Runtime, Task, Wait, now, system};
+use crate::sql::Effects;
 use crate::zend::{Shared, Slot};
 
 struct Rider {

@@ -10,7 +10,8 @@ use foldhash::HashMap;
 use super::whole::Connection;
 use crate::pdo::{
     backend::Backend,
-    ffi::{Dbh, DbhKey, Link, Refusal},
+    driver::Refusal,
+    ffi::{Dbh, DbhKey, Link},
 };
 use crate::runtime::{Runtime, now};
 use crate::zend::{Result, Shared, Value, request_local};

@@ -2,7 +2,8 @@
 
 use super::{frameworks::Framework, pins::running_sql};
 use crate::api::pool::Observer;
-use crate::pdo::ffi::{PDO, PDO_EXCEPTION, STATEMENT};
+use crate::cooperate::PDO_EXCEPTION;
+use crate::pdo::ffi::{PDO, STATEMENT};
 use crate::zend::{Exception, Result, Value, exception, wrap::Wrapped};
 
 /// Comes last in a method of `PDO` or `PDOStatement`.

@@ -1,10 +1,8 @@
 //! A connection whose real transaction is hidden and never commits. A task's transaction is a savepoint in it.
 
 use super::{channel::Channel, waiting::Waited};
-use crate::pdo::{
-    ffi::{Wire, throw},
-    state::Control,
-};
+use crate::pdo::ffi::{Wire, throw};
+use crate::sql::Control;
 use crate::zend::{Result, Thrown};
 
 #[cold]

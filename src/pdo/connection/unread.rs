@@ -6,7 +6,7 @@ use hashlink::LinkedHashMap;
 
 use crate::pdo::{
     ffi::{Part, Wire},
-    state::{PlanId, Rows, Ties},
+    rules::{PlanId, Rows, Ties},
 };
 use crate::zend::Shared;
 

@@ -2,9 +2,11 @@
 
 use super::{channel::Channel, unread::Leftover, waiting::Waited};
 use crate::pdo::{
-    ffi::{Handle, Outcome, Part},
-    state::{Control, Health, Plans, Record, Rows},
+    driver::{Handle, Outcome},
+    ffi::Part,
+    rules::{Health, Plans, Record, Rows},
 };
+use crate::sql::Control;
 use crate::zend::{engine, exception};
 
 /// PDO takes no notice of this failure.

@@ -8,10 +8,11 @@ use super::{
 };
 use crate::pdo::{
     ffi::{DbhKey, Failure, Link, Wire, throw},
-    state::{Approach, Effects, Gone, Order, Plans, SavedId, Sequence, Trail, Visit, sequences_read},
+    rules::{Approach, Gone, Order, Plans, SavedId, Trail, Visit},
 };
 use crate::pool::{NEVER, Nanos};
 use crate::runtime::{Runtime, now};
+use crate::sql::{Effects, Sequence, sequences_read};
 use crate::zend::{Result, Shared, Slot, Thrown, Value};
 
 /// One task, as the user of one PDO object.

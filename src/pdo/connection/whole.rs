@@ -13,11 +13,13 @@ use super::{
 use crate::api::pool::Observer;
 use crate::pdo::{
     backend::{Backend, Key},
-    ffi::{Code, Failure, Renewal, Stmt, Wire, throw, throw_closed},
-    state::{Effects, Plans, Record, Ties},
+    driver::Renewal,
+    ffi::{Code, Failure, Stmt, Wire, throw, throw_closed},
+    rules::{Plans, Record, Ties},
 };
 use crate::pool::Nanos;
 use crate::runtime::{Runtime, Task, now};
+use crate::sql::Effects;
 use crate::turn::Precedence;
 use crate::zend::{Shared, Slot, exception};
 

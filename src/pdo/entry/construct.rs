@@ -2,10 +2,10 @@
 
 use crate::cooperate;
 use crate::pdo::{
-    connection::{Connection, Connections, Waited, frameworks::Framework},
+    connection::{Connection, Connections, Framework, Waited},
     ffi::{Constructor, Dbh, PERSISTENT, is_own_name},
-    pooled::{self, PooledPdo},
-    state::{Record, options},
+    pooled::{PooledPdo, construct_pooled},
+    rules::{Record, options},
 };
 use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{Shared, Site, Value, mistakes};
@@ -30,7 +30,7 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
     task.iter().for_each(Framework::note_connect);
     if is_pooled {
         return constructor
-            .occupying(|| pooled::construct(constructor, &options))?
+            .occupying(|| construct_pooled(constructor, &options))?
             .and_then(|()| Framework::check_connect());
     }
     report_ignored_options(&options);

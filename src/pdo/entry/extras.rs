@@ -2,7 +2,7 @@
 
 use crate::pdo::{
     connection::{Connection, Connections, Waited},
-    ffi::Refusal,
+    driver::Refusal,
     pooled::PooledPdo,
 };
 use crate::runtime::Runtime;

@@ -1,12 +1,12 @@
 //! The wrappers around PDO's own methods, and around those of single drivers.
 
 use crate::pdo::{
-    connection::{Connections, frameworks::Framework, report_call},
+    connection::{Connections, Framework, report_call},
     ffi::{PDO, refuse_setting, throw},
-    plain,
     pooled::PooledPdo,
-    state::{Effects, Method, effects_of_driver_method, options},
+    rules::{Method, effects_of_driver_method, options},
 };
+use crate::sql::Effects;
 use crate::zend::{
     Result, Value, exception,
     wrap::{self, Wrapped, Wrapper},
@@ -87,7 +87,7 @@ fn dispatch(method: Method, call: &Wrapped) -> Result<()> {
                     call.proceed();
                     Ok(())
                 },
-                |connection| plain::call(&connection, method, call),
+                |connection| crate::pdo::plain::call(&connection, method, call),
             )
         }
     }
@@ -130,7 +130,7 @@ impl Wrapper for DriverMethod {
                 if effects.is_none() {
                     connection.withdraw_ticket(|_| true);
                 }
-                plain::run(&connection, call, effects.unwrap_or_default())
+                crate::pdo::plain::run(&connection, call, effects.unwrap_or_default())
             }
         };
         let outcome = report_call(call, outcome);

@@ -2,13 +2,14 @@
 
 use super::methods::DriverMethod;
 use crate::api::pool::held_by_main_script;
+use crate::cooperate::CHECK_TIMEOUT;
 use crate::pdo::{
     backend::Store,
-    connection::{CHECK_TIMEOUT, Connections},
+    connection::Connections,
     ffi::{Dbh, DbhKey, Farewell, Hooked, ObjectHooks, Stmt},
-    pooled::{self, PooledPdo},
-    state::Health,
-    statement,
+    pooled::{PooledPdo, abandon_leases},
+    rules::Health,
+    statement::adopt_unseen,
 };
 use crate::runtime::Runtime;
 
@@ -24,7 +25,7 @@ fn freeing_statement(stmt: Stmt, key: DbhKey) {
     let is_unseen = !Connections::are_unwatched() && Hooked::find(stmt).is_none();
     if let Some(connection) = is_unseen.then(|| Connections::by_key(key)).flatten() {
         // A driver that is refused frees its statement itself.
-        _ = statement::adopt_unseen(stmt, &connection);
+        _ = adopt_unseen(stmt, &connection);
     }
 }
 
@@ -57,7 +58,7 @@ pub fn leave_kept_to_parent() {
 
 /// The other tasks are gone: after a fatal error, or in the child of a fork.
 pub fn abandon_connections(is_forked: bool) {
-    let (spared, leased) = (pooled::abandon_leases(is_forked), held_by_main_script());
+    let (spared, leased) = (abandon_leases(is_forked), held_by_main_script());
     for connection in Connections::all() {
         let is_leased = connection.link().object_address().is_some_and(|object| leased.contains(&object));
         // Shutdown functions find the main script's session as it was, as they do in stock PHP.

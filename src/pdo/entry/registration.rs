@@ -1,19 +1,17 @@
 //! What happens once, when the module starts.
 
-use super::{construct, extras, methods, objects};
 use crate::api::pool::{Inspector, inspect_objects_with};
 use crate::pdo::{
     connection::Connections,
-    ffi::{self, PDO},
-    state::options,
-    statement,
+    ffi::{PDO, take_over_objects, wrap_constructors},
+    rules::options,
 };
 
 pub fn declare() {
     if PDO.resolve().is_null() {
         return;
     }
-    PDO.extend(&extras::methods(), &options::ALL);
+    PDO.extend(&super::extras::methods(), &options::ALL);
     inspect_objects_with(Inspector {
         class: &PDO,
         damage: |object| Connections::find(object)?.damage(),
@@ -22,8 +20,8 @@ pub fn declare() {
 }
 
 pub fn wrap_all() {
-    ffi::take_over_objects(objects::HOOKS);
-    ffi::wrap_constructors(construct::construct);
-    methods::wrap_all();
-    statement::wrap_all();
+    take_over_objects(super::objects::HOOKS);
+    wrap_constructors(super::construct::construct);
+    super::methods::wrap_all();
+    crate::pdo::statement::wrap_all();
 }

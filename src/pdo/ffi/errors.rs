@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use crate::cooperate::{IN_DOUBT, PDO_EXCEPTION, throw_sqlstate};
-use crate::pdo::state::Rules;
+use crate::pdo::rules::Rules;
 use crate::zend::{Array, Exception, Thrown, Value, sys};
 
 const CLOSED: &str = "08003";
@@ -15,7 +15,7 @@ pub struct Code(pub(super) [c_char; 6]);
 impl Code {
     pub const NO_ERROR: Self = Self([48, 48, 48, 48, 48, 0]);
 
-    pub(super) fn of(state: &str) -> Self {
+    pub fn of(state: &str) -> Self {
         Self(std::array::from_fn(|index| {
             state.as_bytes().get(index).filter(|_| index < 5).map_or(0, |byte| *byte as c_char)
         }))
@@ -67,7 +67,7 @@ impl Failure {
     ///
     /// # Safety
     /// The handle must be alive, and the statement null or one of that driver's.
-    pub(super) unsafe fn fetch(dbh: *mut sys::pdo_dbh_t, stmt: *mut sys::pdo_stmt_t) -> Self {
+    pub unsafe fn fetch(dbh: *mut sys::pdo_dbh_t, stmt: *mut sys::pdo_stmt_t) -> Self {
         // SAFETY: by the contract. The driver appends to the array, which is ours alone.
         unsafe {
             let code = Code(if stmt.is_null() { (*dbh).error_code } else { (*stmt).error_code });
@@ -93,12 +93,12 @@ impl Failure {
         self.code
     }
 
-    pub(super) fn state(&self) -> [u8; 5] {
+    pub fn state(&self) -> [u8; 5] {
         std::array::from_fn(|index| self.code.0[index] as u8)
     }
 
     #[cfg(mysqlnd)]
-    pub(super) fn number(&self) -> i64 {
+    pub fn number(&self) -> i64 {
         self.info.at(1).and_then(|number| number.long()).unwrap_or_default()
     }
 

@@ -1,16 +1,23 @@
 //! A statement whose method table is ours. PDO calls that table in place of the driver's, and it asks `StatementHooks`
 //! whether, when and where the stock driver's methods may run.
 
-use std::{any::Any, cell::Cell, ffi::c_int, ffi::c_void, ops::Deref, ptr, rc::Rc};
+use std::{
+    any::Any,
+    cell::Cell,
+    ffi::{c_int, c_void},
+    ops::Deref,
+    ptr,
+    rc::Rc,
+};
 
 use super::{
-    driver::{Passenger, Refusal},
     errors::Failure,
     link::Link,
     part::{Activity, Draft, Part},
     stmt::{Owner, Stmt, Variables},
     wire::Wire,
 };
+use crate::pdo::driver::{Passenger, Refusal};
 use crate::zend::{Result, Shared, Slot, Value, sys};
 
 type Raw = *mut sys::pdo_stmt_t;

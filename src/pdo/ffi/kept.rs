@@ -8,10 +8,10 @@ use std::{os::fd::RawFd, ptr, rc::Rc};
 
 use super::{
     dbh::{Dbh, OWN_NAME, PDO, STATEMENT_CLASS},
-    driver::{Notes, Refusal},
     link::Link,
     wire::Wire,
 };
+use crate::pdo::driver::{Notes, Refusal};
 use crate::runtime::system;
 use crate::zend::{Class, Result, Value, engine, exception, sys, wrap::Wrapped};
 

@@ -11,12 +11,14 @@ use foldhash::HashMap;
 
 use super::{
     dbh::{Dbh, DbhKey, Place},
-    driver::{Cancellation, Driver, Handle, Kind, Notes, Refusal, finalize},
     errors::Failure,
     stmt::Stmt,
 };
 use crate::cooperate::CancelKey;
-use crate::pdo::state::{Facts, Retention, Rules};
+use crate::pdo::{
+    driver::{Cancellation, Driver, DriverStatement, Handle, Kind, Notes, Refusal, finalize},
+    rules::{Facts, Retention, Rules},
+};
 use crate::zend::{Slot, Value, engine, request_local, sys};
 
 pub struct Link {
@@ -270,7 +272,7 @@ impl Link {
         &self,
         private: *mut std::ffi::c_void,
         is_whole: bool,
-    ) -> std::result::Result<*const dyn super::driver::DriverStatement, Refusal> {
+    ) -> std::result::Result<*const dyn DriverStatement, Refusal> {
         let driver = self.driver().ok_or(Refusal::NotConnected)?;
         // SAFETY: by the contract.
         let (view, mismatch) = unsafe { driver.statement(&self.notes, private) };

@@ -9,7 +9,7 @@
 
 mod constructor;
 mod dbh;
-mod driver;
+
 mod errors;
 mod hooked;
 mod kept;
@@ -21,14 +21,10 @@ mod stand_in;
 mod stmt;
 mod wire;
 
-pub use crate::cooperate::PDO_EXCEPTION;
 pub use constructor::{Constructor, wrap_constructors};
 pub use dbh::{
     AUTOCOMMIT, CoreAttribute, Dbh, DbhKey, EMULATE_PREPARES, PDO, PERSISTENT, STATEMENT_CLASS, STRINGIFY_FETCHES,
     TIMEOUT, is_core_attribute, is_own_name, is_readable_attribute,
-};
-pub use driver::{
-    Flight, Handle, Landing, Outcome, Parting, Passenger, Pipe, Refusal, Renewal, asking_for_tracking, rules_of,
 };
 pub use errors::{Code, Failure, refuse_setting, throw, throw_closed};
 pub use hooked::{Hooked, StatementHooks, Stock};

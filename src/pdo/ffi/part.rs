@@ -10,13 +10,15 @@ use std::{
 };
 
 use super::{
-    driver::{DriverStatement, Handle, Outcome, Refusal},
     errors::{Failure, throw},
     link::Link,
     stmt::{STATEMENT, Stmt},
     wire::Wire,
 };
-use crate::pdo::state::{Rows, Rules, Staleness};
+use crate::pdo::{
+    driver::{DriverStatement, Handle, Outcome, Refusal},
+    rules::{Rows, Rules, Staleness},
+};
 use crate::zend::{Result, Shared, Slot, Thrown, Value, engine, exception, is_sweeping, sys};
 
 /// What its statement is doing in the driver.

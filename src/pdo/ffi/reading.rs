@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use once_cell::sync::OnceCell;
 
 use super::stmt::{STATEMENT, Stmt};
-use crate::zend::{Class, Result, Value, sys};
+use crate::zend::{Class, IteratorHook, RawIterator, Result, Value, sys};
 
 static ROW: Class = Class::named("PDORow");
 
@@ -17,53 +17,30 @@ pub struct ReadingHooks {
 
 static HOOKS: OnceCell<ReadingHooks> = OnceCell::new();
 
-type GetIterator =
-    unsafe extern "C" fn(*mut sys::zend_class_entry, *mut sys::zval, c_int) -> *mut sys::zend_object_iterator;
-type Iterator = *mut sys::zend_object_iterator;
-
-struct Steps {
-    ours: sys::zend_object_iterator_funcs,
-    stock: sys::zend_object_iterator_funcs,
-}
-
-// SAFETY: it holds only function pointers.
-unsafe impl Sync for Steps {}
-// SAFETY: as above.
-unsafe impl Send for Steps {}
-
-static STOCK_ITERATOR: OnceCell<GetIterator> = OnceCell::new();
-static STEPS: OnceCell<Steps> = OnceCell::new();
+static ITERATOR: IteratorHook = IteratorHook::new(|steps| {
+    steps.move_forward = Some(advance);
+    steps.valid = Some(is_valid);
+    steps.get_current_data = Some(current);
+});
 
 /// Only for start-up.
 pub fn guard_iterators(hooks: ReadingHooks) {
+    HOOKS.get_or_init(|| hooks);
     // SAFETY: this is start-up, and PDO has no internal subclass of its statement.
-    let class = unsafe { STATEMENT.ptr().as_mut() }.filter(|_| HOOKS.set(hooks).is_ok());
-    if let Some(stock) = class.and_then(|class| class.get_iterator.replace(get_iterator)) {
-        STOCK_ITERATOR.get_or_init(|| stock);
-    }
+    unsafe { ITERATOR.install(&STATEMENT, get_iterator) }
 }
 
 unsafe extern "C" fn get_iterator(
     class: *mut sys::zend_class_entry,
     object: *mut sys::zval,
     by_reference: c_int,
-) -> *mut sys::zend_object_iterator {
+) -> RawIterator {
     let mut iterator = std::ptr::null_mut();
-    // SAFETY: these are the arguments that the engine has passed for the stock function. Its steps are static.
+    // SAFETY: these are the arguments that the engine has passed for the stock function.
     unsafe {
         // The engine passes the variable itself, which another task may overwrite while this one waits for its turn.
         let object = Value::borrow(object).clone();
-        (HOOKS.wait().step)(&object, &mut || iterator = STOCK_ITERATOR.wait()(class, object.as_ptr(), by_reference));
-        if let Some(iterator) = iterator.as_mut() {
-            let stock = || std::ptr::read(iterator.funcs);
-            let ours = || sys::zend_object_iterator_funcs {
-                move_forward: Some(advance),
-                valid: Some(is_valid),
-                get_current_data: Some(current),
-                ..stock()
-            };
-            iterator.funcs = &raw const STEPS.get_or_init(|| Steps { ours: ours(), stock: stock() }).ours;
-        }
+        (HOOKS.wait().step)(&object, &mut || iterator = ITERATOR.get_iterator(class, object.as_ptr(), by_reference));
     }
     iterator
 }
@@ -72,13 +49,13 @@ unsafe extern "C" fn get_iterator(
 ///
 /// # Safety
 /// The iterator must be PDO's, and alive.
-unsafe fn row_of(iterator: Iterator) -> *mut sys::zval {
+unsafe fn row_of(iterator: RawIterator) -> *mut sys::zval {
     // SAFETY: by the contract.
-    STEPS.wait().stock.get_current_data.map_or(std::ptr::null_mut(), |get| unsafe { get(iterator) })
+    ITERATOR.stock_steps().get_current_data.map_or(std::ptr::null_mut(), |get| unsafe { get(iterator) })
 }
 
-unsafe extern "C" fn advance(iterator: Iterator) {
-    let Some(step) = STEPS.wait().stock.move_forward else { return };
+unsafe extern "C" fn advance(iterator: RawIterator) {
+    let Some(step) = ITERATOR.stock_steps().move_forward else { return };
     // SAFETY: PDO's iterator holds its statement and owns its row, and the stock step takes what the engine has passed.
     unsafe {
         (HOOKS.wait().step)(Value::borrow(&raw const (*iterator).data), &mut || {
@@ -92,7 +69,7 @@ unsafe extern "C" fn advance(iterator: Iterator) {
 }
 
 /// Another task's step must not pass for the end of the rows, so this waits for it.
-unsafe extern "C" fn current(iterator: Iterator) -> *mut sys::zval {
+unsafe extern "C" fn current(iterator: RawIterator) -> *mut sys::zval {
     // SAFETY: as in `advance`.
     unsafe {
         if row_of(iterator).is_null() {
@@ -102,7 +79,7 @@ unsafe extern "C" fn current(iterator: Iterator) -> *mut sys::zval {
     }
 }
 
-unsafe extern "C" fn is_valid(iterator: Iterator) -> c_int {
+unsafe extern "C" fn is_valid(iterator: RawIterator) -> c_int {
     // SAFETY: as in `advance`.
     if unsafe { current(iterator) }.is_null() { -1 } else { 0 }
 }

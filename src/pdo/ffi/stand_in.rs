@@ -9,7 +9,7 @@ use super::{
     stmt::Stmt,
     wire::Wire,
 };
-use crate::pdo::state::Rules;
+use crate::pdo::rules::Rules;
 use crate::zend::{Result, Shared, Slot, Tracer, Value, sys};
 
 type Raw = *mut sys::pdo_dbh_t;

@@ -3,7 +3,7 @@
 use std::{ffi::c_int, marker::PhantomData, ptr};
 
 use super::errors::Code;
-use crate::pdo::state::Bound;
+use crate::pdo::rules::Bound;
 use crate::zend::{Class, Value, pointers, symbol::library, sys};
 
 pub static STATEMENT: Class = Class::named("PDOStatement");
@@ -77,7 +77,7 @@ impl<'a> Stmt<'a> {
     }
 
     #[inline]
-    pub(super) fn raw(self) -> Raw {
+    pub fn raw(self) -> Raw {
         self.0
     }
 
@@ -107,19 +107,19 @@ impl<'a> Stmt<'a> {
         self.fields(|stmt| !stmt.bound_params.is_null())
     }
 
-    pub(super) fn count_bindings(self) -> usize {
+    pub fn count_bindings(self) -> usize {
         // SAFETY: the table is null or alive.
         unsafe { self.fields(|stmt| stmt.bound_params).as_ref() }.map_or(0, |table| table.nNumOfElements as usize)
     }
 
     /// For a driver that has its placeholders rewritten.
-    pub(super) fn count_placeholders(self) -> usize {
+    pub fn count_placeholders(self) -> usize {
         // SAFETY: the table is null or alive.
         unsafe { self.fields(|stmt| stmt.bound_param_map).as_ref() }.map_or(0, |table| table.nNumOfElements as usize)
     }
 
     /// Says whether the number has changed, in which case PDO describes the columns again.
-    pub(super) fn set_column_count(self, count: c_int) -> bool {
+    pub fn set_column_count(self, count: c_int) -> bool {
         let pdo = Pdo::get().filter(|_| self.fields(|stmt| stmt.column_count) != count);
         // SAFETY: the statement is alive.
         pdo.map(|pdo| unsafe { (pdo.php_pdo_stmt_set_column_count)(self.0, count) }).is_some()

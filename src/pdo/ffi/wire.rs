@@ -2,12 +2,12 @@
 
 use std::{cell::Cell, ffi::c_int, ops::Deref, ptr};
 
-use super::{
-    dbh::Dbh,
+use super::{dbh::Dbh, link::Link};
+use crate::pdo::{
     driver::{Commands, Driver, Handle, Outcome, Parting, Pipe, Renewal, stock_attribute},
-    link::Link,
+    rules::Rules,
 };
-use crate::pdo::state::{Effects, Rules, Sequence};
+use crate::sql::{Effects, Sequence};
 use crate::zend::{
     Result, Value, sys,
     wrap::{Recording, Wrapped},

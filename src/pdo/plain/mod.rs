@@ -1,12 +1,13 @@
 //! The methods of a plain PDO that tasks share. They take turns, and each sees its own error, insert id and transaction.
 
-use super::{
+use crate::pdo::{
     connection::{Connection, Guest, Subject, Waited},
     ffi::{Code, Failure, STATEMENT_CLASS, Stmt, set_statement_class},
-    state::{Effects, Health, Method, ServerId},
+    rules::{Health, Method, ServerId},
     statement::adopt_made,
 };
 use crate::runtime::Runtime;
+use crate::sql::Effects;
 use crate::turn::Precedence::InLine;
 use crate::zend::{Shared, Value, wrap::Wrapped};
 

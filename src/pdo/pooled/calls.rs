@@ -4,9 +4,10 @@ use super::{task_use::TaskUse, whole::PooledPdo};
 use crate::pdo::{
     connection::{AttributeValue, Waited},
     ffi::{Code, Failure, Hooked, STATEMENT_CLASS, Stmt, refuse_setting, throw},
-    state::{Effects, Method, Tenure, options},
+    rules::{Method, Tenure, options},
     statement::Borrower,
 };
+use crate::sql::Effects;
 use crate::zend::{exception, wrap::Wrapped};
 
 impl PooledPdo {

@@ -7,8 +7,8 @@ use crate::api::pool::{Patience, Pool};
 use crate::pdo::{
     connection::{Connections, Waited, sandbox_is_lost},
     ffi::{Dbh, Front, throw},
+    rules::options,
     source::Connector,
-    state::options,
     statement::Held,
 };
 use crate::pool::{NEVER, Reason, SECOND, seconds};

@@ -2,15 +2,17 @@
 
 use super::{commons::Commons, whole::PooledPdo};
 use crate::api;
+use crate::cooperate::PDO_EXCEPTION;
 use crate::pdo::{
     connection::Waited,
-    ffi::{Constructor, Dbh, EMULATE_PREPARES, Front, PDO, PDO_EXCEPTION, Pipe, Refusal, rules_of, throw},
-    source::{Connector, Target, hiding_password, number},
-    state::{
+    driver::{Pipe, Refusal, rules_of},
+    ffi::{Constructor, Dbh, EMULATE_PREPARES, Front, PDO, throw},
+    rules::{
         MYSQL, PGSQL, Rules, SQLITE,
         dsn::{self, Storage},
         options,
     },
+    source::{Connector, Target, hiding_password, number},
 };
 use crate::pool::{Limits, NEVER, Nanos};
 use crate::zend::{Args, Class, Result, Value, engine};
@@ -94,7 +96,7 @@ fn object_for(constructor: &Constructor, rules: &Rules) -> Result<(Value, &'stat
     Ok((object, subclass))
 }
 
-pub fn construct(constructor: &Constructor, options: &Value) -> Waited<()> {
+pub fn construct_pooled(constructor: &Constructor, options: &Value) -> Waited<()> {
     hiding_password(|| constructor.args().check_count_and(|args| build(constructor, args, options)))
 }
 

@@ -6,9 +6,10 @@ use super::{commons::destroyed, task_use::TaskUse, whole::PooledPdo};
 use crate::pdo::{
     connection::{Connection, Subject, Waited},
     ffi::{Code, Failure, STRINGIFY_FETCHES, StandIn, Stmt, Wire},
-    state::{Control, Effects, Loss, ServerId, Tenure, options},
+    rules::{Loss, ServerId, Tenure, options},
     statement::{Borrower, prepare_roaming},
 };
+use crate::sql::{Control, Effects};
 use crate::zend::{Tracer, Value};
 
 impl TaskUse {

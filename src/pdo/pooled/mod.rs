@@ -13,5 +13,5 @@ mod task_use;
 mod view;
 mod whole;
 
-pub use construct::construct;
+pub use construct::construct_pooled;
 pub use whole::{PooledPdo, abandon_leases};

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use crate::pdo::connection::frameworks::{self, Begun, Framework};
+use crate::pdo::connection::{Begun, Framework};
 use crate::zend::{Result, Shared, Thrown, Value};
 
 /// The objects through which a task has a transaction open, by their addresses.
@@ -22,7 +22,7 @@ pub struct Claim {
 fn refuse(claim: &Claim) -> Thrown {
     claim.begun.must_end.set(true);
     let class = claim.object.type_name();
-    frameworks::refuse(&format!(
+    crate::pdo::connection::frameworks::refuse(&format!(
         "Another task has a transaction open on this {class}, which would lose one task's writes"
     ))
 }

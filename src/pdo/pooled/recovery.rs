@@ -1,14 +1,16 @@
 //! How a task's use of a pooled PDO ends or starts afresh: by a timeout, by the task's end, or when the script asks.
 
 use super::task_use::TaskUse;
+use crate::cooperate::PDO_EXCEPTION;
 use crate::pdo::{
     connection::{Connection, Connections, Waited},
-    ffi::{PDO_EXCEPTION, throw},
-    state::{Effects, Tenure},
+    ffi::throw,
+    rules::Tenure,
     statement::Borrower,
 };
 use crate::pool::Reason;
 use crate::runtime::Attachment;
+use crate::sql::Effects;
 use crate::zend::{Exception, Shared, exception};
 
 impl TaskUse {

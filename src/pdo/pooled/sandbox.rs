@@ -1,14 +1,10 @@
 //! Turning `ATTR_POOL_SANDBOX` on and off, and a task's transaction while it is on.
 
 use super::{commons::Sandbox, task_use::TaskUse};
-use crate::pdo::{
-    connection::Waited,
-    ffi::throw,
-    state::{Control, Effects, Tenure},
-    statement::Borrower,
-};
+use crate::pdo::{connection::Waited, ffi::throw, rules::Tenure, statement::Borrower};
 use crate::pool::Reason;
 use crate::runtime::{Lock, Runtime};
+use crate::sql::{Control, Effects};
 use crate::zend::{Shared, exception};
 
 impl TaskUse {

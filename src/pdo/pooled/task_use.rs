@@ -15,12 +15,12 @@ use crate::api::pool::Patience;
 use crate::pdo::{
     connection::{AttributeValues, Connection, Pipeline, Tenant, Visitor, Waited},
     ffi::{throw, throw_closed},
-    state::{Demand, Effects, Loss, Rules, Tenure, Ties},
+    rules::{Demand, Loss, Rules, Tenure, Ties},
     statement::{Borrower, Held},
 };
-use crate::pool::Damage;
-use crate::pool::Reason;
+use crate::pool::{Damage, Reason};
 use crate::runtime::{Runtime, now};
+use crate::sql::Effects;
 use crate::zend::{Result, Shared, Site, Slot, Thrown, ini, mistakes};
 
 /// By the id of the task.

@@ -6,11 +6,13 @@ use super::{
     target::{Login, Target},
 };
 use crate::api::pool::{Observer, Pool, Source, Timings};
+use crate::cooperate::{CHECK_TIMEOUT, PDO_EXCEPTION};
 use crate::pdo::{
     backend::Store,
-    connection::{CHECK_TIMEOUT, Connection, Connections, StatementCache, Waited},
-    ffi::{PDO, PDO_EXCEPTION, Refusal, STRINGIFY_FETCHES, TIMEOUT, asking_for_tracking, is_core_attribute, own_name},
-    state::{
+    connection::{Connection, Connections, StatementCache, Waited},
+    driver::{Refusal, asking_for_tracking},
+    ffi::{PDO, STRINGIFY_FETCHES, TIMEOUT, is_core_attribute, own_name},
+    rules::{
         Rules, Ties,
         dsn::{self, Storage},
     },

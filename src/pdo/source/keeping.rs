@@ -7,7 +7,7 @@ use crate::pdo::{
     backend::{Kept, Key, Store},
     connection::{Connection, Connections, Ticket, Waited},
     ffi::is_core_attribute,
-    state::{Record, options},
+    rules::{Record, options},
 };
 use crate::pool::{Limits, NEVER, Nanos};
 use crate::runtime::{Runtime, TIMEOUT, now};

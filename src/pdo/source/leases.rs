@@ -5,7 +5,7 @@ use super::{
     target::{Target, hiding_password},
 };
 use crate::api;
-use crate::pdo::{ffi::PDO, state::options};
+use crate::pdo::{ffi::PDO, rules::options};
 use crate::pool::{Limits, NEVER};
 use crate::zend::{Args, Result, Value, exception};
 

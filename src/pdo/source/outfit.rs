@@ -9,9 +9,9 @@ use crate::api::pool::Observer;
 use crate::pdo::{
     connection::{AttributeValue, AttributeValues, Connection, Setup, Waited},
     ffi::{Callback, throw},
-    state::Effects,
 };
 use crate::pool::Nanos;
+use crate::sql::Effects;
 use crate::zend::{Callable, Shared, Slot, Tracer, Value};
 
 /// What `PDO::ATTR_POOL_INIT` holds.

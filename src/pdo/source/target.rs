@@ -5,7 +5,7 @@ use std::ffi::CString;
 use super::outfit::Init;
 use crate::pdo::{
     ffi::{PERSISTENT, is_core_attribute},
-    state::{dsn, options},
+    rules::{dsn, options},
 };
 use crate::zend::{Args, Array, Callable, Class, Result, Slot, Tracer, Value, engine, exception, ini};
 

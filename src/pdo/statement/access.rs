@@ -8,7 +8,8 @@ use super::{
 use crate::api::pool::Observer;
 use crate::pdo::{
     connection::{Connections, Waited, report_call, report_step},
-    ffi::{Failure, Hooked, ReadingHooks, Refusal, STATEMENT, Stmt, guard_iterators, throw},
+    driver::Refusal,
+    ffi::{Failure, Hooked, ReadingHooks, STATEMENT, Stmt, guard_iterators, throw},
 };
 use crate::pool::{MILLISECOND, Nanos};
 use crate::runtime::{Runtime, now};

@@ -3,10 +3,11 @@
 use super::whole::Statement;
 use crate::pdo::{
     connection::Connection,
-    ffi::{Hooked, Refusal, Stmt},
-    state::Effects,
+    driver::Refusal,
+    ffi::{Hooked, Stmt},
 };
 use crate::runtime::Runtime;
+use crate::sql::Effects;
 use crate::zend::{Result, Shared};
 
 /// `None` for a statement that the PDO made before its constructor was called again.

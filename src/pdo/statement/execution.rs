@@ -11,9 +11,10 @@ use super::{
 use crate::pdo::{
     connection::{Connection, Loan, Subject, Visitor, Waited},
     ffi::{Code, Hooked, Variables, Wire},
-    state::{Effects, Retention, Rows, Staleness, Typing, Verdict},
+    rules::{Retention, Rows, Staleness, Typing, Verdict},
 };
 use crate::runtime::Runtime;
+use crate::sql::Effects;
 use crate::turn::Precedence;
 use crate::zend::{Shared, exception, wrap::Wrapped};
 

@@ -2,9 +2,11 @@
 
 use crate::pdo::{
     connection::{Connection, Pipeline, Waited},
-    ffi::{Flight, Handle, Hooked, Landing, Part, Passenger, Wire},
-    state::{Effects, Plans, Tolerance},
+    driver::{Flight, Handle, Landing, Passenger},
+    ffi::{Hooked, Part, Wire},
+    rules::{Plans, Tolerance},
 };
+use crate::sql::Effects;
 
 /// The server drops a connection that sends it a gigabyte, and any large read would hold up those behind it.
 const HEAVIEST_SHARED: usize = 64 << 20;

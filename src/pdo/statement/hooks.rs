@@ -4,7 +4,7 @@ use super::whole::{Statement, check_rows};
 use crate::pdo::{
     connection::Waited,
     ffi::{Failure, Hooked, Part, StatementHooks, Stock, Variables},
-    state::Rows,
+    rules::Rows,
 };
 use crate::zend::{Shared, exception};
 

@@ -3,8 +3,8 @@
 use crate::pdo::{
     connection::{Connection, Pipeline, StatementCache, Visitor, Waited},
     ffi::Dbh,
-    state::Effects,
 };
+use crate::sql::Effects;
 use crate::zend::{Result, Shared, Value};
 
 /// A connection that a task has from a pool, and the PDO object that keeps it open.

@@ -8,8 +8,9 @@ use super::{
 use crate::pdo::{
     connection::{Connection, Loan, Waited},
     ffi::{Draft, EMULATE_PREPARES, Failure, Hooked, Part, Stmt, throw},
-    state::{Effects, Preparing, Tolerance, Typing},
+    rules::{Preparing, Tolerance, Typing},
 };
+use crate::sql::Effects;
 use crate::zend::{Shared, Thrown, Value};
 
 struct Prepared {

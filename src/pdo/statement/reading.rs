@@ -4,9 +4,10 @@ use super::whole::{Statement, check_rows};
 use crate::pdo::{
     connection::{Waited, report_lost_write},
     ffi::{Hooked, Part, Stock, Wire},
-    state::{Effects, Rows},
+    rules::Rows,
 };
 use crate::runtime::Runtime;
+use crate::sql::Effects;
 use crate::turn::Precedence;
 use crate::zend::Result;
 

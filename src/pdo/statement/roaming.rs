@@ -8,7 +8,7 @@ use std::{
 use super::lender::Lender;
 use crate::pdo::{
     connection::{Connection, Loan},
-    state::Shape,
+    rules::Shape,
 };
 use crate::zend::{Shared, Value};
 

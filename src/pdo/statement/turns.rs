@@ -9,7 +9,7 @@ use super::whole::Statement;
 use crate::pdo::{
     connection::{Waited, enter_gate},
     ffi::throw,
-    state::{Clash, Sharing},
+    rules::{Clash, Sharing},
 };
 use crate::runtime::{Runtime, Task};
 use crate::turn::Precedence;

@@ -6,10 +6,11 @@ use super::roaming::Roaming;
 use crate::pdo::{
     connection::{Connection, Loan, Waited},
     ffi::{Code, Failure, Hooked, Part, throw_closed},
-    state::{Effects, Ending, Rows, Sharing, Ties},
+    rules::{Ending, Rows, Sharing, Ties},
 };
 use crate::pool::Nanos;
 use crate::runtime::{Gate, Task};
+use crate::sql::Effects;
 use crate::zend::{Result, Shared, Slot};
 
 pub struct Statement {

@@ -1,0 +1,81 @@
+//! Other extensions' private structs are mirrored by hand, so each mirror is checked before its first use.
+
+use once_cell::sync::OnceCell;
+
+use crate::zend::{
+    Class, Thrown, Value,
+    exception::{self, ERROR},
+};
+
+/// Asserts the size of a mirrored struct and the offsets of its fields, as they are in PHP's source on 64-bit Linux.
+macro_rules! assert_layout {
+    ($type:ty: $size:expr $(, $field:ident at $offset:expr)*) => {
+        #[cfg(target_pointer_width = "64")]
+        const _: () = assert!(size_of::<$type>() == $size $(&& std::mem::offset_of!($type, $field) == $offset)*);
+    };
+}
+pub(crate) use assert_layout;
+
+/// Whether the mirrors of one extension are right. Once one has been found wrong, that holds for the rest of the process.
+pub struct Layout {
+    extension: &'static str,
+    is_probed: OnceCell<()>,
+    mismatch: OnceCell<&'static str>,
+}
+
+impl Layout {
+    pub const fn of(extension: &'static str) -> Self {
+        Self { extension, is_probed: OnceCell::new(), mismatch: OnceCell::new() }
+    }
+
+    /// Only the first call probes. The probe must not come back here.
+    #[inline]
+    pub fn matches(&self, probe: impl FnOnce() -> bool) -> bool {
+        self.is_probed.get_or_init(|| {
+            if !exception::set_aside(probe) {
+                self.note_mismatch("an object");
+            }
+        });
+        !self.differs()
+    }
+
+    #[inline]
+    pub fn differs(&self) -> bool {
+        self.mismatch().is_some()
+    }
+
+    /// What was first found not to be where we expect it.
+    #[inline]
+    pub fn mismatch(&self) -> Option<&'static str> {
+        self.mismatch.get().copied()
+    }
+
+    /// Returns the first one.
+    #[cold]
+    pub fn note_mismatch(&self, field: &'static str) -> &'static str {
+        self.mismatch.get_or_init(|| field)
+    }
+
+    #[cold]
+    pub fn refuse(&self) -> Thrown {
+        ERROR.throw(format!(
+            "async_pool does not know the internal layout of this build of {0}, so {0} cannot be used while tasks run. Use a supported PHP, or update async_pool",
+            self.extension
+        ))
+    }
+}
+
+/// Whether the extension keeps as many bytes in front of the object as the mirror has.
+pub fn fits<Mirror>(object: &Value) -> bool {
+    // SAFETY: the value keeps the object alive, and its handlers are static.
+    object.object_ptr().is_some_and(|object| unsafe { (*(*object).handlers).offset } as usize == size_of::<Mirror>())
+}
+
+pub fn class_fits<Mirror>(class: &Class) -> bool {
+    exception::catch(class.instantiate()).is_ok_and(|object| fits::<Mirror>(&object))
+}
+
+/// The first name whose condition does not hold.
+pub fn first_failed<const N: usize>(checks: [(&'static str, &dyn Fn() -> bool); N]) -> Option<&'static str> {
+    checks.into_iter().find(|(_, holds)| !holds()).map(|(name, _)| name)
+}

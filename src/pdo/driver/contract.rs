@@ -1,0 +1,427 @@
+//! What a driver offers, split by what its callers need.
+//!
+//! A driver is a view of PDO's handle, and its statement a view of the driver's own struct. Only `Link` and `Part` make
+//! them, and only while that memory is alive.
+
+use std::{
+    cell::Cell,
+    ffi::{CStr, CString, c_char, c_int, c_uint, c_void},
+    os::fd::{OwnedFd, RawFd},
+    ptr,
+    rc::Rc,
+};
+
+use super::notes::Notes;
+use crate::cooperate::CancelKey;
+use crate::libraries::layout::assert_layout;
+use crate::pdo::{
+    ffi::Failure,
+    rules::{Facts, Retention, Staleness},
+};
+use crate::sql::{Effects, Sequence};
+use crate::zend::{Result, Value, sys};
+
+/// The error is the server's or the library's message.
+pub type Outcome<T = ()> = std::result::Result<T, String>;
+
+/// The rest of the work of stopping a query, which may wait.
+pub type Cancellation = Box<dyn FnOnce() -> Result<()>>;
+
+/// A driver's name for a plan.
+#[derive(Clone)]
+pub struct Handle(pub(super) Name);
+
+#[derive(Clone)]
+pub(super) enum Name {
+    Statement(CString),
+    Cursor(CString),
+    #[cfg(mysqlnd)]
+    Number {
+        id: u64,
+        parameters: u32,
+        /// As the driver sends it. It is known once the plan has been lent.
+        text: Rc<std::cell::OnceCell<Box<[u8]>>>,
+    },
+    Compiled(Rc<Compiled>),
+}
+
+/// A `sqlite3_stmt`. It is null once it has been finalized.
+pub(super) struct Compiled {
+    pub(super) pointer: Cell<*mut c_void>,
+    /// A driver's statement points at it.
+    pub(super) is_lent: Cell<bool>,
+}
+
+impl Handle {
+    /// The statement that was made with this handle, or has given it, is gone.
+    pub fn release(self) {
+        if let Name::Compiled(compiled) = self.0 {
+            compiled.is_lent.set(false);
+        }
+    }
+
+    /// Whether a statement that was lent this plan can replace it with `renew_plan`.
+    pub fn is_renewable(&self) -> bool {
+        match &self.0 {
+            #[cfg(mysqlnd)]
+            Name::Number { text, .. } => text.get().is_some(),
+            _ => false,
+        }
+    }
+
+    /// The SQL that closes it in PostgreSQL.
+    pub(super) fn closing_command(&self) -> String {
+        match &self.0 {
+            Name::Cursor(name) => format!("CLOSE {};", name.to_string_lossy()),
+            Name::Statement(name) => format!("DEALLOCATE {};", name.to_string_lossy()),
+            _ => String::new(),
+        }
+    }
+
+    /// Whether a new statement can take it.
+    pub fn is_available(&self) -> bool {
+        !matches!(&self.0, Name::Compiled(compiled) if compiled.is_lent.get() || compiled.pointer.get().is_null())
+    }
+}
+
+/// What the client library knows. None of these waits or runs PHP code.
+pub trait Probe {
+    fn facts(&self) -> Facts;
+    fn socket(&self) -> Option<RawFd>;
+    fn escapes_with_backslash(&self) -> bool;
+
+    /// The insert id, for a driver whose `lastInsertId()` reads it in the client library.
+    fn client_id(&self) -> Option<i64> {
+        None
+    }
+
+    fn set_client_id(&self, _id: i64) {}
+
+    fn has_warnings(&self) -> bool {
+        false
+    }
+
+    /// Whether the last reply has said that the session has changed.
+    fn reports_change(&self) -> bool {
+        false
+    }
+
+    /// Whether the last error may have ended the transaction, though `facts` still shows it.
+    fn may_have_rolled_back(&self) -> bool {
+        false
+    }
+
+    /// Whether the rows that are still to be read end without an error. `None` if that cannot be seen yet.
+    fn end_of_rows(&self) -> Option<bool> {
+        (!self.facts().is_busy).then_some(true)
+    }
+
+    /// Whether a result has been read to its end, and another follows.
+    fn has_later_results(&self) -> bool {
+        false
+    }
+
+    /// Whether the failure may mean that the server has stopped taking writes.
+    fn suggests_demotion(&self, _failure: &Failure) -> bool {
+        false
+    }
+
+    /// Whether the client library has failed by itself, which leaves the server's warnings as they were.
+    fn is_own_failure(&self, _failure: &Failure) -> bool {
+        false
+    }
+
+    /// Whether the server may close the connection after reporting this.
+    fn suggests_hanging_up(&self, _failure: &Failure) -> bool {
+        false
+    }
+
+    fn retention(&self) -> Retention {
+        Retention::Nothing
+    }
+
+    /// What an attribute that the driver cannot report is, if no option has set it.
+    fn unreadable_attribute(&self, attribute: i64) -> Option<Value>;
+
+    /// Whether preparing with these options would make a plan that other statements could use too.
+    fn can_share_plan(&self, options: &Value) -> bool;
+}
+
+/// What we send on our own account. Any of these may wait.
+pub trait Commands: Probe {
+    fn ping(&self) -> bool;
+    fn roll_back(&self) -> Outcome;
+    /// Runs the script's own SQL, and drops its results.
+    fn run_script(&self, sql: &[u8]) -> Outcome;
+    /// Ends the session, though the PDO object lives on.
+    fn hang_up(&self);
+
+    /// Asked after a reset, when no setting of the session can make it read-only.
+    fn confirms_demotion(&self) -> bool {
+        true
+    }
+
+    /// Gives the session that id unless it has one.
+    fn lend_server_id(&self, _id: i128) -> Outcome {
+        Err("the server cannot be told an id".into())
+    }
+
+    fn clear_warnings(&self) -> Outcome {
+        Ok(())
+    }
+
+    /// Comes after each call in a sandbox, so that a failure neither spoils its transaction nor ends it unseen.
+    fn mend_sandbox(&self, _may_roll_back: bool) {}
+
+    /// Reads and drops the results that follow one which has been read to its end.
+    fn drop_later_results(&self) {}
+
+    /// Closes the streams whose transaction is over. Their descriptors would name another task's large objects in the next one.
+    fn close_stale_streams(&self) {}
+}
+
+/// What a reset has left.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Renewal {
+    /// None was needed.
+    Untouched,
+    KeptPlans,
+    LostPlans,
+    /// The server could not reset the session, so the handle has a new one.
+    NewSession,
+}
+
+/// What a request leaves on a connection that is to be kept.
+pub struct Parting<'a> {
+    pub history: Effects,
+    /// It is known to have a transaction or session state.
+    pub has_state: bool,
+    #[cfg_attr(not(mysqlnd), allow(dead_code))]
+    pub has_id: bool,
+    pub init: &'a [Box<[u8]>],
+    pub plans: &'a [Handle],
+}
+
+/// What it takes to pass a session on to another task. Any of these may wait.
+pub trait Session {
+    /// `history` is all that has run since the last reset. The driver keeps those plans if it can, and drops all others.
+    fn reset(&self, notes: &Notes, history: Effects, plans: &[Handle]) -> Outcome<Renewal>;
+
+    /// Comes once after connecting.
+    fn prepare_for_pool(&self, _notes: &Notes, _is_kept: bool) {}
+
+    /// Asks once for what stopping a query will need, if only the server knows that.
+    fn identify(&self, _notes: &Notes) {}
+
+    /// Sends what makes the session fit for the next request, and does not wait. `None` if nothing can.
+    fn send_parting(&self, _notes: &Notes, _parting: &Parting) -> Option<Renewal> {
+        None
+    }
+
+    /// Reads the answers to that. Says whether the init list is in force.
+    fn read_parting(&self, _notes: &Notes) -> Outcome<bool> {
+        Ok(true)
+    }
+
+    /// The insert id that the server keeps for the session.
+    fn server_id(&self, _notes: &Notes, _then_clear: bool) -> Outcome<Option<i128>> {
+        Ok(None)
+    }
+
+    fn clear_server_id(&self, _notes: &Notes) -> Outcome {
+        Ok(())
+    }
+
+    /// Comes before a statement reads the id, or those sequences. False if it might get an earlier task's value.
+    fn screen_ids(&self, _notes: &Notes, _may_have_drawn: bool, _sequences: &[Sequence]) -> Outcome<bool> {
+        Ok(true)
+    }
+}
+
+/// What `Link` and `Part` need besides.
+pub trait Driver: Commands + Session {
+    /// The first field of the handle that disagrees with what the stock driver or the client library reports.
+    fn mismatch(&self) -> Option<&'static str>;
+
+    /// `errorInfo()` reports the driver's last error until a call has succeeded.
+    ///
+    /// # Safety
+    /// The handle must be persistent.
+    unsafe fn forget_error(&self) {}
+
+    /// A view of a statement's struct, and the first of its fields that disagrees.
+    ///
+    /// # Safety
+    /// This driver must have made the struct, on this handle.
+    unsafe fn statement(
+        &self,
+        notes: &Notes,
+        private: *mut c_void,
+    ) -> (*const dyn DriverStatement, Option<&'static str>);
+
+    /// Runs the stock driver's `preparer`. With a handle of its own kind, the statement uses that and nothing is sent.
+    ///
+    /// # Safety
+    /// The statement must be new, and have its SQL and this handle. A plan's handle must be available.
+    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool;
+
+    /// Leaves in the list what must wait for a better moment.
+    fn close(&self, handles: &mut Vec<Handle>);
+
+    /// What stopping a query will need, if that must be got while the connection is open.
+    fn cancel_key(&self) -> Option<CancelKey> {
+        None
+    }
+
+    /// Begins to stop the running query, given the socket if that is still open.
+    fn cancel(&self, _notes: &Notes, _key: Option<CancelKey>, _socket: Option<OwnedFd>) -> Option<Cancellation> {
+        None
+    }
+
+    /// Asks the server to stop the running query, and leaves the connection open. False if the request may still be on its way.
+    fn stop_query(&self, _notes: &Notes, _socket: RawFd) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Runs a method of a statement that has no rows to come, so that it leaves the connection's exchange alone.
+    fn detached(&self, body: &mut dyn FnMut()) {
+        body();
+    }
+
+    /// Reads and drops a reply that the stock `cursor_closer` leaves pending.
+    fn drop_pending_reply(&self) {}
+
+    /// That statement has no more rows to come, and may be freed.
+    fn forget_statement(&self, _private: *mut c_void) {}
+}
+
+pub trait DriverStatement {
+    /// The plan that it has made. It counts as lent to this statement.
+    fn handle(&self) -> Option<Handle>;
+    /// Makes the statement forget its plan, so that its destructor sends nothing.
+    fn disarm(&self);
+
+    /// Makes a statement that has not run yet run without leaving a plan. False if the driver cannot.
+    fn run_unnamed(&self) -> bool {
+        false
+    }
+
+    /// Replaces the plan that it was lent with a new one, in the round trip of the execution that must follow. It may wait.
+    /// False if it keeps the former one.
+    fn renew_plan(&self, _notes: &Notes, _lent: &Handle) -> bool {
+        false
+    }
+
+    fn staleness(&self, _failure: &Failure) -> Staleness {
+        Staleness::Fresh
+    }
+
+    /// The stock driver has executed it with success.
+    fn note_execution(&self) {}
+
+    fn has_rows_to_come(&self, connection: Facts) -> bool;
+
+    /// Whether the stock driver, when it frees this statement, drops the later results of whichever has some.
+    /// `is_done` says that its own have been read or closed.
+    fn drops_later_results(&self, _is_done: bool) -> bool {
+        false
+    }
+
+    /// Whether the rows stay on the server, in a cursor.
+    fn has_cursor(&self) -> bool {
+        false
+    }
+
+    /// Ends a statement that has rows still to come, for a driver that commits its write only then.
+    fn complete(&self) -> Outcome {
+        Ok(())
+    }
+
+    /// Lets go of the rows of a failed or abandoned statement, without sending anything.
+    fn abandon_rows(&self) {}
+
+    /// Whether the client library goes on reading the bound values while it makes rows.
+    fn points_into_values(&self) -> bool {
+        false
+    }
+
+    fn forget_values(&self) {}
+
+    /// The statement was left in the middle of an execution, perhaps with a result that is freed already.
+    fn forget_result(&self) {}
+
+    /// Whether reading that column as a stream opens a large object.
+    ///
+    /// # Safety
+    /// The result must have that column.
+    unsafe fn is_large_object(&self, _column: usize) -> bool {
+        false
+    }
+}
+
+/// The struct in which each of the three drivers keeps its last error.
+#[repr(C)]
+pub(super) struct ErrorInfo {
+    file: *const c_char,
+    line: c_int,
+    number: c_uint,
+    message: *mut c_char,
+}
+
+impl ErrorInfo {
+    /// # Safety
+    /// It must be that of a persistent handle, whose message is null or from `malloc`.
+    pub unsafe fn clear(&mut self) {
+        self.number = 0;
+        // SAFETY: by the contract.
+        unsafe { libc::free(std::mem::take(&mut self.message).cast()) };
+    }
+
+    /// # Safety
+    /// The former message must be null, or come from `malloc` if the handle is persistent and from PHP's allocator if not.
+    pub unsafe fn set(&mut self, number: c_uint, message: &CStr, is_persistent: bool) {
+        let former = std::mem::take(&mut self.message);
+        self.number = number;
+        // SAFETY: by the contract.
+        unsafe {
+            if is_persistent {
+                libc::free(former.cast());
+                self.message = libc::strdup(message.as_ptr());
+            } else {
+                if !former.is_null() {
+                    sys::ap_free(former.cast());
+                }
+                self.message = sys::ap_strdup(message.as_ptr());
+            }
+        }
+    }
+}
+
+assert_layout!(ErrorInfo: 24, message at 16);
+
+/// # Safety
+/// The handle must be connected, the statement new, and the SQL alive.
+pub(super) unsafe fn stock_prepare(stmt: *mut sys::pdo_stmt_t, sql: *mut sys::zend_string, options: &Value) -> bool {
+    let options = if options.is_array() { options.as_ptr() } else { ptr::null_mut() };
+    // SAFETY: these are the arguments that PDO passes.
+    unsafe { (*(*(*stmt).dbh).methods).preparer.is_some_and(|prepare| prepare((*stmt).dbh, sql, stmt, options)) }
+}
+
+/// The driver's status and answer.
+///
+/// # Safety
+/// The handle must be connected.
+pub unsafe fn stock_attribute(dbh: *mut sys::pdo_dbh_t, attribute: i64) -> (c_int, Value) {
+    let mut value = Value::null();
+    // SAFETY: by the contract. The driver writes a value that we then own.
+    let status = unsafe { (*(*dbh).methods).get_attribute.map_or(0, |get| get(dbh, attribute, value.as_mut_ptr())) };
+    (status, value)
+}
+
+pub(super) fn asks_for_cursor(options: &Value) -> bool {
+    options.at(sys::PDO_ATTR_CURSOR.into()).is_some_and(|cursor| cursor.is_truthy())
+}
+
+pub(super) fn parse_id(text: &str) -> Outcome<i128> {
+    text.parse().map_err(|_| format!("the server reported {text:?} as an insert id"))
+}

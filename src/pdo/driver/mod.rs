@@ -1,0 +1,31 @@
+//! What differs between pgsql, mysql and sqlite. These talk to the client libraries directly, so that nothing here changes
+//! PDO's error state.
+//!
+//! PHP does not install the headers of its drivers, so each one's structs are written out here. Their offsets are asserted
+//! against PHP's source, and what they hold is compared with the client library before they are used.
+
+#![allow(unsafe_code)]
+
+mod catalogue;
+mod contract;
+#[cfg(mysqlnd)]
+mod mysql;
+mod notes;
+mod pgsql;
+mod sqlite;
+
+pub use catalogue::{Kind, Refusal, rules_of};
+pub use contract::{
+    Cancellation, Commands, Driver, DriverStatement, Handle, Outcome, Parting, Renewal, stock_attribute,
+};
+pub use notes::Notes;
+pub use pgsql::{Flight, Landing, Passenger, Pipe};
+pub use sqlite::finalize;
+
+#[cfg(mysqlnd)]
+pub use mysql::asking_for_tracking;
+
+#[cfg(not(mysqlnd))]
+pub fn asking_for_tracking<T>(connect: impl FnOnce() -> T) -> T {
+    connect()
+}

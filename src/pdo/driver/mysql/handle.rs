@@ -1,0 +1,317 @@
+//! A connection of pdo_mysql.
+
+use std::{
+    cell::UnsafeCell,
+    ffi::{CString, c_void},
+    os::fd::{OwnedFd, RawFd},
+};
+
+use super::{
+    layout::{EMULATES_PREPARES, MysqlStatement, RawHandle},
+    login::TRACKING,
+    parting::STATE_HAS_CHANGED,
+};
+use crate::cooperate::{CancelKey, Identity, Kill};
+use crate::libraries::{layout::first_failed, mysqlnd::Mysqlnd};
+use crate::pdo::{
+    driver::{
+        contract::{
+            Cancellation, Commands, Driver, DriverStatement, Handle, Name, Outcome, Parting, Probe, Renewal, Session,
+            parse_id, stock_attribute, stock_prepare,
+        },
+        notes::Notes,
+    },
+    ffi::Failure,
+    rules::{Facts, Retention},
+};
+use crate::runtime::system;
+use crate::sql::Effects;
+use crate::zend::{Result, Value, engine, symbol::copy, sys};
+
+/// A pdo_mysql that is built on libmysqlclient does not depend on mysqlnd.
+pub fn is_loaded() -> bool {
+    engine::depends_on("pdo_mysql", c"mysqlnd")
+}
+
+#[repr(transparent)]
+pub struct Mysql(UnsafeCell<sys::pdo_dbh_t>);
+
+impl Mysql {
+    #[inline]
+    fn raw(&self) -> *mut RawHandle {
+        // SAFETY: the view is of a live handle.
+        unsafe { (*self.0.get()).driver_data.cast() }
+    }
+
+    #[inline]
+    fn client(&self) -> &Mysqlnd {
+        // SAFETY: a connected handle has its driver's struct, and that keeps its connection.
+        unsafe { &*(*(*self.raw()).server).data.cast() }
+    }
+
+    fn attribute(&self, attribute: u32) -> Value {
+        // SAFETY: the handle is connected.
+        unsafe { stock_attribute(self.0.get(), attribute.into()) }.1
+    }
+
+    fn commits_automatically(&self) -> bool {
+        self.attribute(sys::PDO_ATTR_AUTOCOMMIT).is_truthy()
+    }
+
+    /// mysqlnd's own copy is wrong in some versions.
+    fn password(&self) -> Option<CString> {
+        // SAFETY: PDO keeps it as null or a C string.
+        unsafe { copy((*self.0.get()).password) }
+    }
+
+    fn is_lost(&self) -> bool {
+        self.client().is_lost()
+    }
+
+    fn kill(&self, notes: &Notes) -> Option<Kill> {
+        Kill::of(self.client(), notes.identity.get(), self.password())
+    }
+
+    #[inline]
+    fn is_busy(&self) -> bool {
+        self.client().is_busy()
+    }
+}
+
+impl Probe for Mysql {
+    fn facts(&self) -> Facts {
+        if self.is_lost() {
+            return Facts::LOST;
+        }
+        Facts { is_lost: false, in_transaction: self.client().in_transaction(), is_busy: self.is_busy() }
+    }
+
+    fn socket(&self) -> Option<RawFd> {
+        self.client().socket()
+    }
+
+    fn escapes_with_backslash(&self) -> bool {
+        self.client().escapes_with_backslash()
+    }
+
+    fn client_id(&self) -> Option<i64> {
+        Some(self.client().status(|status| status.last_insert_id as i64))
+    }
+
+    fn set_client_id(&self, id: i64) {
+        self.client().status(|status| status.last_insert_id = id as u64);
+    }
+
+    fn has_warnings(&self) -> bool {
+        self.client().status(|status| status.warning_count > 0)
+    }
+
+    fn reports_change(&self) -> bool {
+        self.client().reports(STATE_HAS_CHANGED)
+    }
+
+    fn may_have_rolled_back(&self) -> bool {
+        self.client().may_have_rolled_back()
+    }
+
+    fn end_of_rows(&self) -> Option<bool> {
+        self.client().end_of_rows()
+    }
+
+    fn has_later_results(&self) -> bool {
+        self.client().state() == sys::CONN_NEXT_RESULT_PENDING
+    }
+
+    /// 1290 also reports other options of the server. A read-only transaction fails with 1792.
+    fn suggests_demotion(&self, failure: &Failure) -> bool {
+        failure.number() == 1836
+            || failure.number() == 1290 && failure.message().replace('_', "-").contains("read-only")
+    }
+
+    fn is_own_failure(&self, failure: &Failure) -> bool {
+        matches!(failure.number(), 0 | 2000..3000)
+    }
+
+    /// These are the states of network errors, such as a packet that is too large, and of kills.
+    fn suggests_hanging_up(&self, failure: &Failure) -> bool {
+        matches!(&failure.state(), [b'0', b'8', ..] | b"70100") || matches!(failure.number(), 1152..=1161 | 3169)
+    }
+
+    fn retention(&self) -> Retention {
+        if self.client().is_mariadb() { Retention::Nothing } else { Retention::BoundTypes }
+    }
+
+    fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
+        (attribute == i64::from(sys::PDO_ATTR_FETCH_TABLE_NAMES)).then(|| false.into())
+    }
+
+    /// The driver ignores the options here.
+    fn can_share_plan(&self, _: &Value) -> bool {
+        !self.attribute(sys::PDO_ATTR_EMULATE_PREPARES).is_truthy() && !self.is_busy()
+    }
+}
+
+impl Commands for Mysql {
+    fn ping(&self) -> bool {
+        self.is_busy() || self.client().ping()
+    }
+
+    fn roll_back(&self) -> Outcome {
+        self.client().run("ROLLBACK AND NO CHAIN NO RELEASE").map(drop)
+    }
+
+    fn run_script(&self, sql: &[u8]) -> Outcome {
+        self.client().run(sql).map(drop)
+    }
+
+    fn hang_up(&self) {
+        self.client().say_goodbye();
+        if let Some(socket) = self.socket() {
+            system::sever(socket);
+        }
+    }
+
+    /// An error carries no status. The answer to this statement does, and it leaves the warnings as they are.
+    fn mend_sandbox(&self, _: bool) {
+        if self.client().error_number() != 0 && !self.is_lost() && !self.is_busy() {
+            drop(self.client().run("SHOW WARNINGS LIMIT 0"));
+        }
+    }
+
+    fn drop_later_results(&self) {
+        self.client().drop_later_results();
+    }
+
+    fn lend_server_id(&self, id: i128) -> Outcome {
+        self.client().run(format!("DO LAST_INSERT_ID(IF(LAST_INSERT_ID() = 0, {id}, LAST_INSERT_ID()))")).map(drop)
+    }
+
+    /// Only a statement that uses a table clears them.
+    fn clear_warnings(&self) -> Outcome {
+        self.client().run("SELECT 1 FROM information_schema.engines LIMIT 1").map(drop)
+    }
+}
+
+impl Session for Mysql {
+    fn reset(&self, notes: &Notes, history: Effects, _: &[Handle]) -> Outcome<Renewal> {
+        let client = self.client();
+        if history.contains(Effects::LASTING) {
+            client.log_in_again(self.password())?;
+            client.restore_role()?;
+        } else {
+            client.reset()?;
+        }
+        if history.contains(Effects::PERMANENT) {
+            client.run("SET RESOURCE GROUP USR_default")?;
+        }
+        client.repeat_login(notes, self.commits_automatically())?;
+        Ok(Renewal::LostPlans)
+    }
+
+    fn prepare_for_pool(&self, notes: &Notes, is_kept: bool) {
+        self.identify(notes);
+        notes.is_tracked.set(is_kept && notes.is_direct() && self.client().run(format!("SET {TRACKING}")).is_ok());
+    }
+
+    fn identify(&self, notes: &Notes) {
+        Identity::learn(&notes.identity, self.client());
+    }
+
+    fn send_parting(&self, notes: &Notes, parting: &Parting) -> Option<Renewal> {
+        self.client().send_parting(notes, parting, self.commits_automatically())
+    }
+
+    fn read_parting(&self, notes: &Notes) -> Outcome<bool> {
+        self.client().read_parting(notes, self.commits_automatically())
+    }
+
+    fn server_id(&self, _: &Notes, then_clear: bool) -> Outcome<Option<i128>> {
+        let sql = if then_clear { "SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0)" } else { "SELECT LAST_INSERT_ID()" };
+        self.client().run(sql)?.filter(|id| id != "0").map(|id| parse_id(&id)).transpose()
+    }
+
+    fn clear_server_id(&self, _: &Notes) -> Outcome {
+        self.client().run("DO LAST_INSERT_ID(0)").map(drop)
+    }
+}
+
+impl Driver for Mysql {
+    fn mismatch(&self) -> Option<&'static str> {
+        let emulates = self.attribute(sys::PDO_ATTR_EMULATE_PREPARES).is_truthy();
+        let version = self.attribute(sys::PDO_ATTR_SERVER_VERSION).text();
+        // SAFETY: the struct is alive, and its pointer is followed only once the field beside it has agreed.
+        unsafe {
+            first_failed([
+                ("pdo_mysql_db_handle.emulate_prepare", &|| ((*self.raw()).flags & EMULATES_PREPARES != 0) == emulates),
+                ("pdo_mysql_db_handle.server", &|| self.client().version() == version.trim_end()),
+            ])
+        }
+    }
+
+    unsafe fn forget_error(&self) {
+        // SAFETY: by the contract.
+        unsafe { (*self.raw()).error.clear() }
+    }
+
+    unsafe fn statement(
+        &self,
+        notes: &Notes,
+        private: *mut c_void,
+    ) -> (*const dyn DriverStatement, Option<&'static str>) {
+        let statement = private.cast::<MysqlStatement>();
+        // SAFETY: by the contract.
+        let view = unsafe { &*statement };
+        notes.newest_plan.update(|newest| newest.max(view.plan_number()));
+        (statement, view.mismatch(self.client().raw()))
+    }
+
+    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {
+        // SAFETY: by the contract. With the lent plan, the stock driver neither waits nor runs PHP code.
+        unsafe {
+            let prepare = || stock_prepare(stmt, (*stmt).query_string, options);
+            match handle {
+                Some(Handle(Name::Number { id, parameters, text })) => {
+                    super::lending::during(self.client().raw(), *id, *parameters, text, prepare)
+                }
+                _ => prepare(),
+            }
+        }
+    }
+
+    fn close(&self, handles: &mut Vec<Handle>) {
+        handles.retain(|handle| match handle.0 {
+            Name::Number { id, .. } => !self.is_lost() && !self.client().close_statement(id),
+            _ => false,
+        });
+    }
+
+    fn cancel(&self, notes: &Notes, _: Option<CancelKey>, _: Option<OwnedFd>) -> Option<Cancellation> {
+        self.kill(notes).map(|kill| Box::new(|| kill.end_session()) as _)
+    }
+
+    fn stop_query(&self, notes: &Notes, socket: RawFd) -> Result<bool> {
+        self.kill(notes).map_or(Ok(true), |kill| kill.stop_query(socket))
+    }
+
+    /// The driver reads whatever results the connection has left, even those of another statement. It also clears the
+    /// connection's error, which may say that it is lost.
+    fn detached(&self, body: &mut dyn FnMut()) {
+        let flags = self.client().status(|status| status.server_status);
+        self.client().status(|status| status.server_status &= !sys::SERVER_MORE_RESULTS_EXISTS);
+        // SAFETY: the connection is alive, and always has its error.
+        unsafe {
+            let error = &raw mut (*(*self.client().raw()).error_info).error_no;
+            let (number, state) = (*error, &raw mut (*self.client().raw()).state.state);
+            let has_later_results = self.has_later_results();
+            if has_later_results {
+                *state = sys::CONN_FETCHING_DATA;
+            }
+            body();
+            if has_later_results {
+                *state = sys::CONN_NEXT_RESULT_PENDING;
+            }
+            *error = number;
+        }
+        self.client().status(|status| status.server_status = flags);
+    }
+}

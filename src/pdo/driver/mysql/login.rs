@@ -1,0 +1,92 @@
+//! What a MySQL login sets and a reset loses: the handshake's choices, `init_connect`, and the script's init command.
+
+use std::ffi::CString;
+
+use crate::libraries::mysqlnd::Mysqlnd;
+use crate::pdo::driver::{
+    contract::Outcome,
+    notes::{Login, Notes},
+};
+use crate::zend::{
+    Value,
+    symbol::{copy, text},
+};
+
+pub(super) const TRACKING: &str = "session_track_state_change = ON";
+const ASK: &str = "SELECT CAST(@@init_connect AS BINARY), @@collation_database <> \
+    (SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = DATABASE() LIMIT 1)";
+
+impl Mysqlnd {
+    /// Comes right after a reset.
+    pub fn repeat_login(&self, notes: &Notes, commits_automatically: bool) -> Outcome {
+        let known = notes.login.borrow().clone();
+        let login = known.map_or_else(|| self.learn_login(), Ok)?;
+        notes.login.replace(Some(login.clone()));
+        self.login_script(notes, &login, commits_automatically).iter().try_for_each(|sql| self.run(sql).map(drop))
+    }
+
+    /// In the order of a login.
+    pub(super) fn login_script(&self, notes: &Notes, login: &Login, commits_automatically: bool) -> Vec<Vec<u8>> {
+        let raw = self.raw();
+        // SAFETY: the connection is alive, a character set's names are static, and there are that many commands.
+        let (names, database, commands) = unsafe {
+            let options = &*(*raw).options;
+            let chosen = (*raw).charset.as_ref().filter(|_| !options.charset_name.is_null());
+            // mysqlnd asks for a character set's first collation. MariaDB takes that to mean its default, which version 11 has changed.
+            let names = chosen.map(|charset| match self.is_mariadb() {
+                true => format!("NAMES {}", text(charset.name)),
+                false => format!("NAMES {} COLLATE {}", text(charset.name), text(charset.collation)),
+            });
+            let commands =
+                (0..options.num_commands as usize).filter_map(|index| copy(*options.init_commands.add(index)));
+            (names, copy((*raw).connect_or_select_db.s), commands.map(CString::into_bytes).collect::<Vec<_>>())
+        };
+        let spaces = notes.ignores_space.get().then(|| "sql_mode = CONCAT(@@sql_mode, ',IGNORE_SPACE')".to_owned());
+        let tracking = notes.is_tracked.get().then(|| TRACKING.to_owned());
+        let settings: Vec<_> = [names, spaces, tracking].into_iter().flatten().collect();
+        let settings = (!settings.is_empty()).then(|| format!("SET {}", settings.join(", ")).into_bytes());
+        let quoted = |name: CString| name.to_bytes().split(|byte| *byte == b'`').collect::<Vec<_>>().join(&b"``"[..]);
+        let choice =
+            database.filter(|_| login.loses_database_charset).map(|name| [b"USE `", &*quoted(name), b"`"].concat());
+        let autocommit = (!commits_automatically).then(|| b"SET autocommit = 0".to_vec());
+        [settings, choice, login.script.clone()].into_iter().flatten().chain(commands).chain(autocommit).collect()
+    }
+
+    /// Neither a reset nor logging in again does this. MySQL 5.7 has no roles, and so not the variable either.
+    pub fn restore_role(&self) -> Outcome {
+        let role = if self.is_mariadb() {
+            let default =
+                self.run("SELECT role_name FROM information_schema.applicable_roles WHERE is_default = 'YES'")?;
+            default.map_or("NONE".into(), |name| format!("`{}`", name.replace('`', "``")))
+        } else {
+            let row = self.rows("SHOW GLOBAL VARIABLES LIKE 'activate_all_roles_on_login'")?.pop();
+            let Some(setting) = row.and_then(|mut row| row.pop()) else { return Ok(()) };
+            if setting.text() == "ON" { "ALL" } else { "DEFAULT" }.into()
+        };
+        self.run(format!("SET ROLE {role}")).map(drop)
+    }
+
+    fn learn_login(&self) -> Outcome<Login> {
+        let row = self.rows(ASK)?.pop().unwrap_or_default();
+        let script = row.first().and_then(Value::as_bytes).filter(|script| !script.trim_ascii().is_empty());
+        Ok(Login {
+            loses_database_charset: row.get(1).is_some_and(Value::is_truthy),
+            script: if script.is_some() && !self.is_administrator()? { script.map(<[u8]>::to_vec) } else { None },
+        })
+    }
+
+    /// The server spares such a user `init_connect`. In MariaDB 11, `SUPER` lost that meaning.
+    fn is_administrator(&self) -> Outcome<bool> {
+        let version = self.version();
+        let major = version.trim_start_matches("5.5.5-").split('.').next().and_then(|major| major.parse::<u32>().ok());
+        let counts_super = !self.is_mariadb() || major < Some(11);
+        let exempts = |privilege: &str| match privilege.trim() {
+            "ALL PRIVILEGES" | "CONNECTION_ADMIN" | "CONNECTION ADMIN" => true,
+            other => other == "SUPER" && counts_super,
+        };
+        Ok(self.rows("SHOW GRANTS")?.iter().flatten().map(Value::text).any(|grant| {
+            let global = grant.strip_prefix("GRANT ").and_then(|grant| grant.split_once(" ON *.* TO "));
+            global.is_some_and(|(privileges, _)| privileges.split(',').any(exempts))
+        }))
+    }
+}

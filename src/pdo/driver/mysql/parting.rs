@@ -1,0 +1,90 @@
+//! Cleaning a MySQL session for the next request, without waiting for the answers.
+
+use std::cell::Cell;
+
+use once_cell::sync::OnceCell;
+
+use super::renewing::LARGEST_REQUEST;
+use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd, connection_methods};
+use crate::pdo::driver::{
+    contract::{Outcome, Parting, Renewal},
+    notes::{Notes, Unanswered},
+};
+use crate::sql::Effects;
+use crate::zend::sys;
+
+/// Lets the server report that a statement has changed the session, also from inside a function or a trigger.
+const CLIENT_SESSION_TRACK: u32 = 1 << 23;
+pub(super) const STATE_HAS_CHANGED: u32 = 1 << 14;
+
+thread_local! {
+    static ASKS_FOR_TRACKING: Cell<bool> = const { Cell::new(false) };
+}
+static STOCK_FLAGS: OnceCell<sys::func_mysqlnd_conn_data__get_updated_connect_flags> = OnceCell::new();
+
+unsafe extern "C" fn connect_flags(connection: RawMysqlnd, flags: u32) -> u32 {
+    // SAFETY: these are mysqlnd's arguments for the stock method.
+    let flags = STOCK_FLAGS.wait().map_or(flags, |stock| unsafe { stock(connection, flags) });
+    if ASKS_FOR_TRACKING.take() { flags | CLIENT_SESSION_TRACK } else { flags }
+}
+
+/// `connect` must reach mysqlnd before it first waits.
+pub fn asking_for_tracking<T>(connect: impl FnOnce() -> T) -> T {
+    // SAFETY: the table is static and writable, and our method has the signature of the one that it replaces.
+    STOCK_FLAGS
+        .get_or_init(|| unsafe { connection_methods()?.as_mut()?.get_updated_connect_flags.replace(connect_flags) });
+    ASKS_FOR_TRACKING.set(true);
+    let result = connect();
+    ASKS_FOR_TRACKING.set(false);
+    result
+}
+
+impl Mysqlnd {
+    /// `None` if only logging in again would do, or if the connection is lost.
+    pub fn send_parting(&self, notes: &Notes, parting: &Parting, commits_automatically: bool) -> Option<Renewal> {
+        if parting.history.contains(Effects::LASTING) {
+            return None;
+        }
+        if !parting.has_state {
+            if parting.has_id {
+                self.send(sys::COM_QUERY, b"DO LAST_INSERT_ID(0)").ok()?;
+            }
+            notes.unanswered.set(Unanswered::Queries(parting.has_id.into()));
+            return Some(Renewal::Untouched);
+        }
+        self.send(sys::COM_RESET_CONNECTION, b"").ok()?;
+        let known = notes.login.borrow().clone().filter(|_| self.takes_several_requests(notes));
+        let script = known.map(|login| {
+            let mut script = self.login_script(notes, &login, commits_automatically);
+            script.extend(parting.init.iter().map(|sql| sql.to_vec()));
+            script
+        });
+        let script = script.filter(|script| script.iter().map(Vec::len).sum::<usize>() <= LARGEST_REQUEST);
+        for sql in script.iter().flatten() {
+            self.send(sys::COM_QUERY, sql).ok()?;
+        }
+        notes.unanswered.set(script.map_or(Unanswered::BareReset, |script| Unanswered::Reset(script.len())));
+        Some(Renewal::LostPlans)
+    }
+
+    /// Says whether the init list is in force.
+    pub fn read_parting(&self, notes: &Notes, commits_automatically: bool) -> Outcome<bool> {
+        let queries = match notes.unanswered.take() {
+            Unanswered::Nothing => 0,
+            Unanswered::Queries(count) => count,
+            Unanswered::Reset(count) => self.read_reset().map(|()| count)?,
+            Unanswered::BareReset => {
+                self.read_reset()?;
+                return self.repeat_login(notes, commits_automatically).map(|()| false);
+            }
+        };
+        for _ in 0..queries {
+            if self.takes_several_requests(notes) {
+                self.expect_answer();
+            }
+            self.read_rows()?;
+        }
+        // An error that has come unasked says that the server is closing the session.
+        if self.has_read_all() { Ok(true) } else { Err("the server has ended the session".into()) }
+    }
+}

@@ -1,0 +1,136 @@
+//! A *flight* is one execution of a statement in a pipeline, with whatever must be sent before it. This sorts its replies.
+
+use std::{
+    collections::VecDeque,
+    ffi::{CString, c_int, c_uint},
+};
+
+use super::layout::{Pointer, libpq, pipelines};
+use crate::libraries::libpq::{COMMAND_OK, FATAL_ERROR, PIPELINE_ABORTED, PIPELINE_SYNC, TUPLES_OK};
+use crate::pdo::driver::contract::{Handle, Name};
+use crate::zend::symbol::text;
+
+/// A `PGresult`.
+pub struct Reply(Pointer);
+
+impl Reply {
+    /// # Safety
+    /// The pointer must be null or a result that is ours to free.
+    pub unsafe fn own(result: Pointer) -> Option<Self> {
+        (!result.is_null()).then(|| Self(result))
+    }
+
+    pub fn into_raw(self) -> Pointer {
+        std::mem::ManuallyDrop::new(self).0
+    }
+
+    pub fn status(&self) -> c_int {
+        // SAFETY: here and below, libpq is given a result of its own.
+        unsafe { (libpq().PQresultStatus)(self.0) }
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        matches!(self.status(), COMMAND_OK | TUPLES_OK)
+    }
+
+    pub fn field(&self, code: u8) -> String {
+        // SAFETY: as in `status`. It returns null or a C string.
+        unsafe { text((libpq().PQresultErrorField)(self.0, code.into())) }
+    }
+
+    /// In the connection's encoding.
+    pub fn message(&self) -> Vec<u8> {
+        // SAFETY: as in `status`. It always returns a C string.
+        unsafe { std::ffi::CStr::from_ptr((pipelines().PQresultErrorMessage)(self.0)) }.to_bytes().to_vec()
+    }
+
+    fn has_rows(&self) -> bool {
+        // SAFETY: as in `status`.
+        unsafe { (libpq().PQntuples)(self.0) > 0 }
+    }
+
+    fn parameter_types(&self) -> Vec<c_uint> {
+        let library = pipelines();
+        // SAFETY: as in `status`.
+        unsafe { (0..(library.PQnparams)(self.0)).map(|index| (library.PQparamtype)(self.0, index)).collect() }
+    }
+}
+
+impl Drop for Reply {
+    fn drop(&mut self) {
+        // SAFETY: the result is ours.
+        unsafe { (libpq().PQclear)(self.0) };
+    }
+}
+
+/// Something that was sent, and gets one reply. A sync may also get an error, from the commit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    /// What becomes of it does not concern the statement.
+    Aside,
+    FindCitext,
+    /// Ends the transaction of the steps above.
+    SyncAside,
+    Parse,
+    Describe,
+    Execute,
+    Sync,
+}
+
+#[derive(Default)]
+pub struct Flight {
+    pub(super) steps: VecDeque<Step>,
+    /// The first error, or else the rows.
+    pub(super) reply: Option<Reply>,
+    /// What libpq has said of a connection that went before the flight had ended.
+    pub(super) loss: Option<Vec<u8>>,
+    /// The name under which it is parsed, if that is part of this flight.
+    pub(super) name: Option<CString>,
+    pub(super) is_parsed: bool,
+    pub(super) types: Option<Vec<c_uint>>,
+    pub(super) lacks_citext: bool,
+    /// A step before the statement has aborted the transaction that it was to run in.
+    pub(super) was_skipped: bool,
+}
+
+impl Flight {
+    pub fn has_ended(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    /// The plan that it has made, for when its statement has given up.
+    pub fn new_plan(&self) -> Option<Handle> {
+        self.name.clone().filter(|_| self.is_parsed).map(|name| Handle(Name::Statement(name)))
+    }
+
+    pub(super) fn lose(&mut self, reason: &[u8]) {
+        self.steps.clear();
+        self.loss = Some(reason.to_vec());
+    }
+
+    /// False if no flight can have such a reply.
+    pub(super) fn take_in(&mut self, reply: Reply) -> bool {
+        let is_sync = |step: &Step| matches!(step, Step::Sync | Step::SyncAside);
+        match reply.status() {
+            PIPELINE_SYNC => while self.steps.pop_front().is_some_and(|step| !is_sync(&step)) {},
+            ..=TUPLES_OK | FATAL_ERROR | PIPELINE_ABORTED => {
+                let step = if self.steps.front().is_some_and(is_sync) {
+                    self.steps.front().copied()
+                } else {
+                    self.steps.pop_front()
+                };
+                match step {
+                    Some(Step::FindCitext) => self.lacks_citext = reply.has_succeeded() && !reply.has_rows(),
+                    Some(Step::Aside | Step::SyncAside) | None => {}
+                    Some(Step::Parse) if reply.status() == PIPELINE_ABORTED => self.was_skipped = true,
+                    Some(Step::Parse) if reply.has_succeeded() => self.is_parsed = true,
+                    Some(Step::Describe) if reply.has_succeeded() => self.types = Some(reply.parameter_types()),
+                    Some(_) if self.reply.as_ref().is_none_or(Reply::has_succeeded) => self.reply = Some(reply),
+                    Some(_) => {}
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+}

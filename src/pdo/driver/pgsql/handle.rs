@@ -1,0 +1,162 @@
+//! The commands of pdo_pgsql's connection, and its statements' way to it.
+
+use std::{
+    ffi::c_void,
+    os::fd::{OwnedFd, RawFd},
+};
+
+use super::{statement::PgsqlStatement, view::Pgsql};
+use crate::cooperate::CancelKey;
+use crate::libraries::{
+    layout::first_failed,
+    libpq::{ACTIVE, IDLE, IN_TRANSACTION},
+};
+use crate::pdo::driver::{
+    contract::{Cancellation, Commands, Driver, DriverStatement, Handle, Name, Outcome, Probe, stock_prepare},
+    notes::Notes,
+};
+use crate::runtime::system;
+use crate::zend::{Result, Value, pointers, sys};
+
+/// `DEALLOCATE` takes the transaction's snapshot, so inside a transaction it waits until this many have piled up.
+const CLOSED_IN_TRANSACTION: usize = 64;
+
+impl Commands for Pgsql {
+    /// The driver's own check reconnects silently. An empty query works in a failed transaction too.
+    fn ping(&self) -> bool {
+        self.status() == ACTIVE || self.run("").is_ok()
+    }
+
+    fn roll_back(&self) -> Outcome {
+        self.end_transaction()
+    }
+
+    fn run_script(&self, sql: &[u8]) -> Outcome {
+        self.run(sql).map(drop)
+    }
+
+    fn mend_sandbox(&self, may_roll_back: bool) {
+        if may_roll_back && self.has_failed_transaction() {
+            drop(self.run("ROLLBACK TO async_pool_guard"));
+        }
+    }
+
+    fn hang_up(&self) {
+        if let Some(socket) = self.socket() {
+            system::sever(socket);
+        }
+    }
+
+    fn confirms_demotion(&self) -> bool {
+        self.run("SHOW transaction_read_only").is_ok_and(|value| value.as_deref() == Some("on"))
+    }
+
+    fn close_stale_streams(&self) {
+        // SAFETY: an open connection has this table of resources, and closing one takes it out.
+        unsafe {
+            let table = (*self.raw()).large_object_streams;
+            if (*table).nNumOfElements > 0 && self.status() == IDLE {
+                let streams: Vec<_> = pointers(table).into_iter().map(|stream| Value::share_resource(stream)).collect();
+                for stream in &streams {
+                    sys::zend_list_close(stream.address() as *mut _);
+                }
+            }
+        }
+    }
+}
+
+impl Driver for Pgsql {
+    fn mismatch(&self) -> Option<&'static str> {
+        let raw = self.raw();
+        let version = self.attribute(sys::PDO_ATTR_SERVER_VERSION.into());
+        let emulates = self.attribute(sys::PDO_ATTR_EMULATE_PREPARES.into()).is_truthy();
+        // SAFETY: the struct is alive, and a pointer is followed only once the plain fields around it have agreed.
+        unsafe {
+            first_failed([
+                ("pdo_pgsql_db_handle.attached", &|| (*raw).attached & 1 == 1),
+                ("pdo_pgsql_db_handle.emulate_prepares", &|| {
+                    (&raw const (*raw).emulates_prepares).cast::<u8>().read() == u8::from(emulates)
+                }),
+                ("pdo_pgsql_db_handle.server", &|| {
+                    self.with_setting(c"server_version", |reported| version.as_bytes() == Some(reported.to_bytes()))
+                        .unwrap_or(version.as_bytes().is_none_or(<[u8]>::is_empty))
+                }),
+                ("pdo_pgsql_db_handle.lob_streams", &|| {
+                    (*raw)
+                        .large_object_streams
+                        .as_ref()
+                        .is_some_and(|table| table.gc.u.type_info & 0xf == sys::IS_ARRAY)
+                }),
+            ])
+        }
+    }
+
+    unsafe fn forget_error(&self) {
+        // SAFETY: by the contract.
+        unsafe { (*self.raw()).error.clear() }
+    }
+
+    unsafe fn statement(&self, _: &Notes, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
+        let statement = private.cast::<PgsqlStatement>();
+        // SAFETY: by the contract.
+        (statement, unsafe { &*statement }.mismatch())
+    }
+
+    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {
+        // SAFETY: by the contract. Once the stock driver has succeeded, the statement has its struct.
+        unsafe {
+            let is_prepared = stock_prepare(stmt, (*stmt).query_string, options);
+            if let (true, Some(Handle(Name::Statement(name)))) = (is_prepared, handle) {
+                (*(*stmt).driver_data.cast::<PgsqlStatement>()).borrow_plan(name);
+            }
+            is_prepared
+        }
+    }
+
+    /// A name that the script has deallocated itself makes the command fail, and must not keep the others open.
+    fn close(&self, handles: &mut Vec<Handle>) {
+        let has_cursor = handles.iter().any(|handle| matches!(handle.0, Name::Cursor(_)));
+        let is_pressing = has_cursor || handles.len() >= CLOSED_IN_TRANSACTION;
+        if !(self.status() == IDLE || self.status() == IN_TRANSACTION && is_pressing) {
+            return;
+        }
+        let commands: Vec<_> = handles.drain(..).map(|handle| handle.closing_command()).collect();
+        if !commands.is_empty() && self.try_to_run(&commands.concat(), "").is_err() && commands.len() > 1 {
+            for command in &commands {
+                drop(self.try_to_run(command, ""));
+            }
+        }
+    }
+
+    fn cancel_key(&self) -> Option<CancelKey> {
+        // SAFETY: as in `status`.
+        unsafe { CancelKey::of(self.server()) }
+    }
+
+    fn cancel(&self, _: &Notes, key: Option<CancelKey>, socket: Option<OwnedFd>) -> Option<Cancellation> {
+        key.map(|key| key.send(socket))
+    }
+
+    fn stop_query(&self, _: &Notes, socket: RawFd) -> Result<bool> {
+        // SAFETY: it is libpq's connection, which a call is waiting on.
+        unsafe { CancelKey::stop_query(self.server(), socket) }
+    }
+
+    /// libpq does that before it sends anything else.
+    fn drop_pending_reply(&self) {
+        if self.status() == ACTIVE {
+            drop(self.run(""));
+        }
+    }
+
+    /// PHP 8.5 remembers the last statement, to finish it before the next unbuffered one. We may free it or lend its plan.
+    #[cfg(php85)]
+    fn forget_statement(&self, private: *mut c_void) {
+        // SAFETY: the struct is alive.
+        unsafe {
+            if (*self.raw()).running_statement == private {
+                (*self.raw()).running_statement = std::ptr::null_mut();
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! libpq's pipeline mode, in which statements are sent without waiting for the replies to earlier ones.
+
+use std::{
+    ffi::{CStr, c_int},
+    ptr,
+};
+
+use super::{
+    flight::{Flight, Reply},
+    layout::{Pointer, libpq, pipelines},
+    view::Pgsql,
+};
+use crate::libraries::libpq::{IDLE, IN_TRANSACTION, OpenSsl, Pipelines};
+use crate::pdo::{driver::contract::Probe, rules::Rules};
+use crate::runtime::system;
+use crate::zend::sys;
+
+/// libpq's first line for it. Frameworks recognise a lost connection by these words.
+const LOST: &[u8] = b"server closed the connection unexpectedly";
+
+#[derive(Clone, Copy)]
+pub struct Pipe<'a>(pub(super) &'a Pgsql);
+
+impl Pipe<'_> {
+    /// Pipelines came with libpq 14.
+    pub fn is_offered(rules: &Rules) -> bool {
+        rules.has_pipelines && Pipelines::get().is_some()
+    }
+
+    /// # Safety
+    /// The handle must be connected by the driver that has those rules, and stay alive.
+    pub unsafe fn of(dbh: *mut sys::pdo_dbh_t, rules: &Rules) -> Option<Self> {
+        // SAFETY: by the contract, and no other driver has pipelines.
+        Self::is_offered(rules).then(|| Self(unsafe { &*dbh.cast() }))
+    }
+
+    /// Calls a function of libpq that takes only the connection.
+    fn ask(self, function: unsafe extern "C" fn(Pointer) -> c_int) -> c_int {
+        // SAFETY: libpq is given its own connection.
+        unsafe { function(self.0.server()) }
+    }
+
+    /// A notice must reach the task whose statement has caused it. And we cannot see what GSSAPI has buffered.
+    pub fn can_be_shared(self) -> bool {
+        #[cfg(php84)]
+        // SAFETY: a connected handle has its driver's struct.
+        if !unsafe { (*self.0.raw()).notice_callback }.is_null() {
+            return false;
+        }
+        self.ask(pipelines().PQgssEncInUse) == 0 && (self.ask(libpq().PQsslInUse) == 0 || self.tls().is_some())
+    }
+
+    fn tls(self) -> Option<(Pointer, &'static OpenSsl)> {
+        // SAFETY: as in `ask`.
+        let session = unsafe { (pipelines().PQsslStruct)(self.0.server(), c"OpenSSL".as_ptr()) };
+        Some(session).filter(|session| !session.is_null()).zip(OpenSsl::get())
+    }
+
+    /// Whether it is in order, with no reply to come and no transaction that has failed.
+    pub fn is_ready(self) -> bool {
+        matches!(self.0.status(), IDLE | IN_TRANSACTION)
+    }
+
+    /// The connection must be ready. If it is to be shared, sending never waits.
+    pub fn enter(self, is_shared: bool) {
+        self.ask(pipelines().PQenterPipelineMode);
+        if is_shared {
+            // SAFETY: as in `ask`.
+            unsafe { (pipelines().PQsetnonblocking)(self.0.server(), 1) };
+        }
+    }
+
+    /// Every flight must have ended.
+    pub fn leave(self) {
+        // SAFETY: as in `ask`.
+        unsafe { (pipelines().PQsetnonblocking)(self.0.server(), 0) };
+        if self.ask(pipelines().PQexitPipelineMode) == 0 {
+            self.break_off();
+        }
+    }
+
+    /// Sends what fits into the socket, and says whether more is left. libpq may read meanwhile.
+    pub fn flush(self) -> bool {
+        self.ask(pipelines().PQflush) == 1
+    }
+
+    /// Reads what has arrived, without waiting. The socket does not show what TLS has decrypted already.
+    pub fn receive(self) {
+        // SAFETY: the session is libpq's own, and is asked for anew after each call that may close it.
+        let has_more = || self.tls().is_some_and(|(session, library)| unsafe { (library.SSL_pending)(session) } > 0);
+        while self.ask(pipelines().PQconsumeInput) == 1 && has_more() {}
+    }
+
+    /// What libpq has sent or received is beyond repair, so it must come to regard the connection as lost.
+    pub(super) fn break_off(self) {
+        if let Some(socket) = self.0.socket() {
+            system::sever(socket);
+            system::disconnect_copy(socket);
+            self.ask(pipelines().PQconsumeInput);
+        }
+    }
+
+    /// Gives the first flight in line the replies that have been received. Says whether it has ended.
+    pub fn advance(self, flight: &mut Flight) -> bool {
+        self.read_while(flight, || self.ask(pipelines().PQisBusy) == 0, || LOST.to_vec());
+        flight.has_ended()
+    }
+
+    /// Waits for the only flight.
+    pub(super) fn finish(self, flight: &mut Flight) {
+        // SAFETY: as in `ask`. It always returns a C string.
+        let reason = || unsafe { CStr::from_ptr((libpq().PQerrorMessage)(self.0.server())) }.to_bytes().to_vec();
+        self.read_while(flight, || true, reason);
+    }
+
+    /// A null follows the reply to each command. Two in a row mean that no more will come.
+    fn read_while(self, flight: &mut Flight, is_ready: impl Fn() -> bool, reason: impl Fn() -> Vec<u8>) {
+        let mut nulls = 0;
+        while !flight.has_ended() && is_ready() {
+            // SAFETY: as in `ask`. The result is ours to free.
+            let reply = unsafe { Reply::own((libpq().PQgetResult)(self.0.server())) };
+            nulls = if reply.is_none() { nulls + 1 } else { 0 };
+            let is_sound = match reply {
+                // libpq has made this one up, because the server has gone.
+                Some(reply)
+                    if self.0.facts().is_lost && reply.field(b'C').is_empty() && !reply.message().is_empty() =>
+                {
+                    false
+                }
+                Some(reply) => flight.take_in(reply),
+                None => nulls < 2,
+            };
+            if !is_sound {
+                self.break_off();
+                flight.lose(&reason());
+            }
+        }
+    }
+
+    /// Sends SQL of our own. False if libpq cannot.
+    pub(super) fn send(self, sql: &CStr) -> bool {
+        let none = ptr::null();
+        // SAFETY: as in `ask`, with a C string and no parameters.
+        unsafe {
+            (pipelines().PQsendQueryParams)(
+                self.0.server(),
+                sql.as_ptr(),
+                0,
+                none,
+                ptr::null(),
+                ptr::null(),
+                ptr::null(),
+                0,
+            ) == 1
+        }
+    }
+
+    pub(super) fn send_sync(self) -> bool {
+        self.ask(pipelines().PQpipelineSync) == 1
+    }
+}

@@ -1,0 +1,265 @@
+//! SQLite, through libsqlite3 and pdo_sqlite.
+
+use std::{
+    cell::{Cell, UnsafeCell},
+    ffi::{CString, c_char, c_int, c_uint, c_void},
+    os::fd::RawFd,
+    ptr,
+    rc::Rc,
+};
+
+use super::{
+    contract::{
+        Commands, Compiled, Driver, DriverStatement, ErrorInfo, Handle, Name, Outcome, Probe, Renewal, Session,
+        asks_for_cursor, stock_prepare,
+    },
+    notes::Notes,
+};
+use crate::libraries::{layout::assert_layout, libsqlite::Libsqlite};
+use crate::pdo::rules::Facts;
+use crate::sql::Effects;
+use crate::zend::{Value, symbol::text, sys};
+
+type Pointer = *mut c_void;
+
+const EXTENDED_RESULT_CODES: i64 = 1002;
+const TRANSACTION_MODE: i64 = 1005;
+
+pub fn is_loaded() -> bool {
+    Libsqlite::get().is_some()
+}
+
+#[inline]
+fn library() -> &'static Libsqlite {
+    Libsqlite::get().expect("the driver is offered only if libsqlite3 is loaded")
+}
+
+/// `pdo_sqlite_db_handle` of `ext/pdo_sqlite/php_pdo_sqlite_int.h`. PHP 8.5 adds fields at its end.
+#[repr(C)]
+struct RawHandle {
+    database: Pointer,
+    error: ErrorInfo,
+    functions: Pointer,
+    collations: Pointer,
+}
+
+assert_layout!(RawHandle: 48, database at 0, functions at 32);
+
+/// `pdo_sqlite_stmt`, from the same header.
+#[repr(C)]
+struct RawStatement {
+    handle: *mut RawHandle,
+    /// It is null for SQL that is only a comment, which SQLite's functions accept.
+    compiled: Cell<Pointer>,
+    flags: Cell<c_uint>,
+}
+
+assert_layout!(RawStatement: 24, compiled at 8, flags at 16);
+
+#[repr(transparent)]
+pub struct Sqlite(UnsafeCell<sys::pdo_dbh_t>);
+
+impl Sqlite {
+    /// The `sqlite3`.
+    #[inline]
+    fn database(&self) -> Pointer {
+        // SAFETY: a connected handle has its driver's struct.
+        unsafe { (*(*self.0.get()).driver_data.cast::<RawHandle>()).database }
+    }
+
+    /// Returns the first value of the last row.
+    fn run(&self, sql: impl AsRef<[u8]>) -> Outcome<String> {
+        unsafe extern "C" fn keep(
+            target: Pointer,
+            count: c_int,
+            values: *mut *mut c_char,
+            _: *mut *mut c_char,
+        ) -> c_int {
+            // The pragma empty_result_callbacks asks for calls without a row.
+            if count > 0 && !values.is_null() {
+                // SAFETY: the target is the string below, and the row has that many values.
+                unsafe { *target.cast::<String>() = text(*values) };
+            }
+            0
+        }
+        let (sql, mut value) = (CString::new(sql.as_ref()).unwrap_or_default(), String::new());
+        let (database, target) = (self.database(), (&raw mut value).cast());
+        // SAFETY: here and below, SQLite is given its own open database.
+        unsafe {
+            let status = (library().sqlite3_exec)(database, sql.as_ptr(), Some(keep), target, ptr::null_mut());
+            if status == 0 { Ok(value) } else { Err(text((library().sqlite3_errmsg)(database))) }
+        }
+    }
+}
+
+impl Probe for Sqlite {
+    /// The driver's own flag misses a raw `BEGIN`.
+    fn facts(&self) -> Facts {
+        // SAFETY: as in `run`.
+        let in_transaction = unsafe { (library().sqlite3_get_autocommit)(self.database()) } == 0;
+        Facts { is_lost: false, in_transaction, is_busy: false }
+    }
+
+    fn socket(&self) -> Option<RawFd> {
+        None
+    }
+
+    fn escapes_with_backslash(&self) -> bool {
+        false
+    }
+
+    fn client_id(&self) -> Option<i64> {
+        // SAFETY: as in `run`.
+        Some(unsafe { (library().sqlite3_last_insert_rowid)(self.database()) })
+    }
+
+    fn set_client_id(&self, id: i64) {
+        // SAFETY: as in `run`.
+        unsafe { (library().sqlite3_set_last_insert_rowid)(self.database(), id) }
+    }
+
+    fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
+        match attribute {
+            EXTENDED_RESULT_CODES | TRANSACTION_MODE => Some(0_i64.into()),
+            _ => (attribute == i64::from(sys::PDO_ATTR_TIMEOUT)).then(|| 60_i64.into()),
+        }
+    }
+
+    fn can_share_plan(&self, options: &Value) -> bool {
+        !asks_for_cursor(options)
+    }
+}
+
+impl Commands for Sqlite {
+    fn ping(&self) -> bool {
+        true
+    }
+
+    fn roll_back(&self) -> Outcome {
+        // SAFETY: the view is of a live handle.
+        unsafe { (*self.0.get()).set_in_txn(false) };
+        if self.facts().in_transaction { self.run("ROLLBACK").map(drop) } else { Ok(()) }
+    }
+
+    fn run_script(&self, sql: &[u8]) -> Outcome {
+        self.run(sql).map(drop)
+    }
+
+    fn hang_up(&self) {
+        drop(self.roll_back());
+    }
+}
+
+impl Session for Sqlite {
+    /// Changing `temp_store` drops everything temporary, whatever depends on what.
+    fn reset(&self, _: &Notes, history: Effects, _: &[Handle]) -> Outcome<Renewal> {
+        self.roll_back()?;
+        if history.contains(Effects::SESSION) {
+            let store = self.run("PRAGMA temp_store")?;
+            let other = if store == "1" { 2 } else { 1 };
+            self.run(format!("PRAGMA temp_store = {other}; PRAGMA temp_store = {store}"))?;
+        }
+        Ok(Renewal::KeptPlans)
+    }
+}
+
+impl Driver for Sqlite {
+    fn mismatch(&self) -> Option<&'static str> {
+        let dbh = self.0.get();
+        // SAFETY: the method is from this handle's table, and returns a string of ours.
+        let reported = unsafe { (*(*dbh).methods).last_id.map(|last_id| Value::own_string(last_id(dbh, ptr::null()))) };
+        let agrees = reported.map(|id| id.text()) == self.client_id().map(|id| id.to_string());
+        (!agrees).then_some("pdo_sqlite_db_handle.db")
+    }
+
+    unsafe fn statement(&self, _: &Notes, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
+        let statement = private.cast::<RawStatement>();
+        // SAFETY: by the contract.
+        let agrees = unsafe {
+            let compiled = (*statement).compiled.get();
+            compiled.is_null() || (library().sqlite3_db_handle)(compiled) == self.database()
+        };
+        (statement, (!agrees).then_some("pdo_sqlite_stmt.stmt"))
+    }
+
+    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {
+        // SAFETY: by the contract. Once the stock driver has succeeded, the statement has its struct.
+        unsafe {
+            let Some(Handle(Name::Compiled(compiled))) = handle else {
+                return stock_prepare(stmt, (*stmt).query_string, options);
+            };
+            // An empty string compiles to nothing, which leaves room for the handle.
+            let is_prepared = stock_prepare(stmt, Value::from("").address() as *mut _, options);
+            if is_prepared {
+                (*(*stmt).driver_data.cast::<RawStatement>()).compiled.set(compiled.pointer.get());
+                compiled.is_lent.set(true);
+            }
+            is_prepared
+        }
+    }
+
+    fn close(&self, handles: &mut Vec<Handle>) {
+        finalize(handles);
+    }
+}
+
+/// Closes local plans, and drops all others. This needs no connection: a closed database lingers until its last statement
+/// is finalized. A plan that a statement still points at stays in the list.
+pub fn finalize(handles: &mut Vec<Handle>) {
+    handles.retain(|handle| match &handle.0 {
+        Name::Compiled(compiled) if compiled.is_lent.get() => true,
+        Name::Compiled(compiled) => {
+            // SAFETY: no statement points at it, and the pointer is used only this once.
+            unsafe { (library().sqlite3_finalize)(compiled.pointer.take()) };
+            false
+        }
+        _ => false,
+    });
+}
+
+impl DriverStatement for RawStatement {
+    fn handle(&self) -> Option<Handle> {
+        let compiled = || Compiled { pointer: self.compiled.clone(), is_lent: Cell::new(true) };
+        (!self.compiled.get().is_null()).then(|| Handle(Name::Compiled(Rc::new(compiled()))))
+    }
+
+    fn disarm(&self) {
+        self.abandon_rows();
+        self.forget_values();
+        self.compiled.take();
+    }
+
+    fn has_rows_to_come(&self, _: Facts) -> bool {
+        // SAFETY: here and below, the compiled statement is null or alive.
+        unsafe { (library().sqlite3_stmt_busy)(self.compiled.get()) != 0 }
+    }
+
+    fn complete(&self) -> Outcome {
+        let (library, compiled) = (library(), self.compiled.get());
+        // SAFETY: as in `has_rows_to_come`. Null does not fail.
+        unsafe {
+            let status = (library.sqlite3_reset)(compiled);
+            if status == 0 {
+                Ok(())
+            } else {
+                Err(text((library.sqlite3_errmsg)((library.sqlite3_db_handle)(compiled))))
+            }
+        }
+    }
+
+    fn abandon_rows(&self) {
+        // SAFETY: as in `has_rows_to_come`.
+        unsafe { (library().sqlite3_reset)(self.compiled.get()) };
+    }
+
+    fn points_into_values(&self) -> bool {
+        true
+    }
+
+    fn forget_values(&self) {
+        if !self.compiled.get().is_null() {
+            // SAFETY: the compiled statement is alive.
+            unsafe { (library().sqlite3_clear_bindings)(self.compiled.get()) };
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! What is known of one connection: its health, what has run on it, and what ties it to a task.
+
+use super::databases::Rules;
+use crate::pool::Damage;
+use crate::sql::Effects;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Health {
+    Open,
+    Interrupted,
+    /// Its pool has dropped it, though the script still refers to it.
+    Dropped,
+    /// This is a forked child, and the connection is the parent's.
+    Inherited,
+    /// PHP has freed the handle.
+    Freed,
+}
+
+/// What the client library reports.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Facts {
+    pub is_lost: bool,
+    pub in_transaction: bool,
+    /// A reply is still to be read, so nothing else can be sent.
+    pub is_busy: bool,
+}
+
+impl Facts {
+    pub const LOST: Self = Self { is_lost: true, in_transaction: false, is_busy: false };
+}
+
+bitflags::bitflags! {
+    /// Why a connection cannot simply pass to another task.
+    #[derive(Clone, Copy, Default, PartialEq, Debug)]
+    pub struct Ties: u8 {
+        const TRANSACTION = 1;
+        /// A reply that somebody may want is still to be read.
+        const REPLY = 1 << 1;
+        /// A statement has rows to come.
+        const ROWS = 1 << 2;
+        /// One of those statements is a write, which SQLite commits only once its rows are read or dropped.
+        const WRITE = 1 << 3;
+        /// A statement has rows to come, which an execution that is waiting will replace.
+        const SUPERSEDED_ROWS = 1 << 4;
+        const SESSION_STATE = 1 << 5;
+        /// The server may be about to hang up, or may no longer take writes.
+        const SUSPICION = 1 << 6;
+    }
+}
+
+impl Ties {
+    /// Whether another task's statement would meet, or become part of, what a task has begun.
+    #[inline]
+    pub fn is_engaged(self) -> bool {
+        self.intersects(Self::TRANSACTION | Self::REPLY | Self::WRITE)
+    }
+
+    /// Whether its task would lose something by giving the connection back.
+    #[inline]
+    pub fn is_pinned(self) -> bool {
+        self.is_engaged() || self.intersects(Self::ROWS | Self::SESSION_STATE)
+    }
+
+    #[inline]
+    pub fn needs_reset(self) -> bool {
+        !self.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Demotion {
+    Unlikely,
+    Suspected,
+    Confirmed,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Record {
+    health: Health,
+    epoch: u64,
+    history: Effects,
+    /// What the pool's init hook has run, which the next reset must undo too.
+    baseline: Effects,
+    demotion: Demotion,
+    /// A call was interrupted. Even if the connection still works, a pool drops it.
+    was_interrupted: bool,
+    /// How many calls into the driver are under way. More than one means that a callback has come back in.
+    calls: u32,
+    transaction: Option<u64>,
+}
+
+impl Default for Record {
+    /// Anything may have run on a connection before it was first seen.
+    fn default() -> Self {
+        Self {
+            health: Health::Open,
+            epoch: 0,
+            history: Effects::UNKNOWN | Effects::LASTING,
+            baseline: Effects::empty(),
+            demotion: Demotion::Unlikely,
+            was_interrupted: false,
+            calls: 0,
+            transaction: None,
+        }
+    }
+}
+
+impl Record {
+    #[inline]
+    pub fn health(&self) -> Health {
+        self.health
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.health == Health::Open
+    }
+
+    /// Counts the resets. A statement is good only in the epoch that made it.
+    #[inline]
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// What has run since the last reset.
+    #[inline]
+    pub fn history(&self) -> Effects {
+        self.history
+    }
+
+    #[inline]
+    pub fn is_in_call(&self) -> bool {
+        self.calls > 0
+    }
+
+    /// The tick at which the open transaction began.
+    #[inline]
+    pub fn transaction(&self) -> Option<u64> {
+        self.transaction
+    }
+
+    /// libpq does not tell of the transaction while it waits for a reply.
+    #[inline]
+    pub fn in_transaction(&self, facts: Facts) -> bool {
+        !facts.is_lost && (facts.in_transaction || facts.is_busy && self.transaction.is_some())
+    }
+
+    /// `rows` are the ties of the unread results. A reply that nobody can want is drained before the next call, and is no tie.
+    #[inline]
+    pub fn ties(&self, facts: Facts, rows: Ties, is_reply_abandoned: bool) -> Ties {
+        let mut ties = rows;
+        ties.set(Ties::TRANSACTION, self.in_transaction(facts));
+        ties.set(Ties::REPLY, facts.is_busy && !is_reply_abandoned && !rows.contains(Ties::SUPERSEDED_ROWS));
+        ties.set(
+            Ties::SESSION_STATE,
+            self.history.intersects(Effects::SESSION | Effects::HIDDEN | Effects::AWAITS_TRANSACTION),
+        );
+        ties.set(Ties::SUSPICION, self.demotion == Demotion::Suspected || self.history.contains(Effects::HANGS_UP));
+        ties
+    }
+
+    /// Why a pool must drop the connection. A task that is still inside it is interrupted then.
+    #[inline]
+    pub fn damage(&self, facts: Facts) -> Option<Damage> {
+        if self.was_interrupted || self.is_in_call() {
+            Some(Damage::Interrupted)
+        } else if facts.is_lost {
+            Some(Damage::Lost)
+        } else {
+            (self.demotion == Demotion::Confirmed).then_some(Damage::Demoted)
+        }
+    }
+
+    pub fn is_beyond_reset(&self, rules: &Rules) -> bool {
+        !rules.resets_everything && self.history.contains(Effects::LASTING)
+    }
+
+    /// Refuses unless the connection is open.
+    #[inline]
+    pub fn begin_call(&mut self) -> Result<(), Health> {
+        if !self.is_open() {
+            return Err(self.health);
+        }
+        self.calls += 1;
+        Ok(())
+    }
+
+    #[inline]
+    pub fn end_call(&mut self) {
+        self.calls = self.calls.saturating_sub(1);
+    }
+
+    /// Takes note of a transaction that has begun or ended.
+    #[inline]
+    pub fn observe(&mut self, facts: Facts, tick: impl FnOnce() -> u64) {
+        match (self.in_transaction(facts), self.transaction) {
+            (true, None) => self.transaction = Some(tick()),
+            (false, Some(_)) if !facts.is_lost => {
+                self.transaction = None;
+                self.history -= Effects::SETS_LOCALLY | Effects::AWAITS_TRANSACTION;
+                if !self.history.contains(Effects::SESSION) {
+                    self.history -= Effects::SKEWS_PLANS;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn note(&mut self, effects: Effects) {
+        self.history |= effects;
+    }
+
+    pub fn suspect_demotion(&mut self) {
+        if self.demotion == Demotion::Unlikely {
+            self.demotion = Demotion::Suspected;
+        }
+    }
+
+    /// A call was interrupted. Says whether the connection must be cut off, so that the reply reaches nobody.
+    pub fn interrupt(&mut self, rules: &Rules) -> bool {
+        self.was_interrupted = true;
+        !rules.survives_interruption && self.close(Health::Interrupted)
+    }
+
+    /// Its pool has no more use for it. False if it was closed already.
+    pub fn retire(&mut self) -> bool {
+        self.close(Health::Dropped)
+    }
+
+    fn close(&mut self, health: Health) -> bool {
+        let was_open = self.is_open();
+        if was_open {
+            self.health = health;
+        }
+        was_open
+    }
+
+    /// The calls under way will never return, because of a fatal error or a fork.
+    pub fn forget_calls(&mut self) {
+        self.calls = 0;
+    }
+
+    pub fn disown(&mut self) {
+        self.health = Health::Inherited;
+        self.forget_calls();
+    }
+
+    pub fn free(&mut self) {
+        if self.health != Health::Inherited {
+            self.health = Health::Freed;
+        }
+    }
+
+    /// The statements made so far may no longer use the connection.
+    pub fn end_epoch(&mut self) {
+        self.epoch += 1;
+    }
+
+    /// Returns all that the reset must undo.
+    pub fn begin_reset(&mut self) -> Effects {
+        self.end_epoch();
+        self.history | self.baseline
+    }
+
+    /// Whether the server must be asked, after a reset, if it still takes writes.
+    pub fn suspects_demotion(&self) -> bool {
+        self.demotion == Demotion::Suspected
+    }
+
+    pub fn end_reset(&mut self, is_demoted: bool) {
+        self.demotion = if is_demoted { Demotion::Confirmed } else { Demotion::Unlikely };
+        self.was_interrupted = false;
+        self.transaction = None;
+        self.start_clean();
+    }
+
+    /// What has run so far is the state that every user starts from.
+    pub fn set_baseline(&mut self) {
+        self.baseline = self.history & Effects::SESSION;
+        self.start_clean();
+    }
+
+    /// From here on, the session counts as untouched.
+    pub fn start_clean(&mut self) {
+        self.history = Effects::empty();
+    }
+}
