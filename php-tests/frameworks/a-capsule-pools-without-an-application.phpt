@@ -13,9 +13,7 @@ require __DIR__ . '/../support/laravel-jobs.php';
 
 Database::all(function (Database $db) {
     $db->table('app_numbers');
-    $capsule = new Capsule();
-    $capsule->addConnection(laravelConnection($db, ['pool' => ['max' => 3]]));
-    $capsule->addConnection(laravelConnection($db), 'plain');
+    $capsule = laravelCapsule(['default' => laravelConnection($db, ['pool' => ['max' => 3]]), 'plain' => laravelConnection($db)]);
     $capsule->setEventDispatcher(new Illuminate\Events\Dispatcher());
     $capsule->setAsGlobal();
     $capsule->bootEloquent();

@@ -12,7 +12,7 @@ require __DIR__ . '/../support/init.php';
 require __DIR__ . '/../support/Framework.php';
 
 Database::all(Framework::both('fw_timeout', function (Framework $app, Database $db) {
-    $expires = fn (Closure $body) => throws(TimeoutException::class, fn () => timeout(0.1, fn () => $app->transaction($body)));
+    $expires = fn (Closure $body) => throws(TimeoutException::class, fn () => timeout(slack(0.1), fn () => $app->transaction($body)));
     $expires(fn () => $app->transaction(fn () => [$app->insert(-1), delay(20)]));
     same(0, $app->depth(), 'in a nested transaction');
     if ($db->driver !== 'sqlite') {

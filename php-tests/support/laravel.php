@@ -17,6 +17,15 @@ function laravelCapsule(array $connections): Async\Bridge\Laravel\Capsule
 {
     $capsule = new Async\Bridge\Laravel\Capsule();
     array_map($capsule->addConnection(...), $connections, array_keys($connections));
+    // As with an application, static properties would keep its cycles from the collector.
+    register_shutdown_function(function () {
+        Illuminate\Database\Eloquent\Model::unsetConnectionResolver();
+        Illuminate\Database\Eloquent\Model::unsetEventDispatcher();
+        (new ReflectionProperty(Illuminate\Database\Capsule\Manager::class, 'instance'))->setValue(null, null);
+        // What isolate() holds for a freed connection goes at the next switch between tasks.
+        gc_collect_cycles();
+        inTask(fn () => null);
+    });
     return $capsule;
 }
 
