@@ -145,7 +145,7 @@ impl Backend {
         let mut handles = self.update_plans(Plans::take_garbage);
         match (self.record().health(), self.link.wire()) {
             (Health::Inherited, _) => return,
-            (Health::Open, Some(wire)) => wire.close_plans(&mut handles),
+            (Health::Open, Some(wire)) => wire.driver().close_plans(&mut handles),
             _ => Link::drop_plans(&mut handles),
         }
         self.update_plans(|plans| plans.postpone(handles));

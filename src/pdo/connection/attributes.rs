@@ -68,7 +68,7 @@ pub struct Attributes {
 
 impl Attributes {
     pub fn note_options(&self, link: &Link, options: &Value) {
-        link.note_options(options);
+        link.wire().inspect(|wire| wire.driver().note_options(options));
         for (attribute, value) in options.entries() {
             if let Some(attribute) =
                 attribute.long().filter(|attribute| link.unreadable_attribute(*attribute).is_some())

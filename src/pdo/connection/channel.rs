@@ -197,7 +197,7 @@ impl Channel {
                 return Err(throw("HY000", "The connection is serving the reads of other tasks"));
             }
             self.update(Record::begin_call).map_err(|health| self.refuse(health))?;
-            wire.prepare_for_cancelling();
+            wire.driver().prepare_for_cancelling();
             let policy = match self.rules().cancels_by_socket {
                 _ if effects.contains(Effects::ONLY_LISTENS) => OnInterrupt::TimeOut,
                 true => OnInterrupt::Detach,
@@ -205,13 +205,13 @@ impl Channel {
             };
             let (task, writing) = (Runtime::task(), self.begin_writing(effects));
             let run = || {
-                wire.close_stale_streams();
+                wire.driver().close_stale_streams();
                 let (result, has_succeeded) = body(&wire);
                 if effects.contains(Effects::RUNS) {
-                    self.may_have_rolled_back.set(wire.may_have_rolled_back());
+                    self.may_have_rolled_back.set(wire.driver().may_have_rolled_back());
                 }
                 if let Some(has_savepoint) = self.sandbox.get() {
-                    wire.mend_sandbox(!has_savepoint);
+                    wire.driver().mend_sandbox(!has_savepoint);
                 }
                 (result, has_succeeded)
             };
@@ -219,7 +219,10 @@ impl Channel {
                 None => cooperate::call(&task, policy, || run().0),
                 Some(writing) => writing.run(&task, policy, || {
                     let (result, has_succeeded) = run();
-                    (result, writing.answer(has_succeeded, wire.facts().is_lost, || wire.end_of_rows()))
+                    (
+                        result,
+                        writing.answer(has_succeeded, wire.driver().facts().is_lost, || wire.driver().end_of_rows()),
+                    )
                 }),
             };
             self.end_call(now(), || {
@@ -249,7 +252,7 @@ impl Channel {
         // A plain PDO in a script without tasks behaves as in stock PHP.
         stake.filter(|_| self.check_timeout.is_some() || Runtime::is_in_use()).map(|stake| {
             let link = self.link().clone();
-            let stop = move |socket| link.wire().map_or(Ok(true), |wire| wire.stop_query(socket));
+            let stop = move |socket| link.wire().map_or(Ok(true), |wire| wire.driver().stop_query(socket));
             Writing::new(stake, self.patience(), self.link().socket(), stop)
         })
     }
@@ -290,10 +293,10 @@ impl Channel {
     /// A call of our own, which shows the script no warning and leaves its insert id alone.
     pub fn call_unseen<T>(&self, body: impl FnOnce(&Wire) -> T) -> Waited<T> {
         let unseen = |wire: &Wire| {
-            let id = wire.client_id();
+            let id = wire.driver().client_id();
             let result = engine::quietly(|| body(wire));
             if let Some(id) = id {
-                wire.set_client_id(id);
+                wire.driver().set_client_id(id);
             }
             result
         };
@@ -388,7 +391,7 @@ impl Channel {
         exception::set_aside(|| {
             engine::quietly(|| {
                 self.unread.cut(Some(&wire));
-                wire.hang_up();
+                wire.driver().hang_up();
             });
         });
     }

@@ -79,7 +79,7 @@ impl Connection {
             self.close_plans();
         }
         self.attributes().restore_login(&wire);
-        match wire.send_parting(&parting)? {
+        match wire.driver().send_parting(&parting)? {
             Renewal::Untouched => {}
             Renewal::KeptPlans => visit = Visit::default(),
             Renewal::LostPlans | Renewal::NewSession => {
@@ -100,7 +100,7 @@ impl Connection {
     pub fn resume(&self, plans: Plans<Handle>, visit: Visit, must_ping: bool) -> Waited<Option<bool>> {
         self.update_plans(|own| *own = plans);
         self.is_pinging.set(true);
-        let answer = self.call_unseen(|wire| wire.read_parting());
+        let answer = self.call_unseen(|wire| wire.driver().read_parting());
         self.is_pinging.set(false);
         let Ok(has_init) = answer? else { return Ok(None) };
         self.visits().resume(visit);

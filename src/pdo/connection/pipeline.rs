@@ -39,14 +39,14 @@ impl Pipeline {
     pub fn open(connection: &Shared<Connection>) -> Waited<Option<Self>> {
         let Some(wire) = connection.link().wire() else { return Ok(None) };
         let is_free = || connection.is_usable() && !connection.is_in_call() && connection.ties().is_empty();
-        let Some(pipe) = wire.pipe().filter(|pipe| is_free() && pipe.can_be_shared()) else { return Ok(None) };
+        let Some(pipe) = wire.driver().pipe().filter(|pipe| is_free() && pipe.can_be_shared()) else { return Ok(None) };
         connection.visits().settle()?;
         connection.exclusively(|| {
             if !is_free() || connection.unread.has_leftovers() || connection.update(Record::begin_call).is_err() {
                 return Ok(None);
             }
-            wire.prepare_for_cancelling();
-            wire.close_stale_streams();
+            wire.driver().prepare_for_cancelling();
+            wire.driver().close_stale_streams();
             pipe.enter(true);
             connection.is_shared.set(true);
             connection.stake.take();
@@ -59,7 +59,7 @@ impl Pipeline {
     pub fn close(&self) {
         let connection = &self.connection;
         if let Some(wire) = connection.link().wire().filter(|_| connection.is_open())
-            && let Some(pipe) = wire.pipe()
+            && let Some(pipe) = wire.driver().pipe()
         {
             if self.abandoned.get() > 0 {
                 self.exchange(pipe);
@@ -67,7 +67,7 @@ impl Pipeline {
             match self.line.take().len().checked_sub(1) {
                 None => pipe.leave(),
                 Some(queued) => {
-                    Runtime::task().call.detached.replace(wire.socket().and_then(system::detach));
+                    Runtime::task().call.detached.replace(wire.driver().socket().and_then(system::detach));
                     connection.give_up_with(queued);
                 }
             }
@@ -125,7 +125,7 @@ impl Pipeline {
                 continue;
             }
             let events = if self.has_unsent.get() { libc::POLLIN | libc::POLLOUT } else { libc::POLLIN };
-            if let Some(fd) = wire.socket() {
+            if let Some(fd) = wire.driver().socket() {
                 runtime.watch(task, &mut [libc::pollfd { fd, events, revents: 0 }], NEVER)?;
             }
             self.exchange(pipe);

@@ -21,7 +21,7 @@ impl Channel {
         self.tidy()?;
         self.sandbox.set(Some(false));
         self.command("open the sandbox", |wire| {
-            wire.run_script(b"BEGIN").and_then(|()| wire.run_script(b"SAVEPOINT async_pool_guard"))
+            wire.driver().run_script(b"BEGIN").and_then(|()| wire.driver().run_script(b"SAVEPOINT async_pool_guard"))
         })
     }
 
@@ -34,10 +34,10 @@ impl Channel {
         let mut is_whole = true;
         self.tidy()?;
         self.command("close the sandbox", |wire| {
-            if wire.facts().is_busy {
+            if wire.driver().facts().is_busy {
                 self.unread.cut(Some(wire));
             }
-            is_whole = wire.run_script(b"ROLLBACK TO SAVEPOINT async_pool_guard").is_ok();
+            is_whole = wire.driver().run_script(b"ROLLBACK TO SAVEPOINT async_pool_guard").is_ok();
             Ok(())
         })?;
         let problem = "A statement has ended the transaction of PDO::ATTR_POOL_SANDBOX, so its writes may stay";
@@ -71,24 +71,24 @@ impl Channel {
         {
             return Ok(());
         }
-        self.command("keep the sandbox", |wire| {
-            wire.run_script(b"RELEASE async_pool_guard; SAVEPOINT async_pool_guard")
-        })
+        self.command("keep the sandbox", |wire| wire.driver().advance_sandbox())
     }
 
     /// Does to the task's savepoint what would be done to its transaction. As a real one, it rolls back if it cannot commit.
     pub fn control_sandbox(&self, control: Control) -> Waited<()> {
-        let release = |wire: &Wire| wire.run_script(b"RELEASE SAVEPOINT async_pool_task");
-        let undo = |wire: &Wire| wire.run_script(b"ROLLBACK TO SAVEPOINT async_pool_task").and_then(|()| release(wire));
+        let release = |wire: &Wire| wire.driver().run_script(b"RELEASE SAVEPOINT async_pool_task");
+        let undo = |wire: &Wire| {
+            wire.driver().run_script(b"ROLLBACK TO SAVEPOINT async_pool_task").and_then(|()| release(wire))
+        };
         let is_open = self.sandbox.get() == Some(true);
         self.tidy()?;
         self.command("control the transaction in the sandbox", |wire| {
-            if wire.facts().is_busy && control == Control::RollBack {
+            if wire.driver().facts().is_busy && control == Control::RollBack {
                 self.unread.cut(Some(wire));
             }
             let outcome = match control {
                 Control::Begin if is_open => return Err("there is already an active transaction".into()),
-                Control::Begin => wire.run_script(b"SAVEPOINT async_pool_task"),
+                Control::Begin => wire.driver().run_script(b"SAVEPOINT async_pool_task"),
                 _ if !is_open => Ok(()),
                 Control::Commit if self.rules().error_aborts_transaction => release(wire).or_else(|_| undo(wire)),
                 Control::Commit => release(wire),

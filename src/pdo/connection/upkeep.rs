@@ -85,7 +85,7 @@ impl Channel {
     pub(super) fn is_alive(&self) -> Waited<bool> {
         let ping = || {
             self.is_pinging.set(true);
-            let is_alive = self.call_unseen(|wire| wire.ping());
+            let is_alive = self.call_unseen(|wire| wire.driver().ping());
             self.is_pinging.set(false);
             is_alive
         };
@@ -98,10 +98,10 @@ impl Channel {
         }
         self.tidy()?;
         self.command("roll the transaction back", |wire| {
-            if wire.facts().is_busy {
+            if wire.driver().facts().is_busy {
                 self.unread.cut(Some(wire));
             }
-            wire.roll_back()
+            wire.driver().roll_back()
         })
     }
 

@@ -147,10 +147,10 @@ impl Visits {
     /// A later result of the visitor's statement has been read, which may carry an id or warnings.
     pub fn note_later_result(&self, wire: &Wire) {
         self.note_report(wire);
-        if let Some(id) = wire.client_id().filter(|_| self.channel.rules().has_one_result_at_a_time) {
+        if let Some(id) = wire.driver().client_id().filter(|_| self.channel.rules().has_one_result_at_a_time) {
             self.update_current(|visit, trail| {
                 trail.client_id = id;
-                if wire.has_warnings() {
+                if wire.driver().has_warnings() {
                     visit.note_warnings();
                 }
             });
@@ -159,7 +159,7 @@ impl Visits {
 
     #[inline]
     fn note_report(&self, wire: &Wire) {
-        if wire.reports_change() {
+        if wire.driver().reports_change() {
             self.channel.update(|record| record.note(Effects::REPORTED));
         }
     }
@@ -186,7 +186,7 @@ impl Visits {
             return Ok(());
         }
         let start = now();
-        let saved = self.channel.tidy().and_then(|()| self.channel.call_unseen(|wire| wire.server_id(true)));
+        let saved = self.channel.tidy().and_then(|()| self.channel.call_unseen(|wire| wire.driver().server_id(true)));
         self.saving_time.update(|known| (now() - start).min(if known == 0 { NEVER } else { known + known / 8 }));
         match saved {
             Ok(Ok(id)) => self.end(|visit, trail| visit.end_saving(trail, id)),
@@ -243,11 +243,12 @@ impl Visits {
         }
         channel.call_with(effects, |wire| {
             if effects.contains(Effects::RUNS) && effects.needs().is_empty() && Runtime::is_in_use() {
-                wire.identify();
+                wire.driver().identify();
             }
-            wire.set_client_id(visitor.client_id());
+            wire.driver().set_client_id(visitor.client_id());
             let result = body(wire);
-            let (id, has_warnings) = (wire.client_id(), effects.contains(Effects::RUNS) && wire.has_warnings());
+            let (id, has_warnings) =
+                (wire.driver().client_id(), effects.contains(Effects::RUNS) && wire.driver().has_warnings());
             if effects.contains(Effects::RUNS) {
                 this.note_report(wire);
             }
@@ -255,7 +256,7 @@ impl Visits {
                 trail.client_id = id.unwrap_or_default();
                 if has_warnings {
                     visit.note_warnings();
-                } else if channel.rules().has_one_result_at_a_time && wire.facts().is_busy {
+                } else if channel.rules().has_one_result_at_a_time && wire.driver().facts().is_busy {
                     visit.note_unknown_warnings();
                 }
             });
@@ -271,14 +272,14 @@ impl Visits {
             approach.next(&self.visit.get(), &visitor.trail.get(), channel.rules()).map_err(refuse)?
         {
             let has_succeeded = match order {
-                Order::ClearId => channel.call_unseen(|wire| wire.clear_server_id())?.is_ok(),
+                Order::ClearId => channel.call_unseen(|wire| wire.driver().clear_server_id())?.is_ok(),
                 Order::LendId(id) => {
-                    channel.command("restore the insert id", |wire| wire.lend_server_id(id)).map(|()| true)?
+                    channel.command("restore the insert id", |wire| wire.driver().lend_server_id(id)).map(|()| true)?
                 }
                 Order::FindId => self.read_id()?.is_some(),
-                Order::ClearWarnings => {
-                    channel.command("clear another task's warnings", |wire| wire.clear_warnings()).map(|()| true)?
-                }
+                Order::ClearWarnings => channel
+                    .command("clear another task's warnings", |wire| wire.driver().clear_warnings())
+                    .map(|()| true)?,
             };
             self.update(visitor, |visit, trail| order.conclude(has_succeeded, visit, trail)).map_err(refuse)?;
         }
@@ -292,12 +293,12 @@ impl Visits {
             Subject::Sql(sql) => sequences_read(sql, self.channel.link().escapes_with_backslash()),
             Subject::Sequence(name) => vec![Sequence::Named(name)],
         };
-        let is_own = self.channel.call_unseen(|wire| wire.screen_ids(self.holds_id(), &sequences))?;
+        let is_own = self.channel.call_unseen(|wire| wire.driver().screen_ids(self.holds_id(), &sequences))?;
         if is_own == Ok(true) { Ok(()) } else { Err(refuse(Gone::Id)) }
     }
 
     fn read_id(&self) -> Waited<Option<i128>> {
-        self.channel.command("read the insert id", |wire| wire.server_id(false))
+        self.channel.command("read the insert id", |wire| wire.driver().server_id(false))
     }
 
     /// The row count to show for a statement, of which the driver has reported that one.

@@ -284,13 +284,13 @@ impl Connection {
             self.tidy()?;
             let is_demoted = self.command("reset the session", |wire| {
                 self.unread.cut(Some(wire));
-                if wire.reset(history, &plans)? != Renewal::KeptPlans {
+                if wire.driver().reset(history, &plans)? != Renewal::KeptPlans {
                     self.update_plans(Plans::forget);
                 }
                 self.attributes.restore(wire, |_| true);
                 wire.dbh().forget_transaction();
                 wire.dbh().set_code(Code::NO_ERROR);
-                Ok(self.record().suspects_demotion() && wire.confirms_demotion())
+                Ok(self.record().suspects_demotion() && wire.driver().confirms_demotion())
             })?;
             self.update(|record| record.end_reset(is_demoted));
             self.start_clean();
@@ -315,7 +315,7 @@ impl Connection {
         if self.is_in_call() || !self.is_usable() || !self.link().has_later_results() {
             return Ok(());
         }
-        self.call_unseen(|wire| wire.drop_later_results())?;
+        self.call_unseen(|wire| wire.driver().drop_later_results())?;
         self.unread.complete();
         self.review();
         Ok(())

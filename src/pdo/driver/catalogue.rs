@@ -1,25 +1,30 @@
 //! The drivers that we support, and why one may be refused.
 
+use std::rc::Rc;
+
 use super::contract::Driver;
 use crate::libraries::layout::Layout;
-use crate::pdo::{
-    ffi::throw,
-    rules::{MYSQL, PGSQL, Rules, SQLITE},
-};
+use crate::pdo::{ffi::throw, rules::Rules};
 use crate::zend::{Thrown, sys};
 
+/// One of PDO's drivers.
 pub struct Kind {
     pub rules: &'static Rules,
-    is_loaded: fn() -> bool,
-    pub view: fn(*mut sys::pdo_dbh_t) -> *const dyn Driver,
-    layout: Layout,
+    pub(super) is_loaded: fn() -> bool,
+    /// The handle must be one that this driver has connected.
+    pub new_driver: fn(*mut sys::pdo_dbh_t) -> Rc<dyn Driver>,
+    /// Whether a connect that has failed with that number and message has found too many connections.
+    pub says_no_room: fn(i64, &str) -> bool,
+    /// For a server that reports the changes of a session only if the handshake has asked for that.
+    pub(super) ask_for_tracking: Option<fn(bool)>,
+    pub(super) layout: Layout,
 }
 
-static KINDS: [Kind; 2 + cfg!(mysqlnd) as usize] = [
-    Kind::new(&PGSQL, super::pgsql::is_loaded, |dbh| dbh.cast::<super::pgsql::Pgsql>()),
+static KINDS: &[&Kind] = &[
+    &super::pgsql::KIND,
     #[cfg(mysqlnd)]
-    Kind::new(&MYSQL, super::mysql::is_loaded, |dbh| dbh.cast::<super::mysql::Mysql>()),
-    Kind::new(&SQLITE, super::sqlite::is_loaded, |dbh| dbh.cast::<super::sqlite::Sqlite>()),
+    &super::mysql::KIND,
+    &super::sqlite::KIND,
 ];
 
 #[derive(Clone, Copy)]
@@ -53,12 +58,13 @@ impl Refusal {
 }
 
 impl Kind {
-    const fn new(
-        rules: &'static Rules,
-        is_loaded: fn() -> bool,
-        view: fn(*mut sys::pdo_dbh_t) -> *const dyn Driver,
-    ) -> Self {
-        Self { rules, is_loaded, view, layout: Layout::of("PDO") }
+    /// Runs the connect of a connection that may be kept.
+    pub fn connecting_to_keep<T>(&self, connect: impl FnOnce() -> T) -> T {
+        let Some(ask_for_tracking) = self.ask_for_tracking else { return connect() };
+        ask_for_tracking(true);
+        let result = connect();
+        ask_for_tracking(false);
+        result
     }
 
     pub fn named(name: &[u8]) -> Result<&'static Self, Refusal> {
@@ -72,8 +78,4 @@ impl Kind {
     pub fn refuse(&self, field: &'static str) -> Refusal {
         Refusal::Mismatch(self.rules, self.layout.note_mismatch(field))
     }
-}
-
-pub fn rules_of(name: &[u8]) -> Result<&'static Rules, Refusal> {
-    Kind::named(name).map(|kind| kind.rules)
 }

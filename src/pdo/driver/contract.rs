@@ -1,7 +1,7 @@
 //! What a driver offers, split by what its callers need.
 //!
-//! A driver is a view of PDO's handle, and its statement a view of the driver's own struct. Only `Link` and `Part` make
-//! them, and only while that memory is alive.
+//! A driver points at PDO's handle, and keeps what we have learnt of that connection. Its statement is a view of the stock
+//! driver's own struct. Only `Link` and `Part` hand them out, and only while that memory is alive.
 
 use std::{
     cell::Cell,
@@ -11,8 +11,7 @@ use std::{
     rc::Rc,
 };
 
-use super::notes::Notes;
-use crate::cooperate::CancelKey;
+use super::pgsql::Pipe;
 use crate::libraries::layout::assert_layout;
 use crate::pdo::{
     ffi::Failure,
@@ -66,15 +65,6 @@ impl Handle {
             #[cfg(mysqlnd)]
             Name::Number { text, .. } => text.get().is_some(),
             _ => false,
-        }
-    }
-
-    /// The SQL that closes it in PostgreSQL.
-    pub(super) fn closing_command(&self) -> String {
-        match &self.0 {
-            Name::Cursor(name) => format!("CLOSE {};", name.to_string_lossy()),
-            Name::Statement(name) => format!("DEALLOCATE {};", name.to_string_lossy()),
-            _ => String::new(),
         }
     }
 
@@ -136,6 +126,17 @@ pub trait Probe {
         false
     }
 
+    /// Whether the session still remembers what earlier tasks have drawn from sequences.
+    fn has_residue(&self) -> bool {
+        false
+    }
+
+    /// Some connection, which may be to the same database, is about to change the schema.
+    fn note_schema_change(&self) {}
+
+    /// What was known of the session itself no longer holds: PDO has connected the handle again, or the request is over.
+    fn forget_session(&self) {}
+
     fn retention(&self) -> Retention {
         Retention::Nothing
     }
@@ -147,8 +148,69 @@ pub trait Probe {
     fn can_share_plan(&self, options: &Value) -> bool;
 }
 
-/// What we send on our own account. Any of these may wait.
-pub trait Commands: Probe {
+/// What a reset has left.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Renewal {
+    /// None was needed.
+    Untouched,
+    KeptPlans,
+    LostPlans,
+    /// The server could not reset the session, so the handle has a new one.
+    NewSession,
+}
+
+/// What a request leaves on a connection that is to be kept.
+pub struct Parting<'a> {
+    pub history: Effects,
+    /// It is known to have a transaction or session state.
+    pub has_state: bool,
+    #[cfg_attr(not(mysqlnd), allow(dead_code))]
+    pub has_id: bool,
+    pub init: &'a [Box<[u8]>],
+    pub plans: &'a [Handle],
+}
+
+/// What it takes to pass a session on to another task. Any of these may wait.
+pub trait Session {
+    /// `history` is all that has run since the last reset. The driver keeps those plans if it can, and drops all others.
+    fn reset(&self, history: Effects, plans: &[Handle]) -> Outcome<Renewal>;
+
+    /// Those that the constructor has connected with.
+    fn note_options(&self, _options: &Value) {}
+
+    /// Comes once after connecting.
+    fn prepare_for_pool(&self, _is_kept: bool) {}
+
+    /// Asks once for what stopping a query will need, if only the server knows that.
+    fn identify(&self) {}
+
+    /// Sends what makes the session fit for the next request, and does not wait. `None` if nothing can.
+    fn send_parting(&self, _parting: &Parting) -> Option<Renewal> {
+        None
+    }
+
+    /// Reads the answers to that. Says whether the init list is in force.
+    fn read_parting(&self) -> Outcome<bool> {
+        Ok(true)
+    }
+
+    /// The insert id that the server keeps for the session.
+    fn server_id(&self, _then_clear: bool) -> Outcome<Option<i128>> {
+        Ok(None)
+    }
+
+    fn clear_server_id(&self) -> Outcome {
+        Ok(())
+    }
+
+    /// Comes before a statement reads the id, or those sequences. False if it might get an earlier task's value.
+    fn screen_ids(&self, _may_have_drawn: bool, _sequences: &[Sequence]) -> Outcome<bool> {
+        Ok(true)
+    }
+}
+
+/// What we send on our own account, and what `Link` and `Part` need. Any of these may wait.
+pub trait Driver: Probe + Session {
     fn ping(&self) -> bool;
     fn roll_back(&self) -> Outcome;
     /// Runs the script's own SQL, and drops its results.
@@ -178,68 +240,17 @@ pub trait Commands: Probe {
 
     /// Closes the streams whose transaction is over. Their descriptors would name another task's large objects in the next one.
     fn close_stale_streams(&self) {}
-}
 
-/// What a reset has left.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Renewal {
-    /// None was needed.
-    Untouched,
-    KeptPlans,
-    LostPlans,
-    /// The server could not reset the session, so the handle has a new one.
-    NewSession,
-}
-
-/// What a request leaves on a connection that is to be kept.
-pub struct Parting<'a> {
-    pub history: Effects,
-    /// It is known to have a transaction or session state.
-    pub has_state: bool,
-    #[cfg_attr(not(mysqlnd), allow(dead_code))]
-    pub has_id: bool,
-    pub init: &'a [Box<[u8]>],
-    pub plans: &'a [Handle],
-}
-
-/// What it takes to pass a session on to another task. Any of these may wait.
-pub trait Session {
-    /// `history` is all that has run since the last reset. The driver keeps those plans if it can, and drops all others.
-    fn reset(&self, notes: &Notes, history: Effects, plans: &[Handle]) -> Outcome<Renewal>;
-
-    /// Comes once after connecting.
-    fn prepare_for_pool(&self, _notes: &Notes, _is_kept: bool) {}
-
-    /// Asks once for what stopping a query will need, if only the server knows that.
-    fn identify(&self, _notes: &Notes) {}
-
-    /// Sends what makes the session fit for the next request, and does not wait. `None` if nothing can.
-    fn send_parting(&self, _notes: &Notes, _parting: &Parting) -> Option<Renewal> {
-        None
-    }
-
-    /// Reads the answers to that. Says whether the init list is in force.
-    fn read_parting(&self, _notes: &Notes) -> Outcome<bool> {
-        Ok(true)
-    }
-
-    /// The insert id that the server keeps for the session.
-    fn server_id(&self, _notes: &Notes, _then_clear: bool) -> Outcome<Option<i128>> {
-        Ok(None)
-    }
-
-    fn clear_server_id(&self, _notes: &Notes) -> Outcome {
+    /// Comes after a statement in a sandbox, for a server on which a failure aborts the transaction. `mend_sandbox` rolls back
+    /// to this point.
+    fn advance_sandbox(&self) -> Outcome {
         Ok(())
     }
 
-    /// Comes before a statement reads the id, or those sequences. False if it might get an earlier task's value.
-    fn screen_ids(&self, _notes: &Notes, _may_have_drawn: bool, _sequences: &[Sequence]) -> Outcome<bool> {
-        Ok(true)
+    fn pipe(&self) -> Option<Pipe<'_>> {
+        None
     }
-}
 
-/// What `Link` and `Part` need besides.
-pub trait Driver: Commands + Session {
     /// The first field of the handle that disagrees with what the stock driver or the client library reports.
     fn mismatch(&self) -> Option<&'static str>;
 
@@ -253,11 +264,7 @@ pub trait Driver: Commands + Session {
     ///
     /// # Safety
     /// This driver must have made the struct, on this handle.
-    unsafe fn statement(
-        &self,
-        notes: &Notes,
-        private: *mut c_void,
-    ) -> (*const dyn DriverStatement, Option<&'static str>);
+    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>);
 
     /// Runs the stock driver's `preparer`. With a handle of its own kind, the statement uses that and nothing is sent.
     ///
@@ -265,21 +272,28 @@ pub trait Driver: Commands + Session {
     /// The statement must be new, and have its SQL and this handle. A plan's handle must be available.
     unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool;
 
-    /// Leaves in the list what must wait for a better moment.
-    fn close(&self, handles: &mut Vec<Handle>);
-
-    /// What stopping a query will need, if that must be got while the connection is open.
-    fn cancel_key(&self) -> Option<CancelKey> {
-        None
+    /// Replaces the plan that a statement was lent with a new one, in the round trip of the execution that must follow. False if
+    /// it keeps the former one.
+    ///
+    /// # Safety
+    /// As for `statement`, and no call may be inside the struct.
+    unsafe fn renew_plan(&self, _private: *mut c_void, _lent: &Handle) -> bool {
+        false
     }
 
-    /// Begins to stop the running query, given the socket if that is still open.
-    fn cancel(&self, _notes: &Notes, _key: Option<CancelKey>, _socket: Option<OwnedFd>) -> Option<Cancellation> {
+    /// Leaves in the list what must wait for a better moment.
+    fn close_plans(&self, handles: &mut Vec<Handle>);
+
+    /// Gets what stopping a query will need, if that must be got while the connection is open.
+    fn prepare_for_cancelling(&self) {}
+
+    /// Begins to stop the running query and that many behind it, given the socket if that is still open.
+    fn cancel(&self, _socket: Option<OwnedFd>, _queued: usize) -> Option<Cancellation> {
         None
     }
 
     /// Asks the server to stop the running query, and leaves the connection open. False if the request may still be on its way.
-    fn stop_query(&self, _notes: &Notes, _socket: RawFd) -> Result<bool> {
+    fn stop_query(&self, _socket: RawFd) -> Result<bool> {
         Ok(true)
     }
 
@@ -303,12 +317,6 @@ pub trait DriverStatement {
 
     /// Makes a statement that has not run yet run without leaving a plan. False if the driver cannot.
     fn run_unnamed(&self) -> bool {
-        false
-    }
-
-    /// Replaces the plan that it was lent with a new one, in the round trip of the execution that must follow. It may wait.
-    /// False if it keeps the former one.
-    fn renew_plan(&self, _notes: &Notes, _lent: &Handle) -> bool {
         false
     }
 

@@ -10,22 +10,11 @@ mod catalogue;
 mod contract;
 #[cfg(mysqlnd)]
 mod mysql;
-mod notes;
+
 mod pgsql;
 mod sqlite;
 
-pub use catalogue::{Kind, Refusal, rules_of};
-pub use contract::{
-    Cancellation, Commands, Driver, DriverStatement, Handle, Outcome, Parting, Renewal, stock_attribute,
-};
-pub use notes::Notes;
+pub use catalogue::{Kind, Refusal};
+pub use contract::{Cancellation, Driver, DriverStatement, Handle, Outcome, Parting, Renewal, stock_attribute};
 pub use pgsql::{Flight, Landing, Passenger, Pipe};
 pub use sqlite::finalize;
-
-#[cfg(mysqlnd)]
-pub use mysql::asking_for_tracking;
-
-#[cfg(not(mysqlnd))]
-pub fn asking_for_tracking<T>(connect: impl FnOnce() -> T) -> T {
-    connect()
-}

@@ -1,7 +1,7 @@
 //! SQLite, through libsqlite3 and pdo_sqlite.
 
 use std::{
-    cell::{Cell, UnsafeCell},
+    cell::Cell,
     ffi::{CString, c_char, c_int, c_uint, c_void},
     os::fd::RawFd,
     ptr,
@@ -9,14 +9,17 @@ use std::{
 };
 
 use super::{
+    catalogue::Kind,
     contract::{
-        Commands, Compiled, Driver, DriverStatement, ErrorInfo, Handle, Name, Outcome, Probe, Renewal, Session,
-        asks_for_cursor, stock_prepare,
+        Compiled, Driver, DriverStatement, ErrorInfo, Handle, Name, Outcome, Probe, Renewal, Session, asks_for_cursor,
+        stock_prepare,
     },
-    notes::Notes,
 };
-use crate::libraries::{layout::assert_layout, libsqlite::Libsqlite};
-use crate::pdo::rules::Facts;
+use crate::libraries::{
+    layout::{Layout, assert_layout},
+    libsqlite::Libsqlite,
+};
+use crate::pdo::rules::{Facts, SQLITE};
 use crate::sql::Effects;
 use crate::zend::{Value, symbol::text, sys};
 
@@ -24,10 +27,6 @@ type Pointer = *mut c_void;
 
 const EXTENDED_RESULT_CODES: i64 = 1002;
 const TRANSACTION_MODE: i64 = 1005;
-
-pub fn is_loaded() -> bool {
-    Libsqlite::get().is_some()
-}
 
 #[inline]
 fn library() -> &'static Libsqlite {
@@ -56,15 +55,25 @@ struct RawStatement {
 
 assert_layout!(RawStatement: 24, compiled at 8, flags at 16);
 
-#[repr(transparent)]
-pub struct Sqlite(UnsafeCell<sys::pdo_dbh_t>);
+pub static KIND: Kind = Kind {
+    rules: &SQLITE,
+    is_loaded: || Libsqlite::get().is_some(),
+    new_driver: |dbh| Rc::new(Sqlite { dbh }),
+    says_no_room: |_, _| false,
+    ask_for_tracking: None,
+    layout: Layout::of("pdo_sqlite"),
+};
+
+struct Sqlite {
+    dbh: *mut sys::pdo_dbh_t,
+}
 
 impl Sqlite {
     /// The `sqlite3`.
     #[inline]
     fn database(&self) -> Pointer {
         // SAFETY: a connected handle has its driver's struct.
-        unsafe { (*(*self.0.get()).driver_data.cast::<RawHandle>()).database }
+        unsafe { (*(*self.dbh).driver_data.cast::<RawHandle>()).database }
     }
 
     /// Returns the first value of the last row.
@@ -130,29 +139,9 @@ impl Probe for Sqlite {
     }
 }
 
-impl Commands for Sqlite {
-    fn ping(&self) -> bool {
-        true
-    }
-
-    fn roll_back(&self) -> Outcome {
-        // SAFETY: the view is of a live handle.
-        unsafe { (*self.0.get()).set_in_txn(false) };
-        if self.facts().in_transaction { self.run("ROLLBACK").map(drop) } else { Ok(()) }
-    }
-
-    fn run_script(&self, sql: &[u8]) -> Outcome {
-        self.run(sql).map(drop)
-    }
-
-    fn hang_up(&self) {
-        drop(self.roll_back());
-    }
-}
-
 impl Session for Sqlite {
     /// Changing `temp_store` drops everything temporary, whatever depends on what.
-    fn reset(&self, _: &Notes, history: Effects, _: &[Handle]) -> Outcome<Renewal> {
+    fn reset(&self, history: Effects, _: &[Handle]) -> Outcome<Renewal> {
         self.roll_back()?;
         if history.contains(Effects::SESSION) {
             let store = self.run("PRAGMA temp_store")?;
@@ -164,15 +153,33 @@ impl Session for Sqlite {
 }
 
 impl Driver for Sqlite {
+    fn ping(&self) -> bool {
+        true
+    }
+
+    fn roll_back(&self) -> Outcome {
+        // SAFETY: the handle is alive.
+        unsafe { (*self.dbh).set_in_txn(false) };
+        if self.facts().in_transaction { self.run("ROLLBACK").map(drop) } else { Ok(()) }
+    }
+
+    fn run_script(&self, sql: &[u8]) -> Outcome {
+        self.run(sql).map(drop)
+    }
+
+    fn hang_up(&self) {
+        drop(self.roll_back());
+    }
+
     fn mismatch(&self) -> Option<&'static str> {
-        let dbh = self.0.get();
+        let dbh = self.dbh;
         // SAFETY: the method is from this handle's table, and returns a string of ours.
         let reported = unsafe { (*(*dbh).methods).last_id.map(|last_id| Value::own_string(last_id(dbh, ptr::null()))) };
         let agrees = reported.map(|id| id.text()) == self.client_id().map(|id| id.to_string());
         (!agrees).then_some("pdo_sqlite_db_handle.db")
     }
 
-    unsafe fn statement(&self, _: &Notes, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
+    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
         let statement = private.cast::<RawStatement>();
         // SAFETY: by the contract.
         let agrees = unsafe {
@@ -198,7 +205,7 @@ impl Driver for Sqlite {
         }
     }
 
-    fn close(&self, handles: &mut Vec<Handle>) {
+    fn close_plans(&self, handles: &mut Vec<Handle>) {
         finalize(handles);
     }
 }

@@ -5,7 +5,6 @@ use std::{
     any::Any,
     cell::Cell,
     ffi::{c_int, c_void},
-    ops::Deref,
     ptr,
     rc::Rc,
 };
@@ -62,17 +61,8 @@ struct Seated<H: ?Sized> {
 
 #[derive(Clone, Copy)]
 pub struct Hooked<'a> {
-    stmt: Stmt<'a>,
+    pub stmt: Stmt<'a>,
     seat: &'a Seat,
-}
-
-impl<'a> Deref for Hooked<'a> {
-    type Target = Stmt<'a>;
-
-    #[inline]
-    fn deref(&self) -> &Stmt<'a> {
-        &self.stmt
-    }
 }
 
 /// Calls a method of the stock driver. All three drivers have every method that is called this way.
@@ -171,14 +161,14 @@ impl<'a> Hooked<'a> {
         };
         let lender = self.seat.lender.take();
         self.take(part, draft);
-        self.forget_columns();
+        self.stmt.forget_columns();
         // SAFETY: the statement points at the new struct, and no call is inside the old one.
         unsafe { former.unseat() };
         Ok((former, lender))
     }
 
     fn take(self, part: Shared<Part>, mut draft: Draft) {
-        let raw = self.raw();
+        let raw = self.stmt.raw();
         // SAFETY: the statement is alive. The draft frees the map that it gets in exchange.
         unsafe {
             ((*raw).driver_data, (*raw).named_rewrite_template) = (part.private(), draft.template);
@@ -213,7 +203,7 @@ impl<'a> Hooked<'a> {
     /// Asks the driver about the statement's last error.
     pub fn fetch_failure(self) -> Failure {
         // SAFETY: the handle is alive or blank, and its driver has made the struct that the statement points at.
-        unsafe { Failure::fetch(self.part().link.dbh().raw(), self.raw()) }
+        unsafe { Failure::fetch(self.part().link.dbh().raw(), self.stmt.raw()) }
     }
 
     /// Runs a method of the stock driver, which must find its own handle in the statement.
@@ -232,7 +222,7 @@ impl<'a> Hooked<'a> {
     unsafe fn shown_to<T>(self, owner: Option<Owner>, call: impl FnOnce() -> T) -> T {
         let Some(owner) = owner else { return call() };
         // SAFETY: by the contract. The real owner is put back below, or by `destroy` after a fatal error.
-        self.seat.hidden_owner.set(Some(unsafe { self.swap_owner(owner) }));
+        self.seat.hidden_owner.set(Some(unsafe { self.stmt.swap_owner(owner) }));
         let result = call();
         self.restore_owner();
         result
@@ -242,13 +232,13 @@ impl<'a> Hooked<'a> {
     fn restore_owner(self) {
         if let Some(owner) = self.seat.hidden_owner.take() {
             // SAFETY: the statement has never given up its reference to that owner.
-            unsafe { self.swap_owner(owner) };
+            unsafe { self.stmt.swap_owner(owner) };
         }
     }
 
     pub fn stock_execute(self) -> Result<bool> {
         let has_run =
-            self.in_driver(Activity::Executing, false, |methods| stock!(methods, executer(self.raw())) != 0)?;
+            self.in_driver(Activity::Executing, false, |methods| stock!(methods, executer(self.stmt.raw())) != 0)?;
         if has_run {
             self.part().note_execution();
         }
@@ -258,7 +248,7 @@ impl<'a> Hooked<'a> {
     /// Lets `execute` do so in the stock driver's place. `None` unless the statement can go through that wire's pipeline.
     #[inline]
     pub fn as_passenger<T>(self, wire: &Wire, execute: impl FnOnce(&Passenger) -> T) -> Result<Option<T>> {
-        let Some(pipe) = wire.pipe().filter(|_| ptr::eq(wire.link, &raw const *self.part().link)) else {
+        let Some(pipe) = wire.driver().pipe().filter(|_| ptr::eq(wire.link, &raw const *self.part().link)) else {
             return Ok(None);
         };
         // SAFETY: the wire's driver has made the part, which admits no other call and stays while this one is inside.
@@ -273,7 +263,7 @@ impl<'a> Hooked<'a> {
 
     /// The stock driver's way of closing the cursor.
     pub fn stock_closer<T>(self, run: impl FnOnce(Stock) -> T) -> T {
-        run(Stock { statement: self, method: &|methods| stock!(methods, cursor_closer(self.raw())) != 0 })
+        run(Stock { statement: self, method: &|methods| stock!(methods, cursor_closer(self.stmt.raw())) != 0 })
     }
 
     /// Hands the bound values to the driver, as PDO does before an execution. The variables may have changed since, so
@@ -282,12 +272,13 @@ impl<'a> Hooked<'a> {
         let part = self.part();
         self.in_driver(Activity::Working, false, |methods| {
             let bind = |parameter: *mut sys::pdo_bound_param_data| {
-                let is_bound = stock!(methods, param_hook(self.raw(), parameter, sys::PDO_PARAM_EVT_EXEC_PRE)) != 0;
+                let is_bound =
+                    stock!(methods, param_hook(self.stmt.raw(), parameter, sys::PDO_PARAM_EVT_EXEC_PRE)) != 0;
                 // SAFETY: the parameter is alive.
                 is_bound && unsafe { hold_value(&part, parameter) }
             };
             // SAFETY: PDO has converted the values already, so the driver runs no PHP code that could bind others.
-            unsafe { self.with_referenced_values(held, || self.parameters().into_iter().all(bind)) }
+            unsafe { self.stmt.with_referenced_values(held, || self.stmt.parameters().into_iter().all(bind)) }
         })
     }
 }
@@ -370,7 +361,7 @@ callbacks! {
         let (this, part) = (statement.seat.this.take(), statement.part());
         // SAFETY: PHP frees a statement only when none of its calls can return, and PDO calls no method after this one.
         unsafe {
-            ((*statement.raw()).methods, (*statement.raw()).driver_data) = (ptr::null(), ptr::null_mut());
+            ((*statement.stmt.raw()).methods, (*statement.stmt.raw()).driver_data) = (ptr::null(), ptr::null_mut());
             part.unseat();
         }
         statement.any_hooks().destroy(part);
@@ -379,20 +370,20 @@ callbacks! {
     }
 
     fn execute(statement) {
-        status(statement.any_hooks().execute(statement, &mut statement.referenced_values()))
+        status(statement.any_hooks().execute(statement, &mut statement.stmt.referenced_values()))
     }
 
     fn fetch(statement, orientation: sys::pdo_fetch_orientation, offset: sys::zend_long) {
-        let method = &|methods: &Methods| stock!(methods, fetcher(statement.raw(), orientation, offset)) != 0;
+        let method = &|methods: &Methods| stock!(methods, fetcher(statement.stmt.raw(), orientation, offset)) != 0;
         status(statement.any_hooks().fetch(Stock { statement, method }))
     }
 
     fn describe(statement, column: c_int) {
-        status(statement.in_driver(Activity::Working, false, |methods| stock!(methods, describer(statement.raw(), column)) != 0))
+        status(statement.in_driver(Activity::Working, false, |methods| stock!(methods, describer(statement.stmt.raw(), column)) != 0))
     }
 
     fn read_column(statement, column: c_int, result: *mut sys::zval, kind: *mut sys::pdo_param_type) {
-        let method = |methods: &Methods| stock!(methods, get_col(statement.raw(), column, result, kind)) != 0;
+        let method = |methods: &Methods| stock!(methods, get_col(statement.stmt.raw(), column, result, kind)) != 0;
         let part = statement.part();
         // SAFETY: the wanted type is null or valid, and PDO has checked the column's number.
         let is_large_object = unsafe { kind.as_ref() == Some(&sys::PDO_PARAM_LOB) && part.is_large_object(column as usize) };
@@ -407,7 +398,7 @@ callbacks! {
     }
 
     fn on_parameter(statement, parameter: *mut sys::pdo_bound_param_data, event: sys::pdo_param_event) {
-        let method = |methods: &Methods| stock!(methods, param_hook(statement.raw(), parameter, event)) != 0;
+        let method = |methods: &Methods| stock!(methods, param_hook(statement.stmt.raw(), parameter, event)) != 0;
         // This frees only what the driver has hung on the parameter, and cannot be refused.
         if event == sys::PDO_PARAM_EVT_FREE {
             return method(statement.part().stock).into();
@@ -424,20 +415,20 @@ callbacks! {
     }
 
     fn get_attribute(statement, attribute: sys::zend_long, value: *mut sys::zval) {
-        let method = |methods: &Methods| stock!(methods, get_attribute(statement.raw(), attribute, value));
+        let method = |methods: &Methods| stock!(methods, get_attribute(statement.stmt.raw(), attribute, value));
         statement.in_driver(Activity::Working, true, method).unwrap_or(-1)
     }
 
     fn column_meta(statement, column: sys::zend_long, result: *mut sys::zval) {
         const FAILURE: c_int = -1;
-        let method = &|methods: &Methods| stock!(methods, get_column_meta(statement.raw(), column, result)) != FAILURE;
+        let method = &|methods: &Methods| stock!(methods, get_column_meta(statement.stmt.raw(), column, result)) != FAILURE;
         // PDO would read the column from a list that is not there.
-        let is_known = statement.is_described() && statement.any_hooks().column_meta(Stock { statement, method }).unwrap_or(false);
+        let is_known = statement.stmt.is_described() && statement.any_hooks().column_meta(Stock { statement, method }).unwrap_or(false);
         if is_known { 0 } else { FAILURE }
     }
 
     fn next_rowset(statement) {
-        let method = &|methods: &Methods| stock!(methods, next_rowset(statement.raw())) != 0;
+        let method = &|methods: &Methods| stock!(methods, next_rowset(statement.stmt.raw())) != 0;
         status(statement.any_hooks().next_rowset(Stock { statement, method }))
     }
 

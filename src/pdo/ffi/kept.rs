@@ -11,7 +11,7 @@ use super::{
     link::Link,
     wire::Wire,
 };
-use crate::pdo::driver::{Notes, Refusal};
+use crate::pdo::driver::{Driver, Refusal};
 use crate::runtime::system;
 use crate::zend::{Class, Result, Value, engine, exception, sys, wrap::Wrapped};
 
@@ -68,7 +68,7 @@ pub fn set_statement_class(dbh: Dbh, call: &Wrapped) -> Result<()> {
 /// It holds the list's reference. Dropping it leaves the connection open until the process ends.
 pub struct KeptHandle {
     dbh: *mut sys::pdo_dbh_t,
-    notes: Rc<Notes>,
+    driver: Rc<dyn Driver>,
     socket: Option<RawFd>,
 }
 
@@ -79,7 +79,7 @@ impl Wire<'_> {
         if !dbh.is_ours() || link.has_objects() {
             return None;
         }
-        let kept = KeptHandle { dbh: dbh.raw(), notes: link.notes.clone(), socket: link.socket() };
+        let kept = KeptHandle { dbh: dbh.raw(), driver: link.driver.clone(), socket: link.socket() };
         let name = kept.name();
         // SAFETY: the handle is alive and persistent, and the type is the one that PDO has registered for such handles.
         unsafe {
@@ -88,6 +88,7 @@ impl Wire<'_> {
                 return None;
             }
             self.driver().forget_error();
+            self.driver().forget_session();
             sys::zend_register_persistent_resource(name.as_ptr().cast(), name.len(), kept.dbh.cast(), kind);
             (*kept.dbh).refcount += 1;
         }
@@ -122,7 +123,7 @@ impl KeptHandle {
             (*self.dbh).refcount += 1;
             unlist(self.dbh, &self.name());
         }
-        Link::with_notes(&object, self.notes).map(|link| (object, link)).map_err(Refusal::throw)
+        Link::with_driver(&object, Some(self.driver)).map(|link| (object, link)).map_err(Refusal::throw)
     }
 
     /// Says goodbye to the server, without waiting for it.

@@ -14,23 +14,21 @@ use super::{
     errors::Failure,
     stmt::Stmt,
 };
-use crate::cooperate::CancelKey;
 use crate::pdo::{
-    driver::{Cancellation, Driver, DriverStatement, Handle, Kind, Notes, Refusal, finalize},
+    driver::{Cancellation, Driver, DriverStatement, Handle, Kind, Refusal, finalize},
     rules::{Facts, Retention, Rules},
 };
-use crate::zend::{Slot, Value, engine, request_local, sys};
+use crate::zend::{Value, request_local, sys};
 
 pub struct Link {
     place: Place,
     key: DbhKey,
     pub(super) kind: &'static Kind,
-    pub(super) driver: *const dyn Driver,
+    /// It must not be called once the handle is gone.
+    pub(super) driver: Rc<dyn Driver>,
     /// The PDO objects that are known to have the handle. Only a persistent one has several. It is revoked with the last.
     objects: RefCell<Vec<*mut sys::zend_object>>,
     pub(super) wires: Cell<usize>,
-    pub(super) cancel_key: Slot<CancelKey>,
-    pub(super) notes: Rc<Notes>,
 }
 
 #[derive(Default)]
@@ -44,14 +42,15 @@ request_local!(Links);
 impl Link {
     /// Checks the driver's struct against the client library when it first meets a handle.
     pub fn of(object: &Value) -> std::result::Result<Rc<Self>, Refusal> {
-        Self::with_notes(object, Rc::default())
+        Self::with_driver(object, None)
     }
 
-    pub(super) fn with_notes(object: &Value, notes: Rc<Notes>) -> std::result::Result<Rc<Self>, Refusal> {
+    /// A handle that was kept brings its driver along.
+    pub(super) fn with_driver(object: &Value, kept: Option<Rc<dyn Driver>>) -> std::result::Result<Rc<Self>, Refusal> {
         let links = Links::get();
         let is_connecting = links.connecting.borrow().contains(&object.address());
         let dbh = Dbh::of(object).filter(|_| !is_connecting).ok_or(Refusal::NotConnected)?;
-        let link = Self::find(dbh.key()).map_or_else(|| Self::new(dbh, notes), Ok)?;
+        let link = Self::find(dbh.key()).map_or_else(|| Self::new(dbh, kept), Ok)?;
         let object = object.address() as *mut _;
         if !link.objects.borrow().contains(&object) {
             link.objects.borrow_mut().push(object);
@@ -60,22 +59,21 @@ impl Link {
         Ok(link)
     }
 
-    fn new(dbh: Dbh, notes: Rc<Notes>) -> std::result::Result<Rc<Self>, Refusal> {
+    fn new(dbh: Dbh, kept: Option<Rc<dyn Driver>>) -> std::result::Result<Rc<Self>, Refusal> {
         let kind = Kind::named(dbh.driver_name().ok_or(Refusal::NotConnected)?)?;
         // SAFETY: the handle is alive. A second constructor that has failed leaves the name without the driver's struct,
         // and the stand-in has a driver's name without its factory.
         if unsafe { (*dbh.raw()).driver_data.is_null() || (*(*dbh.raw()).driver).db_handle_factory.is_none() } {
             return Err(Refusal::Unsupported);
         }
-        let (driver, place) = ((kind.view)(dbh.raw()), Place::blank());
-        // SAFETY: that driver has connected the handle.
-        if let Some(field) = unsafe { &*driver }.mismatch() {
+        let (driver, place) = (kept.unwrap_or_else(|| (kind.new_driver)(dbh.raw())), Place::blank());
+        if let Some(field) = driver.mismatch() {
             return Err(kind.refuse(field));
         }
         // SAFETY: `of` registers the link, and PDO's free handler and its constructor revoke what is registered.
         unsafe { place.point_at(dbh) };
-        let (objects, cancel_key) = Default::default();
-        Ok(Rc::new(Self { place, key: dbh.key(), kind, driver, objects, wires: Cell::new(0), cancel_key, notes }))
+
+        Ok(Rc::new(Self { place, key: dbh.key(), kind, driver, objects: RefCell::default(), wires: Cell::new(0) }))
     }
 
     pub(super) fn find(key: DbhKey) -> Option<Rc<Self>> {
@@ -101,8 +99,7 @@ impl Link {
     /// The result must not be kept across anything that waits or runs PHP code.
     #[inline]
     fn driver(&self) -> Option<&dyn Driver> {
-        // SAFETY: the handle is alive until it is revoked, and the methods of this file keep to the rule above.
-        (!self.place.is_revoked()).then(|| unsafe { &*self.driver })
+        (!self.place.is_revoked()).then_some(&*self.driver)
     }
 
     pub fn key(&self) -> DbhKey {
@@ -187,23 +184,13 @@ impl Link {
     /// Whether the session still remembers what earlier tasks have drawn from sequences.
     #[inline]
     pub fn has_residue(&self) -> bool {
-        self.notes.has_residue()
+        self.driver().is_some_and(|driver| driver.has_residue())
     }
 
     /// Any connection of this request may be to the same database.
     pub fn note_schema_change() {
         for link in Links::get().all.borrow().values() {
-            link.notes.note_schema_change();
-        }
-    }
-
-    /// Those that the constructor has connected with.
-    pub fn note_options(&self, options: &Value) {
-        let name = if cfg!(php84) { "Pdo\\Mysql::ATTR_IGNORE_SPACE" } else { "PDO::MYSQL_ATTR_IGNORE_SPACE" };
-        let key = || engine::call_function("constant", &[name.into()])?.ok()?.long();
-        if self.rules().name == c"mysql" && key().and_then(|key| options.at(key)).is_some_and(|value| value.is_truthy())
-        {
-            self.notes.ignores_space.set(true);
+            link.driver().inspect(|driver| driver.note_schema_change());
         }
     }
 
@@ -231,12 +218,12 @@ impl Link {
 
     /// Begins to stop the running query and that many behind it, given the socket if that is still open.
     pub fn cancel(&self, socket: Option<OwnedFd>, queued: usize) -> Option<Cancellation> {
-        self.driver()?.cancel(&self.notes, self.cancel_key.take().map(|key| key.with_queued(queued)), socket)
+        self.driver()?.cancel(socket, queued)
     }
 
     /// PDO has connected a persistent handle again, to another session.
     pub fn forget_session(&self) {
-        self.cancel_key.take();
+        self.driver().inspect(|driver| driver.forget_session());
     }
 
     /// Lets go of plans whose session is over. Those that stay in the list are still in use.
@@ -275,7 +262,7 @@ impl Link {
     ) -> std::result::Result<*const dyn DriverStatement, Refusal> {
         let driver = self.driver().ok_or(Refusal::NotConnected)?;
         // SAFETY: by the contract.
-        let (view, mismatch) = unsafe { driver.statement(&self.notes, private) };
+        let (view, mismatch) = unsafe { driver.statement(private) };
         mismatch.filter(|_| is_whole && !driver.facts().is_lost).map_or(Ok(view), |field| Err(self.kind.refuse(field)))
     }
 

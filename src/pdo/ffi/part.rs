@@ -141,8 +141,9 @@ impl Part {
     /// Replaces the plan that it was lent with a new one, which `take_new_plan` then gives. It must be executed next.
     pub fn renew_plan(&self, wire: &Wire) -> bool {
         let lent = self.plan.get().filter(|_| ptr::eq(wire.link, &raw const *self.link));
-        let is_renewed =
-            lent.and_then(|lent| self.occupying(|view| view.renew_plan(&self.link.notes, &lent))) == Some(true);
+        // SAFETY: the wire's driver has made the struct, which `occupying` keeps alive and lets no call into.
+        let renew = |lent: Handle| self.occupying(|_| unsafe { wire.driver().renew_plan(self.private.get(), &lent) });
+        let is_renewed = lent.and_then(renew).unwrap_or(false);
         if is_renewed {
             self.plan.take();
         }

@@ -1,13 +1,12 @@
 //! The calls on a handle that may wait or run PHP code.
 
-use std::{cell::Cell, ffi::c_int, ops::Deref, ptr};
+use std::{cell::Cell, ffi::c_int, ptr};
 
 use super::{dbh::Dbh, link::Link};
 use crate::pdo::{
-    driver::{Commands, Driver, Handle, Outcome, Parting, Pipe, Renewal, stock_attribute},
+    driver::{Driver, stock_attribute},
     rules::Rules,
 };
-use crate::sql::{Effects, Sequence};
 use crate::zend::{
     Result, Value, sys,
     wrap::{Recording, Wrapped},
@@ -26,7 +25,7 @@ impl Link {
     }
 }
 
-/// Keeps a handle alive, so that a call on it may wait or run PHP code. It offers the driver's `Commands`.
+/// Keeps a handle alive, so that a call on it may wait or run PHP code.
 pub struct Wire<'a> {
     pub(super) link: &'a Link,
     raw: Cell<*mut sys::pdo_dbh_t>,
@@ -37,15 +36,6 @@ impl Drop for Wire<'_> {
     #[inline]
     fn drop(&mut self) {
         self.link.wires.update(|wires| wires - 1);
-    }
-}
-
-impl Deref for Wire<'_> {
-    type Target = dyn Commands;
-
-    #[inline]
-    fn deref(&self) -> &Self::Target {
-        self.driver()
     }
 }
 
@@ -62,80 +52,21 @@ impl Callback {
 }
 
 impl Wire<'_> {
+    /// The wire keeps its handle alive, and the constructor refuses to replace that meanwhile.
     #[inline]
-    pub(super) fn driver(&self) -> &(dyn Driver + 'static) {
-        // SAFETY: the wire keeps the handle alive, and the constructor refuses to replace it meanwhile.
-        unsafe { &*self.link.driver }
+    pub fn driver(&self) -> &dyn Driver {
+        &*self.link.driver
     }
 
     #[inline]
     pub fn dbh(&self) -> Dbh<'_> {
-        // SAFETY: as in `driver`.
+        // SAFETY: the handle lives as long as the wire.
         unsafe { Dbh::at(&self.raw) }
     }
 
     pub(super) fn methods(&self) -> &sys::pdo_dbh_methods {
         // SAFETY: a connected handle has its driver's table.
         unsafe { &*(*self.raw.get()).methods }
-    }
-
-    #[inline]
-    pub fn pipe(&self) -> Option<Pipe<'_>> {
-        // SAFETY: the link's driver has connected the handle, which the wire keeps alive.
-        unsafe { Pipe::of(self.raw.get(), self.link.rules()) }
-    }
-
-    /// Gets what stopping a query will need, while the connection is open.
-    #[inline]
-    pub fn prepare_for_cancelling(&self) {
-        if self.link.rules().cancels_by_socket && !self.link.cancel_key.is_some() {
-            self.link.cancel_key.replace(self.driver().cancel_key());
-        }
-    }
-
-    pub fn reset(&self, history: Effects, plans: &[Handle]) -> Outcome<Renewal> {
-        let outcome = self.driver().reset(&self.link.notes, history, plans);
-        if outcome == Ok(Renewal::NewSession) {
-            self.link.forget_session();
-        }
-        outcome
-    }
-
-    pub fn prepare_for_pool(&self, is_kept: bool) {
-        self.driver().prepare_for_pool(&self.link.notes, is_kept);
-    }
-
-    pub fn identify(&self) {
-        self.driver().identify(&self.link.notes);
-    }
-
-    pub fn stop_query(&self, socket: std::os::fd::RawFd) -> Result<bool> {
-        self.driver().stop_query(&self.link.notes, socket)
-    }
-
-    pub fn send_parting(&self, parting: &Parting) -> Option<Renewal> {
-        self.driver().send_parting(&self.link.notes, parting)
-    }
-
-    pub fn read_parting(&self) -> Outcome<bool> {
-        self.driver().read_parting(&self.link.notes)
-    }
-
-    pub fn server_id(&self, then_clear: bool) -> Outcome<Option<i128>> {
-        self.driver().server_id(&self.link.notes, then_clear)
-    }
-
-    pub fn clear_server_id(&self) -> Outcome {
-        self.driver().clear_server_id(&self.link.notes)
-    }
-
-    pub fn screen_ids(&self, may_have_drawn: bool, sequences: &[Sequence]) -> Outcome<bool> {
-        self.driver().screen_ids(&self.link.notes, may_have_drawn, sequences)
-    }
-
-    /// Leaves in the list what must wait for a better moment.
-    pub fn close_plans(&self, handles: &mut Vec<Handle>) {
-        self.driver().close(handles);
     }
 
     /// The number of rows changed, unless the driver has failed.

@@ -5,7 +5,7 @@ use crate::api;
 use crate::cooperate::PDO_EXCEPTION;
 use crate::pdo::{
     connection::Waited,
-    driver::{Pipe, Refusal, rules_of},
+    driver::{Kind, Pipe, Refusal},
     ffi::{Constructor, Dbh, EMULATE_PREPARES, Front, PDO, throw},
     rules::{
         MYSQL, PGSQL, Rules, SQLITE,
@@ -67,7 +67,7 @@ fn rules(args: Args, target: &Target) -> Result<&'static Rules> {
     {
         return Err(PDO_EXCEPTION.throw("could not find driver"));
     }
-    let rules = rules_of(name).map_err(Refusal::throw)?;
+    let rules = Kind::named(name).map_err(Refusal::throw)?.rules;
     if target.is_persistent() {
         return Err(throw(
             "IM001",

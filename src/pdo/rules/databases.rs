@@ -166,20 +166,6 @@ impl Rules {
         !(effects.intersects(Effects::SESSION | Effects::MOMENTARY) || keeps_settings && has_settings || is_skewed)
     }
 
-    /// Whether a connect has failed because the server has too many connections. libpq gives only the message, in the
-    /// server's language.
-    pub fn says_no_room(&self, number: i64, message: &str) -> bool {
-        const PHRASES: [&str; 4] =
-            ["too many connections", "too many clients", "remaining connection slots", "no more connections allowed"];
-        match self.dialect {
-            Dialect::Pgsql => PHRASES.iter().any(|phrase| message.contains(phrase)),
-            Dialect::Mysql => {
-                matches!(number, 1040 | 1203) || number == 1226 && message.contains("max_user_connections")
-            }
-            Dialect::Sqlite => false,
-        }
-    }
-
     /// Whether the session takes another statement after an error.
     pub fn goes_on_after_error(&self, in_transaction: bool) -> bool {
         !(self.error_aborts_transaction && in_transaction)

@@ -10,10 +10,10 @@ use crate::cooperate::{CHECK_TIMEOUT, PDO_EXCEPTION};
 use crate::pdo::{
     backend::Store,
     connection::{Connection, Connections, StatementCache, Waited},
-    driver::{Refusal, asking_for_tracking},
+    driver::Refusal,
     ffi::{PDO, STRINGIFY_FETCHES, TIMEOUT, is_core_attribute, own_name},
     rules::{
-        Rules, Ties,
+        Ties,
         dsn::{self, Storage},
     },
 };
@@ -85,13 +85,17 @@ impl Connector {
     fn connect(&self, login: Login, name: Option<Value>) -> Waited<(Value, Shared<Connection>)> {
         let is_kept = name.is_some();
         let connect = || self.target.connect(self.class, login.clone(), name);
-        let object =
-            if is_kept && self.target.dsn().starts_with(b"mysql:") { asking_for_tracking(connect) } else { connect() }?;
+        let object = match self.target.kind().filter(|_| is_kept) {
+            Some(kind) => kind.connecting_to_keep(connect),
+            None => connect(),
+        }?;
         let connection = Connections::of(&object).map_err(Refusal::throw)?;
         if dsn::storage(self.target.dsn()) == Storage::SharedMemory && !self.anchor.is_some() {
             self.anchor.set(self.target.connect(self.class, login, None)?);
         }
-        connection.call_unseen(|wire| wire.prepare_for_pool(is_kept)).inspect_err(|_| connection.retire(false))?;
+        connection
+            .call_unseen(|wire| wire.driver().prepare_for_pool(is_kept))
+            .inspect_err(|_| connection.retire(false))?;
         Ok((object, connection))
     }
 
@@ -201,7 +205,7 @@ impl Source for Connector {
         let limit = given
             .filter(|seconds| *seconds > 0)
             .map_or(CONNECT_TIMEOUT, |seconds| seconds.cast_unsigned().saturating_mul(SECOND));
-        (!self.target.dsn().starts_with(b"sqlite:") || self.outfit.has_init()).then_some(limit)
+        (!self.target.is_local() || self.outfit.has_init()).then_some(limit)
     }
 
     fn says_no_room(&self, failure: &Exception) -> bool {
@@ -211,8 +215,7 @@ impl Source for Connector {
             Default::default()
         };
         let number = info.at(1).and_then(|number| number.long()).unwrap_or_default();
-        let rules = dsn::split(self.target.dsn()).and_then(|(name, _)| Rules::named(name));
-        rules.is_some_and(|rules| rules.says_no_room(number, &info.at(2).unwrap_or_default().text()))
+        self.target.kind().is_some_and(|kind| (kind.says_no_room)(number, &info.at(2).unwrap_or_default().text()))
     }
 
     fn conceal(&self, failure: &Exception) {

@@ -45,7 +45,7 @@ fn text_of(value: &Value) -> Vec<u8> {
 impl Keeping {
     /// `None` if nothing is to be kept. A driver would convert an object among the options, so two could not be compared.
     pub fn new(target: &Target, most: usize, is_transparent: bool) -> Option<Self> {
-        if most == 0 || target.dsn().starts_with(b"sqlite:") || target.dsn().starts_with(b"uri:") {
+        if most == 0 || target.is_local() || target.dsn().starts_with(b"uri:") {
             return None;
         }
         let (init, has_hook) = (target.init_list(), target.has_init_hook());

@@ -34,7 +34,7 @@ impl Init {
                     return Ok(());
                 }
                 connection.command(&format!("run statement {} of PDO::ATTR_POOL_INIT", index + 1), |wire| {
-                    wire.run_script(sql)
+                    wire.driver().run_script(sql)
                 })
             }),
         }
@@ -122,7 +122,7 @@ impl Setup for Outfit {
             return Err(throw("25001", "PDO::ATTR_POOL_INIT must not leave a transaction open"));
         }
         if connection.record().history().contains(Effects::MAKES_ID) {
-            connection.command("clear the insert id", |wire| wire.clear_server_id())?;
+            connection.command("clear the insert id", |wire| wire.driver().clear_server_id())?;
         }
         let visit = connection.visits().for_next_request();
         connection.set_baseline();

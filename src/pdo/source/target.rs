@@ -4,6 +4,7 @@ use std::ffi::CString;
 
 use super::outfit::Init;
 use crate::pdo::{
+    driver::Kind,
     ffi::{PERSISTENT, is_core_attribute},
     rules::{dsn, options},
 };
@@ -94,6 +95,16 @@ impl Target {
 
     pub fn dsn(&self) -> &[u8] {
         self.dsn.as_bytes().unwrap_or_default()
+    }
+
+    /// `None` unless its driver is one that we support.
+    pub fn kind(&self) -> Option<&'static Kind> {
+        Kind::named(dsn::split(self.dsn())?.0).ok()
+    }
+
+    /// Whether the database is in this process, and no server.
+    pub fn is_local(&self) -> bool {
+        self.kind().is_some_and(|kind| kind.rules.has_local_plans())
     }
 
     pub fn option(&self, attribute: i64) -> Option<Value> {

@@ -113,7 +113,7 @@ impl Statement {
         }
         let (start, outcome) = (now(), body());
         self.reading_time.update(|time| time + now() - start);
-        let has_failed = hooked.code().is_error() || exception::check().is_err();
+        let has_failed = hooked.stmt.code().is_error() || exception::check().is_err();
         if has_failed || !are_to_come() && self.reading_time.get() >= NOTICEABLE {
             self.connection().note_driver_time(self.reading_time.take(), true);
         }
@@ -135,7 +135,7 @@ impl Statement {
     fn execute_noting_refusal(&self, hooked: Hooked, call: &Wrapped, caller: &Caller) -> Waited<()> {
         let outcome = self.call_execute(hooked, call, caller).and_then(|()| exception::check());
         if let Some(failure) = outcome.as_ref().err().and_then(|_| Failure::of_closed_connection()) {
-            hooked.set_code(failure.code());
+            hooked.stmt.set_code(failure.code());
             self.failure.set(failure);
         }
         outcome
@@ -144,8 +144,8 @@ impl Statement {
     /// Stock PDO returns the rows that came before an error as if they were all.
     fn fetch_all(&self, hooked: Hooked, call: &Wrapped) {
         call.proceed();
-        if hooked.code().is_error() && call.result().count() > 0 && exception::check().is_ok() {
-            hooked.report();
+        if hooked.stmt.code().is_error() && call.result().count() > 0 && exception::check().is_ok() {
+            hooked.stmt.report();
         }
     }
 }
@@ -174,7 +174,7 @@ impl Wrapper for Access {
             }
             // The driver may keep the details with the connection, where another task's error replaces them.
             Self::ErrorInfo if statement.failure.is_some() && call.args.count() == 0 => {
-                call.set_result(Failure::info(statement.failure.get().as_ref(), hooked.code()));
+                call.set_result(Failure::info(statement.failure.get().as_ref(), hooked.stmt.code()));
                 Ok(())
             }
             _ => {
@@ -194,7 +194,7 @@ fn step(object: &Value, step: &mut dyn FnMut()) {
                 step();
                 Ok(())
             });
-            report_step(hooked.sql());
+            report_step(hooked.stmt.sql());
         }
         Ok(None) => step(),
         Err(_) => {}

@@ -57,7 +57,7 @@ impl Statement {
             match self.is_ready_on(hooked, roaming, &held.connection) {
                 false if caller.is_nested => Err(refuse_nested_move()),
                 false if !self.prepare_again(hooked, roaming, &*borrower, &held.connection)? => {
-                    hooked.report();
+                    hooked.stmt.report();
                     call.set_result(false);
                     Ok(())
                 }
@@ -104,7 +104,7 @@ impl Statement {
     /// Whether a plan that it makes now may serve other statements, and so must be described.
     #[inline]
     fn will_be_cached(&self, hooked: Hooked) -> bool {
-        self.roaming.as_ref().is_some_and(|roaming| roaming.origin.get() == Origin::Cache) && hooked.has_bindings()
+        self.roaming.as_ref().is_some_and(|roaming| roaming.origin.get() == Origin::Cache) && hooked.stmt.has_bindings()
     }
 
     #[inline]
@@ -129,7 +129,7 @@ impl Statement {
                     }
                     hooked.stock_execute().inspect(|_| *has_run = true)
                 };
-                let outcome = connection.run_on(Subject::Sql(hooked.sql()), visitor, effects, execute);
+                let outcome = connection.run_on(Subject::Sql(hooked.stmt.sql()), visitor, effects, execute);
                 self.keep_plan(hooked, connection, tolerances);
                 outcome
             })
@@ -174,14 +174,14 @@ impl Statement {
         let mut has_succeeded = self.run_for(hooked, connection, borrower)?;
         roaming.has_run.set(true);
         if !has_succeeded && had_plan && self.drop_stale_plan(hooked, connection) {
-            hooked.set_code(Code::NO_ERROR);
+            hooked.stmt.set_code(Code::NO_ERROR);
             // The new plan may be one that another statement has put into the cache meanwhile.
             has_succeeded = prepare_again(held)?
                 && (self.admit_values(hooked, roaming, connection, held) || prepare_again(held)?)
                 && self.run_for(hooked, connection, borrower)?;
         }
         if has_succeeded && hooked.part().rows.get() == Rows::Here {
-            hooked.set_row_count(connection.visits().own_changes(borrower.visitor(), hooked.row_count()));
+            hooked.stmt.set_row_count(connection.visits().own_changes(borrower.visitor(), hooked.stmt.row_count()));
         }
         Ok(has_succeeded)
     }
@@ -204,7 +204,7 @@ impl Statement {
         } else {
             let (writes, is_borrowed) = (effects.contains(Effects::CHANGES_ROWS), roaming.has_borrowed.get());
             let admit = |typing: &mut Typing| {
-                hooked.with_bound_values(held, |values| typing.admit(retention, values, writes, is_borrowed))
+                hooked.stmt.with_bound_values(held, |values| typing.admit(retention, values, writes, is_borrowed))
             };
             self.loan.peek(|loan| loan.with_typing(admit)).flatten().unwrap_or(Verdict::Suits)
         };

@@ -69,7 +69,7 @@ impl<'a> Solo<'a> {
             let carry = |describes| Ok(passenger.fly_alone(&std::mem::take(&mut self.closing), describes));
             passenger.pipe().is_ready().then(|| fly(passenger, describes, carry))
         };
-        hooked.as_passenger(wire, execute)?.flatten().transpose().inspect(|_| wire.close_stale_streams())
+        hooked.as_passenger(wire, execute)?.flatten().transpose().inspect(|_| wire.driver().close_stale_streams())
     }
 }
 

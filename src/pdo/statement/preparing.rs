@@ -112,7 +112,7 @@ impl Statement {
         let Some(handle) = hooked.part().take_new_plan() else { return };
         let loan = Loan::of_new(connection.channel(), handle, self.epoch.get());
         if let (Some(loan), Origin::Cache) = (&loan, roaming.origin.get()) {
-            roaming.lender.cache().insert(&roaming.cache_key(hooked.sql()), loan);
+            roaming.lender.cache().insert(&roaming.cache_key(hooked.stmt.sql()), loan);
             let known =
                 tolerances.map(Typing::Inferred).or_else(|| roaming.variant.borrow().clone().map(Typing::Adapted));
             loan.with_typing(|typing| *typing = known.unwrap_or_default());
@@ -137,11 +137,11 @@ impl Statement {
         connection: &Shared<Connection>,
     ) -> Waited<bool> {
         let effects = self.effects(hooked, connection);
-        let prepare = || roaming.prepare(*hooked, borrower, connection, effects);
-        let Prepared { draft, loan, origin } = match emulating(hooked.is_emulated(), connection, prepare)? {
+        let prepare = || roaming.prepare(hooked.stmt, borrower, connection, effects);
+        let Prepared { draft, loan, origin } = match emulating(hooked.stmt.is_emulated(), connection, prepare)? {
             Ok(prepared) => prepared,
             Err(failure) => {
-                hooked.set_code(failure.code());
+                hooked.stmt.set_code(failure.code());
                 self.failure.set(failure);
                 return Ok(false);
             }

@@ -86,7 +86,7 @@ impl Statement {
         self.read_on(hooked, |wire| {
             report_lost_write(part.complete());
             let is_closed = hooked.stock_closer(|stock| stock.run())?;
-            if is_closed && wire.facts().is_busy {
+            if is_closed && wire.driver().facts().is_busy {
                 drop(part.drain(wire));
             }
             Ok(is_closed)

@@ -65,7 +65,7 @@ impl Statement {
 
     #[inline]
     pub fn effects(&self, hooked: Hooked, connection: &Connection) -> Effects {
-        let effects = self.effects.get().unwrap_or_else(|| connection.classify(hooked.sql()));
+        let effects = self.effects.get().unwrap_or_else(|| connection.classify(hooked.stmt.sql()));
         self.effects.set(Some(effects));
         effects
     }
@@ -95,10 +95,10 @@ impl Statement {
             return outcome;
         }
         let (has_succeeded, was_interrupted) = (matches!(outcome, Ok(true)), outcome.is_err());
-        let has_failed = !has_succeeded && hooked.code().is_error();
+        let has_failed = !has_succeeded && hooked.stmt.code().is_error();
         if was_interrupted {
             // The exception says it all, so PDO must not add a warning.
-            hooked.set_code(Code::NO_ERROR);
+            hooked.stmt.set_code(Code::NO_ERROR);
         } else if has_failed {
             let failure = hooked.fetch_failure();
             connection.visits().note_failure(&failure);

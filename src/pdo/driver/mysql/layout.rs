@@ -5,15 +5,9 @@ use std::{
     ffi::{c_int, c_uint, c_void},
 };
 
-use crate::libraries::{
-    layout::assert_layout,
-    mysqlnd::{Mysqlnd, RawMysqlnd},
-};
+use crate::libraries::{layout::assert_layout, mysqlnd::RawMysqlnd};
 use crate::pdo::{
-    driver::{
-        contract::{DriverStatement, ErrorInfo, Handle, Name},
-        notes::Notes,
-    },
+    driver::contract::{DriverStatement, ErrorInfo, Handle, Name},
     ffi::Failure,
     rules::{Facts, Staleness},
 };
@@ -59,6 +53,12 @@ impl MysqlStatement {
         unsafe { (*self.0.get()).prepared.as_ref()?.data.as_mut() }.map(access)
     }
 
+    /// mysqlnd's statement, unless it is emulated.
+    pub fn native(&self) -> Option<*mut sys::MYSQLND_STMT> {
+        // SAFETY: the view is of a live statement.
+        self.prepared(|_| ()).map(|()| unsafe { (*self.0.get()).prepared })
+    }
+
     /// Zero if it has no plan.
     pub fn plan_number(&self) -> u64 {
         self.prepared(|data| data.stmt_id).unwrap_or_default()
@@ -76,15 +76,6 @@ impl DriverStatement for MysqlStatement {
     fn handle(&self) -> Option<Handle> {
         let (id, parameters) = self.prepared(|data| (data.stmt_id, data.param_count))?;
         (id != 0).then_some(Handle(Name::Number { id, parameters, text: Default::default() }))
-    }
-
-    fn renew_plan(&self, notes: &Notes, lent: &Handle) -> bool {
-        let (Name::Number { text, .. }, Some(connection)) = (&lent.0, self.prepared(|data| data.conn)) else {
-            return false;
-        };
-        // SAFETY: the statement keeps its connection, and was prepared with that text.
-        text.get()
-            .is_some_and(|text| unsafe { (*connection.cast::<Mysqlnd>()).renew(notes, (*self.0.get()).prepared, text) })
     }
 
     fn disarm(&self) {

@@ -2,11 +2,9 @@
 
 use std::ffi::CString;
 
+use super::connection::MysqlState;
 use crate::libraries::mysqlnd::Mysqlnd;
-use crate::pdo::driver::{
-    contract::Outcome,
-    notes::{Login, Notes},
-};
+use crate::pdo::driver::contract::Outcome;
 use crate::zend::{
     Value,
     symbol::{copy, text},
@@ -16,17 +14,25 @@ pub(super) const TRACKING: &str = "session_track_state_change = ON";
 const ASK: &str = "SELECT CAST(@@init_connect AS BINARY), @@collation_database <> \
     (SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = DATABASE() LIMIT 1)";
 
+/// What the server does at a login and not at a reset.
+#[derive(Clone)]
+pub struct Login {
+    pub loses_database_charset: bool,
+    /// `init_connect`, if it runs for this user.
+    pub script: Option<Vec<u8>>,
+}
+
 impl Mysqlnd {
     /// Comes right after a reset.
-    pub fn repeat_login(&self, notes: &Notes, commits_automatically: bool) -> Outcome {
-        let known = notes.login.borrow().clone();
+    pub fn repeat_login(&self, state: &MysqlState, commits_automatically: bool) -> Outcome {
+        let known = state.login.borrow().clone();
         let login = known.map_or_else(|| self.learn_login(), Ok)?;
-        notes.login.replace(Some(login.clone()));
-        self.login_script(notes, &login, commits_automatically).iter().try_for_each(|sql| self.run(sql).map(drop))
+        state.login.replace(Some(login.clone()));
+        self.login_script(state, &login, commits_automatically).iter().try_for_each(|sql| self.run(sql).map(drop))
     }
 
     /// In the order of a login.
-    pub(super) fn login_script(&self, notes: &Notes, login: &Login, commits_automatically: bool) -> Vec<Vec<u8>> {
+    pub(super) fn login_script(&self, state: &MysqlState, login: &Login, commits_automatically: bool) -> Vec<Vec<u8>> {
         let raw = self.raw();
         // SAFETY: the connection is alive, a character set's names are static, and there are that many commands.
         let (names, database, commands) = unsafe {
@@ -41,8 +47,8 @@ impl Mysqlnd {
                 (0..options.num_commands as usize).filter_map(|index| copy(*options.init_commands.add(index)));
             (names, copy((*raw).connect_or_select_db.s), commands.map(CString::into_bytes).collect::<Vec<_>>())
         };
-        let spaces = notes.ignores_space.get().then(|| "sql_mode = CONCAT(@@sql_mode, ',IGNORE_SPACE')".to_owned());
-        let tracking = notes.is_tracked.get().then(|| TRACKING.to_owned());
+        let spaces = state.ignores_space.get().then(|| "sql_mode = CONCAT(@@sql_mode, ',IGNORE_SPACE')".to_owned());
+        let tracking = state.is_tracked.get().then(|| TRACKING.to_owned());
         let settings: Vec<_> = [names, spaces, tracking].into_iter().flatten().collect();
         let settings = (!settings.is_empty()).then(|| format!("SET {}", settings.join(", ")).into_bytes());
         let quoted = |name: CString| name.to_bytes().split(|byte| *byte == b'`').collect::<Vec<_>>().join(&b"``"[..]);

@@ -1,6 +1,6 @@
 //! MySQL and MariaDB, through mysqlnd and pdo_mysql.
 
-mod handle;
+mod connection;
 mod layout;
 mod lending;
 mod login;
@@ -8,5 +8,4 @@ mod parting;
 mod protocol;
 mod renewing;
 
-pub use handle::{Mysql, is_loaded};
-pub use parting::asking_for_tracking;
+pub use connection::KIND;

@@ -4,18 +4,26 @@ use std::cell::Cell;
 
 use once_cell::sync::OnceCell;
 
-use super::renewing::LARGEST_REQUEST;
+use super::{connection::MysqlState, renewing::LARGEST_REQUEST};
 use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd, connection_methods};
-use crate::pdo::driver::{
-    contract::{Outcome, Parting, Renewal},
-    notes::{Notes, Unanswered},
-};
+use crate::pdo::driver::contract::{Outcome, Parting, Renewal};
 use crate::sql::Effects;
 use crate::zend::sys;
 
 /// Lets the server report that a statement has changed the session, also from inside a function or a trigger.
 const CLIENT_SESSION_TRACK: u32 = 1 << 23;
 pub(super) const STATE_HAS_CHANGED: u32 = 1 << 14;
+
+/// What the last request has sent without waiting.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Unanswered {
+    #[default]
+    Nothing,
+    Queries(usize),
+    /// A reset and all that must follow it, in this many further requests.
+    Reset(usize),
+    BareReset,
+}
 
 thread_local! {
     static ASKS_FOR_TRACKING: Cell<bool> = const { Cell::new(false) };
@@ -28,20 +36,17 @@ unsafe extern "C" fn connect_flags(connection: RawMysqlnd, flags: u32) -> u32 {
     if ASKS_FOR_TRACKING.take() { flags | CLIENT_SESSION_TRACK } else { flags }
 }
 
-/// `connect` must reach mysqlnd before it first waits.
-pub fn asking_for_tracking<T>(connect: impl FnOnce() -> T) -> T {
+/// It holds for the next connect, which must reach mysqlnd before it first waits.
+pub fn ask_for_tracking(is_wanted: bool) {
     // SAFETY: the table is static and writable, and our method has the signature of the one that it replaces.
     STOCK_FLAGS
         .get_or_init(|| unsafe { connection_methods()?.as_mut()?.get_updated_connect_flags.replace(connect_flags) });
-    ASKS_FOR_TRACKING.set(true);
-    let result = connect();
-    ASKS_FOR_TRACKING.set(false);
-    result
+    ASKS_FOR_TRACKING.set(is_wanted);
 }
 
 impl Mysqlnd {
     /// `None` if only logging in again would do, or if the connection is lost.
-    pub fn send_parting(&self, notes: &Notes, parting: &Parting, commits_automatically: bool) -> Option<Renewal> {
+    pub fn send_parting(&self, state: &MysqlState, parting: &Parting, commits_automatically: bool) -> Option<Renewal> {
         if parting.history.contains(Effects::LASTING) {
             return None;
         }
@@ -49,13 +54,13 @@ impl Mysqlnd {
             if parting.has_id {
                 self.send(sys::COM_QUERY, b"DO LAST_INSERT_ID(0)").ok()?;
             }
-            notes.unanswered.set(Unanswered::Queries(parting.has_id.into()));
+            state.unanswered.set(Unanswered::Queries(parting.has_id.into()));
             return Some(Renewal::Untouched);
         }
         self.send(sys::COM_RESET_CONNECTION, b"").ok()?;
-        let known = notes.login.borrow().clone().filter(|_| self.takes_several_requests(notes));
+        let known = state.login.borrow().clone().filter(|_| self.takes_several_requests(state));
         let script = known.map(|login| {
-            let mut script = self.login_script(notes, &login, commits_automatically);
+            let mut script = self.login_script(state, &login, commits_automatically);
             script.extend(parting.init.iter().map(|sql| sql.to_vec()));
             script
         });
@@ -63,23 +68,23 @@ impl Mysqlnd {
         for sql in script.iter().flatten() {
             self.send(sys::COM_QUERY, sql).ok()?;
         }
-        notes.unanswered.set(script.map_or(Unanswered::BareReset, |script| Unanswered::Reset(script.len())));
+        state.unanswered.set(script.map_or(Unanswered::BareReset, |script| Unanswered::Reset(script.len())));
         Some(Renewal::LostPlans)
     }
 
     /// Says whether the init list is in force.
-    pub fn read_parting(&self, notes: &Notes, commits_automatically: bool) -> Outcome<bool> {
-        let queries = match notes.unanswered.take() {
+    pub fn read_parting(&self, state: &MysqlState, commits_automatically: bool) -> Outcome<bool> {
+        let queries = match state.unanswered.take() {
             Unanswered::Nothing => 0,
             Unanswered::Queries(count) => count,
             Unanswered::Reset(count) => self.read_reset().map(|()| count)?,
             Unanswered::BareReset => {
                 self.read_reset()?;
-                return self.repeat_login(notes, commits_automatically).map(|()| false);
+                return self.repeat_login(state, commits_automatically).map(|()| false);
             }
         };
         for _ in 0..queries {
-            if self.takes_several_requests(notes) {
+            if self.takes_several_requests(state) {
                 self.expect_answer();
             }
             self.read_rows()?;

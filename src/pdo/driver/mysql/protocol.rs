@@ -2,15 +2,16 @@
 
 use std::ffi::CString;
 
+use super::connection::MysqlState;
 use crate::cooperate::sending_lazily;
 use crate::libraries::mysqlnd::{Mysqlnd, method};
-use crate::pdo::driver::{contract::Outcome, notes::Notes};
+use crate::pdo::driver::contract::Outcome;
 use crate::zend::{symbol::copy, sys};
 
 impl Mysqlnd {
     /// A proxy that reads the protocol may take a second request for a fault.
-    pub fn takes_several_requests(&self, notes: &Notes) -> bool {
-        notes.is_direct() && !self.is_compressed()
+    pub fn takes_several_requests(&self, state: &MysqlState) -> bool {
+        state.is_direct() && !self.is_compressed()
     }
 
     /// The next packet begins an answer. Each counts its packets anew, after the one of its request.

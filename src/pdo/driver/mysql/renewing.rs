@@ -7,8 +7,8 @@ use std::{ffi::c_char, ptr};
 
 use once_cell::sync::OnceCell;
 
+use super::connection::MysqlState;
 use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd, method};
-use crate::pdo::driver::notes::Notes;
 use crate::zend::{Value, sys};
 
 type Statement = *mut sys::MYSQLND_STMT;
@@ -54,14 +54,14 @@ impl Mysqlnd {
     ///
     /// # Safety
     /// The statement must be this connection's and have that text, and no call may be inside it.
-    pub unsafe fn renew(&self, notes: &Notes, statement: Statement, text: &[u8]) -> bool {
+    pub unsafe fn renew(&self, state: &MysqlState, statement: Statement, text: &[u8]) -> bool {
         let (raw, sql) = (self.raw(), text.as_ptr().cast::<c_char>());
         // SAFETY: by the contract. The scratch statement only reads the server's answer, and its plan goes to the real one.
         unsafe {
             let (data, scratch) = ((*statement).data, method!(*(*raw).m, stmt_init(raw)));
-            let (former, expected) = ((*data).stmt_id, notes.newest_plan.get() + 1);
+            let (former, expected) = ((*data).stmt_id, state.newest_plan.get() + 1);
             let mut has_sent_execution = false;
-            if self.may_send_ahead(notes, statement, text) {
+            if self.may_send_ahead(state, statement, text) {
                 let query = sys::MYSQLND_CSTRING { s: sql, l: text.len() };
                 self.cork(true);
                 if method!(*(*raw).command, stmt_prepare(raw, query)) == sys::PASS {
@@ -96,7 +96,7 @@ impl Mysqlnd {
             );
             self.free_quietly(scratch);
             if is_prepared {
-                notes.newest_plan.set(id);
+                state.newest_plan.set(id);
             }
             ((*data).stmt_id, (*data).send_types_to_server) = (if is_prepared { id } else { former }, 1);
             if is_running || !is_prepared {
@@ -126,14 +126,14 @@ impl Mysqlnd {
         }
     }
 
-    unsafe fn may_send_ahead(&self, notes: &Notes, statement: Statement, text: &[u8]) -> bool {
+    unsafe fn may_send_ahead(&self, state: &MysqlState, statement: Statement, text: &[u8]) -> bool {
         // SAFETY: as in `renew`. The statement has no bindings, or one for each parameter.
         unsafe {
             let data = (*statement).data;
             let count = if (*data).param_bind.is_null() { 0 } else { (*data).param_count as usize };
             let values = (0..count).map(|index| Value::borrow(&raw const (*(*data).param_bind.add(index)).zv));
             let size: usize = values.map(|value| 16 + value.as_bytes().map_or(0, <[u8]>::len)).sum();
-            self.takes_several_requests(notes) && size.max(text.len()) <= LARGEST_REQUEST
+            self.takes_several_requests(state) && size.max(text.len()) <= LARGEST_REQUEST
         }
     }
 

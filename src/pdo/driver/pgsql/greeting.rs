@@ -2,8 +2,8 @@
 
 use std::ffi::CStr;
 
-use super::{layout::libpq, view::Pgsql};
-use crate::pdo::driver::{contract::Outcome, notes::Notes};
+use super::{connection::Pgsql, layout::libpq};
+use crate::pdo::driver::contract::Outcome;
 use crate::zend::symbol::copy;
 
 /// Those that PgBouncer passes on.
@@ -49,18 +49,18 @@ impl Pgsql {
     }
 
     /// The reset of a kept connection cannot look at its outcome, so it must know beforehand whether they are needed.
-    pub(super) fn note_greeting(&self, notes: &Notes, is_kept: bool) {
+    pub(super) fn note_greeting(&self, is_kept: bool) {
         let script = if is_kept && self.is_direct() { String::new() } else { self.settings_script() };
-        notes.greeting.replace(Some(script));
+        self.state.greeting.replace(Some(script));
     }
 
-    pub(super) fn restore_greeting(&self, notes: &Notes) -> Outcome {
-        let script = notes.greeting.borrow_mut().get_or_insert_with(|| self.options_script()).clone();
+    pub(super) fn restore_greeting(&self) -> Outcome {
+        let script = self.state.greeting.borrow_mut().get_or_insert_with(|| self.options_script()).clone();
         if script.is_empty() || script == self.settings_script() {
             return Ok(());
         }
         if self.is_direct() {
-            notes.greeting.replace(Some(String::new()));
+            self.state.greeting.replace(Some(String::new()));
             return Ok(());
         }
         self.run(script).map(drop)

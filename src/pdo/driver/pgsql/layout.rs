@@ -16,10 +16,6 @@ pub fn pipelines() -> &'static Pipelines {
     Pipelines::get().expect("a pipe is offered only if libpq has these")
 }
 
-pub fn is_loaded() -> bool {
-    Libpq::get().is_some()
-}
-
 #[inline]
 pub fn libpq() -> &'static Libpq {
     Libpq::get().expect("the driver is offered only if libpq is loaded")

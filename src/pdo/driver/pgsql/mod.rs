@@ -1,18 +1,17 @@
 //! PostgreSQL, through libpq and pdo_pgsql.
 
+mod commands;
+mod connection;
 mod flight;
 mod greeting;
-mod handle;
 mod layout;
 mod parting;
 mod passenger;
 mod pipe;
 mod session;
 mod statement;
-mod view;
 
+pub use connection::KIND;
 pub use flight::Flight;
-pub use layout::is_loaded;
 pub use passenger::{Landing, Passenger};
 pub use pipe::Pipe;
-pub use view::Pgsql;

@@ -2,39 +2,36 @@
 
 use std::ffi::CString;
 
-use super::{layout::libpq, view::Pgsql};
+use super::{connection::Pgsql, layout::libpq};
 use crate::libraries::libpq::{IDLE, TUPLES_OK};
-use crate::pdo::driver::{
-    contract::{Outcome, Parting, Renewal},
-    notes::{Notes, Unanswered},
-};
+use crate::pdo::driver::contract::{Outcome, Parting, Renewal};
 use crate::zend::symbol::text;
 
 impl Pgsql {
     /// A stored function can leave state that no text shows, so whatever has run is followed by a reset.
-    pub(super) fn send_reset(&self, notes: &Notes, parting: &Parting) -> Option<Renewal> {
+    pub(super) fn send_reset(&self, parting: &Parting) -> Option<Renewal> {
         if parting.history.is_empty() && !parting.has_state {
             return Some(Renewal::Untouched);
         }
         let roll_back = if self.status() == IDLE { "" } else { "ROLLBACK;" };
-        let greeting = notes.greeting.borrow().clone().unwrap_or_default();
-        let mut sql = format!("{roll_back}{};{greeting}", Self::reset_text(notes, parting.plans)).into_bytes();
+        let greeting = self.state.greeting.borrow().clone().unwrap_or_default();
+        let mut sql = format!("{roll_back}{};{greeting}", self.reset_text(parting.plans)).into_bytes();
         for statement in parting.init {
             // A statement may end in a comment.
             sql.extend([b"\n;", &**statement].concat());
         }
         let sql = CString::new(sql).ok()?;
-        notes.unanswered.set(Unanswered::Reset(0));
+        self.state.has_unread_reset.set(true);
         // SAFETY: libpq is given its own connection, and a C string.
         (unsafe { (libpq().PQsendQuery)(self.server(), sql.as_ptr()) } == 1).then_some(Renewal::KeptPlans)
     }
 
-    pub(super) fn read_reset(&self, notes: &Notes) -> Outcome {
-        if notes.unanswered.take() == Unanswered::Nothing {
+    pub(super) fn read_reset(&self) -> Outcome {
+        if !self.state.has_unread_reset.take() {
             return Ok(());
         }
         let results = self.read_results()?;
-        if self.finish_reset(notes, results.get(1).map_or("", String::as_str))? || self.status() != IDLE {
+        if self.finish_reset(results.get(1).map_or("", String::as_str))? || self.status() != IDLE {
             return Err("only a new login gives a clean session".into());
         }
         self.drop_notifications();

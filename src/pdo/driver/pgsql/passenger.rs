@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString, c_int, c_uint};
 
 use super::{
+    commands::closing_command,
     flight::{Flight, Reply, Step},
     layout::{RawStatement, libpq, pipelines},
     pipe::Pipe,
@@ -120,7 +121,7 @@ impl<'a> Passenger<'a> {
         // SAFETY: the name is null or a C string.
         flight.name = needs_parsing.then(|| unsafe { copy(name) }).flatten();
         let mut step = |step, is_sent: bool| is_sent.then(|| flight.steps.push_back(step));
-        for command in closing.iter().filter_map(|handle| CString::new(handle.closing_command()).ok()) {
+        for command in closing.iter().filter_map(|handle| CString::new(closing_command(handle)).ok()) {
             step(Step::Aside, pipe.send(&command))?;
             step(Step::SyncAside, pipe.send_sync())?;
         }

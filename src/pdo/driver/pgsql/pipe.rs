@@ -6,14 +6,13 @@ use std::{
 };
 
 use super::{
+    connection::Pgsql,
     flight::{Flight, Reply},
     layout::{Pointer, libpq, pipelines},
-    view::Pgsql,
 };
 use crate::libraries::libpq::{IDLE, IN_TRANSACTION, OpenSsl, Pipelines};
 use crate::pdo::{driver::contract::Probe, rules::Rules};
 use crate::runtime::system;
-use crate::zend::sys;
 
 /// libpq's first line for it. Frameworks recognise a lost connection by these words.
 const LOST: &[u8] = b"server closed the connection unexpectedly";
@@ -25,13 +24,6 @@ impl Pipe<'_> {
     /// Pipelines came with libpq 14.
     pub fn is_offered(rules: &Rules) -> bool {
         rules.has_pipelines && Pipelines::get().is_some()
-    }
-
-    /// # Safety
-    /// The handle must be connected by the driver that has those rules, and stay alive.
-    pub unsafe fn of(dbh: *mut sys::pdo_dbh_t, rules: &Rules) -> Option<Self> {
-        // SAFETY: by the contract, and no other driver has pipelines.
-        Self::is_offered(rules).then(|| Self(unsafe { &*dbh.cast() }))
     }
 
     /// Calls a function of libpq that takes only the connection.

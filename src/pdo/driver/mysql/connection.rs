@@ -1,46 +1,80 @@
 //! A connection of pdo_mysql.
 
 use std::{
-    cell::UnsafeCell,
+    cell::{Cell, RefCell},
     ffi::{CString, c_void},
     os::fd::{OwnedFd, RawFd},
+    rc::Rc,
 };
 
 use super::{
     layout::{EMULATES_PREPARES, MysqlStatement, RawHandle},
-    login::TRACKING,
-    parting::STATE_HAS_CHANGED,
+    login::{Login, TRACKING},
+    parting::{STATE_HAS_CHANGED, Unanswered, ask_for_tracking},
 };
-use crate::cooperate::{CancelKey, Identity, Kill};
-use crate::libraries::{layout::first_failed, mysqlnd::Mysqlnd};
+use crate::cooperate::{Identity, Kill};
+use crate::libraries::{
+    layout::{Layout, first_failed},
+    mysqlnd::Mysqlnd,
+};
 use crate::pdo::{
     driver::{
+        catalogue::Kind,
         contract::{
-            Cancellation, Commands, Driver, DriverStatement, Handle, Name, Outcome, Parting, Probe, Renewal, Session,
-            parse_id, stock_attribute, stock_prepare,
+            Cancellation, Driver, DriverStatement, Handle, Name, Outcome, Parting, Probe, Renewal, Session, parse_id,
+            stock_attribute, stock_prepare,
         },
-        notes::Notes,
     },
     ffi::Failure,
-    rules::{Facts, Retention},
+    rules::{Facts, MYSQL, Retention},
 };
 use crate::runtime::system;
 use crate::sql::Effects;
-use crate::zend::{Result, Value, engine, symbol::copy, sys};
+use crate::zend::{Result, Slot, Value, engine, symbol::copy, sys};
 
-/// A pdo_mysql that is built on libmysqlclient does not depend on mysqlnd.
-pub fn is_loaded() -> bool {
-    engine::depends_on("pdo_mysql", c"mysqlnd")
+pub static KIND: Kind = Kind {
+    rules: &MYSQL,
+    // A pdo_mysql that is built on libmysqlclient does not depend on mysqlnd.
+    is_loaded: || engine::depends_on("pdo_mysql", c"mysqlnd"),
+    new_driver: |dbh| Rc::new(Mysql { dbh, state: MysqlState::default() }),
+    says_no_room: |number, message| {
+        matches!(number, 1040 | 1203) || number == 1226 && message.contains("max_user_connections")
+    },
+    ask_for_tracking: Some(ask_for_tracking),
+    layout: Layout::of("pdo_mysql"),
+};
+
+struct Mysql {
+    dbh: *mut sys::pdo_dbh_t,
+    state: MysqlState,
 }
 
-#[repr(transparent)]
-pub struct Mysql(UnsafeCell<sys::pdo_dbh_t>);
+/// What we have learnt about one connection and its server.
+#[derive(Default)]
+pub struct MysqlState {
+    identity: Slot<Identity>,
+    pub unanswered: Cell<Unanswered>,
+    /// The handshake has asked for this mode. mysqlnd forgets that.
+    pub ignores_space: Cell<bool>,
+    /// No plan that is still open has a higher number.
+    pub newest_plan: Cell<u64>,
+    /// The server reports the changes of this session.
+    pub is_tracked: Cell<bool>,
+    pub login: RefCell<Option<Login>>,
+}
+
+impl MysqlState {
+    /// Whether no proxy that reads the protocol lies between us and the server.
+    pub fn is_direct(&self) -> bool {
+        self.identity.peek(|identity| identity.is_direct()) == Some(true)
+    }
+}
 
 impl Mysql {
     #[inline]
     fn raw(&self) -> *mut RawHandle {
-        // SAFETY: the view is of a live handle.
-        unsafe { (*self.0.get()).driver_data.cast() }
+        // SAFETY: the handle is alive.
+        unsafe { (*self.dbh).driver_data.cast() }
     }
 
     #[inline]
@@ -51,7 +85,7 @@ impl Mysql {
 
     fn attribute(&self, attribute: u32) -> Value {
         // SAFETY: the handle is connected.
-        unsafe { stock_attribute(self.0.get(), attribute.into()) }.1
+        unsafe { stock_attribute(self.dbh, attribute.into()) }.1
     }
 
     fn commits_automatically(&self) -> bool {
@@ -61,15 +95,15 @@ impl Mysql {
     /// mysqlnd's own copy is wrong in some versions.
     fn password(&self) -> Option<CString> {
         // SAFETY: PDO keeps it as null or a C string.
-        unsafe { copy((*self.0.get()).password) }
+        unsafe { copy((*self.dbh).password) }
     }
 
     fn is_lost(&self) -> bool {
         self.client().is_lost()
     }
 
-    fn kill(&self, notes: &Notes) -> Option<Kill> {
-        Kill::of(self.client(), notes.identity.get(), self.password())
+    fn kill(&self) -> Option<Kill> {
+        Kill::of(self.client(), self.state.identity.get(), self.password())
     }
 
     #[inline]
@@ -151,7 +185,60 @@ impl Probe for Mysql {
     }
 }
 
-impl Commands for Mysql {
+impl Session for Mysql {
+    fn reset(&self, history: Effects, _: &[Handle]) -> Outcome<Renewal> {
+        let client = self.client();
+        if history.contains(Effects::LASTING) {
+            client.log_in_again(self.password())?;
+            client.restore_role()?;
+        } else {
+            client.reset()?;
+        }
+        if history.contains(Effects::PERMANENT) {
+            client.run("SET RESOURCE GROUP USR_default")?;
+        }
+        client.repeat_login(&self.state, self.commits_automatically())?;
+        Ok(Renewal::LostPlans)
+    }
+
+    fn note_options(&self, options: &Value) {
+        let name = if cfg!(php84) { "Pdo\\Mysql::ATTR_IGNORE_SPACE" } else { "PDO::MYSQL_ATTR_IGNORE_SPACE" };
+        let key = engine::call_function("constant", &[name.into()]).and_then(|key| key.ok()?.long());
+        if key.and_then(|key| options.at(key)).is_some_and(|value| value.is_truthy()) {
+            self.state.ignores_space.set(true);
+        }
+    }
+
+    fn prepare_for_pool(&self, is_kept: bool) {
+        self.identify();
+        self.state
+            .is_tracked
+            .set(is_kept && self.state.is_direct() && self.client().run(format!("SET {TRACKING}")).is_ok());
+    }
+
+    fn identify(&self) {
+        Identity::learn(&self.state.identity, self.client());
+    }
+
+    fn send_parting(&self, parting: &Parting) -> Option<Renewal> {
+        self.client().send_parting(&self.state, parting, self.commits_automatically())
+    }
+
+    fn read_parting(&self) -> Outcome<bool> {
+        self.client().read_parting(&self.state, self.commits_automatically())
+    }
+
+    fn server_id(&self, then_clear: bool) -> Outcome<Option<i128>> {
+        let sql = if then_clear { "SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0)" } else { "SELECT LAST_INSERT_ID()" };
+        self.client().run(sql)?.filter(|id| id != "0").map(|id| parse_id(&id)).transpose()
+    }
+
+    fn clear_server_id(&self) -> Outcome {
+        self.client().run("DO LAST_INSERT_ID(0)").map(drop)
+    }
+}
+
+impl Driver for Mysql {
     fn ping(&self) -> bool {
         self.is_busy() || self.client().ping()
     }
@@ -190,52 +277,7 @@ impl Commands for Mysql {
     fn clear_warnings(&self) -> Outcome {
         self.client().run("SELECT 1 FROM information_schema.engines LIMIT 1").map(drop)
     }
-}
 
-impl Session for Mysql {
-    fn reset(&self, notes: &Notes, history: Effects, _: &[Handle]) -> Outcome<Renewal> {
-        let client = self.client();
-        if history.contains(Effects::LASTING) {
-            client.log_in_again(self.password())?;
-            client.restore_role()?;
-        } else {
-            client.reset()?;
-        }
-        if history.contains(Effects::PERMANENT) {
-            client.run("SET RESOURCE GROUP USR_default")?;
-        }
-        client.repeat_login(notes, self.commits_automatically())?;
-        Ok(Renewal::LostPlans)
-    }
-
-    fn prepare_for_pool(&self, notes: &Notes, is_kept: bool) {
-        self.identify(notes);
-        notes.is_tracked.set(is_kept && notes.is_direct() && self.client().run(format!("SET {TRACKING}")).is_ok());
-    }
-
-    fn identify(&self, notes: &Notes) {
-        Identity::learn(&notes.identity, self.client());
-    }
-
-    fn send_parting(&self, notes: &Notes, parting: &Parting) -> Option<Renewal> {
-        self.client().send_parting(notes, parting, self.commits_automatically())
-    }
-
-    fn read_parting(&self, notes: &Notes) -> Outcome<bool> {
-        self.client().read_parting(notes, self.commits_automatically())
-    }
-
-    fn server_id(&self, _: &Notes, then_clear: bool) -> Outcome<Option<i128>> {
-        let sql = if then_clear { "SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0)" } else { "SELECT LAST_INSERT_ID()" };
-        self.client().run(sql)?.filter(|id| id != "0").map(|id| parse_id(&id)).transpose()
-    }
-
-    fn clear_server_id(&self, _: &Notes) -> Outcome {
-        self.client().run("DO LAST_INSERT_ID(0)").map(drop)
-    }
-}
-
-impl Driver for Mysql {
     fn mismatch(&self) -> Option<&'static str> {
         let emulates = self.attribute(sys::PDO_ATTR_EMULATE_PREPARES).is_truthy();
         let version = self.attribute(sys::PDO_ATTR_SERVER_VERSION).text();
@@ -253,15 +295,11 @@ impl Driver for Mysql {
         unsafe { (*self.raw()).error.clear() }
     }
 
-    unsafe fn statement(
-        &self,
-        notes: &Notes,
-        private: *mut c_void,
-    ) -> (*const dyn DriverStatement, Option<&'static str>) {
+    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
         let statement = private.cast::<MysqlStatement>();
         // SAFETY: by the contract.
         let view = unsafe { &*statement };
-        notes.newest_plan.update(|newest| newest.max(view.plan_number()));
+        self.state.newest_plan.update(|newest| newest.max(view.plan_number()));
         (statement, view.mismatch(self.client().raw()))
     }
 
@@ -278,19 +316,28 @@ impl Driver for Mysql {
         }
     }
 
-    fn close(&self, handles: &mut Vec<Handle>) {
+    unsafe fn renew_plan(&self, private: *mut c_void, lent: &Handle) -> bool {
+        let Name::Number { text, .. } = &lent.0 else { return false };
+        // SAFETY: by the contract, and the statement was prepared with that text.
+        unsafe {
+            let statement = (*private.cast::<MysqlStatement>()).native().zip(text.get());
+            statement.is_some_and(|(statement, text)| self.client().renew(&self.state, statement, text))
+        }
+    }
+
+    fn close_plans(&self, handles: &mut Vec<Handle>) {
         handles.retain(|handle| match handle.0 {
             Name::Number { id, .. } => !self.is_lost() && !self.client().close_statement(id),
             _ => false,
         });
     }
 
-    fn cancel(&self, notes: &Notes, _: Option<CancelKey>, _: Option<OwnedFd>) -> Option<Cancellation> {
-        self.kill(notes).map(|kill| Box::new(|| kill.end_session()) as _)
+    fn cancel(&self, _: Option<OwnedFd>, _: usize) -> Option<Cancellation> {
+        self.kill().map(|kill| Box::new(|| kill.end_session()) as _)
     }
 
-    fn stop_query(&self, notes: &Notes, socket: RawFd) -> Result<bool> {
-        self.kill(notes).map_or(Ok(true), |kill| kill.stop_query(socket))
+    fn stop_query(&self, socket: RawFd) -> Result<bool> {
+        self.kill().map_or(Ok(true), |kill| kill.stop_query(socket))
     }
 
     /// The driver reads whatever results the connection has left, even those of another statement. It also clears the

@@ -1,31 +1,72 @@
 //! A connection of pdo_pgsql: what libpq knows of it, and running SQL of our own.
 
 use std::{
-    cell::UnsafeCell,
+    cell::{Cell, RefCell},
     ffi::{CStr, CString, c_int},
     os::fd::RawFd,
     ptr,
+    rc::Rc,
 };
 
-use super::layout::{Pointer, RawHandle, libpq};
-use crate::libraries::libpq::{ACTIVE, IDLE, IN_FAILED_TRANSACTION, IN_TRANSACTION, TUPLES_OK};
-use crate::pdo::{
-    driver::contract::{Outcome, Probe, asks_for_cursor, stock_attribute},
-    ffi::Failure,
-    rules::{Facts, Retention},
+use super::{
+    layout::{Pointer, RawHandle, libpq},
+    session::Drawn,
 };
-use crate::zend::{Value, symbol::text, sys};
+use crate::cooperate::{CancelKey, watch_notices};
+use crate::libraries::{
+    layout::Layout,
+    libpq::{ACTIVE, IDLE, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq, TUPLES_OK},
+};
+use crate::pdo::{
+    driver::{
+        catalogue::Kind,
+        contract::{Outcome, Probe, asks_for_cursor, stock_attribute},
+    },
+    ffi::Failure,
+    rules::{Facts, PGSQL, Retention},
+};
+use crate::pool::Nanos;
+use crate::zend::{Slot, Value, symbol::text, sys};
 
 const DISABLE_PREPARES: i64 = 1000;
 
-#[repr(transparent)]
-pub struct Pgsql(UnsafeCell<sys::pdo_dbh_t>);
+pub static KIND: Kind = Kind {
+    rules: &PGSQL,
+    is_loaded: || Libpq::get().is_some(),
+    new_driver: |dbh| Rc::new(Pgsql { dbh, state: PgState::default() }),
+    says_no_room: |_, message| NO_ROOM.iter().any(|phrase| message.contains(phrase)),
+    ask_for_tracking: None,
+    layout: Layout::of("pdo_pgsql"),
+};
+
+/// libpq gives only the message of a connect that has failed, in the server's language.
+const NO_ROOM: [&str; 4] =
+    ["too many connections", "too many clients", "remaining connection slots", "no more connections allowed"];
+
+pub struct Pgsql {
+    dbh: *mut sys::pdo_dbh_t,
+    pub(super) state: PgState,
+}
+
+/// What we have learnt about one connection and its server.
+#[derive(Default)]
+pub struct PgState {
+    pub cancel_key: Slot<CancelKey>,
+    /// The last request has sent a reset, and has not waited for the answer.
+    pub has_unread_reset: Cell<bool>,
+    /// The database was found to have no sequence with a cache and no login trigger. That is trusted until this time.
+    pub ordinary_until: Cell<Nanos>,
+    /// SQL that restores the settings of the login. It is empty if a reset is known to keep them.
+    pub greeting: RefCell<Option<String>>,
+    /// What earlier tasks have drawn from sequences, if the session still remembers it.
+    pub residue: RefCell<Option<Drawn>>,
+}
 
 impl Pgsql {
     #[inline]
     pub(super) fn raw(&self) -> *mut RawHandle {
-        // SAFETY: the view is of a live handle.
-        unsafe { (*self.0.get()).driver_data.cast() }
+        // SAFETY: the handle is alive.
+        unsafe { (*self.dbh).driver_data.cast() }
     }
 
     /// The `PGconn`.
@@ -37,12 +78,12 @@ impl Pgsql {
 
     pub(super) fn is_persistent(&self) -> bool {
         // SAFETY: as in `raw`.
-        unsafe { u64::from((*self.0.get()).is_persistent()) != 0 }
+        unsafe { u64::from((*self.dbh).is_persistent()) != 0 }
     }
 
     pub(super) fn attribute(&self, attribute: i64) -> Value {
         // SAFETY: the handle is connected.
-        unsafe { stock_attribute(self.0.get(), attribute) }.1
+        unsafe { stock_attribute(self.dbh, attribute) }.1
     }
 
     #[inline]
@@ -85,12 +126,37 @@ impl Pgsql {
 
     /// Through the driver, which then closes the transaction's large objects.
     pub(super) fn end_transaction(&self) -> Outcome {
-        let dbh = self.0.get();
+        let dbh = self.dbh;
         // SAFETY: the method is from this handle's table.
         unsafe {
             let has_succeeded = (*(*dbh).methods).rollback.is_some_and(|roll_back| roll_back(dbh));
             if has_succeeded { Ok(()) } else { Err(Failure::fetch(dbh, ptr::null_mut()).message()) }
         }
+    }
+
+    pub(super) fn drop_notifications(&self) {
+        // SAFETY: each notification is ours to free.
+        unsafe {
+            while let Some(notification) = (libpq().PQnotifies)(self.server()).as_mut() {
+                (libpq().PQfreemem)(notification);
+            }
+        }
+    }
+
+    pub(super) fn watch_notices(&self) {
+        // SAFETY: it is libpq's connection.
+        unsafe { watch_notices(self.server()) };
+    }
+
+    /// Ends the session, and logs in again.
+    pub(super) fn reconnect(&self) -> Outcome {
+        // SAFETY: as in `status`.
+        unsafe { (libpq().PQreset)(self.server()) };
+        if self.facts().is_lost {
+            return Err(self.error());
+        }
+        self.forget_session();
+        Ok(())
     }
 
     pub(super) fn has_failed_transaction(&self) -> bool {
@@ -130,6 +196,18 @@ impl Probe for Pgsql {
 
     fn suggests_demotion(&self, failure: &Failure) -> bool {
         &failure.state() == b"25006"
+    }
+
+    fn has_residue(&self) -> bool {
+        self.state.residue.borrow().is_some()
+    }
+
+    fn note_schema_change(&self) {
+        self.state.ordinary_until.take();
+    }
+
+    fn forget_session(&self) {
+        self.state.cancel_key.take();
     }
 
     fn retention(&self) -> Retention {

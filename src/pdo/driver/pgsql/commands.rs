@@ -5,15 +5,14 @@ use std::{
     os::fd::{OwnedFd, RawFd},
 };
 
-use super::{statement::PgsqlStatement, view::Pgsql};
+use super::{connection::Pgsql, pipe::Pipe, statement::PgsqlStatement};
 use crate::cooperate::CancelKey;
 use crate::libraries::{
     layout::first_failed,
-    libpq::{ACTIVE, IDLE, IN_TRANSACTION},
+    libpq::{ACTIVE, IDLE, IN_TRANSACTION, Pipelines},
 };
-use crate::pdo::driver::{
-    contract::{Cancellation, Commands, Driver, DriverStatement, Handle, Name, Outcome, Probe, stock_prepare},
-    notes::Notes,
+use crate::pdo::driver::contract::{
+    Cancellation, Driver, DriverStatement, Handle, Name, Outcome, Probe, stock_prepare,
 };
 use crate::runtime::system;
 use crate::zend::{Result, Value, pointers, sys};
@@ -21,7 +20,16 @@ use crate::zend::{Result, Value, pointers, sys};
 /// `DEALLOCATE` takes the transaction's snapshot, so inside a transaction it waits until this many have piled up.
 const CLOSED_IN_TRANSACTION: usize = 64;
 
-impl Commands for Pgsql {
+/// The SQL that closes a plan.
+pub fn closing_command(handle: &Handle) -> String {
+    match &handle.0 {
+        Name::Cursor(name) => format!("CLOSE {};", name.to_string_lossy()),
+        Name::Statement(name) => format!("DEALLOCATE {};", name.to_string_lossy()),
+        _ => String::new(),
+    }
+}
+
+impl Driver for Pgsql {
     /// The driver's own check reconnects silently. An empty query works in a failed transaction too.
     fn ping(&self) -> bool {
         self.status() == ACTIVE || self.run("").is_ok()
@@ -39,6 +47,14 @@ impl Commands for Pgsql {
         if may_roll_back && self.has_failed_transaction() {
             drop(self.run("ROLLBACK TO async_pool_guard"));
         }
+    }
+
+    fn advance_sandbox(&self) -> Outcome {
+        self.run_script(b"RELEASE async_pool_guard; SAVEPOINT async_pool_guard")
+    }
+
+    fn pipe(&self) -> Option<Pipe<'_>> {
+        Pipelines::get().map(|_| Pipe(self))
     }
 
     fn hang_up(&self) {
@@ -63,9 +79,7 @@ impl Commands for Pgsql {
             }
         }
     }
-}
 
-impl Driver for Pgsql {
     fn mismatch(&self) -> Option<&'static str> {
         let raw = self.raw();
         let version = self.attribute(sys::PDO_ATTR_SERVER_VERSION.into());
@@ -96,7 +110,7 @@ impl Driver for Pgsql {
         unsafe { (*self.raw()).error.clear() }
     }
 
-    unsafe fn statement(&self, _: &Notes, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
+    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
         let statement = private.cast::<PgsqlStatement>();
         // SAFETY: by the contract.
         (statement, unsafe { &*statement }.mismatch())
@@ -114,13 +128,13 @@ impl Driver for Pgsql {
     }
 
     /// A name that the script has deallocated itself makes the command fail, and must not keep the others open.
-    fn close(&self, handles: &mut Vec<Handle>) {
+    fn close_plans(&self, handles: &mut Vec<Handle>) {
         let has_cursor = handles.iter().any(|handle| matches!(handle.0, Name::Cursor(_)));
         let is_pressing = has_cursor || handles.len() >= CLOSED_IN_TRANSACTION;
         if !(self.status() == IDLE || self.status() == IN_TRANSACTION && is_pressing) {
             return;
         }
-        let commands: Vec<_> = handles.drain(..).map(|handle| handle.closing_command()).collect();
+        let commands: Vec<_> = handles.drain(..).map(|handle| closing_command(&handle)).collect();
         if !commands.is_empty() && self.try_to_run(&commands.concat(), "").is_err() && commands.len() > 1 {
             for command in &commands {
                 drop(self.try_to_run(command, ""));
@@ -128,16 +142,18 @@ impl Driver for Pgsql {
         }
     }
 
-    fn cancel_key(&self) -> Option<CancelKey> {
-        // SAFETY: as in `status`.
-        unsafe { CancelKey::of(self.server()) }
+    fn prepare_for_cancelling(&self) {
+        if !self.state.cancel_key.is_some() {
+            // SAFETY: it is libpq's connection.
+            self.state.cancel_key.replace(unsafe { CancelKey::of(self.server()) });
+        }
     }
 
-    fn cancel(&self, _: &Notes, key: Option<CancelKey>, socket: Option<OwnedFd>) -> Option<Cancellation> {
-        key.map(|key| key.send(socket))
+    fn cancel(&self, socket: Option<OwnedFd>, queued: usize) -> Option<Cancellation> {
+        self.state.cancel_key.take().map(|key| key.with_queued(queued).send(socket))
     }
 
-    fn stop_query(&self, _: &Notes, socket: RawFd) -> Result<bool> {
+    fn stop_query(&self, socket: RawFd) -> Result<bool> {
         // SAFETY: it is libpq's connection, which a call is waiting on.
         unsafe { CancelKey::stop_query(self.server(), socket) }
     }
