@@ -1,29 +1,19 @@
 <?php
 
+// Prints each import that goes against the order of layers, in the folder given.
+
 declare(strict_types=1);
 
-namespace Structure;
+require __DIR__ . '/Layers.php';
 
-require __DIR__ . '/Module.php';
-require __DIR__ . '/Crate.php';
-require __DIR__ . '/Rules.php';
-
-$root = rtrim($argv[1], '/');
-if (!is_file("$root/lib.rs")) {
-    fwrite(STDERR, "There is no lib.rs in $root. Name the src folder of the crate.\n");
-    exit(2);
-}
-
-$files = [];
-foreach (new \RecursiveIteratorIterator(new \RecursiveDirectoryIterator($root)) as $path => $entry) {
-    if (str_ends_with($path, '.rs')) {
-        $files[substr($path, strlen("$root/"))] = (string) file_get_contents($path);
+[$root, $status, $files] = [$argv[1] ?? 'src', 0, []];
+exec('find ' . escapeshellarg($root) . " -name '*.rs' ! -name lib.rs -printf '%P\\n'", $files);
+/** @var list<string> $files */
+foreach ($files as $file) {
+    $code = (string) preg_replace('~//.*~', '', (string) file_get_contents("$root/$file"));
+    foreach (array_unique([...Structure\Layers::faultsOf($code, explode('/', (string) preg_replace('~(/mod)?\.rs$~', '', $file)))]) as $fault) {
+        echo "$file: $fault\n";
+        $status = 1;
     }
 }
-
-$faults = Rules::faultsOf(new Crate($files));
-foreach ($faults as $fault) {
-    fwrite(STDERR, "$fault\n");
-}
-printf("Checked the structure of %d files. Faults: %d.\n", count($files), count($faults));
-exit($faults === [] ? 0 : 1);
+exit($status);
