@@ -13,6 +13,7 @@ mod children;
 mod client;
 mod curl;
 mod errors;
+pub mod frameworks;
 pub mod imports;
 #[cfg(mysqlnd)]
 mod kill;

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use super::frameworks::is_called_by_react;
 use std::{
     cell::Cell,
     ffi::{c_int, c_uint, c_void},
@@ -19,11 +20,7 @@ use super::{
 };
 use crate::pool::{MILLISECOND, NEVER, Nanos, SECOND};
 use crate::runtime::{OnInterrupt, Runtime, Write, now, system};
-use crate::zend::{
-    exception::ERROR,
-    frames::{Frame, Frames},
-    sys,
-};
+use crate::zend::{exception::ERROR, sys};
 
 thread_local! {
     static SOCKET_TIMEOUT: Cell<Option<Duration>> = const { Cell::new(None) };
@@ -158,12 +155,6 @@ pub unsafe extern "C" fn poll(descriptors: *mut pollfd, count: libc::nfds_t, tim
     }
     // SAFETY: the caller's own arguments.
     unsafe { libc::poll(descriptors, count, timeout) }
-}
-
-/// ReactPHP's loop has no way to be woken, and expects nobody to add a timer or a stream while it waits.
-fn is_called_by_react() -> bool {
-    const LOOP: &[u8] = b"React\\EventLoop\\StreamSelectLoop";
-    Frames::running(|mut frames| frames.nth(1).and_then(Frame::class).is_some_and(|(class, _)| class == LOOP))
 }
 
 pub unsafe extern "C" fn select(

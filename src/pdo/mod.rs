@@ -1,18 +1,19 @@
 //! PDO on the stock drivers: shared between tasks, pooled with `Pool::pdo()`, or pooled transparently.
 //!
-//! Each folder imports only from those before it: `state`, `ffi`, `backend`, `connection`, `statement`, `plain`, `source`,
-//! `pooled`, `entry`. Only `ffi` may use `unsafe`. `docs/architecture.md` explains the terms.
+//! The layers are `rules`, then `ffi` with `driver`, then the core, then `entry`. The core is all the rest, and its files may import
+//! each other. `statement/execution.rs` has the path of a query, and `docs/architecture.md` explains the terms.
 
-mod backend;
 mod connection;
 mod driver;
 mod entry;
 mod ffi;
-mod plain;
-mod pooled;
+mod frameworks;
+mod keep;
+mod pipeline;
+mod pool;
 mod rules;
-mod source;
+mod sandbox;
 mod statement;
+mod transaction;
 
-pub use entry::{abandon_connections, declare, leave_kept_to_parent, wrap_all};
-pub use source::pool_of_connections;
+pub use entry::{abandon_connections, declare, leave_kept_to_parent, pool_of_connections, wrap_all};

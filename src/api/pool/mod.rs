@@ -100,9 +100,8 @@ pub trait Source {
     /// Drops what the process keeps for later requests.
     fn retire_kept(&self) {}
 
-    /// How many connections the process has kept: idle, reused and dropped.
-    fn kept_counts(&self) -> [u64; 3] {
-        [0; 3]
+    fn kept_counts(&self) -> KeptCounts {
+        KeptCounts::default()
     }
 
     /// What is known, without asking its peer, to make an object unusable.
@@ -111,14 +110,29 @@ pub trait Source {
     /// This is a forked child, and the object belongs to the parent.
     fn disown(&self, object: &Value);
 
-    /// Hits, misses and evictions of the statement cache.
-    fn cache_counts(&self) -> [u64; 3] {
-        [0; 3]
+    fn cache_counts(&self) -> CacheCounts {
+        CacheCounts::default()
     }
 
     fn trace(&self, _tracer: &Tracer) {}
     /// Drops what `trace` reports.
     fn clear(&self) {}
+}
+
+/// The connections that the process has kept.
+#[derive(Default)]
+pub struct KeptCounts {
+    pub idle: u64,
+    pub reused: u64,
+    pub dropped: u64,
+}
+
+/// What the statement cache has done.
+#[derive(Default)]
+pub struct CacheCounts {
+    pub hits: u64,
+    pub misses: u64,
+    pub evictions: u64,
 }
 
 #[derive(Clone, Copy)]

@@ -46,6 +46,7 @@ impl Pool {
     }
 
     pub(super) fn metrics(&self) -> Array {
+        let (cache, kept) = (self.source.cache_counts(), self.source.kept_counts());
         let (limits, metrics) = (self.limits(), self.ledger().borrow().metrics.clone());
         self.stats()
             .with("min", limits.min)
@@ -56,8 +57,11 @@ impl Pool {
             .with("timeouts", metrics.timeouts)
             .with("rejected", metrics.rejected)
             .with("discards", table(Reason::NAMES.into_iter().zip(metrics.discards)))
-            .with("statementCache", table(["hits", "misses", "evictions"].into_iter().zip(self.source.cache_counts())))
-            .with("kept", table(["idle", "reused", "dropped"].into_iter().zip(self.source.kept_counts())))
+            .with(
+                "statementCache",
+                table([("hits", cache.hits), ("misses", cache.misses), ("evictions", cache.evictions)].into_iter()),
+            )
+            .with("kept", table([("idle", kept.idle), ("reused", kept.reused), ("dropped", kept.dropped)].into_iter()))
             .with("waitSeconds", histogram(&metrics.wait))
             .with("holdSeconds", histogram(&metrics.hold))
     }

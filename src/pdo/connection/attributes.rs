@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::{channel::Channel, waiting::Waited};
+use super::{Connection, Waited};
 use crate::pdo::ffi::{AUTOCOMMIT, CoreAttribute, Link, STRINGIFY_FETCHES, Wire, is_readable_attribute};
 use crate::zend::{Tracer, Value};
 
@@ -106,7 +106,12 @@ impl Attributes {
 
     /// Makes these the only changed attributes, the later list taking precedence, unless that version is in force.
     #[inline]
-    pub fn conform(&self, channel: &Channel, version: (u64, u64), lists: [Option<&AttributeValues>; 2]) -> Waited<()> {
+    pub fn conform(
+        &self,
+        connection: &Connection,
+        version: (u64, u64),
+        lists: [Option<&AttributeValues>; 2],
+    ) -> Waited<()> {
         let lists = || lists.into_iter().flatten();
         if self.version.get() == Some(version) || self.originals.is_empty() && lists().all(AttributeValues::is_empty) {
             return {
@@ -119,12 +124,12 @@ impl Attributes {
             wanted.set(attribute, value);
         }
         // Turning autocommit on would commit an open transaction, so that waits for a call after its end.
-        let in_transaction = channel.in_transaction();
+        let in_transaction = connection.in_transaction();
         let is_due = |attribute| !in_transaction || attribute != AUTOCOMMIT;
-        channel.call_unseen(|wire| {
+        connection.call_unseen(|wire| {
             self.restore(wire, |attribute| is_due(attribute) && wanted.get(attribute).is_none());
             for (attribute, value) in wanted.all().into_iter().filter(|(attribute, _)| is_due(*attribute)) {
-                self.changing(channel.link(), attribute, || write(wire, attribute, &value));
+                self.changing(connection.link(), attribute, || write(wire, attribute, &value));
             }
         })?;
         self.version.set((!in_transaction).then_some(version));
@@ -142,11 +147,11 @@ impl Attributes {
     }
 
     /// Switching autocommit takes a round trip.
-    pub(super) fn can_be_restored_silently(&self) -> bool {
+    pub fn can_be_restored_silently(&self) -> bool {
         self.originals.get(AUTOCOMMIT).is_none() && self.at_login.get(AUTOCOMMIT).is_none()
     }
 
-    pub(super) fn restore_login(&self, wire: &Wire) {
+    pub fn restore_login(&self, wire: &Wire) {
         self.restore(wire, |_| true);
         for (attribute, value) in self.at_login.all() {
             write(wire, attribute, &value);
@@ -156,6 +161,7 @@ impl Attributes {
     pub(super) fn forget(&self) {
         self.originals.clear();
         self.at_login.clear();
+        self.unreadable.clear();
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::{cell::Cell, rc::Rc};
 
-use super::{channel::Channel, loan::Loan};
+use super::{Connection, prepared::Loan};
+use crate::api::pool::CacheCounts;
 use crate::zend::Shared;
 
 #[derive(Default)]
@@ -24,9 +25,8 @@ impl StatementCache {
         self.size
     }
 
-    /// Hits, misses and evictions.
-    pub fn counts(&self) -> [u64; 3] {
-        [&self.hits, &self.misses, &self.evictions].map(Cell::get)
+    pub fn counts(&self) -> CacheCounts {
+        CacheCounts { hits: self.hits.get(), misses: self.misses.get(), evictions: self.evictions.get() }
     }
 
     pub fn note_schema_change(&self) {
@@ -35,21 +35,21 @@ impl StatementCache {
 
     /// The size must not be zero.
     #[inline]
-    pub fn look_up(&self, channel: &Shared<Channel>, sql: &[u8]) -> Option<Loan> {
-        let found = channel.change_plans(|plans| plans.look_up(sql, self.size, self.schema.get()));
+    pub fn look_up(&self, connection: &Shared<Connection>, sql: &[u8]) -> Option<Loan> {
+        let found = connection.change_plans(|plans| plans.look_up(sql, self.size, self.schema.get()));
         self.evictions.update(|count| count + found.evictions);
         if found.plan.is_some() { &self.hits } else { &self.misses }.update(|count| count + 1);
-        found.plan.map(|plan| Loan { channel: channel.clone(), plan: Some(plan) })
+        found.plan.map(|plan| Loan { connection: connection.clone(), plan: Some(plan) })
     }
 
     /// A kept connection may come from a pool with a larger cache.
-    pub fn fit(&self, channel: &Channel) {
-        channel.change_plans(|plans| plans.shrink_to(self.size));
+    pub fn fit(&self, connection: &Connection) {
+        connection.change_plans(|plans| plans.shrink_to(self.size));
     }
 
     pub fn insert(&self, sql: &[u8], loan: &Loan) {
         if let Some(plan) = loan.plan {
-            let evictions = loan.channel.change_plans(|plans| plans.cache(sql, plan, self.size));
+            let evictions = loan.connection.change_plans(|plans| plans.cache(sql, plan, self.size));
             self.evictions.update(|count| count + evictions);
         }
     }

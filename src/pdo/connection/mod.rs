@@ -1,35 +1,260 @@
-//! The request's part of a connection: whose turn it is, whose visit, and which rows are still to come.
+//! One connection of a stock driver, whether it is a plain PDO's or a pool's.
+//!
+//! All that the request knows of it is in `Connection`. What only one database has lives with its driver.
 
 mod attributes;
 mod cache;
-mod channel;
-mod disposal;
-pub mod frameworks;
-mod guests;
-mod keeping;
-mod loan;
+mod call;
+mod closing;
+mod handover;
 mod pins;
-mod pipeline;
+mod plain;
+mod prepared;
 mod registry;
-mod reporting;
-mod sandbox;
+mod reset;
+mod task_state;
 mod unread;
-mod upkeep;
-mod visits;
-mod waiting;
-mod whole;
 
 pub use attributes::{AttributeValue, AttributeValues};
 pub use cache::StatementCache;
-pub use channel::Tenant;
-pub use frameworks::{Begun, Framework};
-pub use guests::Guest;
-pub use loan::Loan;
-pub use pipeline::Pipeline;
+pub use call::{Subject, enter_gate};
+pub use pins::running_sql;
+pub use plain::Guest;
+pub use prepared::Loan;
 pub use registry::Connections;
-pub use reporting::{report_call, report_step};
-pub use sandbox::sandbox_is_lost;
-pub use upkeep::report_lost_write;
-pub use visits::{Subject, Visitor};
-pub use waiting::{Waited, enter_gate};
-pub use whole::{Connection, Setup, Ticket};
+pub use task_state::Visitor;
+pub use unread::report_lost_write;
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use foldhash::HashMap;
+
+use crate::pdo::{
+    driver::Handle,
+    ffi::Link,
+    keep::Ticket,
+    pool::{Outfit, TaskUse},
+    rules::{Facts, Plans, Record, Rules, Ties, Visit},
+};
+use crate::pool::{Damage, Nanos};
+use crate::runtime::{Gate, Runtime, Task, now, system};
+use crate::sql::Stake;
+use crate::zend::{Result, Shared, Site, Slot};
+use attributes::Attributes;
+use pins::Pins;
+use unread::Unread;
+
+/// The result of a call that may wait. Other tasks may have run meanwhile, so what was checked before it may not hold after.
+pub type Waited<T> = Result<T>;
+
+pub struct Connection {
+    link: Rc<Link>,
+    record: Cell<Record>,
+    plans: RefCell<Plans<Handle>>,
+    last_used: Cell<Nanos>,
+    pub attributes: Attributes,
+    pub unread: Unread,
+    pub pins: Pins,
+    /// Where the open transaction began.
+    pub began_at: Slot<Site>,
+
+    // The calls on it.
+    pub gate: Gate,
+    /// A ping that is interrupted leaves nothing to stop on the server.
+    pub is_pinging: Cell<bool>,
+    /// It is a pipeline for the reads of several tasks, and takes no other call.
+    pub is_shared: Cell<bool>,
+    /// What the last statement may leave behind if the connection is cut before all of its answer has been read.
+    pub stake: Cell<Option<Stake>>,
+    /// The task that is stopping the interrupted query on the server.
+    cancellation: Slot<Shared<Task>>,
+
+    // The tasks that use it.
+    /// The task that has run the last statement.
+    last_task: Slot<Shared<Visitor>>,
+    pub visit: Cell<Visit>,
+    /// How long saving a task's insert id takes. It rises only slowly, because a busy scheduler stretches single samples.
+    saving_time: Cell<Nanos>,
+    /// The tasks that use its own PDO object, by their ids.
+    guests: RefCell<HashMap<u64, Shared<Guest>>>,
+    /// The task that has it from a pooled PDO.
+    pub holder: Slot<Shared<TaskUse>>,
+    /// The holder could not release it, because another task was in a call on it.
+    is_release_due: Cell<bool>,
+    /// How many executions have yet to note their rows.
+    executions: Cell<u32>,
+
+    // Its pool.
+    /// It is empty while the init hook runs.
+    outfit: Slot<Shared<Outfit>>,
+    check_timeout: Slot<Rc<Cell<Nanos>>>,
+    /// How many of the pool's registered callbacks it has got.
+    pub callbacks: Cell<usize>,
+    pub ticket: Slot<Ticket>,
+}
+
+impl Connection {
+    fn new(link: Rc<Link>) -> Shared<Self> {
+        Shared::new(Self {
+            plans: Plans::new(link.rules()).into(),
+            link,
+            last_used: now().into(),
+            record: Cell::default(),
+            attributes: Attributes::default(),
+            unread: Unread::default(),
+            pins: Pins::default(),
+            began_at: Slot::default(),
+            gate: Gate::default(),
+            is_pinging: Cell::default(),
+            is_shared: Cell::default(),
+            stake: Cell::default(),
+            cancellation: Slot::default(),
+            last_task: Slot::default(),
+            visit: Cell::default(),
+            saving_time: Cell::default(),
+            guests: RefCell::default(),
+            holder: Slot::default(),
+            is_release_due: Cell::default(),
+            executions: Cell::default(),
+            outfit: Slot::default(),
+            check_timeout: Slot::default(),
+            callbacks: Cell::default(),
+            ticket: Slot::default(),
+        })
+    }
+
+    #[inline]
+    pub fn link(&self) -> &Rc<Link> {
+        &self.link
+    }
+
+    #[inline]
+    pub fn rules(&self) -> &'static Rules {
+        self.link.rules()
+    }
+
+    #[inline]
+    pub fn record(&self) -> Record {
+        self.record.get()
+    }
+
+    #[inline]
+    pub fn update<T>(&self, change: impl FnOnce(&mut Record) -> T) -> T {
+        let mut record = self.record.get();
+        let result = change(&mut record);
+        self.record.set(record);
+        result
+    }
+
+    /// A connection that we have closed counts as lost, whatever the client library thinks.
+    #[inline]
+    pub fn facts(&self) -> Facts {
+        if self.is_open() { self.link.facts() } else { Facts::LOST }
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.record().is_open()
+    }
+
+    #[inline]
+    pub fn is_usable(&self) -> bool {
+        !self.facts().is_lost
+    }
+
+    #[inline]
+    pub fn is_in_call(&self) -> bool {
+        self.record().is_in_call()
+    }
+
+    #[inline]
+    pub fn epoch(&self) -> u64 {
+        self.record().epoch()
+    }
+
+    pub fn last_used(&self) -> Nanos {
+        self.last_used.get()
+    }
+
+    pub fn is_pooled(&self) -> bool {
+        self.outfit.is_some()
+    }
+
+    #[inline]
+    pub fn ties(&self) -> Ties {
+        let facts = self.facts();
+        let rows = if facts.is_lost { Ties::empty() } else { self.unread.ties() };
+        self.record().ties(facts, rows, self.unread.has_leftovers())
+    }
+
+    #[inline]
+    pub fn damage(&self) -> Option<Damage> {
+        self.record().damage(self.facts())
+    }
+
+    /// Whether the server has closed the connection while its task had it, with no call failing. A reply that is no older
+    /// than `trusted_for` saves the look at the socket.
+    #[inline]
+    pub fn has_died_unnoticed(&self, trusted_for: Nanos) -> bool {
+        let is_in_doubt = self.unread.was_read_late.get() || now() - self.last_used() >= trusted_for;
+        let has_died = is_in_doubt && self.link().socket().is_some_and(system::has_hung_up);
+        self.unread.was_read_late.set(has_died);
+        has_died
+    }
+
+    #[inline]
+    pub fn is_held_by_other(&self, task: &Task) -> bool {
+        self.gate.is_held_by_other(task)
+    }
+
+    pub fn is_held_by(&self, task: &Task) -> bool {
+        self.gate.is_kept_by(task.id) || self.gate.inside().is_some_and(|inside| inside.is(task))
+    }
+
+    /// Whether a task that will never run again has left something unfinished on it.
+    pub fn is_deserted(&self) -> bool {
+        self.gate.is_deserted() || self.is_in_call()
+    }
+
+    /// Lets it pass to another task, if nothing pins it any more.
+    #[inline]
+    pub fn pass_on_if_free(&self) {
+        self.end_turn_if_free();
+        self.ask_holder_to_release();
+    }
+
+    #[inline]
+    fn ask_holder_to_release(&self) {
+        if let Some(holder) = self.holder.get() {
+            holder.release_if_due(Runtime::with(Runtime::current_id) != holder.task);
+        }
+    }
+
+    /// The holder is asked again when the call that is under way has ended.
+    pub fn release_after_call(&self) {
+        self.is_release_due.set(true);
+    }
+
+    #[inline]
+    fn release_if_postponed(&self) {
+        if self.is_release_due.get() && self.executions.get() == 0 && self.gate.inside().is_none() {
+            self.is_release_due.set(false);
+            self.ask_holder_to_release();
+        }
+    }
+
+    /// A statement makes a call, and then notes the rows that it has left to come. The connection must not pass on in between.
+    #[inline]
+    pub fn begin_execution(&self) {
+        self.executions.update(|count| count + 1);
+    }
+
+    #[inline]
+    pub fn end_execution(&self) {
+        self.executions.update(|count| count - 1);
+        self.release_if_postponed();
+    }
+}

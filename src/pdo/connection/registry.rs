@@ -7,13 +7,12 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::whole::Connection;
+use super::Connection;
 use crate::pdo::{
-    backend::Backend,
     driver::Refusal,
     ffi::{Dbh, DbhKey, Link},
 };
-use crate::runtime::{Runtime, now};
+use crate::runtime::Runtime;
 use crate::zend::{Result, Shared, Value, request_local};
 
 #[derive(Default)]
@@ -72,13 +71,12 @@ impl Connections {
     }
 
     pub fn of_link(link: Rc<Link>) -> Shared<Connection> {
-        let make = |link| Connection::new(Backend::new(link, now()));
-        Self::get().all.borrow_mut().entry(link.key()).or_insert_with(|| make(link)).clone()
+        Self::get().all.borrow_mut().entry(link.key()).or_insert_with(|| Connection::new(link)).clone()
     }
 
     /// PHP is about to free the handle, or has connected it anew.
     pub fn unregister(connection: &Connection) {
-        connection.dissolve();
+        connection.close();
         let entry = Self::get().all.borrow_mut().remove(&connection.link().key());
         drop(entry);
     }

@@ -8,7 +8,7 @@ use crate::pdo::{ffi::throw, rules::Rules};
 use crate::zend::{Thrown, sys};
 
 /// One of PDO's drivers.
-pub struct Kind {
+pub struct DriverKind {
     pub rules: &'static Rules,
     pub(super) is_loaded: fn() -> bool,
     /// The handle must be one that this driver has connected.
@@ -20,7 +20,7 @@ pub struct Kind {
     pub(super) layout: Layout,
 }
 
-static KINDS: &[&Kind] = &[
+static KINDS: &[&DriverKind] = &[
     &super::pgsql::KIND,
     #[cfg(mysqlnd)]
     &super::mysql::KIND,
@@ -57,7 +57,7 @@ impl Refusal {
     }
 }
 
-impl Kind {
+impl DriverKind {
     /// Runs the connect of a connection that may be kept.
     pub fn connecting_to_keep<T>(&self, connect: impl FnOnce() -> T) -> T {
         let Some(ask_for_tracking) = self.ask_for_tracking else { return connect() };

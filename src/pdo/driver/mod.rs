@@ -14,7 +14,7 @@ mod mysql;
 mod pgsql;
 mod sqlite;
 
-pub use catalogue::{Kind, Refusal};
+pub use catalogue::{DriverKind, Refusal};
 pub use contract::{Cancellation, Driver, DriverStatement, Handle, Outcome, Parting, Renewal, stock_attribute};
 pub use pgsql::{Flight, Landing, Passenger, Pipe};
 pub use sqlite::finalize;

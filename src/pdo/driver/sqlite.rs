@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    catalogue::Kind,
+    catalogue::DriverKind,
     contract::{
         Compiled, Driver, DriverStatement, ErrorInfo, Handle, Name, Outcome, Probe, Renewal, Session, asks_for_cursor,
         stock_prepare,
@@ -55,7 +55,7 @@ struct RawStatement {
 
 assert_layout!(RawStatement: 24, compiled at 8, flags at 16);
 
-pub static KIND: Kind = Kind {
+pub static KIND: DriverKind = DriverKind {
     rules: &SQLITE,
     is_loaded: || Libsqlite::get().is_some(),
     new_driver: |dbh| Rc::new(Sqlite { dbh }),

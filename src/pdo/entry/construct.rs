@@ -2,9 +2,10 @@
 
 use crate::cooperate;
 use crate::pdo::{
-    connection::{Connection, Connections, Framework, Waited},
+    connection::{Connection, Connections, Waited},
     ffi::{Constructor, Dbh, PERSISTENT, is_own_name},
-    pooled::{PooledPdo, construct_pooled},
+    frameworks::Framework,
+    pool::{PooledPdo, construct_pooled},
     rules::{Record, options},
 };
 use crate::runtime::{OnInterrupt, Runtime, Task};
@@ -82,7 +83,7 @@ fn note_connected(object: &Value, options: &Value) {
         }
     }
     let Ok(connection) = Connections::register(object) else { return };
-    connection.attributes().note_options(connection.link(), options);
+    connection.attributes.note_options(connection.link(), options);
     if is_watched && !connection.link().dbh().is_persistent() {
         Connections::watch();
         connection.update(Record::start_clean);

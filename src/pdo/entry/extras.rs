@@ -3,7 +3,7 @@
 use crate::pdo::{
     connection::{Connection, Connections, Waited},
     driver::Refusal,
-    pooled::PooledPdo,
+    pool::PooledPdo,
 };
 use crate::runtime::Runtime;
 use crate::turn::Precedence;
@@ -36,7 +36,7 @@ fn connection(args: Args) -> Result<Shared<Connection>> {
 
 fn ping(args: Args) -> Waited<bool> {
     if let Some(pdo) = PooledPdo::of(&args.this()) {
-        return pdo.task_use().ping();
+        return pdo.session().ping();
     }
     let (connection, runtime) = (connection(args)?, Runtime::get());
     runtime.check(&runtime.current())?;
@@ -45,12 +45,12 @@ fn ping(args: Args) -> Waited<bool> {
 
 fn reset_session(args: Args) -> Waited<()> {
     if let Some(pdo) = PooledPdo::of(&args.this()) {
-        return pdo.task_use().reset();
+        return pdo.session().reset();
     }
     let connection = connection(args)?;
     connection.take_turn(Precedence::InLine, |_| connection.reset())
 }
 
 fn get_pool(args: Args) -> Result<Option<Value>> {
-    Ok(PooledPdo::of(&args.this()).and_then(|pdo| pdo.pool_object()))
+    Ok(PooledPdo::of(&args.this()).and_then(|pdo| pdo.pool_object.get()))
 }

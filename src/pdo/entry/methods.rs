@@ -1,10 +1,12 @@
 //! The wrappers around PDO's own methods, and around those of single drivers.
 
 use crate::pdo::{
-    connection::{Connections, Framework, report_call},
+    connection::Connections,
     ffi::{PDO, refuse_setting, throw},
-    pooled::PooledPdo,
+    frameworks::Framework,
+    pool::PooledPdo,
     rules::{Method, effects_of_driver_method, options},
+    statement::report_call,
 };
 use crate::sql::Effects;
 use crate::zend::{
@@ -87,7 +89,7 @@ fn dispatch(method: Method, call: &Wrapped) -> Result<()> {
                     call.proceed();
                     Ok(())
                 },
-                |connection| crate::pdo::plain::call(&connection, method, call),
+                |connection| super::plain::call(&connection, method, call),
             )
         }
     }
@@ -97,7 +99,7 @@ fn dispatch(method: Method, call: &Wrapped) -> Result<()> {
 fn proceed_unwatched(call: &Wrapped, attribute: Option<i64>) {
     match attribute.and_then(|attribute| Some((attribute, Connections::of(&call.args.this()).ok()?))) {
         Some((attribute, connection)) => {
-            connection.attributes().changing(connection.link(), attribute, || {
+            connection.attributes.changing(connection.link(), attribute, || {
                 call.proceed();
                 call.result().is_true()
             });
@@ -130,7 +132,7 @@ impl Wrapper for DriverMethod {
                 if effects.is_none() {
                     connection.withdraw_ticket(|_| true);
                 }
-                crate::pdo::plain::run(&connection, call, effects.unwrap_or_default())
+                super::plain::run(&connection, call, effects.unwrap_or_default())
             }
         };
         let outcome = report_call(call, outcome);

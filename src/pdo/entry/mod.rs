@@ -1,10 +1,37 @@
-//! Registers with PHP, and sends each call to `plain` or `pooled`.
+//! Registers with PHP, and sends each call to the plain or the pooled PDO.
 
 mod construct;
 mod extras;
+mod leases;
 mod methods;
 mod objects;
-mod registration;
+mod plain;
 
+pub use leases::pool_of_connections;
 pub use objects::{abandon_connections, leave_kept_to_parent};
-pub use registration::{declare, wrap_all};
+
+use crate::api::pool::{Inspector, inspect_objects_with};
+use crate::pdo::{
+    connection::Connections,
+    ffi::{PDO, take_over_objects, wrap_constructors},
+    rules::options,
+};
+
+pub fn declare() {
+    if PDO.resolve().is_null() {
+        return;
+    }
+    PDO.extend(&extras::methods(), &options::ALL);
+    inspect_objects_with(Inspector {
+        class: &PDO,
+        damage: |object| Connections::find(object)?.damage(),
+        disown: |object| Connections::of(object).into_iter().for_each(|connection| connection.disown()),
+    });
+}
+
+pub fn wrap_all() {
+    take_over_objects(objects::HOOKS);
+    wrap_constructors(construct::construct);
+    methods::wrap_all();
+    crate::pdo::statement::wrap_all();
+}

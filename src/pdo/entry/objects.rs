@@ -4,10 +4,10 @@ use super::methods::DriverMethod;
 use crate::api::pool::held_by_main_script;
 use crate::cooperate::CHECK_TIMEOUT;
 use crate::pdo::{
-    backend::Store,
     connection::Connections,
     ffi::{Dbh, DbhKey, Farewell, Hooked, ObjectHooks, Stmt},
-    pooled::{PooledPdo, abandon_leases},
+    keep::Store,
+    pool::{PooledPdo, abandon_leases},
     rules::Health,
     statement::adopt_unseen,
 };

@@ -16,7 +16,7 @@ pub const AUTOCOMMIT: i64 = sys::PDO_ATTR_AUTOCOMMIT as i64;
 pub const EMULATE_PREPARES: i64 = sys::PDO_ATTR_EMULATE_PREPARES as i64;
 pub const PERSISTENT: i64 = sys::PDO_ATTR_PERSISTENT as i64;
 pub const STATEMENT_CLASS: i64 = sys::PDO_ATTR_STATEMENT_CLASS as i64;
-pub const TIMEOUT: i64 = sys::PDO_ATTR_TIMEOUT as i64;
+pub const ATTR_TIMEOUT: i64 = sys::PDO_ATTR_TIMEOUT as i64;
 pub const STRINGIFY_FETCHES: i64 = sys::PDO_ATTR_STRINGIFY_FETCHES as i64;
 
 /// Whether a driver can set the attribute, and report it without asking the server.

@@ -24,8 +24,8 @@ type Methods = sys::pdo_stmt_methods;
 
 /// A method returns false if PDO has an error to report, or nothing more to read.
 pub trait StatementHooks: Any {
-    /// `held` are the values of the variables that are bound by reference, for `Hooked::bind_again`.
-    fn execute(&self, statement: Hooked, held: &mut Variables) -> Result<bool>;
+    /// `variables` are the values of the variables that are bound by reference, for `Hooked::bind_again`.
+    fn execute(&self, statement: Hooked, variables: &mut Variables) -> Result<bool>;
     fn fetch(&self, stock: Stock) -> Result<bool>;
     /// Only for a large object, and when the rows are gone.
     fn read_column(&self, stock: Stock) -> Result<bool>;
@@ -267,8 +267,8 @@ impl<'a> Hooked<'a> {
     }
 
     /// Hands the bound values to the driver, as PDO does before an execution. The variables may have changed since, so
-    /// `held` stands in for them.
-    pub fn bind_again(self, held: &mut Variables) -> Result<bool> {
+    /// `variables` stands in for them.
+    pub fn bind_again(self, variables: &mut Variables) -> Result<bool> {
         let part = self.part();
         self.in_driver(Activity::Working, false, |methods| {
             let bind = |parameter: *mut sys::pdo_bound_param_data| {
@@ -278,7 +278,7 @@ impl<'a> Hooked<'a> {
                 is_bound && unsafe { hold_value(&part, parameter) }
             };
             // SAFETY: PDO has converted the values already, so the driver runs no PHP code that could bind others.
-            unsafe { self.stmt.with_referenced_values(held, || self.stmt.parameters().into_iter().all(bind)) }
+            unsafe { self.stmt.with_referenced_values(variables, || self.stmt.parameters().into_iter().all(bind)) }
         })
     }
 }

@@ -15,7 +15,7 @@ use super::{
     stmt::Stmt,
 };
 use crate::pdo::{
-    driver::{Cancellation, Driver, DriverStatement, Handle, Kind, Refusal, finalize},
+    driver::{Cancellation, Driver, DriverKind, DriverStatement, Handle, Refusal, finalize},
     rules::{Facts, Retention, Rules},
 };
 use crate::zend::{Value, request_local, sys};
@@ -23,7 +23,7 @@ use crate::zend::{Value, request_local, sys};
 pub struct Link {
     place: Place,
     key: DbhKey,
-    pub(super) kind: &'static Kind,
+    pub(super) kind: &'static DriverKind,
     /// It must not be called once the handle is gone.
     pub(super) driver: Rc<dyn Driver>,
     /// The PDO objects that are known to have the handle. Only a persistent one has several. It is revoked with the last.
@@ -60,7 +60,7 @@ impl Link {
     }
 
     fn new(dbh: Dbh, kept: Option<Rc<dyn Driver>>) -> std::result::Result<Rc<Self>, Refusal> {
-        let kind = Kind::named(dbh.driver_name().ok_or(Refusal::NotConnected)?)?;
+        let kind = DriverKind::named(dbh.driver_name().ok_or(Refusal::NotConnected)?)?;
         // SAFETY: the handle is alive. A second constructor that has failed leaves the name without the driver's struct,
         // and the stand-in has a driver's name without its factory.
         if unsafe { (*dbh.raw()).driver_data.is_null() || (*(*dbh.raw()).driver).db_handle_factory.is_none() } {

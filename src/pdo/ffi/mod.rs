@@ -23,8 +23,8 @@ mod wire;
 
 pub use constructor::{Constructor, wrap_constructors};
 pub use dbh::{
-    AUTOCOMMIT, CoreAttribute, Dbh, DbhKey, EMULATE_PREPARES, PDO, PERSISTENT, STATEMENT_CLASS, STRINGIFY_FETCHES,
-    TIMEOUT, is_core_attribute, is_own_name, is_readable_attribute,
+    ATTR_TIMEOUT, AUTOCOMMIT, CoreAttribute, Dbh, DbhKey, EMULATE_PREPARES, PDO, PERSISTENT, STATEMENT_CLASS,
+    STRINGIFY_FETCHES, is_core_attribute, is_own_name, is_readable_attribute,
 };
 pub use errors::{Code, Failure, refuse_setting, throw, throw_closed};
 pub use hooked::{Hooked, StatementHooks, Stock};

@@ -81,12 +81,12 @@ impl Front {
 
     /// `None` unless the handle is a pooled PDO's.
     #[inline]
-    pub fn stand_in_of<T: StandIn>(dbh: Dbh) -> Option<Shared<T>> {
-        // SAFETY: a handle's table is null or alive, and only ours has this `closer`. A stand-in lives in a `Shared`.
+    pub fn stand_in_of<T: StandIn + Clone>(dbh: Dbh) -> Option<T> {
+        // SAFETY: a handle's table is null or alive, and only ours has this `closer`.
         unsafe {
             let is_ours = ptr::fn_addr_eq((*dbh.raw()).methods.as_ref()?.closer?, close as unsafe extern "C" fn(Raw));
             let stand_in = is_ours.then(|| stand_in(dbh.raw()))??;
-            (&*stand_in as &dyn Any).downcast_ref::<T>().map(|own| Shared::from_value(own))
+            (&*stand_in as &dyn Any).downcast_ref::<T>().cloned()
         }
     }
 

@@ -214,10 +214,10 @@ impl<'a> Stmt<'a> {
         unsafe { pointers(self.fields(|stmt| stmt.bound_params)) }
     }
 
-    /// Shows the values that PDO has handed to the driver, with their positions. `held` stands in for the variables.
+    /// Shows the values that PDO has handed to the driver, with their positions. `variables` stands in for the variables.
     pub fn with_bound_values<T>(
         self,
-        held: &mut Variables,
+        variables: &mut Variables,
         read: impl FnOnce(&mut dyn Iterator<Item = (usize, Bound)>) -> T,
     ) -> T {
         let describe = |parameter: *mut sys::pdo_bound_param_data| {
@@ -229,7 +229,7 @@ impl<'a> Stmt<'a> {
         };
         // SAFETY: copying values changes no parameter.
         let all: Vec<_> =
-            unsafe { self.with_referenced_values(held, || self.parameters().into_iter().map(describe).collect()) };
+            unsafe { self.with_referenced_values(variables, || self.parameters().into_iter().map(describe).collect()) };
         read(&mut all.iter().filter_map(|(place, kind, value)| {
             let bound = match value.as_bytes() {
                 _ if *kind == sys::PDO_PARAM_NULL || value.is_null() => Bound::Null,

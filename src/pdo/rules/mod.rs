@@ -19,10 +19,10 @@ mod plans;
 mod record;
 mod rows;
 mod sharing;
-
 mod tenure;
 #[cfg(test)]
 mod tests;
+mod transaction;
 mod typing;
 mod visit;
 

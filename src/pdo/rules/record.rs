@@ -1,6 +1,6 @@
 //! What is known of one connection: its health, what has run on it, and what ties it to a task.
 
-use super::databases::Rules;
+use super::{databases::Rules, transaction::TransactionState};
 use crate::pool::Damage;
 use crate::sql::Effects;
 
@@ -86,7 +86,7 @@ pub struct Record {
     was_interrupted: bool,
     /// How many calls into the driver are under way. More than one means that a callback has come back in.
     calls: u32,
-    transaction: Option<u64>,
+    pub transaction: TransactionState,
 }
 
 impl Default for Record {
@@ -100,7 +100,7 @@ impl Default for Record {
             demotion: Demotion::Unlikely,
             was_interrupted: false,
             calls: 0,
-            transaction: None,
+            transaction: TransactionState::default(),
         }
     }
 }
@@ -133,30 +133,19 @@ impl Record {
         self.calls > 0
     }
 
-    /// The tick at which the open transaction began.
-    #[inline]
-    pub fn transaction(&self) -> Option<u64> {
-        self.transaction
-    }
-
-    /// libpq does not tell of the transaction while it waits for a reply.
-    #[inline]
-    pub fn in_transaction(&self, facts: Facts) -> bool {
-        !facts.is_lost && (facts.in_transaction || facts.is_busy && self.transaction.is_some())
-    }
-
     /// `rows` are the ties of the unread results. A reply that nobody can want is drained before the next call, and is no tie.
     #[inline]
     pub fn ties(&self, facts: Facts, rows: Ties, is_reply_abandoned: bool) -> Ties {
         let mut ties = rows;
-        ties.set(Ties::TRANSACTION, self.in_transaction(facts));
+        ties.set(Ties::TRANSACTION, self.transaction.is_open(facts));
         ties.set(Ties::REPLY, facts.is_busy && !is_reply_abandoned && !rows.contains(Ties::SUPERSEDED_ROWS));
         ties.set(
             Ties::SESSION_STATE,
             self.history.intersects(Effects::SESSION | Effects::HIDDEN | Effects::AWAITS_TRANSACTION),
         );
         ties.set(Ties::SUSPICION, self.demotion == Demotion::Suspected || self.history.contains(Effects::HANGS_UP));
-        ties
+        // A sandbox has one session for all tasks, which no reset may end.
+        if self.transaction.sandbox.is_some() { ties - Ties::SESSION_STATE - Ties::SUSPICION } else { ties }
     }
 
     /// Why a pool must drop the connection. A task that is still inside it is interrupted then.
@@ -193,16 +182,11 @@ impl Record {
     /// Takes note of a transaction that has begun or ended.
     #[inline]
     pub fn observe(&mut self, facts: Facts, tick: impl FnOnce() -> u64) {
-        match (self.in_transaction(facts), self.transaction) {
-            (true, None) => self.transaction = Some(tick()),
-            (false, Some(_)) if !facts.is_lost => {
-                self.transaction = None;
-                self.history -= Effects::SETS_LOCALLY | Effects::AWAITS_TRANSACTION;
-                if !self.history.contains(Effects::SESSION) {
-                    self.history -= Effects::SKEWS_PLANS;
-                }
+        if self.transaction.observe(facts, tick) {
+            self.history -= Effects::SETS_LOCALLY | Effects::AWAITS_TRANSACTION;
+            if !self.history.contains(Effects::SESSION) {
+                self.history -= Effects::SKEWS_PLANS;
             }
-            _ => {}
         }
     }
 
@@ -271,7 +255,7 @@ impl Record {
     pub fn end_reset(&mut self, is_demoted: bool) {
         self.demotion = if is_demoted { Demotion::Confirmed } else { Demotion::Unlikely };
         self.was_interrupted = false;
-        self.transaction = None;
+        self.transaction.end();
         self.start_clean();
     }
 

@@ -129,7 +129,7 @@ impl Tenure {
     /// Takes note of what the task now has on its connection, which must be undamaged.
     #[inline]
     pub fn observe(&mut self, record: &Record) {
-        self.transaction = record.transaction();
+        self.transaction = record.transaction.began();
         self.has_state = record.history().intersects(Effects::INTENDED | Effects::HIDDEN | Effects::AWAITS_TRANSACTION);
     }
 

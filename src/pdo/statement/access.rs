@@ -1,13 +1,15 @@
 //! The methods of `PDOStatement`, when tasks may share one: they take turns, and none gets another's rows or bindings.
 
 use super::{
+    Statement,
     adoption::adopt_unseen,
+    check_rows,
+    reporting::{report_call, report_step},
     turns::Caller,
-    whole::{Statement, check_rows},
 };
 use crate::api::pool::Observer;
 use crate::pdo::{
-    connection::{Connections, Waited, report_call, report_step},
+    connection::{Connections, Waited},
     driver::Refusal,
     ffi::{Failure, Hooked, ReadingHooks, STATEMENT, Stmt, guard_iterators, throw},
 };
@@ -79,7 +81,7 @@ impl Statement {
                 Some(_) if hooked.part().is_entered() => {
                     return Err(throw("HY000", "Cannot use a statement of a pooled PDO from inside its own execution"));
                 }
-                Some(roaming) => drop(roaming.lender.borrower()),
+                Some(roaming) => drop(roaming.pdo.session()),
                 None if binds_or_executes => hooked.part().check_not_entered()?,
                 None => {}
             }
@@ -133,7 +135,11 @@ impl Statement {
     /// If the connection turns out to be closed, `errorInfo()` says so too.
     #[inline]
     fn execute_noting_refusal(&self, hooked: Hooked, call: &Wrapped, caller: &Caller) -> Waited<()> {
-        let outcome = self.call_execute(hooked, call, caller).and_then(|()| exception::check());
+        let outcome = match &self.roaming {
+            Some(roaming) => self.execute_pooled(hooked, roaming, call, caller),
+            None => self.execute_plain(hooked, call, caller),
+        };
+        let outcome = outcome.and_then(|()| exception::check());
         if let Some(failure) = outcome.as_ref().err().and_then(|_| Failure::of_closed_connection()) {
             hooked.stmt.set_code(failure.code());
             self.failure.set(failure);

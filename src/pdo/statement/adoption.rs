@@ -1,6 +1,6 @@
 //! Taking charge of the statements that a plain PDO has made.
 
-use super::whole::Statement;
+use super::Statement;
 use crate::pdo::{
     connection::Connection,
     driver::Refusal,
@@ -19,7 +19,7 @@ fn adopt<'a>(
     let hooked = Hooked::adopt(stmt, connection.link(), Statement::new(connection.clone(), epoch, None))?;
     let adopted = hooked.and_then(|hooked| Some((hooked, hooked.hooks::<Statement>()?)));
     if let Some((hooked, statement)) = adopted.filter(|_| stmt.was_executed() && epoch == connection.epoch()) {
-        statement.review_rows(hooked, connection, true, false, connection.has_rows_to_come());
+        statement.review_rows(hooked, connection, true, false, connection.unread.has_wanted());
     }
     Ok(adopted)
 }

@@ -1,6 +1,6 @@
 //! What a statement answers when PDO calls its driver.
 
-use super::whole::{Statement, check_rows};
+use super::{Statement, check_rows};
 use crate::pdo::{
     connection::Waited,
     ffi::{Failure, Hooked, Part, StatementHooks, Stock, Variables},
@@ -9,9 +9,12 @@ use crate::pdo::{
 use crate::zend::{Shared, exception};
 
 impl StatementHooks for Statement {
-    fn execute(&self, statement: Hooked, held: &mut Variables) -> Waited<bool> {
+    fn execute(&self, statement: Hooked, variables: &mut Variables) -> Waited<bool> {
         self.is_done.set(false);
-        self.run(statement, held)
+        match &self.roaming {
+            Some(roaming) => self.send_pooled(statement, roaming, variables),
+            None => self.send_plain(statement),
+        }
     }
 
     fn fetch(&self, stock: Stock) -> Waited<bool> {

@@ -1,6 +1,6 @@
 //! Reading a result that is not all here, and closing it.
 
-use super::whole::{Statement, check_rows};
+use super::{Statement, check_rows};
 use crate::pdo::{
     connection::{Waited, report_lost_write},
     ffi::{Hooked, Part, Stock, Wire},
@@ -18,20 +18,24 @@ impl Statement {
         let check = || check_rows(&hooked.part()).and_then(|()| self.check_session(hooked));
         let read = || {
             check()?;
-            self.concluding(hooked, &connection, |has_run| {
-                connection.call(|wire| {
-                    let outcome = method(wire).inspect(|_| *has_run = true);
-                    connection.visits().note_later_result(wire);
-                    outcome
-                })
-            })
+            let (was_occupied, mut has_run) = (connection.unread.has_wanted(), false);
+            let outcome = connection.call(|wire| {
+                let outcome = method(wire).inspect(|_| has_run = true);
+                connection.note_later_result(wire);
+                outcome
+            });
+            let outcome = outcome.and_then(|inner| inner);
+            if has_run {
+                self.note_outcome(hooked, &connection, &outcome, was_occupied);
+            }
+            outcome
         };
         check()?;
         let outcome = match self.roaming {
             Some(_) => connection.exclusively_with(Precedence::Again, read),
             None => connection.take_turn(Precedence::Again, |_| read()),
         };
-        connection.review();
+        connection.pass_on_if_free();
         outcome
     }
 
@@ -44,13 +48,11 @@ impl Statement {
                 connection.call(|_| stock.run())?
             });
         };
-        let (borrower, mut is_answered) = (roaming.lender.borrower(), false);
-        borrower.keeping_connection(&mut || {
-            let held = borrower.connection(&|_| Effects::empty())?;
-            is_answered = held.connection.call(|wire| stock.run_on(wire))??;
-            Ok(())
-        })?;
-        Ok(is_answered)
+        let session = roaming.pdo.session();
+        session.during_call(|| {
+            let held = session.connection(&|_| Effects::empty())?;
+            held.connection.call(|wire| stock.run_on(wire))?
+        })
     }
 
     /// Closing or freeing a statement ends the later results of its task's last one, as it does on a connection of one's own.
@@ -60,7 +62,7 @@ impl Statement {
         }
         let task = Runtime::task();
         let connection = match &self.roaming {
-            Some(roaming) => roaming.lender.held(),
+            Some(roaming) => roaming.pdo.held(),
             None => Some(self.connection()).filter(|own| own.is_held_by(&task) && own.epoch() == self.epoch.get()),
         };
         connection.filter(|_| self.sharing.borrow().is_own(&task)).map_or(Ok(()), |own| own.drop_later_results())
@@ -73,8 +75,8 @@ impl Statement {
             Rows::Cut => return Ok(true),
             Rows::ToCome(_) if !part.has_cursor() => {}
             _ => {
-                connection.set_rows(&part, Rows::Here);
-                connection.review();
+                connection.unread.set_rows(&part, Rows::Here);
+                connection.pass_on_if_free();
                 // A local plan that has no rows to come is reset already.
                 return if connection.rules().has_local_plans() {
                     Ok(true)

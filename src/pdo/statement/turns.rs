@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use super::whole::Statement;
+use super::Statement;
 use crate::pdo::{
     connection::{Waited, enter_gate},
     ffi::throw,
@@ -54,7 +54,7 @@ impl Statement {
     fn has_connection(&self, task: &Task) -> bool {
         match &self.roaming {
             Some(roaming) => {
-                roaming.lender.borrower().held().is_some_and(|held| held.ties().is_pinned() || held.is_in_call())
+                roaming.pdo.session().held().is_some_and(|held| held.ties().is_pinned() || held.is_in_call())
             }
             None => self.connection().is_held_by(task),
         }

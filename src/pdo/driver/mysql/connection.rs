@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     layout::{EMULATES_PREPARES, MysqlStatement, RawHandle},
-    login::{Login, TRACKING},
+    login::{LoginEffects, TRACKING},
     parting::{STATE_HAS_CHANGED, Unanswered, ask_for_tracking},
 };
 use crate::cooperate::{Identity, Kill};
@@ -19,7 +19,7 @@ use crate::libraries::{
 };
 use crate::pdo::{
     driver::{
-        catalogue::Kind,
+        catalogue::DriverKind,
         contract::{
             Cancellation, Driver, DriverStatement, Handle, Name, Outcome, Parting, Probe, Renewal, Session, parse_id,
             stock_attribute, stock_prepare,
@@ -32,7 +32,7 @@ use crate::runtime::system;
 use crate::sql::Effects;
 use crate::zend::{Result, Slot, Value, engine, symbol::copy, sys};
 
-pub static KIND: Kind = Kind {
+pub static KIND: DriverKind = DriverKind {
     rules: &MYSQL,
     // A pdo_mysql that is built on libmysqlclient does not depend on mysqlnd.
     is_loaded: || engine::depends_on("pdo_mysql", c"mysqlnd"),
@@ -60,7 +60,7 @@ pub struct MysqlState {
     pub newest_plan: Cell<u64>,
     /// The server reports the changes of this session.
     pub is_tracked: Cell<bool>,
-    pub login: RefCell<Option<Login>>,
+    pub login: RefCell<Option<LoginEffects>>,
 }
 
 impl MysqlState {

@@ -16,7 +16,7 @@ const ASK: &str = "SELECT CAST(@@init_connect AS BINARY), @@collation_database <
 
 /// What the server does at a login and not at a reset.
 #[derive(Clone)]
-pub struct Login {
+pub struct LoginEffects {
     pub loses_database_charset: bool,
     /// `init_connect`, if it runs for this user.
     pub script: Option<Vec<u8>>,
@@ -32,7 +32,12 @@ impl Mysqlnd {
     }
 
     /// In the order of a login.
-    pub(super) fn login_script(&self, state: &MysqlState, login: &Login, commits_automatically: bool) -> Vec<Vec<u8>> {
+    pub(super) fn login_script(
+        &self,
+        state: &MysqlState,
+        login: &LoginEffects,
+        commits_automatically: bool,
+    ) -> Vec<Vec<u8>> {
         let raw = self.raw();
         // SAFETY: the connection is alive, a character set's names are static, and there are that many commands.
         let (names, database, commands) = unsafe {
@@ -72,10 +77,10 @@ impl Mysqlnd {
         self.run(format!("SET ROLE {role}")).map(drop)
     }
 
-    fn learn_login(&self) -> Outcome<Login> {
+    fn learn_login(&self) -> Outcome<LoginEffects> {
         let row = self.rows(ASK)?.pop().unwrap_or_default();
         let script = row.first().and_then(Value::as_bytes).filter(|script| !script.trim_ascii().is_empty());
-        Ok(Login {
+        Ok(LoginEffects {
             loses_database_charset: row.get(1).is_some_and(Value::is_truthy),
             script: if script.is_some() && !self.is_administrator()? { script.map(<[u8]>::to_vec) } else { None },
         })

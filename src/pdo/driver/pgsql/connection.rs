@@ -19,7 +19,7 @@ use crate::libraries::{
 };
 use crate::pdo::{
     driver::{
-        catalogue::Kind,
+        catalogue::DriverKind,
         contract::{Outcome, Probe, asks_for_cursor, stock_attribute},
     },
     ffi::Failure,
@@ -30,7 +30,7 @@ use crate::zend::{Slot, Value, symbol::text, sys};
 
 const DISABLE_PREPARES: i64 = 1000;
 
-pub static KIND: Kind = Kind {
+pub static KIND: DriverKind = DriverKind {
     rules: &PGSQL,
     is_loaded: || Libpq::get().is_some(),
     new_driver: |dbh| Rc::new(Pgsql { dbh, state: PgState::default() }),

@@ -74,7 +74,8 @@ impl World {
         let outcome = self.send(task, &connection, statement, request).await;
         let Err(Error::Server(staleness @ (Staleness::Suspect | Staleness::Refused))) = outcome else { return outcome };
         connection.plans.borrow_mut().condemn(statement.home.borrow().as_ref().unwrap().1);
-        if !staleness.allows_retry(self.rules, connection.record.borrow().in_transaction(self.facts(&connection))) {
+        if !staleness.allows_retry(self.rules, connection.record.borrow().transaction.is_open(self.facts(&connection)))
+        {
             return outcome;
         }
         assert!(!connection.server.borrow().is_aborted, "5: a retry would hide the error that aborted a transaction");

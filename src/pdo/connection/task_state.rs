@@ -1,0 +1,84 @@
+//! What one task has of its own on one PDO object, whether that is plain or pooled.
+
+use std::cell::Cell;
+
+use super::{Connection, Waited, handover::refuse_missing};
+use crate::pdo::{
+    ffi::{Code, DbhKey, Failure},
+    rules::{Gone, SavedId, Trail, Visit},
+    transaction::TransactionOwner,
+};
+use crate::zend::{Result, Shared, Slot, Value};
+
+#[derive(Default)]
+pub struct Visitor {
+    /// The error of its last call. While the handle of a pooled PDO shows that, this is the code that it has displaced there.
+    pub code: Cell<Code>,
+    /// The details of that error.
+    pub failure: Slot<Failure>,
+    /// Its insert id and row count.
+    pub(super) trail: Cell<Trail>,
+    pub transaction_owner: TransactionOwner,
+    /// The connection on which it was the last to run something.
+    pub(super) last_on: Slot<Shared<Connection>>,
+    /// Its task has ended, so nothing needs saving.
+    is_gone: Cell<bool>,
+}
+
+impl Visitor {
+    #[inline]
+    pub fn client_id(&self) -> i64 {
+        self.trail.get().client_id
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.is_gone.get()
+    }
+
+    pub fn leave(&self) {
+        self.is_gone.set(true);
+    }
+
+    /// The address of the PDO object of the connection that it last used.
+    #[inline]
+    pub fn last_object_address(&self) -> Option<usize> {
+        self.last_on.peek(|last| last.link().object_address())?
+    }
+
+    pub fn last_connection(&self) -> Option<DbhKey> {
+        self.last_on.peek(|last| last.link().key())
+    }
+
+    /// Whether its id is on a connection that it may not get back.
+    pub fn has_id_on_server(&self) -> bool {
+        self.last_on.peek(|last| last.holds_id()) == Some(true)
+    }
+
+    /// `lastInsertId()` where only the server knows it, for a task that has changed connections since it made one. `None`
+    /// if the task's next connection can answer.
+    pub fn saved_id(&self) -> Waited<Option<Value>> {
+        let Some(saved) = self.trail.get().saved_id() else { return Ok(None) };
+        let mut newer = None;
+        if let Some(last) = self.last_on.get().filter(|last| last.holds_id()) {
+            let is_still_ours = || last.was_last_used_by(self) && last.visit.get().holds_own_id(last.rules());
+            newer = last.exclusively(|| if is_still_ours() { last.read_id() } else { Ok(None) })?;
+        }
+        text_of(newer.map(SavedId::Known).or(self.trail.get().saved_id()).unwrap_or(saved)).map(Some)
+    }
+
+    pub fn forget_ids(&self) {
+        if let Some(last) = self.last_on.get() {
+            last.end_run(Visit::end);
+        }
+        let mut trail = self.trail.get();
+        trail.forget_ids();
+        self.trail.set(trail);
+    }
+}
+
+fn text_of(id: SavedId) -> Result<Value> {
+    match id {
+        SavedId::Known(id) => Ok(id.to_string().as_str().into()),
+        SavedId::Lost => Err(refuse_missing(Gone::Id)),
+    }
+}

@@ -1,0 +1,99 @@
+//! Which kept connections are a pool's own.
+
+use std::{cell::Cell, os::unix::ffi::OsStrExt, rc::Rc};
+
+use super::store::{Key, Store};
+use crate::pdo::{
+    connection::Connections,
+    ffi::is_core_attribute,
+    pool::{Login, Target},
+    rules::options,
+};
+use crate::pool::{Limits, NEVER, Nanos};
+use crate::zend::Value;
+
+pub struct Keeping {
+    /// How many with one key the process may keep.
+    pub(super) most: usize,
+    target: Rc<[u8]>,
+    pub(super) init: Rc<[Box<[u8]>]>,
+    /// An init hook runs on them, and the next request may have another.
+    pub(super) has_hook: bool,
+    pub(super) limits: Cell<KeepLimits>,
+}
+
+/// Each part comes after its length, so that no two lists give the same bytes.
+fn joined<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+    parts.into_iter().flat_map(|part| part.len().to_ne_bytes().into_iter().chain(part.iter().copied())).collect()
+}
+
+fn text_of(value: &Value) -> Vec<u8> {
+    let text =
+        value.as_bytes().map(<[u8]>::to_vec).or_else(|| value.long().map(|number| number.to_string().into_bytes()));
+    let text = text.or_else(|| value.double().map(|number| number.to_string().into_bytes())).unwrap_or_default();
+    joined([&value.kind().to_ne_bytes()[..], &text])
+}
+
+/// The pool's settings of these names.
+#[derive(Clone, Copy)]
+pub struct KeepLimits {
+    pub max_lifetime: Nanos,
+    pub idle_timeout: Nanos,
+    pub check_timeout: Nanos,
+}
+
+impl Keeping {
+    /// `None` if nothing is to be kept. A driver would convert an object among the options, so two could not be compared.
+    pub fn new(target: &Target, is_transparent: bool) -> Option<Self> {
+        let most = target.keep();
+        if most == 0 || target.is_local() || target.dsn().starts_with(b"uri:") {
+            return None;
+        }
+        let (init, has_hook) = (target.init_list(), target.has_init_hook());
+        let mut acting = target.options();
+        acting.retain(|(attribute, _)| options::name_of(*attribute).is_none() && !is_core_attribute(*attribute));
+        acting.sort_by_key(|(attribute, _)| *attribute);
+        if acting.iter().any(|(_, value)| value.is_object() || value.is_array()) {
+            return None;
+        }
+        let acting: Vec<_> =
+            acting.iter().map(|(attribute, value)| joined([&attribute.to_ne_bytes()[..], &text_of(value)])).collect();
+        // libpq takes from the environment what the data source name leaves out.
+        let environment = std::env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"PG"));
+        let environment: Vec<_> =
+            environment.map(|(name, value)| joined([name.as_bytes(), value.as_bytes()])).collect();
+        let lists = [&acting, &environment].map(|list| joined(list.iter().map(Vec::as_slice)));
+        let (kinds, statements) =
+            ([u8::from(is_transparent), u8::from(has_hook)], joined(init.iter().map(|sql| &**sql)));
+        let target = joined([target.dsn(), &lists[0], &lists[1], &kinds, &statements]).into();
+        Some(Self {
+            most,
+            target,
+            init: init.into(),
+            has_hook,
+            limits: Cell::new(KeepLimits { max_lifetime: NEVER, idle_timeout: NEVER, check_timeout: NEVER }),
+        })
+    }
+
+    pub fn note_limits(&self, limits: Limits, check_timeout: Nanos) {
+        self.limits.set(KeepLimits {
+            max_lifetime: limits.max_lifetime,
+            idle_timeout: limits.idle_timeout,
+            check_timeout,
+        });
+    }
+
+    pub fn key(&self, login: &Login) -> Rc<Key> {
+        Rc::new(Key { target: self.target.clone(), login: joined([&*text_of(&login.0), &*text_of(&login.1)]).into() })
+    }
+
+    /// With a login, only those that have it.
+    pub fn retire_all(&self, login: Option<&Login>) {
+        let key = login.map(|login| self.key(login));
+        let is_meant = |other: &Key| key.as_deref().map_or(other.target == self.target, |key| other == key);
+        Store::with(|store| store.close_all(is_meant));
+        for connection in Connections::all() {
+            connection.withdraw_ticket(is_meant);
+        }
+    }
+}

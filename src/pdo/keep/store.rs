@@ -1,0 +1,105 @@
+//! The connections that the process keeps between requests. Under ZTS each thread has its own.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::VecDeque,
+    rc::Rc,
+};
+
+use crate::api::pool::KeptCounts;
+use crate::pdo::{
+    driver::Handle,
+    ffi::KeptHandle,
+    rules::{Plans, Visit},
+};
+use crate::pool::Nanos;
+use crate::zend::{ini, process_local};
+
+/// A connection goes only to a pool with the same key.
+#[derive(PartialEq)]
+pub struct Key {
+    /// The data source name, the options that act at connect, and the init list.
+    pub target: Rc<[u8]>,
+    /// The user and the password.
+    pub login: Box<[u8]>,
+}
+
+pub struct Kept {
+    pub key: Rc<Key>,
+    pub handle: KeptHandle,
+    pub plans: Plans<Handle>,
+    /// What earlier requests have left that must be hidden.
+    pub visit: Visit,
+    pub born: Nanos,
+    pub last_used: Nanos,
+}
+
+#[derive(Default)]
+pub struct Store {
+    /// The least recently used comes first.
+    idle: RefCell<VecDeque<Kept>>,
+    /// Who has kept them.
+    process: Cell<u32>,
+    reused: Cell<u64>,
+    dropped: Cell<u64>,
+    names: Cell<u64>,
+    /// Counts the statements of all requests that may have changed the schema.
+    pub schema: Rc<Cell<u64>>,
+}
+process_local!(Store);
+
+impl Store {
+    /// A forked child uses none of its parent's.
+    pub fn check_process(&self) {
+        if self.process.replace(std::process::id()) != std::process::id() {
+            self.idle.take().into_iter().for_each(|kept| kept.handle.disown());
+        }
+    }
+
+    pub fn new_number(&self) -> u64 {
+        self.names.replace(self.names.get() + 1)
+    }
+
+    /// `most` is how many with that key there may be.
+    pub fn has_room(&self, key: &Key, most: usize) -> bool {
+        self.check_process();
+        ini::max_kept() > 0 && self.idle.borrow().iter().filter(|kept| *kept.key == *key).count() < most
+    }
+
+    pub fn put(&self, kept: Kept) {
+        self.idle.borrow_mut().push_back(kept);
+        let surplus = || Some(self.idle.borrow_mut()).filter(|idle| idle.len() > ini::max_kept())?.pop_front();
+        while let Some(oldest) = surplus() {
+            self.close(oldest);
+        }
+    }
+
+    /// The most recently used.
+    pub fn take(&self, key: &Key) -> Option<Kept> {
+        self.check_process();
+        let mut idle = self.idle.borrow_mut();
+        idle.iter().rposition(|kept| *kept.key == *key).and_then(|place| idle.remove(place))
+    }
+
+    pub fn close(&self, kept: Kept) {
+        self.count(false);
+        kept.handle.close();
+    }
+
+    pub fn close_all(&self, is_meant: impl Fn(&Key) -> bool) {
+        self.check_process();
+        let (meant, others): (VecDeque<_>, _) = self.idle.take().into_iter().partition(|kept| is_meant(&kept.key));
+        self.idle.replace(others);
+        meant.into_iter().for_each(|kept| self.close(kept));
+    }
+
+    /// What has come of one that was taken.
+    pub fn count(&self, is_reused: bool) {
+        if is_reused { &self.reused } else { &self.dropped }.update(|count| count + 1);
+    }
+
+    pub fn counts(&self) -> KeptCounts {
+        self.check_process();
+        KeptCounts { idle: self.idle.borrow().len() as u64, reused: self.reused.get(), dropped: self.dropped.get() }
+    }
+}

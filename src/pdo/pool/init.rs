@@ -1,0 +1,134 @@
+//! What every connection of a pool gets: its init hook, and the attributes and callbacks that were set on its pooled PDO.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use crate::api::pool::Observer;
+use crate::pdo::{
+    connection::{AttributeValue, AttributeValues, Connection, Waited},
+    ffi::{Callback, throw},
+};
+use crate::pool::Nanos;
+use crate::sql::Effects;
+use crate::zend::{Callable, Shared, Slot, Tracer, Value};
+
+/// What `PDO::ATTR_POOL_INIT` holds.
+#[derive(Clone)]
+pub enum Init {
+    Hook(Callable),
+    /// An array of strings.
+    Statements(Value),
+}
+
+impl Init {
+    fn run(&self, connection: &Connection, object: Value, has_list_run: bool) -> Waited<()> {
+        match self {
+            Self::Hook(hook) => hook.call(&[object]).map(drop),
+            Self::Statements(list) => list.entries().enumerate().try_for_each(|(index, (_, sql))| {
+                let sql = sql.as_bytes().unwrap_or_default();
+                let effects = connection.classify(sql);
+                connection.update(|record| record.note(effects));
+                if has_list_run {
+                    return Ok(());
+                }
+                connection.command(&format!("run statement {} of PDO::ATTR_POOL_INIT", index + 1), |wire| {
+                    wire.driver().run_script(sql)
+                })
+            }),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Outfit {
+    init: Slot<Init>,
+    pub check_timeout: Rc<Cell<Nanos>>,
+    pub observer: Slot<Observer>,
+    defaults: AttributeValues,
+    /// Counts the changes of the defaults, and of any task's own attributes.
+    version: Cell<u64>,
+    callbacks: RefCell<Vec<Shared<Callback>>>,
+}
+
+impl Outfit {
+    pub fn new(init: Option<Init>) -> Shared<Self> {
+        Shared::new(Self { init: init.into(), ..Self::default() })
+    }
+
+    pub fn has_init(&self) -> bool {
+        self.init.is_some()
+    }
+
+    pub fn has_init_hook(&self) -> bool {
+        matches!(self.init.get(), Some(Init::Hook(_)))
+    }
+
+    /// For the task whose attributes those are, or else for all.
+    pub fn set_attribute(&self, own: Option<&AttributeValues>, attribute: i64, value: AttributeValue) {
+        self.version.update(|version| version + 1);
+        own.unwrap_or(&self.defaults).set(attribute, value);
+    }
+
+    /// Identifies what `fit` gives a task with no attributes of its own. `None` if that includes a callback.
+    #[inline]
+    pub fn shared_version(&self) -> Option<u64> {
+        self.callbacks.borrow().is_empty().then(|| self.version.get())
+    }
+
+    /// That connection has it already.
+    pub fn add_callback(&self, callback: Callback, connection: &Connection) {
+        self.callbacks.borrow_mut().push(Shared::new(callback));
+        connection.callbacks.update(|count| count + 1);
+    }
+
+    /// Applies what has been set for all, and on top of it the attributes of one task, given with its id.
+    #[inline]
+    pub fn fit(&self, connection: &Connection, own: Option<(u64, &AttributeValues)>) -> Waited<()> {
+        let (id, own) = own.filter(|(_, own)| !own.is_empty()).map_or((0, None), |(id, own)| (id + 1, Some(own)));
+        connection.attributes.conform(connection, (self.version.get(), id), [Some(&self.defaults), own])?;
+        let next =
+            || Some((self.callbacks.borrow().get(connection.callbacks.get())?.clone(), connection.link().wire()?));
+        while let Some((callback, wire)) = next() {
+            wire.replay(&callback)?;
+            connection.callbacks.update(|count| count + 1);
+        }
+        Ok(())
+    }
+
+    /// What the init hook leaves is the state that every user starts from.
+    pub fn initialise(&self, connection: &Connection, has_init: bool) -> Waited<()> {
+        let Some((init, object)) = self.init.get().zip(connection.link().object()) else { return Ok(()) };
+        init.run(connection, object, has_init)?;
+        if connection.in_transaction() {
+            return Err(throw("25001", "PDO::ATTR_POOL_INIT must not leave a transaction open"));
+        }
+        if connection.record().history().contains(Effects::MAKES_ID) {
+            connection.command("clear the insert id", |wire| wire.driver().clear_server_id())?;
+        }
+        let visit = connection.visit.get();
+        connection.set_baseline();
+        // No reset has come before a list that is still in force, so an earlier request's warnings may still be there.
+        if has_init && matches!(init, Init::Statements(_)) {
+            connection.visit.set(visit);
+        }
+        Ok(())
+    }
+
+    pub fn trace(&self, tracer: &Tracer) {
+        self.init.peek(|init| match init {
+            Init::Hook(hook) => tracer.add(hook.value()),
+            Init::Statements(list) => tracer.add(list),
+        });
+        self.defaults.trace(tracer);
+        for callback in self.callbacks.try_borrow().iter().flat_map(|all| all.iter()) {
+            tracer.add(callback.arguments());
+        }
+    }
+
+    pub fn clear(&self) {
+        drop((self.init.take(), self.callbacks.take()));
+        self.defaults.clear();
+    }
+}

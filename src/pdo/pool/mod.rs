@@ -1,0 +1,304 @@
+//! The pooled PDO, and the connecting and resetting that it shares with `Pool::pdo()`.
+//!
+//! To PDO, a pooled one is a handle of a driver of ours, which passes each call on to the calling task's connection.
+
+mod connector;
+mod construct;
+mod forwarding;
+mod init;
+mod methods;
+mod recovery;
+mod session;
+mod target;
+
+pub use connector::{Connector, PINGED_AFTER};
+pub use construct::construct_pooled;
+pub use init::Outfit;
+pub use session::TaskUse;
+pub use target::{Login, Target, hiding_password};
+
+use std::cell::{Cell, RefCell};
+
+use foldhash::HashMap;
+
+use crate::api::pool::{Observer, Patience, Pool};
+use crate::pdo::{
+    connection::{Connection, Connections, Waited},
+    ffi::{Dbh, DbhKey, Front, throw},
+    frameworks::OpenTransactions,
+    pipeline::Convoys,
+    rules::{Rules, options},
+    sandbox::Sandbox,
+};
+use crate::pool::{NEVER, Reason, SECOND, seconds};
+use crate::runtime::{Attachment, Runtime};
+use crate::zend::{Shared, Site, Slot, Thrown, Value, request_local};
+
+pub struct PooledPdo {
+    pub front: Shared<Front>,
+    pub connector: Shared<Connector>,
+    pub pool: Shared<Pool>,
+    /// Empty once PHP has freed the PDO.
+    pub pool_object: Slot<Value>,
+    /// A task keeps its connection until it ends.
+    is_dedicated: bool,
+    /// The task that constructed it, whose attributes are everyone's defaults.
+    owner: u64,
+    /// Where that task has sent set-up SQL, which reaches its own connection alone.
+    set_up_at: Slot<Site>,
+    has_connected: Cell<bool>,
+    pub open_transactions: OpenTransactions,
+    pub convoys: Convoys,
+    pub sandbox: Slot<Shared<Sandbox>>,
+    /// By the id of the task.
+    pub sessions: RefCell<HashMap<u64, Shared<TaskUse>>>,
+    latest: Slot<Shared<TaskUse>>,
+    /// PDO keeps its error and its own attributes in the one handle. So the handle shows one task's at a time, and changes over
+    /// whenever another task calls or resumes.
+    shown: Slot<Shared<TaskUse>>,
+}
+
+/// A connection that a task has from a pool, and the PDO object that keeps it open.
+#[derive(Clone)]
+pub struct Held {
+    pub connection: Shared<Connection>,
+    pub object: Value,
+}
+
+#[derive(Default)]
+struct PooledPdos(RefCell<HashMap<DbhKey, Shared<PooledPdo>>>);
+request_local!(PooledPdos);
+
+#[cold]
+fn destroyed() -> Thrown {
+    throw("08003", "The pooled PDO has been destroyed")
+}
+
+impl PooledPdo {
+    fn new(
+        rules: &'static Rules,
+        connector: Shared<Connector>,
+        pool: Shared<Pool>,
+        object: Value,
+        depth: usize,
+    ) -> Shared<Self> {
+        Shared::new(Self {
+            front: Front::new(rules),
+            convoys: Convoys::new(depth, pool.clone(), connector.clone()),
+            is_dedicated: connector.target.option(options::DEDICATED).is_some_and(|value| value.is_truthy()),
+            connector,
+            pool,
+            pool_object: Some(object).into(),
+            owner: Runtime::with(Runtime::current_id),
+            set_up_at: Slot::default(),
+            has_connected: Cell::default(),
+            open_transactions: RefCell::default(),
+            sandbox: Slot::default(),
+            sessions: RefCell::default(),
+            latest: Slot::default(),
+            shown: Slot::default(),
+        })
+    }
+
+    #[inline]
+    pub fn of(object: &Value) -> Option<Shared<Self>> {
+        Self::of_handle(Dbh::of(object)?)
+    }
+
+    #[inline]
+    pub fn of_handle(dbh: Dbh) -> Option<Shared<Self>> {
+        Front::stand_in_of(dbh)
+    }
+
+    #[inline]
+    pub fn dbh(&self) -> Dbh<'_> {
+        self.front.dbh()
+    }
+
+    /// Whether reads may share a connection.
+    #[inline]
+    pub fn pipelines(&self) -> bool {
+        self.convoys.depth > 1 && self.front.rules().has_pipelines && !self.is_dedicated
+    }
+
+    /// The connection that the calling task has, if it has used this PDO.
+    pub fn held(&self) -> Option<Shared<Connection>> {
+        self.sessions.borrow().get(&Runtime::with(Runtime::current_id))?.held()
+    }
+
+    /// `preferred` is the address of a connection's PDO object.
+    #[inline]
+    pub fn acquire(&self, preferred: Option<usize>) -> Waited<Held> {
+        self.acquire_with(preferred, Patience::Default)?.ok_or_else(destroyed)
+    }
+
+    /// `None` for a task that would share a connection, and has been invited to.
+    #[inline]
+    pub fn acquire_with(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<Held>> {
+        loop {
+            if let Some(sandbox) = self.sandbox.get() {
+                if let Some(held) = self.take_turn_in(&sandbox)? {
+                    return Ok(Some(held));
+                }
+                continue;
+            }
+            match self.acquire_from_pool(preferred, patience)? {
+                Some(held) if self.sandbox.is_some() => self.give_back(&held, None),
+                held => return Ok(held),
+            }
+        }
+    }
+
+    #[inline]
+    fn acquire_from_pool(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<Held>> {
+        let _pool = self.pool_object.get().ok_or_else(destroyed)?;
+        let object = self.pool.acquire_preferring(preferred, patience)?;
+        if object.is_null() {
+            return Ok(None);
+        }
+        let Some(connection) = Connections::find(&object) else {
+            self.pool.give_back(&object, None);
+            return Err(destroyed());
+        };
+        if !self.has_connected.replace(true)
+            && let Some(wire) = connection.link().wire()
+        {
+            self.front.learn_from(&wire);
+        }
+        Ok(Some(Held { connection, object }))
+    }
+
+    /// With a reason, the pool drops it.
+    #[inline]
+    pub fn give_back(&self, held: &Held, reason: Option<Reason>) {
+        if !self.end_turn_in_sandbox(held) {
+            self.pool.give_back(&held.object, reason);
+        }
+    }
+
+    #[inline]
+    fn show(&self, session: &Shared<TaskUse>) {
+        if !self.is_showing(session) {
+            self.change_over(Some(session.clone()));
+        }
+    }
+
+    fn hide(&self, session: &TaskUse) {
+        if self.is_showing(session) {
+            self.change_over(None);
+        }
+    }
+
+    #[inline]
+    fn is_showing(&self, session: &TaskUse) -> bool {
+        self.shown.peek(|shown| shown.is(session)) == Some(true)
+    }
+
+    fn change_over(&self, session: Option<Shared<TaskUse>>) {
+        if self.pool_object.is_some() {
+            let former = self.shown.replace(session.clone());
+            for session in [former, session].iter().flatten() {
+                session.trade_with(self.dbh());
+            }
+        }
+    }
+
+    /// The value of one of the options that we add.
+    pub fn option(&self, attribute: i64) -> Value {
+        match attribute {
+            options::ENABLED => true.into(),
+            options::DEDICATED => self.is_dedicated.into(),
+            options::SANDBOX => self.sandbox.is_some().into(),
+            options::KEEP => self.connector.target.keep().into(),
+            options::PIPELINE => self.convoys.depth.into(),
+            options::MIN => self.pool.limits().min.into(),
+            options::MAX => self.pool.limits().max.into(),
+            options::STMT_CACHE_SIZE => self.connector.cache.size().into(),
+            options::HEALTHCHECK_INTERVAL => match self.pool.settings().health_interval {
+                NEVER => 0_i64.into(),
+                interval if interval % SECOND == 0 => (interval / SECOND).into(),
+                interval => seconds(interval).into(),
+            },
+            _ => self.connector.target.option(attribute).into(),
+        }
+    }
+
+    /// PHP is about to free the PDO. What its tasks have left open is rolled back.
+    pub fn close(&self) {
+        self.change_over(None);
+        let pool = self.pool_object.take();
+        for session in self.sessions.take().values() {
+            session.close(pool.as_ref().is_some_and(Value::is_last_reference));
+        }
+        self.close_sandbox(Some(Reason::Closed));
+        let entry = PooledPdos::with(|all| all.0.borrow_mut().remove(&self.dbh().key()));
+        drop((entry, self.latest.take(), pool));
+    }
+}
+
+impl Shared<PooledPdo> {
+    /// False if the handle has a driver already.
+    fn install(&self, dbh: Dbh) -> bool {
+        let is_installed = Front::install(&self.front, dbh, Shared::new(self.clone()).unsize(|inner| inner));
+        if is_installed {
+            PooledPdos::with(|all| all.0.borrow_mut().insert(dbh.key(), self.clone()));
+        }
+        is_installed
+    }
+
+    /// The calling task's, which the handle shows from now on.
+    #[inline]
+    pub fn session(&self) -> Shared<TaskUse> {
+        let id = Runtime::with(Runtime::current_id);
+        let found = if self.pool.observer().is_set() && Observer::is_running() {
+            self.observers_session(id)
+        } else {
+            self.latest.get().filter(|latest| latest.task == id).unwrap_or_else(|| self.find_session(id))
+        };
+        self.show(&found);
+        found
+    }
+
+    #[inline(never)]
+    fn find_session(&self, id: u64) -> Shared<TaskUse> {
+        let known = self.sessions.borrow().get(&id).cloned();
+        let found = known.unwrap_or_else(|| self.begin_session(id).0);
+        self.latest.replace(self.pool_object.is_some().then(|| found.clone()));
+        found
+    }
+
+    /// An observer counts as a task of its own, so that it leaves the transaction, the insert id and the error of its task alone.
+    #[cold]
+    fn observers_session(&self, task: u64) -> Shared<TaskUse> {
+        let id = task | 1 << 62;
+        let known = self.sessions.borrow().get(&id).cloned();
+        known.unwrap_or_else(|| {
+            let (session, attachment) = self.begin_session(id);
+            Observer::end_with_it(attachment);
+            session
+        })
+    }
+
+    fn begin_session(&self, id: u64) -> (Shared<TaskUse>, Shared<dyn Attachment>) {
+        let session = TaskUse::new(self.clone(), id);
+        let attachment = Shared::new(session.clone()).unsize::<dyn Attachment>(|inner| inner);
+        self.sessions.borrow_mut().insert(id, session.clone());
+        Runtime::task().attach(attachment.clone());
+        (session, attachment)
+    }
+}
+
+/// After a fatal error, or in the child of a fork. Returns the connections that the main script goes on with.
+pub fn abandon_leases(is_forked: bool) -> Vec<Shared<Connection>> {
+    let sessions = |all: &PooledPdos| {
+        all.0.borrow().values().flat_map(|pdo| pdo.sessions.borrow().clone().into_values()).collect()
+    };
+    let sessions: Vec<_> = PooledPdos::with(sessions);
+    let mut spared = Vec::new();
+    for session in sessions {
+        let own = session.connection_to_spare().filter(|_| !is_forked && session.task == Runtime::get().main().id);
+        session.abandon(own.is_some());
+        spared.extend(own);
+    }
+    spared
+}

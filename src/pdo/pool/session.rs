@@ -1,0 +1,264 @@
+//! One task's use of a pooled PDO: which connection it has, and for how long. The rules are those of `Tenure`.
+
+use std::cell::{Cell, RefCell};
+
+use super::{Held, PooledPdo};
+use crate::pdo::{
+    connection::{AttributeValues, Connection, Visitor, Waited},
+    ffi::{CoreAttribute, Dbh, throw_closed},
+    pipeline::Convoy,
+    rules::{Demand, Loss, Rules, Tenure, Ties},
+};
+use crate::pool::{Damage, Reason};
+use crate::runtime::{Runtime, now};
+use crate::sql::Effects;
+use crate::zend::{Result, Shared, Site, Slot, Thrown, Value, mistakes};
+
+pub struct TaskUse {
+    pub pdo: Shared<PooledPdo>,
+    pub task: u64,
+    pub visitor: Shared<Visitor>,
+    /// Its own values of what PDO keeps in the handle. While the handle shows them, these are the ones that they have displaced.
+    failed_query: Slot<Value>,
+    pub(super) core_attributes: RefCell<Vec<(i64, CoreAttribute)>>,
+    /// One of those attributes is the former default, which its call under way has begun with.
+    pub(super) borrowed_attribute: Cell<Option<i64>>,
+    /// All the attributes that this task has set for itself, which its connection gets too.
+    pub attributes: AttributeValues,
+    pub held: Slot<Held>,
+    /// Its share in a connection, in place of one of its own. It lasts for one call.
+    pub seat: Slot<Shared<Convoy>>,
+    /// It is inside one of the methods of the PDO itself.
+    pub(super) is_inside_pdo: Cell<bool>,
+    /// Its task has ended, or the PDO has gone.
+    pub(super) is_over: Cell<bool>,
+    tenure: Cell<Tenure>,
+}
+
+#[cold]
+fn refuse(loss: Loss, rules: &Rules) -> Thrown {
+    let message = match loss {
+        Loss::Transaction => "The connection was lost in the middle of a transaction. Call rollBack(), and begin again",
+        Loss::SessionState => {
+            "The connection was lost with this task's session state, such as settings, locks or temporary tables. \
+             Call resetSession(), and set it up again"
+        }
+    };
+    throw_closed(rules, message)
+}
+
+impl Shared<TaskUse> {
+    /// The connection for a statement with the effects that `classify` gives. It waits in the pool if the task has none.
+    pub fn connection(&self, classify: &dyn Fn(&Connection) -> Effects) -> Waited<Held> {
+        self.leave_seat();
+        self.check_lease(classify)?;
+        let held = match self.held.get() {
+            Some(held) => held,
+            None => self.begin_lease(self.pdo.acquire(self.visitor.last_object_address())?),
+        };
+        self.fit(held)
+    }
+
+    pub fn begin_lease(&self, held: Held) -> Held {
+        // An init hook may have used this PDO, and got a connection first.
+        if let Some(earlier) = self.held.get() {
+            self.pdo.give_back(&held, None);
+            return earlier;
+        }
+        self.held.set(held.clone());
+        if self.pdo.is_dedicated {
+            held.connection.update(|record| record.note(Effects::HIDDEN));
+        }
+        self.update(|tenure| tenure.begin_lease(now()));
+        held.connection.holder.replace((!self.is_over.get()).then(|| self.clone()));
+        self.pdo.show(self);
+        held
+    }
+}
+
+impl TaskUse {
+    pub(super) fn new(pdo: Shared<PooledPdo>, task: u64) -> Shared<Self> {
+        Shared::new(Self {
+            pdo,
+            task,
+            visitor: Shared::new(Visitor::default()),
+            failed_query: Slot::default(),
+            core_attributes: RefCell::default(),
+            borrowed_attribute: Cell::default(),
+            attributes: AttributeValues::default(),
+            held: Slot::default(),
+            seat: Slot::default(),
+            is_inside_pdo: Cell::default(),
+            is_over: Cell::default(),
+            tenure: Cell::default(),
+        })
+    }
+
+    #[inline]
+    pub fn tenure(&self) -> Tenure {
+        self.tenure.get()
+    }
+
+    #[inline]
+    pub fn update<T>(&self, change: impl FnOnce(&mut Tenure) -> T) -> T {
+        let mut tenure = self.tenure.get();
+        let result = change(&mut tenure);
+        self.tenure.set(tenure);
+        result
+    }
+
+    #[inline]
+    pub fn held(&self) -> Option<Shared<Connection>> {
+        self.held.peek(|held| held.connection.clone())
+    }
+
+    #[inline]
+    pub fn usable(&self) -> Option<Shared<Connection>> {
+        self.held().filter(|connection| connection.is_usable())
+    }
+
+    /// What went with its connection.
+    #[inline]
+    pub fn loss(&self) -> Option<Loss> {
+        self.tenure().stake().filter(|_| self.usable().is_none())
+    }
+
+    /// Swaps its error and its attributes with the handle's. That runs no PHP code, so it is safe while tasks switch.
+    #[inline]
+    pub(super) fn trade_with(&self, dbh: Dbh) {
+        let shown = dbh.code();
+        dbh.set_code(self.visitor.code.replace(shown));
+        self.failed_query.replace(dbh.swap_failed_query(self.failed_query.take()));
+        self.core_attributes.borrow_mut().iter_mut().for_each(|(_, value)| dbh.swap_core(value));
+    }
+
+    /// Runs a call of the script's. The task keeps whatever connection it gets until `body` returns.
+    #[inline]
+    pub fn during_call<T>(&self, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
+        self.update(Tenure::enter);
+        let outcome = body();
+        let has_used = self.update(Tenure::leave);
+        if self.tenure().is_in_call() {
+            self.observe_from_inside();
+        } else {
+            self.leave_seat();
+        }
+        self.release_if_due(false);
+        self.note_fiber();
+        self.forget_framework_if_done();
+        if outcome.is_ok() && has_used && self.held.is_some() {
+            self.pdo.pool.report_progress();
+        }
+        outcome
+    }
+
+    /// The session of a sandbox is no task's own.
+    #[inline]
+    fn observe(&self, connection: &Connection) {
+        self.update(|tenure| tenure.observe(&connection.record()));
+        if !connection.rules().has_one_result_at_a_time || !connection.facts().is_busy {
+            self.update(Tenure::end_attempt);
+        }
+        if connection.is_sandboxed() {
+            self.update(Tenure::forget_state);
+        }
+    }
+
+    /// The enclosing call may be in a suspended `Fiber`, and a timeout must know of a transaction long before that ends.
+    #[inline(never)]
+    fn observe_from_inside(&self) {
+        if let Some(connection) = self.usable() {
+            self.observe(&connection);
+        }
+    }
+
+    /// Comes first whenever a call needs a connection.
+    #[inline]
+    pub fn check_lease(&self, classify: &dyn Fn(&Connection) -> Effects) -> Result<()> {
+        self.check_fiber()?;
+        if let Some(loss) = self.loss() {
+            return Err(refuse(loss, self.pdo.front.rules()));
+        }
+        if self.update(Tenure::begin_use) && self.held().is_some_and(|held| self.must_move(&held, classify)) {
+            self.give_back(None);
+        }
+        if !self.held.is_some()
+            && self.task != self.pdo.owner
+            && let Some(site) = self.pdo.set_up_at.take()
+        {
+            let mistake = "this SQL has set up one connection of a pooled PDO, and other tasks use other connections";
+            mistakes::log(&site, &format!("{mistake}. Move it into PDO::ATTR_POOL_INIT"));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn must_move(&self, connection: &Connection, classify: &dyn Fn(&Connection) -> Effects) -> bool {
+        let wanted_since = self.pdo.pool.wanted_since();
+        !connection.is_usable()
+            || wanted_since.is_some_and(|since| self.tenure().has_overstayed(since, connection.handover_time(), now()))
+                && Tenure::may_move(connection.ties(), || classify(connection))
+    }
+
+    #[inline]
+    pub fn fit(&self, held: Held) -> Waited<Held> {
+        self.pdo.connector.outfit.fit(&held.connection, Some((self.task, &self.attributes))).map(|()| held)
+    }
+
+    /// Comes before a statement is prepared, in case the connection is lost in that.
+    #[inline]
+    pub fn note_attempt(&self, connection: &Connection, effects: Effects) {
+        self.update(|tenure| {
+            tenure.attempt(effects, effects.contains(Effects::RUNS) && connection.begins_implicitly())
+        });
+    }
+
+    /// Comes just before a statement is sent.
+    pub fn check_statement(&self, connection: &Connection, effects: Effects) -> Result<()> {
+        self.note_attempt(connection, effects);
+        if effects.contains(Effects::RUNS) {
+            self.update(Tenure::count_statement);
+        }
+        if effects.contains(Effects::CHANGES_SCHEMA) {
+            self.pdo.connector.cache.note_schema_change();
+        }
+        self.check_framework(connection, effects)?;
+        if effects.contains(Effects::CONFIGURES) && self.task == self.pdo.owner && !self.pdo.set_up_at.is_some() {
+            self.pdo.set_up_at.set(Site::here());
+        }
+        Ok(())
+    }
+
+    /// Gives the connection back if the rules say so. `is_away` says that no call of this task can follow at once.
+    #[inline]
+    pub fn release_if_due(&self, is_away: bool) {
+        let Some(connection) = self.held().filter(|_| !self.tenure().is_in_call()) else { return };
+        if connection.is_in_call() {
+            return connection.release_after_call();
+        }
+        if let Some(damage) = connection.damage() {
+            self.update(|tenure| {
+                tenure.lose_connection(damage == Damage::Interrupted, || Runtime::with(Runtime::tick))
+            });
+            return self.give_back(None);
+        }
+        self.observe(&connection);
+        let demand = || Demand { is_away, has_waiters: self.pdo.pool.wanted_since().is_some() };
+        let ties = connection.ties();
+        if !is_away {
+            connection.pins.note(ties);
+        }
+        if self.tenure().must_give_back(ties, demand) {
+            self.give_back(None);
+        }
+    }
+
+    /// With a reason, the pool drops it.
+    pub fn give_back(&self, reason: Option<Reason>) {
+        if let Some(held) = self.held.take() {
+            let _holder = held.connection.holder.take();
+            held.connection.pins.note(Ties::empty());
+            self.pdo.give_back(&held, reason);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Whether a connection has a transaction open.
+
+use super::record::Facts;
+
+/// What we know of it, beyond what the client library reports.
+#[derive(Clone, Copy, Default, Debug)]
+pub struct TransactionState {
+    began: Option<u64>,
+    /// In a sandbox, whether a task has a savepoint open. That counts as the transaction, and the real one is hidden.
+    pub sandbox: Option<bool>,
+    /// The last statement has failed in a way that may have ended the transaction, and the server has not said so yet.
+    pub may_have_rolled_back: bool,
+}
+
+impl TransactionState {
+    /// libpq does not tell of the transaction while it waits for a reply.
+    #[inline]
+    pub fn is_open(&self, facts: Facts) -> bool {
+        !facts.is_lost && (self.sandbox.unwrap_or(facts.in_transaction) || facts.is_busy && self.began.is_some())
+    }
+
+    /// Whether the server certainly has one, so that the next write does not commit by itself. A sandbox's counts too.
+    #[inline]
+    pub fn covers_writes(&self, facts: Facts) -> bool {
+        facts.in_transaction && !self.may_have_rolled_back
+    }
+
+    /// The tick at which it began. That stays known when the connection is lost.
+    #[inline]
+    pub fn began(&self) -> Option<u64> {
+        self.began
+    }
+
+    /// Takes note of one that has begun or ended, and says whether one has ended.
+    #[inline]
+    pub(super) fn observe(&mut self, facts: Facts, tick: impl FnOnce() -> u64) -> bool {
+        if self.is_open(facts) {
+            self.began.get_or_insert_with(tick);
+            return false;
+        }
+        !facts.is_lost && self.began.take().is_some()
+    }
+
+    pub(super) fn end(&mut self) {
+        self.began = None;
+    }
+}

@@ -1,0 +1,150 @@
+//! Whether a transaction is open, whose it is, and rolling it back on its task's behalf.
+//!
+//! `TransactionState` alone says whether a connection has one. It belongs to the task that has the connection: on a plain PDO the
+//! one that keeps the turn, and on a pooled PDO the holder. A holder whose connection is lost stays in its transaction until it
+//! rolls back. `TransactionOwner` says who within that task has begun it.
+
+use std::cell::Cell;
+
+use crate::pdo::{
+    connection::{Connection, Subject, Waited},
+    ffi::AUTOCOMMIT,
+    frameworks::Begun,
+    pool::TaskUse,
+    rules::{Loss, Tenure},
+};
+use crate::pool::Reason;
+use crate::runtime::Runtime;
+use crate::sql::{Control, Effects, Stake, Transaction};
+use crate::zend::{Shared, Slot, exception, fiber::ScriptFiber, mistakes};
+
+/// Who has begun a task's transaction. The checks in `frameworks` refuse the calls of anyone else.
+#[derive(Default)]
+pub struct TransactionOwner {
+    /// Only a pooled PDO takes note of it.
+    pub fiber: Cell<Option<OwningFiber>>,
+    /// The framework's object through which it was begun.
+    pub framework: Slot<Shared<Begun>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct OwningFiber {
+    /// The tick at which the transaction began.
+    pub transaction: u64,
+    pub fiber: ScriptFiber,
+    /// One of Revolt's own drivers runs it.
+    pub is_in_loop: bool,
+}
+
+impl Connection {
+    #[inline]
+    pub fn in_transaction(&self) -> bool {
+        self.record().transaction.is_open(self.facts())
+    }
+
+    /// Whether any statement begins a transaction.
+    pub fn begins_implicitly(&self) -> bool {
+        self.rules().has_autocommit_switch && !self.link().dbh().commits_automatically()
+    }
+
+    /// Turning autocommit on commits.
+    pub fn effects_of_setting(&self, attribute: i64) -> Effects {
+        if attribute == AUTOCOMMIT && self.begins_implicitly() { Effects::COMMITS } else { Effects::empty() }
+    }
+
+    /// What a statement with those effects may leave in the database, if it is sent now and its answer is not read.
+    #[inline]
+    pub fn stake_of(&self, effects: Effects) -> Option<Stake> {
+        let is_covered = || self.record().transaction.covers_writes(self.link().facts());
+        // Where the transaction outlives an interruption, so does a write inside it.
+        let outlives = self.rules().survives_interruption && effects.contains(Effects::WRITES);
+        effects.stake(|| Transaction::of(is_covered() && !outlives, self.begins_implicitly()))
+    }
+
+    pub fn roll_back(&self) -> Waited<()> {
+        if self.is_sandboxed() {
+            return self.control_sandbox(Control::RollBack);
+        }
+        self.drain()?;
+        self.command("roll the transaction back", |wire| {
+            if wire.driver().facts().is_busy {
+                self.unread.cut(Some(wire));
+            }
+            wire.driver().roll_back()
+        })
+    }
+
+    /// For the task that keeps the turn.
+    pub fn roll_back_or_close(&self) {
+        if self.in_transaction() && exception::catch(self.shielded(|| self.roll_back())).is_err() {
+            self.end_session();
+        }
+    }
+
+    /// The running task is ending, and its transaction is about to be rolled back.
+    pub fn report_forgotten_transaction(&self) {
+        if let Some(site) = self.began_at.take().filter(|_| self.in_transaction() && Runtime::task().has_returned.get())
+        {
+            let mistake = "the transaction that began here was rolled back, because its task returned with it open";
+            mistakes::log(&site, &format!("{mistake}. Call commit() or rollBack() before the task returns"));
+        }
+    }
+}
+
+impl TaskUse {
+    pub fn in_transaction(&self) -> bool {
+        self.usable().map_or(self.loss() == Some(Loss::Transaction), |connection| connection.in_transaction())
+    }
+
+    /// Rolls back on the task's behalf. A connection that cannot is dropped.
+    pub fn force_roll_back(&self) {
+        self.update(Tenure::forget_transaction);
+        let Some(connection) = self.held().filter(|connection| connection.in_transaction()) else { return };
+        self.update(Tenure::enter);
+        let outcome = exception::catch(self.pdo.pool.checked(|| connection.roll_back()));
+        self.update(Tenure::leave);
+        if let Err(failure) = outcome {
+            self.give_back(Some(Reason::Reset));
+            exception::ignore::<()>(Err(failure.throw()));
+        }
+    }
+
+    /// Whether the SQL does nothing but roll back a transaction that went with its connection. That ends it for the task too.
+    #[inline]
+    pub fn ends_lost_transaction(&self, sql: &[u8]) -> bool {
+        if self.loss() != Some(Loss::Transaction) {
+            return false;
+        }
+        let effects = self.pdo.front.rules().classify(sql, false);
+        if effects.contains(Effects::BEGINS) {
+            self.update(Tenure::begin_again);
+        }
+        let is_ended = effects.contains(Effects::ROLLS_BACK);
+        if is_ended {
+            self.update(Tenure::forget_transaction);
+        }
+        is_ended
+    }
+}
+
+impl Shared<TaskUse> {
+    /// `rollBack()`. It succeeds on a lost connection too, because the server has then rolled back.
+    pub fn roll_back(&self) -> Waited<bool> {
+        if let Some(connection) = self.usable() {
+            if self.control_sandbox(Control::RollBack)? {
+                return Ok(true);
+            }
+            let roll_back =
+                || connection.run(&self.visitor, Effects::RUNS, Subject::Nothing, |wire| wire.stock_roll_back());
+            let has_succeeded = connection.shielded(roll_back)? != Some(false);
+            if connection.is_usable() {
+                if !has_succeeded {
+                    self.fail_as(&connection);
+                }
+                return Ok(has_succeeded);
+            }
+        }
+        self.update(Tenure::forget_transaction);
+        Ok(true)
+    }
+}
