@@ -6,7 +6,7 @@ use crate::runtime::{Runtime, signals, system, traps};
 use crate::zend::{
     Args, Callable, Exception, Internal, Result, Site, Slot, Value, engine, error_handler, exception, fiber, handler,
     mistakes, request_local,
-    wrap::{self, Wrapped, Wrapper},
+    wrap::{self, WrappedCall, Wrapper},
 };
 use crate::{api, cooperate, globals, pdo};
 
@@ -37,7 +37,7 @@ pub fn wrap_all() {
     engine::on_exit_opcode(exit);
     engine::on_interrupt(traps::spring);
     for name in ["exit", "die"] {
-        wrap::function(name, &|call: &Wrapped| {
+        wrap::function(name, &|call: &WrappedCall| {
             call.proceed();
             let Some(thrown) = Exception::take() else { return Ok(()) };
             if thrown.is_exit() {
@@ -49,7 +49,7 @@ pub fn wrap_all() {
     for name in ["set_exception_handler", "restore_exception_handler", "get_exception_handler"] {
         wrap::function(name, &OnExceptionHandler);
     }
-    wrap::function("pcntl_signal", &|call: &Wrapped| {
+    wrap::function("pcntl_signal", &|call: &WrappedCall| {
         let signal = call.args.get(0).and_then(|signal| signal.long());
         call.proceed();
         if call.result().is_true() {
@@ -231,7 +231,7 @@ impl Wrapper for OnExceptionHandler {
         Script::with_existing(|script| script.is_watched.get()) != Some(true)
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()> {
+    fn around(&self, call: &WrappedCall) -> Result<()> {
         globals::on_exception_handler(call, |change| {
             if let Some(own) = script_handler() {
                 engine::set_exception_handler(own);
@@ -243,7 +243,7 @@ impl Wrapper for OnExceptionHandler {
     }
 }
 
-fn fork(call: &Wrapped) -> Result<()> {
+fn fork(call: &WrappedCall) -> Result<()> {
     call.proceed();
     pdo::leave_kept_to_parent();
     if let Some(runtime) = Runtime::existing().filter(|_| call.result().long() == Some(0)) {

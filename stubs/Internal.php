@@ -19,14 +19,14 @@ function configurerOf(object $curlHandle): ?Task
  *
  * @internal Only for the bridge, and it may change in any release.
  */
-final class Shift
+final class CallbackRunner
 {
     public function __construct()
     {
     }
 
     /** Spawns a runner if there is none, and otherwise ends its rest. */
-    public function rouse(callable $runner): void
+    public function wake(callable $body): void
     {
     }
 
@@ -55,7 +55,7 @@ final class Shift
     }
 
     /**
-     * The runner waits for a stream, for that long, or for rouse(). An idle wait does not hide a deadlock.
+     * The runner waits for a stream, for that long, or for wake(). An idle wait does not hide a deadlock.
      *
      * @param array<string, resource> $readers
      * @param array<string, resource> $writers
@@ -71,7 +71,7 @@ final class Shift
      * @param callable(): T $wait
      * @return T
      */
-    public function lieDormant(callable $wait): mixed
+    public function waitForResume(callable $wait): mixed
     {
     }
 
@@ -89,7 +89,7 @@ final class Shift
      *
      * @return Task<mixed>
      */
-    public static function aside(callable $fn): Task
+    public static function spawnHelper(callable $fn): Task
     {
     }
 

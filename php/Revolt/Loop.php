@@ -7,7 +7,7 @@ namespace Async\Bridge\Revolt;
 use Async\CancelledException;
 use Async\Context;
 use Async\Deferred;
-use Async\Internal\Shift;
+use Async\Internal\CallbackRunner;
 use Async\Task;
 use Closure;
 use Error;
@@ -44,7 +44,7 @@ abstract class Loop
     /** There may be no runner, or it may be waiting. */
     protected bool $isAsleep = true;
 
-    private Shift $shift;
+    private CallbackRunner $runner;
     private Timers $timers;
     private Signals $signals;
     /** @var array<string, resource> */
@@ -83,7 +83,7 @@ abstract class Loop
 
     public function __construct()
     {
-        [$this->shift, $this->timers, $this->signals] = [new Shift(), new Timers(), new Signals()];
+        [$this->runner, $this->timers, $this->signals] = [new CallbackRunner(), new Timers(), new Signals()];
         [$this->microtasks, $this->suspensions, $this->ownFibers] = [new SplQueue(), new WeakMap(), new WeakMap()];
     }
 
@@ -143,7 +143,7 @@ abstract class Loop
         $owner = $fiber ?? Task::current();
         $suspension = ($this->suspensions[$owner] ?? null)?->get();
         if ($suspension === null || $suspension->isAbandoned()) {
-            $suspension = new Suspension($this, $this->shift, $owner, $fiber !== null && isset($this->ownFibers[$fiber]));
+            $suspension = new Suspension($this, $this->runner, $owner, $fiber !== null && isset($this->ownFibers[$fiber]));
             $this->suspensions[$owner] = WeakReference::create($suspension);
         }
         return $suspension;
@@ -171,7 +171,7 @@ abstract class Loop
     /** The calling task's callback has returned or is suspended, so it may be called again. */
     public function markCallbackDone(): void
     {
-        $task = Shift::taskId();
+        $task = CallbackRunner::taskId();
         if ($task === $this->runnerId) {
             $this->current = null;
         } elseif (isset($this->inProgress[$task])) {
@@ -188,7 +188,7 @@ abstract class Loop
     protected function wake(): void
     {
         $this->isAsleep = false;
-        $this->shift->rouse($this->runTicks(...));
+        $this->runner->wake($this->runTicks(...));
     }
 
     protected function deactivate(Watcher $watcher): void
@@ -222,12 +222,12 @@ abstract class Loop
             $this->deactivate($blocked);
             [$blocked->isInProgress, $this->inProgress[$this->runnerId], $this->current] = [true, $blocked, null];
         }
-        $this->runnerId = Shift::taskId();
+        $this->runnerId = CallbackRunner::taskId();
         try {
-            while ($this->shift->isRunner() && !$this->isAborted) {
+            while ($this->runner->isRunner() && !$this->isAborted) {
                 if ($this->mustPause) {
                     $this->mustPause = false;
-                    $this->shift->pause();
+                    $this->runner->pause();
                 } elseif (isset($this->due[$this->called]) || !$this->microtasks->isEmpty()) {
                     $this->generation++;
                     $fiber = \array_pop($this->idleFibers);
@@ -235,7 +235,7 @@ abstract class Loop
                     if ($this->current !== null) {
                         $this->markCallbackDone();
                     }
-                    if ($this->shift->isOver()) {
+                    if ($this->runner->isOver()) {
                         return;
                     }
                 } elseif (!$this->tick()) {
@@ -300,7 +300,7 @@ abstract class Loop
             }
             $callback = $watcher = null;
             FiberLocal::clear();
-        } while ($generation === $this->generation && !$this->shift->isOver());
+        } while ($generation === $this->generation && !$this->runner->isOver());
     }
 
     /** @return list<mixed> the arguments of its callback */
@@ -351,14 +351,14 @@ abstract class Loop
                 return;
             }
         }
-        Shift::aside(static fn (): never => throw $failure);
+        CallbackRunner::spawnHelper(static fn (): never => throw $failure);
     }
 
     /** Finds the callbacks of the next tick, waiting for them if it must. False if the loop is to end. */
     private function tick(): bool
     {
         $isIdle = $this->references === 0;
-        if ($this->isStopped || ($isIdle && $this->shift->countBusy() === 0) || ($this->end === null && Shift::isScriptOver())) {
+        if ($this->isStopped || ($isIdle && $this->runner->countBusy() === 0) || ($this->end === null && CallbackRunner::isScriptOver())) {
             if ($this->end !== null && !$this->end->isDone()) {
                 $this->end->complete();
             }
@@ -401,18 +401,18 @@ abstract class Loop
         $seconds = $this->due === [] && $this->signals->pending === [] && $deadline > $now ? $deadline - $now : ($isIdle ? 0.001 : 0.0);
         if ($seconds > 0) {
             $this->isAsleep = true;
-            $this->shift->sleep($this->readers, $this->writers, $seconds, $isIdle);
+            $this->runner->sleep($this->readers, $this->writers, $seconds, $isIdle);
             $this->isAsleep = false;
             $this->lastPause = $now = \hrtime(true) / 1e9;
         } elseif ($now - $this->lastPause > self::TIME_SLICE) {
-            $this->shift->pause();
+            $this->runner->pause();
             $this->lastPause = $now = \hrtime(true) / 1e9;
         }
         if ($this->signals->pending !== []) {
             array_push($this->due, ...$this->signals->takeDue());
         }
         if ($this->readers !== [] || $this->writers !== []) {
-            array_push($this->due, ...Shift::ready($this->readers, $this->writers));
+            array_push($this->due, ...CallbackRunner::ready($this->readers, $this->writers));
         }
         if ($deadline <= $now) {
             array_push($this->due, ...$this->timers->takeDue($now));

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Revolt;
 
-use Async\Internal\Shift;
+use Async\Internal\CallbackRunner;
 use Async\Task;
 use Closure;
 use Revolt\EventLoop\UnsupportedFeatureException;
@@ -52,7 +52,7 @@ final class Signals
             }
         }
         foreach (array_keys($this->watched) as $signal) {
-            $this->listeners[$signal] ??= Shift::aside(fn () => $this->listen($signal, $wake));
+            $this->listeners[$signal] ??= CallbackRunner::spawnHelper(fn () => $this->listen($signal, $wake));
         }
     }
 

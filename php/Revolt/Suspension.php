@@ -6,7 +6,7 @@ namespace Async\Bridge\Revolt;
 
 use Async\DeadlockException;
 use Async\Deferred;
-use Async\Internal\Shift;
+use Async\Internal\CallbackRunner;
 use Async\Task;
 use Error;
 use Fiber;
@@ -38,7 +38,7 @@ final class Suspension implements EventLoop\Suspension
      * @param Fiber|Task<mixed> $owner
      * @param bool $isCallback the Fiber is one of the loop's
      */
-    public function __construct(private Loop $loop, private Shift $shift, Fiber|Task $owner, private bool $isCallback)
+    public function __construct(private Loop $loop, private CallbackRunner $runner, Fiber|Task $owner, private bool $isCallback)
     {
         $this->owner = WeakReference::create($owner);
     }
@@ -56,7 +56,7 @@ final class Suspension implements EventLoop\Suspension
             throw new Error($problem);
         }
         $this->isWaiting = true;
-        if ($fiber !== null && ($this->isCallback ? $this->shift->isFresh() : !Shift::isEngaged())) {
+        if ($fiber !== null && ($this->isCallback ? $this->runner->isFresh() : !CallbackRunner::isEngaged())) {
             $this->suspended = $fiber;
             unset($fiber);
             try {
@@ -136,7 +136,7 @@ final class Suspension implements EventLoop\Suspension
         $this->wakeUp = new Deferred();
         $wait = $this->wakeUp->await(...);
         try {
-            $this->isCallback ? $this->shift->lieDormant($wait) : $this->loop->runDuring($this, fn () => $this->waitOutsideLoop($wait));
+            $this->isCallback ? $this->runner->waitForResume($wait) : $this->loop->runDuring($this, fn () => $this->waitOutsideLoop($wait));
         } catch (Throwable $interruption) {
             if ($this->isWaiting) {
                 throw $interruption;
@@ -151,7 +151,7 @@ final class Suspension implements EventLoop\Suspension
     {
         while ($this->isWaiting) {
             try {
-                $this->shift->lieDormant($wait);
+                $this->runner->waitForResume($wait);
             } catch (DeadlockException $deadlock) {
                 // A destructor of garbage may still resume it.
                 if (gc_collect_cycles() === 0) {

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use super::{
     connection::{Endpoint, reporting},
     exceptions::CLICKHOUSE_EXCEPTION,
-    insert::{Failed, Target},
+    insert::{Failed, InsertTarget},
     settings::Settings,
     types::DEEPEST,
     values::IMMUTABLE,
@@ -24,7 +24,7 @@ pub struct Batch {
     /// Destroying the client would close the pool.
     client: Slot<Value>,
     endpoint: Endpoint,
-    target: Target,
+    target: InsertTarget,
     settings: Settings,
     max_rows: usize,
     rows: RefCell<Vec<Value>>,
@@ -77,7 +77,13 @@ pub fn declare() {
 }
 
 impl Batch {
-    pub fn start(client: Value, endpoint: Endpoint, target: Target, settings: Settings, max_rows: usize) -> Value {
+    pub fn start(
+        client: Value,
+        endpoint: Endpoint,
+        target: InsertTarget,
+        settings: Settings,
+        max_rows: usize,
+    ) -> Value {
         BATCH.wrap(Shared::new(Self {
             client: Some(client).into(),
             endpoint,
@@ -102,7 +108,7 @@ impl Batch {
     fn flush(&self) -> Result<()> {
         let (runtime, losses) = (Runtime::get(), self.losses.get());
         let task = runtime.current();
-        self.flushing.enter(&task, Precedence::InLine, "a ClickHouse batch")?;
+        self.flushing.enter(&task, Precedence::InOrder, "a ClickHouse batch")?;
         let outcome = if self.losses.get() == losses {
             self.send()
         } else {

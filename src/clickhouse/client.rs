@@ -4,7 +4,7 @@ use super::{
     batch::Batch,
     config::{Config, whole},
     connection::{Endpoint, reporting},
-    insert::Target,
+    insert::InsertTarget,
     parameters,
     result::Rows,
     settings::{Settings, name_of},
@@ -108,14 +108,14 @@ fn query(args: Args) -> Result<Value> {
 }
 
 fn insert(args: Args) -> Result<()> {
-    let (endpoint, target, rows) = (CLIENT.this(args)?, Target::parse(args)?, iterable(args, 2)?);
+    let (endpoint, target, rows) = (CLIENT.this(args)?, InsertTarget::parse(args)?, iterable(args, 2)?);
     let (_, settings) = options(args, 3, &endpoint, &["settings"])?;
     rows.entries().enumerate().try_for_each(|(position, (_, row))| target.as_list(&row, position).map(drop))?;
     reporting(target.insert(&endpoint, &rows, settings).map_err(|_| Thrown))
 }
 
 fn insert_batch(args: Args) -> Result<Value> {
-    let (endpoint, target) = (CLIENT.this(args)?, Target::parse(args)?);
+    let (endpoint, target) = (CLIENT.this(args)?, InsertTarget::parse(args)?);
     let (options, settings) = options(args, 2, &endpoint, &["settings", "max_rows"])?;
     let max_rows =
         options.field("max_rows").filter(|given| !given.is_null()).map_or(Some(usize::MAX), |given| whole(&given));

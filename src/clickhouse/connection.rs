@@ -8,12 +8,12 @@ use tokio::sync::mpsc;
 use super::{
     config::Config,
     exceptions::{CONNECTION_EXCEPTION, PROTOCOL_EXCEPTION, SERVER_EXCEPTION},
-    http::{CONNECT_TIMEOUT, Content, Failure, Head, Link, Request},
+    http::{CONNECT_TIMEOUT, Content, Head, HttpClient, HttpFailure, Request},
     settings::Settings,
     sql::escape,
 };
 use crate::api::pool::{Damage, Event, Observer, Patience, Pool, Source};
-use crate::cooperate::lanes;
+use crate::cooperate::cancel_slots;
 use crate::pool::{Nanos, Reason};
 use crate::runtime::{Job, Kind, Runtime, Task, now, threads};
 use crate::zend::{Class, Exception, Native, NativeClass, Result, Shared, Slot, Value, exception};
@@ -26,7 +26,7 @@ const LARGEST_FIELD: usize = 128 << 10;
 pub static CONNECTION: NativeClass<Connection> = NativeClass::named("Async\\ClickHouse\\Connection");
 
 /// The HTTP client, and the task that is stopping its abandoned query.
-pub struct Connection(Slot<Link>, Slot<Shared<Task>>);
+pub struct Connection(Slot<HttpClient>, Slot<Shared<Task>>);
 
 impl Native for Connection {
     fn class() -> &'static NativeClass<Self> {
@@ -38,7 +38,8 @@ impl Source for Config {
     fn create(&self) -> Result<Value> {
         // The HTTP client looks names up on a thread of its own.
         threads::tokio_with_spare_thread()?;
-        Ok(CONNECTION.wrap(Shared::new(Connection(Some(Link::new(self.servers.clone())).into(), Slot::default()))))
+        Ok(CONNECTION
+            .wrap(Shared::new(Connection(Some(HttpClient::new(self.servers.clone())).into(), Slot::default()))))
     }
 
     /// The HTTP client notices a socket that the server has closed, and opens another.
@@ -47,8 +48,8 @@ impl Source for Config {
     }
 
     fn ping(&self, object: &Value) -> Result<bool> {
-        let Some(link) = link_of(object) else { return Ok(false) };
-        Runtime::get().wait_for("ClickHouse", async move { link.run(&Request::of("SELECT 1".into())).await.is_ok() })
+        let Some(http) = link_of(object) else { return Ok(false) };
+        Runtime::get().wait_for("ClickHouse", async move { http.run(&Request::of("SELECT 1".into())).await.is_ok() })
     }
 
     fn needs_reset(&self, _: &Value) -> bool {
@@ -90,7 +91,7 @@ impl Source for Config {
     }
 }
 
-fn link_of(object: &Value) -> Option<Link> {
+fn link_of(object: &Value) -> Option<HttpClient> {
     CONNECTION.unwrap(object)?.0.get()
 }
 
@@ -115,14 +116,14 @@ pub enum Message {
     Head(Head),
     Bytes(Bytes),
     End,
-    Failure(Failure),
+    HttpFailure(HttpFailure),
 }
 
 /// A request under way. It holds its connection until it has ended or is abandoned.
 pub struct Exchange {
     endpoint: Endpoint,
     connection: Slot<Value>,
-    link: Slot<Link>,
+    http: Slot<HttpClient>,
     id: String,
     /// Says which part of the request may be more than the server takes.
     excess: Option<String>,
@@ -139,7 +140,7 @@ impl Drop for Exchange {
             self.task.abort();
         } else {
             // Dropping it would wake a thread that the child does not have.
-            std::mem::forget(self.link.take());
+            std::mem::forget(self.http.take());
         }
     }
 }
@@ -167,26 +168,26 @@ impl Exchange {
         runtime.check(&runtime.current())?;
         let connection = endpoint.pool.acquire(Patience::Default)?;
         let id = request.settings.entry("query_id".into()).or_insert_with(|| uuid::Uuid::new_v4().to_string()).clone();
-        let link = link_of(&connection).unwrap_or_else(|| Link::new(endpoint.config.servers.clone()));
-        let (excess, own_link, (sender, messages)) = (excess_of(&request), link.clone(), mpsc::channel(READ_AHEAD));
+        let http = link_of(&connection).unwrap_or_else(|| HttpClient::new(endpoint.config.servers.clone()));
+        let (excess, own_link, (sender, messages)) = (excess_of(&request), http.clone(), mpsc::channel(READ_AHEAD));
         let run = async move {
             let pass_on = async {
                 let mut reply = own_link.send(&request).await?;
                 let mut message = Some(Message::Head(reply.head.clone()));
                 while let Some(next) = message {
-                    sender.send(next).await.map_err(|_| Failure::Broken("the request was abandoned".into()))?;
+                    sender.send(next).await.map_err(|_| HttpFailure::Broken("the request was abandoned".into()))?;
                     message = reply.next().await?.map(Message::Bytes);
                 }
                 Ok(Message::End)
             };
-            drop(sender.send(pass_on.await.unwrap_or_else(Message::Failure)).await);
+            drop(sender.send(pass_on.await.unwrap_or_else(Message::HttpFailure)).await);
         };
         let task = tokio.spawn(run).abort_handle();
         let (connection, process) = (Some(connection).into(), std::process::id());
         Ok(Shared::new(Self {
             endpoint: endpoint.clone(),
             connection,
-            link: Some(link).into(),
+            http: Some(http).into(),
             id,
             excess,
             query: endpoint.pool.observer().is_set().then(|| (sql, now())),
@@ -205,7 +206,10 @@ impl Exchange {
         let next = async move {
             let next = poll_fn(|context| exchange.messages.borrow_mut().poll_recv(context));
             let message = tokio::time::timeout(patience.unwrap_or(Duration::MAX), next).await.ok()?;
-            Some(message.unwrap_or_else(|| Message::Failure(Failure::Broken("the request was abandoned".into()))))
+            Some(
+                message
+                    .unwrap_or_else(|| Message::HttpFailure(HttpFailure::Broken("the request was abandoned".into()))),
+            )
         };
         // A fast stream never has to wait, but must let other tasks run and must be cancellable.
         let turn = if runtime.is_active() { runtime.suspend() } else { Ok(()) };
@@ -222,7 +226,7 @@ impl Exchange {
     /// With a reason, the connection is destroyed.
     pub fn finish(&self, reason: Option<Reason>, error: Option<Exception>) {
         if let Some(connection) = self.connection.take() {
-            self.link.take();
+            self.http.take();
             if let Some((sql, sent)) = self.query.clone() {
                 let event = Event { kind: "query", took: now() - sent, sql: Some(sql), error };
                 self.endpoint.pool.observer().note(&Runtime::task(), event);
@@ -236,13 +240,14 @@ impl Exchange {
         if self.process != std::process::id() {
             return;
         }
-        let Some(link) = self.link.get() else { return };
+        let Some(http) = self.http.get() else { return };
         self.task.abort();
-        let (link, mut sql) = (link.sibling(), String::from("KILL QUERY WHERE query_id = "));
+        let (http, mut sql) = (http.sibling(), String::from("KILL QUERY WHERE query_id = "));
         escape(&mut sql, self.id.as_bytes(), "'");
-        let (runtime, server) = (Runtime::get(), link.address().to_owned());
+        let (runtime, server) = (Runtime::get(), http.address().to_owned());
         if let Ok(tokio) = exception::set_aside(|| exception::catch(threads::tokio())) {
-            let kill = tokio.spawn(async move { drop(lanes::in_lane(&server, link.run(&Request::of(sql))).await) });
+            let kill = tokio
+                .spawn(async move { drop(cancel_slots::in_cancel_slot(&server, http.run(&Request::of(sql))).await) });
             let wait = || {
                 exception::ignore(Runtime::get().wait_for("ClickHouse to stop a query", kill));
                 exception::check()
@@ -256,17 +261,17 @@ impl Exchange {
     }
 
     /// Ends the request, and says why. A refusal that came as a whole reply leaves the connection good.
-    pub fn fail(&self, failure: &Failure, is_mid_stream: bool) -> Exception {
-        let address = self.link.peek(|link| link.address().to_owned()).unwrap_or_default();
+    pub fn fail(&self, failure: &HttpFailure, is_mid_stream: bool) -> Exception {
+        let address = self.http.peek(|http| http.address().to_owned()).unwrap_or_default();
         let lost = |class: &Class, message: String| (class.exception(message), Some(Reason::Lost));
         let (exception, reason) = match failure {
-            Failure::Refused(text) if text.contains("is for clickhouse-client") => lost(
+            HttpFailure::Refused(text) if text.contains("is for clickhouse-client") => lost(
                 &CONNECTION_EXCEPTION,
                 format!(
                     "{address} is ClickHouse's native port. This client speaks HTTP: use port 8123, or 8443 with tls"
                 ),
             ),
-            Failure::Refused(text) => match server_code(text) {
+            HttpFailure::Refused(text) => match server_code(text) {
                 Some(code) => {
                     let excess = self.excess.as_ref().filter(|_| text.contains("Field value too long"));
                     let exception = SERVER_EXCEPTION.exception(excess.unwrap_or(text));
@@ -275,10 +280,10 @@ impl Exchange {
                 }
                 None => lost(&PROTOCOL_EXCEPTION, format!("{address} did not answer as ClickHouse does: {text:.500}")),
             },
-            Failure::Unreachable(causes) => {
+            HttpFailure::Unreachable(causes) => {
                 lost(&CONNECTION_EXCEPTION, format!("Cannot connect to ClickHouse at {causes}"))
             }
-            Failure::Broken(cause) => {
+            HttpFailure::Broken(cause) => {
                 // The server hangs up on a request that is too large, and its answer may go with the connection.
                 let excess = self.excess.as_ref().filter(|_| !is_mid_stream).map(|excess| format!(". {excess}"));
                 lost(
@@ -286,7 +291,7 @@ impl Exchange {
                     format!("Lost the connection to ClickHouse at {address}: {cause}{}", excess.unwrap_or_default()),
                 )
             }
-            Failure::Unsendable(cause) => (
+            HttpFailure::Unsendable(cause) => (
                 PROTOCOL_EXCEPTION
                     .exception(format!("Cannot send the request, whose settings may take 64 KiB in all: {cause}")),
                 None,

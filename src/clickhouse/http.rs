@@ -51,7 +51,7 @@ pub struct Servers {
 
 /// A client with one socket of its own, which its first request opens.
 #[derive(Clone)]
-pub struct Link {
+pub struct HttpClient {
     http: legacy::Client<HttpsConnector<HttpConnector>, Body>,
     servers: Arc<Servers>,
     /// Which address it uses. It stays there for as long as it can connect.
@@ -70,7 +70,7 @@ pub struct Request {
     pub content: Content,
 }
 
-pub enum Failure {
+pub enum HttpFailure {
     /// The request cannot be put into HTTP, so nothing was sent.
     Unsendable(String),
     /// No host has taken a connection, so nothing was sent.
@@ -106,7 +106,7 @@ impl Request {
     }
 }
 
-impl Link {
+impl HttpClient {
     pub fn new(servers: Arc<Servers>) -> Self {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
@@ -135,21 +135,22 @@ impl Link {
     }
 
     /// Goes on to the next host only when a connect fails, so no request is sent twice.
-    pub async fn send(&self, request: &Request) -> Result<Reply, Failure> {
+    pub async fn send(&self, request: &Request) -> Result<Reply, HttpFailure> {
         let mut refusals = Vec::new();
         for _ in &self.servers.addresses {
-            match self.http.request(self.build(request).map_err(|error| Failure::Unsendable(causes(&error)))?).await {
+            match self.http.request(self.build(request).map_err(|error| HttpFailure::Unsendable(causes(&error)))?).await
+            {
                 Ok(response) => return Reply::of(response).await,
                 Err(error) if error.is_connect() => refusals.push(format!("{}: {}", self.address(), causes(&error))),
-                Err(error) => return Err(Failure::Broken(causes(&error))),
+                Err(error) => return Err(HttpFailure::Broken(causes(&error))),
             }
             self.place.store((self.place.load(Relaxed) + 1) % self.servers.addresses.len(), Relaxed);
         }
-        Err(Failure::Unreachable(refusals.join(", or at ")))
+        Err(HttpFailure::Unreachable(refusals.join(", or at ")))
     }
 
     /// For a request whose result is of no interest.
-    pub async fn run(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+    pub async fn run(&self, request: &Request) -> Result<Vec<u8>, HttpFailure> {
         let (mut reply, mut all) = (self.send(request).await?, Vec::new());
         reply.read_into(&mut all).await.map(|()| all)
     }
@@ -220,7 +221,7 @@ fn streamed(file: &Arc<Mutex<SpooledTempFile>>, encoder: Option<Lz4Encoder<Vec<u
 }
 
 impl Reply {
-    async fn of(response: Response<Incoming>) -> Result<Self, Failure> {
+    async fn of(response: Response<Incoming>) -> Result<Self, HttpFailure> {
         let (parts, body) = response.into_parts();
         let header = |name: &str| parts.headers.get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
         let head = Head {
@@ -239,13 +240,13 @@ impl Reply {
         // Rows that the server had written already may come first.
         let code = code.map(|code| format!("Code: {code}"));
         let start = code.as_ref().filter(|_| text.starts_with(char::is_control)).and_then(|code| text.find(code));
-        Err(Failure::Refused(match text[start.unwrap_or_default()..].trim() {
+        Err(HttpFailure::Refused(match text[start.unwrap_or_default()..].trim() {
             "" => code.unwrap_or_else(|| parts.status.to_string()),
             text => text.to_owned(),
         }))
     }
 
-    async fn read_into(&mut self, text: &mut Vec<u8>) -> Result<(), Failure> {
+    async fn read_into(&mut self, text: &mut Vec<u8>) -> Result<(), HttpFailure> {
         while let Some(chunk) = self.next().await?.filter(|_| text.len() < LONGEST_REFUSAL) {
             text.extend(chunk);
         }
@@ -253,10 +254,10 @@ impl Reply {
     }
 
     /// `None` at an orderly end.
-    pub async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
-        let garbled = |error| Failure::Broken(format!("cannot decompress the reply: {error}"));
+    pub async fn next(&mut self) -> Result<Option<Bytes>, HttpFailure> {
+        let garbled = |error| HttpFailure::Broken(format!("cannot decompress the reply: {error}"));
         while let Some(frame) = self.body.frame().await {
-            let mut chunk = frame.map_err(|error| Failure::Broken(causes(&error)))?.into_data().unwrap_or_default();
+            let mut chunk = frame.map_err(|error| HttpFailure::Broken(causes(&error)))?.into_data().unwrap_or_default();
             if let Some(decoder) = &mut self.decoder {
                 decoder.write_all(&chunk).await.map_err(garbled)?;
                 decoder.flush().await.map_err(garbled)?;

@@ -12,7 +12,7 @@ use super::{
     connection::{Endpoint, Exchange, Message, server_code},
     encode::{Places, put, put_string},
     exceptions::CLICKHOUSE_EXCEPTION,
-    http::{Content, Failure, Request},
+    http::{Content, HttpFailure, Request},
     result::{RESULT, Rows, unsupported},
     settings::Settings,
     sql::escape,
@@ -31,7 +31,7 @@ const LONGEST_SQL: usize = 256 << 10;
 const REFUSALS: [i64; 11] = [16, 60, 81, 117, 164, 192, 193, 194, 516, 202, 497];
 
 /// The table, quoted, and its columns.
-pub struct Target {
+pub struct InsertTarget {
     pub table: String,
     pub columns: Vec<Value>,
 }
@@ -60,7 +60,7 @@ fn quoted<'a>(names: impl Iterator<Item = &'a [u8]>, separator: &str) -> String 
     names.map(quote).collect::<Vec<_>>().join(separator)
 }
 
-impl Target {
+impl InsertTarget {
     /// From the first two arguments. The first dot in the table's name ends the database's.
     pub fn parse(args: Args) -> Result<Self> {
         let (table, columns) = (args.string(0)?, args.array(1)?.entries().map(|(_, name)| name).collect::<Vec<_>>());
@@ -196,8 +196,8 @@ impl Target {
                 None | Some(Message::Head(_)) => {}
                 // An insert has no result, so this can only be an error.
                 Some(Message::Bytes(chunk)) => answer.extend(chunk),
-                Some(_) if !answer.is_empty() => break Failure::Refused(String::from_utf8_lossy(&answer).into()),
-                Some(Message::Failure(failure)) => break failure,
+                Some(_) if !answer.is_empty() => break HttpFailure::Refused(String::from_utf8_lossy(&answer).into()),
+                Some(Message::HttpFailure(failure)) => break failure,
                 Some(Message::End) => {
                     exchange.finish(None, None);
                     return Ok(());
@@ -210,12 +210,12 @@ impl Target {
 }
 
 /// A materialized view runs when the table itself has the rows.
-fn was_refused(failure: &Failure) -> bool {
+fn was_refused(failure: &HttpFailure) -> bool {
     match failure {
-        Failure::Refused(text) => {
+        HttpFailure::Refused(text) => {
             server_code(text).is_some_and(|code| REFUSALS.contains(&code)) && !text.contains("pushing to view")
         }
-        Failure::Unsendable(_) | Failure::Unreachable(_) => true,
-        Failure::Broken(_) => false,
+        HttpFailure::Unsendable(_) | HttpFailure::Unreachable(_) => true,
+        HttpFailure::Broken(_) => false,
     }
 }

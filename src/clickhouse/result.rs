@@ -9,7 +9,7 @@ use super::{
     buffer::Buffer,
     connection::{Endpoint, Exchange, Message, reporting},
     exceptions::{CLICKHOUSE_EXCEPTION, PROTOCOL_EXCEPTION},
-    http::{Content, Failure, Head, Request},
+    http::{Content, Head, HttpFailure, Request},
     reader::{Decoded, Problem, Reader},
     settings::Settings,
     types::Type,
@@ -125,7 +125,7 @@ impl Rows {
     fn in_turn<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let runtime = Runtime::get();
         let task = runtime.current();
-        self.gate.enter(&task, Precedence::InLine, "a ClickHouse result")?;
+        self.gate.enter(&task, Precedence::InOrder, "a ClickHouse result")?;
         let outcome = self.failure.get().map_or_else(body, |failure| Err(failure.throw()));
         self.gate.leave(&task);
         reporting(outcome)
@@ -168,7 +168,7 @@ impl Rows {
                     read(&mut reader).ok().map(|_| bytes.len() - reader.0.len())
                 });
                 if !is_value {
-                    return Err(self.remember(self.exchange.fail(&Failure::Refused(text), true)));
+                    return Err(self.remember(self.exchange.fail(&HttpFailure::Refused(text), true)));
                 }
                 self.buffer.set(buffer);
                 continue;
@@ -228,8 +228,8 @@ impl Rows {
             }
             Some(Message::Bytes(chunk)) => (length, ()) = (chunk.len(), buffer.append(&chunk)),
             Some(Message::End) => ((), _) = (buffer.end(), self.has_ended.replace(true)),
-            Some(Message::Failure(failure)) => {
-                let failure = buffer.error(true).map_or(failure, Failure::Refused);
+            Some(Message::HttpFailure(failure)) => {
+                let failure = buffer.error(true).map_or(failure, HttpFailure::Refused);
                 return Err(self.remember(self.exchange.fail(&failure, !buffer.is_unused())));
             }
         }

@@ -38,7 +38,7 @@ pub fn tls_config(
 #[derive(Debug)]
 struct AnyCertificate(WebPkiSupportedAlgorithms);
 
-type Verdict<T> = std::result::Result<T, rustls::Error>;
+type TlsResult<T> = std::result::Result<T, rustls::Error>;
 
 impl ServerCertVerifier for AnyCertificate {
     fn verify_server_cert(
@@ -48,7 +48,7 @@ impl ServerCertVerifier for AnyCertificate {
         _: &ServerName,
         _: &[u8],
         _: UnixTime,
-    ) -> Verdict<ServerCertVerified> {
+    ) -> TlsResult<ServerCertVerified> {
         Ok(ServerCertVerified::assertion())
     }
 
@@ -57,7 +57,7 @@ impl ServerCertVerifier for AnyCertificate {
         message: &[u8],
         certificate: &CertificateDer,
         signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
+    ) -> TlsResult<HandshakeSignatureValid> {
         crypto::verify_tls12_signature(message, certificate, signed, &self.0)
     }
 
@@ -66,7 +66,7 @@ impl ServerCertVerifier for AnyCertificate {
         message: &[u8],
         certificate: &CertificateDer,
         signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
+    ) -> TlsResult<HandshakeSignatureValid> {
         crypto::verify_tls13_signature(message, certificate, signed, &self.0)
     }
 

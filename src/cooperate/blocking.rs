@@ -7,7 +7,7 @@ use std::{ffi::c_int, mem::MaybeUninit};
 use libc::{MSG_DONTWAIT, POLLIN, POLLOUT, pollfd, sockaddr, socklen_t};
 
 use super::{
-    caller::Caller,
+    caller::ParkableCall,
     errors::{errno, fail, is_blocking, set_errno},
 };
 use crate::pool::{NEVER, Nanos, SECOND};
@@ -30,7 +30,7 @@ fn option<T: Copy>(fd: c_int, name: c_int, mut value: T) -> T {
 
 /// One call of the sockets extension on a blocking socket.
 pub(super) struct Blocking {
-    caller: Caller,
+    caller: ParkableCall,
     wanted: pollfd,
     identity: Option<libc::ino_t>,
     deadline: Nanos,
@@ -38,16 +38,16 @@ pub(super) struct Blocking {
 
 impl Blocking {
     fn find(fd: c_int, events: i16, flags: c_int) -> Option<Self> {
-        Self::of(&Caller::find()?, fd, events, flags)
+        Self::of(&ParkableCall::find()?, fd, events, flags)
     }
 
     #[inline]
-    pub fn of(caller: &Caller, fd: c_int, events: i16, flags: c_int) -> Option<Self> {
+    pub fn of(caller: &ParkableCall, fd: c_int, events: i16, flags: c_int) -> Option<Self> {
         matches!(caller.task.call.subject.get(), Subject::Socket(_))
             .then(|| Self::new(caller.clone(), fd, events, flags))?
     }
 
-    fn new(caller: Caller, fd: c_int, events: i16, flags: c_int) -> Option<Self> {
+    fn new(caller: ParkableCall, fd: c_int, events: i16, flags: c_int) -> Option<Self> {
         if flags & MSG_DONTWAIT != 0 || !is_blocking(fd) {
             return None;
         }

@@ -27,7 +27,7 @@ pub(super) struct Busy {
     pub reader: Cell<Option<u64>>,
     /// A task waits for the others to leave, so that it can close the stream itself.
     pub is_closing: Cell<bool>,
-    stand_in: OnceCell<Box<StandIn>>,
+    stand_in: OnceCell<Box<BusyOps>>,
 }
 
 #[derive(Default)]
@@ -194,7 +194,7 @@ impl Busy {
 /// The operations of a busy persistent socket, with another check for liveness. That of TLS reads what has arrived, and
 /// the task that waits for it would never wake.
 #[repr(C)]
-struct StandIn {
+struct BusyOps {
     operations: sys::php_stream_ops,
     original: *const sys::php_stream_ops,
 }
@@ -202,10 +202,10 @@ struct StandIn {
 unsafe extern "C" fn set_option(stream: *mut sys::php_stream, option: c_int, value: c_int, data: *mut c_void) -> c_int {
     const CHECK_LIVENESS: c_int = 12;
     const NOT_IMPLEMENTED: c_int = -2;
-    // SAFETY: only a socket whose operations are a `StandIn` has this function. The byte is ours.
+    // SAFETY: only a socket whose operations are a `BusyOps` has this function. The byte is ours.
     unsafe {
         if option != CHECK_LIVENESS {
-            let original = (*(*(*stream).ops.cast::<StandIn>()).original).set_option;
+            let original = (*(*(*stream).ops.cast::<BusyOps>()).original).set_option;
             return original.map_or(NOT_IMPLEMENTED, |original| original(stream, option, value, data));
         }
         let (socket, mut byte) = ((*(*stream).abstract_.cast::<sys::php_netstream_data_t>()).socket, 0_u8);
@@ -228,12 +228,12 @@ pub(super) fn reopening(open: impl FnOnce()) {
             let stand_in = busy.stand_in.get_or_init(|| {
                 // SAFETY: the operations are plain data.
                 let stock = unsafe { ptr::read(stream.ops) };
-                Box::new(StandIn {
+                Box::new(BusyOps {
                     operations: sys::php_stream_ops { set_option: Some(set_option), ..stock },
                     original: stream.ops,
                 })
             });
-            stream.ops = ptr::from_ref::<StandIn>(stand_in).cast();
+            stream.ops = ptr::from_ref::<BusyOps>(stand_in).cast();
         });
     }
     open();

@@ -4,7 +4,7 @@ use super::imports;
 use crate::runtime::{OnInterrupt, Runtime, Subject, Task};
 use crate::zend::{
     Exception, Result, engine,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 /// Runs foreign code in which the task may park. If a wait in it is interrupted, that is the exception pending afterwards,
@@ -72,13 +72,13 @@ impl Wrapper for Waits {
         !Runtime::is_in_use()
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()> {
+    fn around(&self, call: &WrappedCall) -> Result<()> {
         self::call(&Runtime::task(), self.0, || call.proceed()).1
     }
 }
 
 /// Runs the original function, which blocks as it does in stock PHP.
-pub(super) fn pass_on(call: &Wrapped) -> Result<()> {
+pub(super) fn pass_on(call: &WrappedCall) -> Result<()> {
     call.proceed();
     Ok(())
 }

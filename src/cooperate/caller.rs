@@ -7,12 +7,12 @@ use crate::zend::{Result, Shared, engine, exception, ini};
 
 /// A task in the middle of a [`call`](super::call()).
 #[derive(Clone)]
-pub(super) struct Caller {
+pub(super) struct ParkableCall {
     pub runtime: Shared<Runtime>,
     pub task: Shared<Task>,
 }
 
-impl Caller {
+impl ParkableCall {
     /// `None` where a wait must block as it does in stock PHP, and on other threads.
     #[inline]
     pub fn find() -> Option<Self> {

@@ -14,7 +14,7 @@ use std::{
 };
 
 use super::{
-    lanes::{CANCEL_TIMEOUT, in_lane},
+    cancel_slots::{CANCEL_TIMEOUT, in_cancel_slot},
     notices::watch_notices,
     waits::with_socket_timeout,
 };
@@ -94,7 +94,7 @@ impl CancelKey {
                 let has_answer = system::is_readable(socket.as_raw_fd(), 0);
                 has_answer || tokio::task::spawn_blocking(move || key.send_blocking()).await.is_ok()
             };
-            in_lane(&server, send).await == Some(true)
+            in_cancel_slot(&server, send).await == Some(true)
         });
         Runtime::get().wait_for("a cancel request", request).map(|is_over| is_over.unwrap_or_default())
     }
@@ -118,7 +118,7 @@ impl CancelKey {
                 took = start.elapsed();
                 is_sent
             };
-            let is_sent = in_lane(server.as_deref().unwrap_or_default(), attempt).await == Some(true);
+            let is_sent = in_cancel_slot(server.as_deref().unwrap_or_default(), attempt).await == Some(true);
             let Some(socket) = socket.as_ref().filter(|_| is_sent) else { break };
             if tokio::time::timeout(LEAST_PATIENCE + 2 * took, see_out(socket)).await.is_ok() {
                 break;

@@ -11,7 +11,7 @@ use std::{
 use foldhash::HashMap;
 use libc::pid_t;
 
-use super::caller::Caller;
+use super::caller::ParkableCall;
 use crate::pool::{NEVER, Nanos, SECOND};
 use crate::runtime::{Runtime, Task, now, system};
 use crate::zend::{Result, Shared, exception, request_local, sys};
@@ -77,7 +77,7 @@ fn signal_family(process: pid_t, signal: c_int) {
     }
 }
 
-impl Caller {
+impl ParkableCall {
     fn await_end(&self, child: pid_t, deadline: Nanos) -> Result<()> {
         self.runtime.retry("a child process", deadline, || (!is_running(child)).then_some(())).map(drop)
     }
@@ -102,7 +102,7 @@ impl Caller {
 pub unsafe extern "C" fn popen(command: *const c_char, mode: *const c_char) -> *mut libc::FILE {
     // SAFETY: the caller's own arguments.
     let file = unsafe { libc::popen(command, mode) };
-    let is_awaited = Caller::find().is_some();
+    let is_awaited = ParkableCall::find().is_some();
     if !file.is_null() && (is_awaited || Runtime::with_existing(Runtime::current_id) > Some(0)) {
         // SAFETY: `popen` has just returned the file.
         Child::note(unsafe { sys::ap_pipe_child(file.cast()) }, is_awaited);
@@ -115,7 +115,7 @@ pub unsafe extern "C" fn pclose(file: *mut libc::FILE) -> c_int {
     unsafe {
         let id = sys::ap_pipe_child(file.cast());
         let child = Child::forget(id);
-        if let Some(caller) = Caller::find() {
+        if let Some(caller) = ParkableCall::find() {
             // The child may be waiting for the end of its input.
             system::disconnect_copy(libc::fileno(file));
             caller.outlive(id);
@@ -127,7 +127,7 @@ pub unsafe extern "C" fn pclose(file: *mut libc::FILE) -> c_int {
 }
 
 pub unsafe extern "C" fn waitpid(child: pid_t, status: *mut c_int, options: c_int) -> pid_t {
-    if let Some(caller) = Caller::find().filter(|_| options == 0) {
+    if let Some(caller) = ParkableCall::find().filter(|_| options == 0) {
         caller.outlive(child);
     }
     // SAFETY: the caller's own arguments.

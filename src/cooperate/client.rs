@@ -12,11 +12,11 @@ use crate::zend::{
     exception::{self, ERROR},
     fiber::ScriptFiber,
     request_local,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 /// The object of a method, or the first argument of a function.
-pub(super) fn subject(call: &Wrapped) -> Option<Value> {
+pub(super) fn subject(call: &WrappedCall) -> Option<Value> {
     let this = call.args.this();
     Some(if this.is_object() { Value::clone(&this) } else { call.args.get(0)?.clone() })
         .filter(|handle| handle.is_object())
@@ -41,7 +41,7 @@ pub(super) trait Client: Sync {
     }
 
     /// The object that a call is about.
-    fn handle(call: &Wrapped) -> Option<Value> {
+    fn handle(call: &WrappedCall) -> Option<Value> {
         subject(call)
     }
 
@@ -56,7 +56,7 @@ pub(super) trait Client: Sync {
     }
 
     /// Whether it is engaged after a call, for a client whose `is_engaged` cannot tell.
-    fn engages(_call: &Wrapped, _handle: &Value, was_engaged: bool) -> bool {
+    fn engages(_call: &WrappedCall, _handle: &Value, was_engaged: bool) -> bool {
         was_engaged
     }
 
@@ -71,12 +71,12 @@ pub(super) trait Client: Sync {
     }
 
     /// Runs the call. A client may do something about an interruption.
-    fn proceed(call: &Wrapped, task: &Task, _handle: Option<&Value>) -> Result<()> {
+    fn proceed(call: &WrappedCall, task: &Task, _handle: Option<&Value>) -> Result<()> {
         call::call(task, Self::ON_INTERRUPT, || call.proceed()).1
     }
 
     /// Runs a call that must not yield.
-    fn block(call: &Wrapped, _handle: Option<&Value>) -> Result<()> {
+    fn block(call: &WrappedCall, _handle: Option<&Value>) -> Result<()> {
         pass_on(call)
     }
 
@@ -98,13 +98,13 @@ pub(super) enum Act {
     Close,
 }
 
-type Probe = fn(&Value) -> Option<bool>;
+type StateCheck = fn(&Value) -> Option<bool>;
 
 pub(super) struct OnClient<C>(pub Act, pub C);
 
 /// A connection that tasks are taking turns on.
 #[derive(Default)]
-struct Contended {
+struct SharedConnection {
     key: usize,
     gate: Gate,
     /// A call was interrupted, or the keeper has ended with the connection still engaged.
@@ -113,28 +113,28 @@ struct Contended {
     /// Where the call under way runs.
     fiber: Cell<ScriptFiber>,
     /// The handles of the waiting tasks, through which the keeper can look at the connection when it parks.
-    witnesses: RefCell<Vec<(Value, Probe)>>,
+    witnesses: RefCell<Vec<(Value, StateCheck)>>,
 }
 
 #[derive(Default)]
-struct AllContended(RefCell<HashMap<usize, Shared<Contended>>>);
-request_local!(AllContended);
+struct SharedConnections(RefCell<HashMap<usize, Shared<SharedConnection>>>);
+request_local!(SharedConnections);
 
-impl Contended {
+impl SharedConnection {
     fn of(key: usize) -> Shared<Self> {
         let new = || Shared::new(Self { key, ..Self::default() });
-        AllContended::with(|all| all.0.borrow_mut().entry(key).or_insert_with(new).clone())
+        SharedConnections::with(|all| all.0.borrow_mut().entry(key).or_insert_with(new).clone())
     }
 
     fn keep(this: &Shared<Self>, task: &Shared<Task>) {
         if this.gate.keep(task) {
-            task.attach(Shared::new(Kept(this.clone(), task.id)).unsize(|inner| inner));
+            task.attach(Shared::new(KeptTurn(this.clone(), task.id)).unsize(|inner| inner));
         }
     }
 
     fn forget_if_unused(&self) {
         if self.gate.is_unused() && !self.left_engaged.get() {
-            AllContended::with(|all| {
+            SharedConnections::with(|all| {
                 let mut all = all.0.borrow_mut();
                 if all.get(&self.key).is_some_and(|known| known.is(self)) {
                     all.remove(&self.key);
@@ -155,21 +155,21 @@ impl Contended {
         Ok(())
     }
 
-    fn has_moved<C: Client>(&self, call: &Wrapped) -> bool {
+    fn has_moved<C: Client>(&self, call: &WrappedCall) -> bool {
         C::handle(call).as_ref().and_then(C::connection) != Some(self.key)
     }
 }
 
 /// A task's kept turn.
-struct Kept(Shared<Contended>, u64);
+struct KeptTurn(Shared<SharedConnection>, u64);
 
-impl Attachment for Kept {
+impl Attachment for KeptTurn {
     /// Iterating or destroying a result can end the exchange without a call that we see.
     fn parked(&self) {
         let is_free =
             || self.0.witnesses.borrow().first().is_some_and(|(handle, is_engaged)| is_engaged(handle) == Some(false));
         if !self.is_spent() && self.0.gate.inside().is_none() && is_free() {
-            self.0.gate.let_go();
+            self.0.gate.end_turn();
         }
     }
 
@@ -180,7 +180,7 @@ impl Attachment for Kept {
     fn ended(&self) {
         if !self.is_spent() {
             self.0.left_engaged.set(true);
-            self.0.gate.let_go();
+            self.0.gate.end_turn();
         }
     }
 
@@ -194,21 +194,21 @@ impl<C: Client> Wrapper for OnClient<C> {
         is_idle() && !C::needs_care()
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()> {
-        while self.attempt(call)? == Attempt::Moved {}
+    fn around(&self, call: &WrappedCall) -> Result<()> {
+        while self.attempt(call)? == CallAttempt::Moved {}
         Ok(())
     }
 }
 
 #[derive(PartialEq)]
-enum Attempt {
+enum CallAttempt {
     Made,
     /// While the task waited for its turn, the handle got another connection, which has a queue of its own.
     Moved,
 }
 
 impl<C: Client> OnClient<C> {
-    fn attempt(&self, call: &Wrapped) -> Result<Attempt> {
+    fn attempt(&self, call: &WrappedCall) -> Result<CallAttempt> {
         C::check_layout()?;
         let (runtime, task, handle) = (Runtime::get(), Runtime::task(), C::handle(call));
         let run = || {
@@ -220,12 +220,12 @@ impl<C: Client> OnClient<C> {
             } else {
                 C::proceed(call, &task, handle.as_ref())?;
             }
-            Ok(Attempt::Made)
+            Ok(CallAttempt::Made)
         };
         let Some((handle, key)) = handle.as_ref().and_then(|handle| Some((handle, C::connection(handle)?))) else {
             return run();
         };
-        let contended = Contended::of(key);
+        let contended = SharedConnection::of(key);
         contended.refuse_suspended_fiber(&task, C::NAME)?;
         let take_turn = || take_turn::<C>(Some(call), &task, &contended, handle, run);
         let outcome = match self.0 {
@@ -243,11 +243,11 @@ impl<C: Client> OnClient<C> {
 pub(super) fn in_turn<C: Client>(handle: &Value, work: impl Fn() -> Result<()>) -> Result<()> {
     C::check_layout()?;
     let task = Runtime::task();
-    while let Some(contended) = C::connection(handle).map(Contended::of) {
+    while let Some(contended) = C::connection(handle).map(SharedConnection::of) {
         contended.refuse_suspended_fiber(&task, C::NAME)?;
-        let outcome = take_turn::<C>(None, &task, &contended, handle, || work().map(|()| Attempt::Made));
+        let outcome = take_turn::<C>(None, &task, &contended, handle, || work().map(|()| CallAttempt::Made));
         contended.forget_if_unused();
-        if outcome? == Attempt::Made {
+        if outcome? == CallAttempt::Made {
             return Ok(());
         }
     }
@@ -255,31 +255,33 @@ pub(super) fn in_turn<C: Client>(handle: &Value, work: impl Fn() -> Result<()>) 
 }
 
 fn take_turn<C: Client>(
-    call: Option<&Wrapped>,
+    call: Option<&WrappedCall>,
     task: &Shared<Task>,
-    contended: &Shared<Contended>,
+    contended: &Shared<SharedConnection>,
     handle: &Value,
-    run: impl FnOnce() -> Result<Attempt>,
-) -> Result<Attempt> {
-    let Contended { gate, left_engaged, witnesses, .. } = &**contended;
+    run: impl FnOnce() -> Result<CallAttempt>,
+) -> Result<CallAttempt> {
+    let SharedConnection { gate, left_engaged, witnesses, .. } = &**contended;
     if gate.inside().is_none() {
         match C::is_engaged(handle) {
             // The main script began a transaction before there were tasks.
-            Some(true) if gate.is_unused() && !left_engaged.get() => Contended::keep(contended, Runtime::get().main()),
+            Some(true) if gate.is_unused() && !left_engaged.get() => {
+                SharedConnection::keep(contended, Runtime::get().main())
+            }
             // The kept connection is gone, and a new one has its address.
-            Some(false) => gate.let_go(),
+            Some(false) => gate.end_turn(),
             _ => {}
         }
     }
     witnesses.borrow_mut().push((handle.clone(), C::is_engaged));
     let entered =
-        gate.enter(task, if contended.is_set_up.get() { Precedence::Again } else { Precedence::InLine }, C::NAME);
+        gate.enter(task, if contended.is_set_up.get() { Precedence::Again } else { Precedence::InOrder }, C::NAME);
     let own = witnesses.borrow().iter().rposition(|(other, _)| other.address() == handle.address());
     drop(own.map(|own| witnesses.borrow_mut().swap_remove(own)));
     entered?;
     if call.map_or_else(|| C::connection(handle) != Some(contended.key), |call| contended.has_moved::<C>(call)) {
         gate.leave(task);
-        return Ok(Attempt::Moved);
+        return Ok(CallAttempt::Moved);
     }
     let outer_fiber = contended.fiber.replace(ScriptFiber::current());
     let (rolled_back, waited) =
@@ -291,9 +293,9 @@ fn take_turn<C: Client>(
     let is_engaged = C::is_engaged(handle).unwrap_or_else(|| exception::set_aside(|| outcome.is_ok() && engages()));
     if is_engaged {
         // The call may have begun in a `Fiber` of another task.
-        Contended::keep(contended, &Runtime::task());
+        SharedConnection::keep(contended, &Runtime::task());
     } else {
-        gate.let_go();
+        gate.end_turn();
     }
     gate.leave(task);
     outcome
@@ -301,11 +303,11 @@ fn take_turn<C: Client>(
 
 /// Wakes the task that is waiting on the connection with an error, and closes once that task has left.
 fn close<C: Client>(
-    call: &Wrapped,
+    call: &WrappedCall,
     task: &Shared<Task>,
-    contended: &Shared<Contended>,
-    run: impl FnOnce() -> Result<Attempt>,
-) -> Result<Attempt> {
+    contended: &Shared<SharedConnection>,
+    run: impl FnOnce() -> Result<CallAttempt>,
+) -> Result<CallAttempt> {
     let runtime = Runtime::get();
     if let Some(inside) = contended.gate.inside().filter(|inside| !inside.is(task) && !inside.is_done()) {
         runtime.interrupt(
@@ -319,25 +321,25 @@ fn close<C: Client>(
                 // Closing what has been closed meanwhile throws.
                 drop(exception::catch(contended.gate.pass(&Runtime::task(), Precedence::Closing, C::NAME, close)));
                 C::closed_late();
-                contended.gate.let_go();
+                contended.gate.end_turn();
                 contended.forget_if_unused();
                 Ok(())
             });
             call.set_result(true);
-            return Ok(Attempt::Made);
+            return Ok(CallAttempt::Made);
         }
     }
     contended.gate.pass(task, Precedence::Closing, C::NAME, || {
-        let outcome = if contended.has_moved::<C>(call) { Ok(Attempt::Moved) } else { run() };
+        let outcome = if contended.has_moved::<C>(call) { Ok(CallAttempt::Moved) } else { run() };
         contended.left_engaged.set(false);
-        contended.gate.let_go();
+        contended.gate.end_turn();
         outcome
     })
 }
 
 /// The connection of a handle, if another task has its turn.
-fn held_by_other<C: Client>(handle: &Value) -> Option<Shared<Contended>> {
-    let contended = AllContended::with_existing(|all| {
+fn held_by_other<C: Client>(handle: &Value) -> Option<Shared<SharedConnection>> {
+    let contended = SharedConnections::with_existing(|all| {
         let key = C::connection(handle)?;
         all.0.borrow().get(&key).cloned()
     })??;
@@ -346,26 +348,27 @@ fn held_by_other<C: Client>(handle: &Value) -> Option<Shared<Contended>> {
 
 /// Whether a call on the handle's connection is under way, in any task.
 pub(super) fn is_in_call<C: Client>(handle: &Value) -> bool {
-    let is_in_call = |all: &AllContended| Some(all.0.borrow().get(&C::connection(handle)?)?.gate.inside().is_some());
-    AllContended::with_existing(is_in_call).flatten() == Some(true)
+    let is_in_call =
+        |all: &SharedConnections| Some(all.0.borrow().get(&C::connection(handle)?)?.gate.inside().is_some());
+    SharedConnections::with_existing(is_in_call).flatten() == Some(true)
 }
 
 /// The handle has no connection yet, so a turn that is kept at its address was on an object that is gone.
 pub(super) fn forget_turn<C: Client>(handle: &Value) {
-    let find = |all: &AllContended| all.0.borrow().get(&C::connection(handle)?).cloned();
+    let find = |all: &SharedConnections| all.0.borrow().get(&C::connection(handle)?).cloned();
     if let Some(contended) =
-        AllContended::with_existing(find).flatten().filter(|contended| contended.gate.inside().is_none())
+        SharedConnections::with_existing(find).flatten().filter(|contended| contended.gate.inside().is_none())
     {
         contended.left_engaged.set(false);
-        contended.gate.let_go();
+        contended.gate.end_turn();
         contended.forget_if_unused();
     }
 }
 
 /// Has a task of its own do the work when the turn comes.
-fn later_in_turn<C: Client>(contended: Shared<Contended>, work: impl FnOnce() + 'static) {
+fn later_in_turn<C: Client>(contended: Shared<SharedConnection>, work: impl FnOnce() + 'static) {
     Runtime::get().clean_up_later(move || {
-        contended.gate.pass(&Runtime::task(), Precedence::InLine, C::NAME, || {
+        contended.gate.pass(&Runtime::task(), Precedence::InOrder, C::NAME, || {
             work();
             Ok(())
         })?;
@@ -385,7 +388,7 @@ pub(super) fn drop_in_turn<C: Client>(handle: Value) {
 /// cannot wait.
 pub(super) fn close_in_turn<C: Client>(
     client: C,
-    call: &Wrapped,
+    call: &WrappedCall,
     handle: Value,
     again: fn(&Value) -> Result<Value>,
 ) -> Result<()> {
@@ -401,14 +404,14 @@ pub(super) fn close_in_turn<C: Client>(
 /// Whether calls can go straight to their extension.
 #[inline]
 pub(super) fn is_idle() -> bool {
-    !Runtime::is_in_use() && AllContended::with_existing(|all| all.0.borrow().is_empty()) != Some(false)
+    !Runtime::is_in_use() && SharedConnections::with_existing(|all| all.0.borrow().is_empty()) != Some(false)
 }
 
 /// After a fatal error. Whoever uses a connection next rolls back what a dead task has left open on it.
 pub(super) fn abandon_turns() {
-    for (key, former) in AllContended::with_existing(|all| all.0.take()).unwrap_or_default() {
+    for (key, former) in SharedConnections::with_existing(|all| all.0.take()).unwrap_or_default() {
         if former.left_engaged.get() || !former.gate.holder().is_some_and(|holder| holder.is(Runtime::get().main())) {
-            Contended::of(key).left_engaged.set(true);
+            SharedConnection::of(key).left_engaged.set(true);
         }
     }
 }

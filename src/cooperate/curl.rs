@@ -12,7 +12,7 @@ use super::{
 use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{
     Class, Result, Shared, Value, request_local,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 static EASY: Class = Class::named("CurlHandle");
@@ -32,7 +32,7 @@ struct Configurers(RefCell<HashMap<usize, Shared<Task>>>);
 request_local!(Configurers);
 
 /// `curl_setopt()` and `curl_setopt_array()`.
-pub(super) fn configure(call: &Wrapped) -> Result<()> {
+pub(super) fn configure(call: &WrappedCall) -> Result<()> {
     if let Some(handle) = call.args.get(0).filter(|handle| handle.is_object()).map(Value::address) {
         let _former = if Runtime::is_in_use() {
             Configurers::with(|all| all.0.borrow_mut().insert(handle, Runtime::task()))
@@ -67,7 +67,7 @@ impl Client for Curl {
     }
 
     /// PHP checks a handle's files only before a transfer, and another task may close one during it.
-    fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
+    fn proceed(call: &WrappedCall, task: &Task, handle: Option<&Value>) -> Result<()> {
         let name = call.args.function_name();
         let multi = handle.filter(|_| name == b"curl_multi_exec");
         let mut easy =
@@ -99,7 +99,7 @@ pub(super) struct Added;
 impl Client for Added {
     const NAME: &str = Curl::NAME;
 
-    fn handle(call: &Wrapped) -> Option<Value> {
+    fn handle(call: &WrappedCall) -> Option<Value> {
         call.args.get(1).filter(|handle| handle.is_a(&EASY)).cloned()
     }
 
@@ -107,7 +107,7 @@ impl Client for Added {
         Curl::connection(handle)
     }
 
-    fn proceed(call: &Wrapped, _: &Task, _: Option<&Value>) -> Result<()> {
+    fn proceed(call: &WrappedCall, _: &Task, _: Option<&Value>) -> Result<()> {
         OnClient(Act::SetUp, Curl).run(call)
     }
 }

@@ -28,7 +28,7 @@ impl Library {
     const ALL: [Self; 4] = [Self::Php, Self::Libpq, Self::Sqlite, Self::Curl];
 
     /// A function by which to find it, wherever it is linked, and the imports of which it must have one.
-    fn marks(self) -> (&'static CStr, &'static [&'static str]) {
+    fn changes(self) -> (&'static CStr, &'static [&'static str]) {
         match self {
             Self::Php => (c"php_network_connect_socket", &["poll"]),
             Self::Libpq => (c"PQexec", &["poll"]),
@@ -105,7 +105,7 @@ fn install() -> [Option<String>; 4] {
         }
     }
     Library::ALL.map(|library| {
-        let (mark, needed) = library.marks();
+        let (mark, needed) = library.changes();
         let (name, object) = object_at(symbol::find(mark)?)?;
         match object.map(|object| replace(&object, library == Library::Php)) {
             Ok(replaced) if needed.iter().any(|import| replaced.contains(import)) => None,

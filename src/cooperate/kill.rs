@@ -11,10 +11,10 @@ use std::{
 
 use super::{
     call::call,
-    caller::Caller,
-    lanes::{CANCEL_TIMEOUT, LANES, note_silence, was_silent_since},
+    caller::ParkableCall,
+    cancel_slots::{CANCEL_SLOTS, CANCEL_TIMEOUT, note_silence, was_silent_since},
 };
-use crate::libraries::mysqlnd::{Library, Mysqlnd, method};
+use crate::libraries::mysqlnd::{Libmysqlnd, Mysqlnd, method};
 use crate::pool::{MILLISECOND, Nanos};
 use crate::runtime::{Gate, OnInterrupt, Runtime, now, system};
 use crate::turn::Precedence;
@@ -84,7 +84,7 @@ struct Route {
 }
 
 #[derive(Default)]
-struct Lane {
+struct KillSlot {
     gate: Gate,
     /// The present kill has got as far as being sent.
     has_sent: Cell<bool>,
@@ -93,19 +93,19 @@ struct Lane {
 }
 
 #[derive(Default)]
-struct KillLanes {
-    all: [Lane; LANES],
+struct KillSlots {
+    all: [KillSlot; CANCEL_SLOTS],
     next: Cell<usize>,
     /// When the next kill may be sent.
     paced_until: Cell<Nanos>,
     /// The time of the quickest recent answer. It forgets slowly, so that a busy moment does not make a server seem distant.
     distance: Cell<Nanos>,
 }
-request_local!(KillLanes);
+request_local!(KillSlots);
 
 /// MariaDB stalls every `SLEEP()` for two seconds if one is killed while another is waking. So a kill goes only once the session
 /// of the last has ended. It does not wait for that on a distant server, whose queries would pile up.
-impl KillLanes {
+impl KillSlots {
     const PAUSE: Nanos = 3 * MILLISECOND;
     const NEAR: Nanos = 10 * MILLISECOND;
     const PATIENCE: Nanos = 50 * MILLISECOND;
@@ -116,7 +116,7 @@ impl KillLanes {
 
     /// Says whether it could wait.
     fn rest() -> bool {
-        Caller::find().and_then(|caller| caller.wait(|| caller.runtime.sleep(MILLISECOND))).is_some()
+        ParkableCall::find().and_then(|caller| caller.wait(|| caller.runtime.sleep(MILLISECOND))).is_some()
     }
 
     /// Returns the time at which the kill may be sent.
@@ -174,91 +174,93 @@ impl Kill {
 
     /// With the session's socket, only its query is stopped. False if a kill has been sent and not answered.
     fn carry_out(&self, socket: Option<RawFd>) -> Result<bool> {
-        let (runtime, task, lanes) = (Runtime::get(), Runtime::task(), KillLanes::get());
-        let (lane, queued_at) = (&lanes.all[lanes.next.replace((lanes.next.get() + 1) % LANES)], now());
+        let (runtime, task, slots) = (Runtime::get(), Runtime::task(), KillSlots::get());
+        let (slot, queued_at) = (&slots.all[slots.next.replace((slots.next.get() + 1) % CANCEL_SLOTS)], now());
         let server = format!("{:?}", (&self.route.address[0], &self.route.address[3], self.route.port));
         let keep_trying = || {
             let mut detours = 0;
             loop {
-                let attempt = call(&task, OnInterrupt::Sever, || engine::quietly(|| self.attempt(lane, socket))).0;
+                let attempt = call(&task, OnInterrupt::Sever, || engine::quietly(|| self.attempt(slot, socket))).0;
                 exception::check()?;
                 match attempt {
                     // A server that is full may have room in a moment.
-                    Attempt::Repeat => runtime.sleep(50 * MILLISECOND)?,
-                    Attempt::Astray if detours < MOST_DETOURS => detours += 1,
-                    Attempt::Astray | Attempt::Over => return Ok(()),
+                    KillAttempt::Repeat => runtime.sleep(50 * MILLISECOND)?,
+                    KillAttempt::Astray if detours < MOST_DETOURS => detours += 1,
+                    KillAttempt::Astray | KillAttempt::Over => return Ok(()),
                 }
             }
         };
         let mut is_settled = true;
-        exception::ignore(lane.gate.pass(&task, Precedence::InLine, "a connection for KILL", || {
-            lane.has_sent.set(false);
+        exception::ignore(slot.gate.pass(&task, Precedence::InOrder, "a connection for KILL", || {
+            slot.has_sent.set(false);
             let outcome = if was_silent_since(&server, queued_at) {
                 Ok(())
             } else {
                 runtime.timeout(CANCEL_TIMEOUT, keep_trying)
             };
             // A kill that is slow to return does not show a silent server, because MariaDB may stall it for two seconds.
-            if outcome.is_err() && !lane.has_sent.get() {
+            if outcome.is_err() && !slot.has_sent.get() {
                 note_silence(&server);
             }
-            is_settled = outcome.is_ok() || !lane.has_sent.get();
-            if !lane.gate.has_waiters() {
-                lane.close();
+            is_settled = outcome.is_ok() || !slot.has_sent.get();
+            if !slot.gate.has_waiters() {
+                slot.close();
             }
             outcome
         }));
         exception::check().map(|()| is_settled)
     }
 
-    fn attempt(&self, lane: &Lane, socket: Option<RawFd>) -> Attempt {
+    fn attempt(&self, slot: &KillSlot, socket: Option<RawFd>) -> KillAttempt {
         let has_answer = || socket.is_some_and(|socket| system::is_readable(socket, 0));
         if has_answer() {
-            return Attempt::Over;
+            return KillAttempt::Over;
         }
-        if lane.open.peek(|(route, process, _)| *route == self.route && *process == std::process::id()) != Some(true) {
-            lane.close();
+        if slot.open.peek(|(route, process, _)| *route == self.route && *process == std::process::id()) != Some(true) {
+            slot.close();
         }
-        let kept = lane.open.take().map(|(_, _, client)| client);
+        let kept = slot.open.take().map(|(_, _, client)| client);
         let client = match kept.map_or_else(|| self.route.connect(), Ok) {
             Ok(client) => client,
-            Err(number) => return if matches!(number, 1040 | 1203 | 1226) { Attempt::Repeat } else { Attempt::Over },
+            Err(number) => {
+                return if matches!(number, 1040 | 1203 | 1226) { KillAttempt::Repeat } else { KillAttempt::Over };
+            }
         };
-        let lanes = KillLanes::get();
-        let turn = lanes.wait_for_turn();
+        let slots = KillSlots::get();
+        let turn = slots.wait_for_turn();
         // `KILL QUERY` would miss a query that is still on its way, so it serves only where the answer is wanted.
         let (Self { session, server, .. }, what) = (self, if socket.is_some() { "QUERY" } else { "CONNECTION" });
         let sql = format!("KILL {what} IF({SERVER} = '{server}', {session}, 0)");
         let search = format!("SELECT id FROM information_schema.processlist WHERE id = {session}");
-        // SAFETY: the connection is ours, and stays allocated until the lane closes it.
+        // SAFETY: the connection is ours, and stays allocated until the slot closes it.
         let connection = unsafe { Mysqlnd::of((*client).data) };
-        lane.has_sent.set(true);
+        slot.has_sent.set(true);
         let is_astray =
             connection.run(&sql).is_err_and(|message| connection.error_number() == 1094 && message.ends_with(" 0"));
         let is_usable = !(2000..3000).contains(&connection.error_number());
         let is_alive = || socket.map_or_else(|| matches!(connection.run(&search), Ok(Some(_))), |_| !has_answer());
-        lanes.note_answer(turn, || connection.is_mariadb() && is_usable && !is_astray && is_alive());
-        lane.open.set((self.route.clone(), std::process::id(), client));
+        slots.note_answer(turn, || connection.is_mariadb() && is_usable && !is_astray && is_alive());
+        slot.open.set((self.route.clone(), std::process::id(), client));
         if !is_usable || is_astray {
-            lane.close();
+            slot.close();
         }
         match (is_astray, is_usable) {
-            (true, _) => Attempt::Astray,
-            (_, false) if kept.is_some() => Attempt::Repeat,
-            _ => Attempt::Over,
+            (true, _) => KillAttempt::Astray,
+            (_, false) if kept.is_some() => KillAttempt::Repeat,
+            _ => KillAttempt::Over,
         }
     }
 }
 
 #[derive(PartialEq)]
-enum Attempt {
+enum KillAttempt {
     Over,
     Repeat,
     /// It has reached another server.
     Astray,
 }
 
-impl Lane {
+impl KillSlot {
     fn close(&self) {
         if let Some((_, _, client)) = self.open.take().filter(|(_, process, _)| *process == std::process::id()) {
             // SAFETY: the connection is ours, and no task is inside it.
@@ -273,7 +275,7 @@ impl Route {
         let pointer = |text: &Option<CString>| pointer(text.as_ref());
         let ([host, user, password, socket], [key, certificate, ca, path, cipher]) =
             (self.address.each_ref().map(pointer), self.tls.each_ref().map(pointer));
-        let library = Library::get().ok_or(0_u32)?;
+        let library = Libmysqlnd::get().ok_or(0_u32)?;
         // SAFETY: this is mysqlnd's sequence of init, connect and close, on strings that outlive it.
         unsafe {
             let client = (library.mysqlnd_connection_init)(0, false, ptr::null_mut()).as_mut().ok_or(0_u32)?;

@@ -12,7 +12,7 @@ use std::{
 
 use libc::{addrinfo, hostent, sockaddr, socklen_t};
 
-use super::caller::Caller;
+use super::caller::ParkableCall;
 use crate::zend::symbol::{copy, pointer};
 
 unsafe extern "C" {
@@ -28,7 +28,7 @@ unsafe extern "C" {
     fn __h_errno_location() -> *mut c_int;
 }
 
-impl Caller {
+impl ParkableCall {
     fn look_up<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
         self.task.call.is_connecting.set(true);
         self.wait(|| self.runtime.offload("a name lookup", work))
@@ -59,7 +59,7 @@ pub unsafe extern "C" fn getaddrinfo(
     let is_name = |host: &CString| host.to_str().map_or(true, |host| host.parse::<IpAddr>().is_err());
     // SAFETY: the caller passes null or valid pointers.
     let (Some(caller), Some(name), Some(wanted)) =
-        (unsafe { (Caller::find(), copy(host).filter(is_name), hints.as_ref()) })
+        (unsafe { (ParkableCall::find(), copy(host).filter(is_name), hints.as_ref()) })
     else {
         // SAFETY: the caller's own arguments.
         return unsafe { libc::getaddrinfo(host, service, hints, result) };
@@ -92,7 +92,8 @@ pub unsafe extern "C" fn gethostbyname_r(
         static ANSWER: RefCell<(Vec<[u8; 4]>, Vec<*mut c_char>)> = RefCell::default();
     }
     // SAFETY: the caller passes a C string.
-    let (Some(caller), Some(host)) = (Caller::find(), unsafe { copy(name) }.and_then(|host| host.into_string().ok()))
+    let (Some(caller), Some(host)) =
+        (ParkableCall::find(), unsafe { copy(name) }.and_then(|host| host.into_string().ok()))
     else {
         // SAFETY: the caller's own arguments.
         return unsafe { libc_gethostbyname_r(name, entry, buffer, size, result, error) };
@@ -124,7 +125,7 @@ pub unsafe extern "C" fn getnameinfo(
     flags: c_int,
 ) -> c_int {
     let wants_only_a_name = !host.is_null() && service.is_null() && flags & libc::NI_NUMERICHOST == 0;
-    let Some(caller) = Caller::find().filter(|_| wants_only_a_name) else {
+    let Some(caller) = ParkableCall::find().filter(|_| wants_only_a_name) else {
         // SAFETY: the caller's own arguments.
         return unsafe { libc::getnameinfo(address, length, host, host_size, service, service_size, flags) };
     };
@@ -179,7 +180,7 @@ pub unsafe extern "C" fn res_nsearch(
         )
     };
     // SAFETY: the caller passes a C string.
-    let (Some(caller), Some(host)) = (Caller::find(), unsafe { copy(name) }) else {
+    let (Some(caller), Some(host)) = (ParkableCall::find(), unsafe { copy(name) }) else {
         // SAFETY: the caller's own arguments.
         return unsafe { search_with(state, name, class, kind, answer, size) };
     };

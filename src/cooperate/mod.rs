@@ -9,6 +9,7 @@ mod busy;
 mod call;
 mod caller;
 mod cancel;
+pub mod cancel_slots;
 mod children;
 mod client;
 mod curl;
@@ -17,7 +18,6 @@ pub mod frameworks;
 pub mod imports;
 #[cfg(mysqlnd)]
 mod kill;
-pub mod lanes;
 mod lookup;
 mod multi;
 #[cfg(mysqlnd)]
@@ -43,7 +43,7 @@ pub use curl::configurer;
 pub use kill::{Identity, Kill};
 pub use notices::watch_notices;
 pub use pgsql::drop_dead_persistent_links;
-pub use redis::{Marks, REDIS, Stream, Trail};
+pub use redis::{Changes, ClientHistory, REDIS, Stream};
 pub use table::wrap_all;
 #[cfg(mysqlnd)]
 pub use waits::sending_lazily;

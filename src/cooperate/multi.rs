@@ -15,7 +15,7 @@ use crate::zend::{
     Result, Shared, Value, engine,
     exception::{self, ERROR},
     ini, request_local,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 type Selector = (Shared<Task>, Vec<pollfd>);
@@ -25,12 +25,12 @@ type Selector = (Shared<Task>, Vec<pollfd>);
 struct Selectors(RefCell<HashMap<usize, Vec<Selector>>>);
 request_local!(Selectors);
 
-fn selectors_of(call: &Wrapped) -> Option<(Value, Vec<Selector>)> {
+fn selectors_of(call: &WrappedCall) -> Option<(Value, Vec<Selector>)> {
     let multi = call.args.get(0).filter(|multi| multi.is_object())?;
     Some((multi.clone(), Selectors::with_existing(|all| all.0.borrow().get(&multi.address()).cloned())??))
 }
 
-pub(super) fn select(call: &Wrapped) -> Result<()> {
+pub(super) fn select(call: &WrappedCall) -> Result<()> {
     let in_turn = || OnClient(Act::Use, Curl).run(call);
     let Some(runtime) = Runtime::active().filter(|runtime| runtime.can_switch() && ini::yields()) else {
         return in_turn();
@@ -57,7 +57,7 @@ pub(super) fn select(call: &Wrapped) -> Result<()> {
 }
 
 /// `curl_multi_exec()`. Those who wait must look again if it may have served their transfers.
-pub(super) fn exec(call: &Wrapped) -> Result<()> {
+pub(super) fn exec(call: &WrappedCall) -> Result<()> {
     let Some((multi, mut selectors)) = selectors_of(call) else { return OnClient(Act::SetUp, Curl).run(call) };
     let runtime = Runtime::get();
     for (task, wanted) in &mut selectors {
@@ -76,7 +76,7 @@ pub(super) fn exec(call: &Wrapped) -> Result<()> {
 }
 
 /// `curl_multi_close()`.
-pub(super) fn close(call: &Wrapped) -> Result<()> {
+pub(super) fn close(call: &WrappedCall) -> Result<()> {
     for (task, _) in selectors_of(call).into_iter().flat_map(|(_, selectors)| selectors) {
         Runtime::get().interrupt(
             &task,

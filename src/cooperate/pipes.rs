@@ -7,14 +7,14 @@ use std::ffi::{c_int, c_void};
 use libc::{POLLIN, POLLOUT, pollfd};
 
 use super::{
-    caller::Caller,
+    caller::ParkableCall,
     errors::{errno, fail, is_blocking},
     waits::send,
 };
 use crate::pool::NEVER;
 use crate::runtime::{Subject, system};
 
-impl Caller {
+impl ParkableCall {
     /// False if the wait was interrupted. A regular file is always ready.
     fn await_pipe(&self, fd: c_int, events: i16) -> bool {
         let mut wanted = [pollfd { fd, events, revents: 0 }];
@@ -27,7 +27,7 @@ impl Caller {
 }
 
 pub unsafe extern "C" fn read(fd: c_int, bytes: *mut c_void, length: usize) -> isize {
-    if Caller::find().is_some_and(|caller| !caller.await_pipe(fd, POLLIN)) {
+    if ParkableCall::find().is_some_and(|caller| !caller.await_pipe(fd, POLLIN)) {
         // After any other lasting error, PHP takes the stream to have ended.
         return fail(libc::EBADF);
     }
@@ -37,7 +37,7 @@ pub unsafe extern "C" fn read(fd: c_int, bytes: *mut c_void, length: usize) -> i
 
 /// It yields only on the call's own descriptor, because PHP's output and its log must not be interrupted.
 pub unsafe extern "C" fn write(fd: c_int, bytes: *const c_void, mut length: usize) -> isize {
-    if let Some(caller) = Caller::find() {
+    if let Some(caller) = ParkableCall::find() {
         match caller.task.call.subject.get() {
             // SAFETY: on a socket, `write` is `send` without flags.
             Subject::Socket(socket) if socket == fd => return unsafe { send(fd, bytes, length, 0) },
@@ -59,7 +59,7 @@ pub unsafe extern "C" fn write(fd: c_int, bytes: *const c_void, mut length: usiz
 pub unsafe extern "C" fn flock(fd: c_int, operation: c_int) -> c_int {
     // SAFETY: it takes no pointer.
     let lock = |operation| unsafe { libc::flock(fd, operation) };
-    let Some(caller) = Caller::find() else { return lock(operation) };
+    let Some(caller) = ParkableCall::find() else { return lock(operation) };
     // A command that another task starts meanwhile would inherit the descriptor, and keep the lock after it is closed here.
     // SAFETY: it takes no pointer.
     unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };

@@ -9,15 +9,15 @@ use crate::pool::Nanos;
 use crate::runtime::Runtime;
 use crate::zend::request_local;
 
-type Wait = (Vec<pollfd>, Nanos);
+type PollArguments = (Vec<pollfd>, Nanos);
 
 /// By task, because the call may first wait for its turn.
 #[derive(Default)]
-struct Previews(RefCell<HashMap<u64, Option<Wait>>>);
+struct Previews(RefCell<HashMap<u64, Option<PollArguments>>>);
 request_local!(Previews);
 
 /// Inside the call, `poll()` returns at once. The second result is what it was last asked for.
-pub(super) fn of<T>(call: impl FnOnce() -> T) -> (T, Option<Wait>) {
+pub(super) fn of<T>(call: impl FnOnce() -> T) -> (T, Option<PollArguments>) {
     let task = Runtime::task().id;
     Previews::with(|all| all.0.borrow_mut().insert(task, None));
     let result = call();

@@ -13,7 +13,7 @@ use crate::runtime::{Gate, OnInterrupt, Runtime, Subject, now, system};
 use crate::turn::Precedence;
 use crate::zend::{
     Class, Result, Shared, Value, ini, request_local,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 static SOCKET: Class = Class::named("Socket");
@@ -43,12 +43,12 @@ impl Wrapper for OnSocket {
         !Runtime::is_in_use()
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()> {
+    fn around(&self, call: &WrappedCall) -> Result<()> {
         let (socket, task) = (call.args.get(0).cloned().unwrap_or_default(), Runtime::task());
         let key = (socket.address(), self.0);
         let gate =
             Gates::with(|all| all.0.borrow_mut().entry(key).or_insert_with(|| Shared::new(Gate::default())).clone());
-        let outcome = gate.pass(&task, Precedence::InLine, "a socket", || {
+        let outcome = gate.pass(&task, Precedence::InOrder, "a socket", || {
             let subject = Subject::Socket(descriptor(&socket).unwrap_or(-1));
             call::call_on(subject, &task, OnInterrupt::Fail, || call.proceed())
         });
@@ -70,7 +70,7 @@ fn is_selected(socket: &pollfd) -> bool {
 }
 
 /// `socket_select()`. It expects its arrays and their sockets to stay as they are, so the task waits before the call.
-pub(super) fn select(call: &Wrapped) -> Result<()> {
+pub(super) fn select(call: &WrappedCall) -> Result<()> {
     let number = |position| {
         call.args
             .given(position)

@@ -15,7 +15,7 @@ use crate::zend::{
     Class, Result, Shared, Thrown, Value,
     exception::ERROR,
     request_local,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 pub(super) static DIRECTORY: Class = Class::named("Directory");
@@ -47,7 +47,7 @@ pub(super) enum Use {
 pub(super) struct OnStream(pub Use, pub usize);
 
 /// The argument at that position, or the handle of the `Directory` whose method is called.
-fn resource(call: &Wrapped, position: usize) -> Option<Value> {
+fn resource(call: &WrappedCall, position: usize) -> Option<Value> {
     let this = call.args.this();
     if this.is_object() { Some(this.property(&DIRECTORY, "handle")) } else { call.args.get(position).cloned() }
 }
@@ -61,7 +61,7 @@ fn with_gates(busy: &Busy, task: &Shared<Task>, usage: Use, body: impl FnOnce() 
     let mut entered = 0;
     // A reply may take several reads. The reader's turn ends when it writes, or when another task gets to run.
     let precedence =
-        if usage == Use::Read && busy.reader.get() == Some(task.id) { Precedence::Again } else { Precedence::InLine };
+        if usage == Use::Read && busy.reader.get() == Some(task.id) { Precedence::Again } else { Precedence::InOrder };
     let outcome = gates(busy, usage).try_for_each(|gate| gate.enter(task, precedence, NAME).map(|()| entered += 1));
     if outcome.is_ok() {
         busy.reader
@@ -83,7 +83,7 @@ impl Wrapper for OnStream {
         is_idle()
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()> {
+    fn around(&self, call: &WrappedCall) -> Result<()> {
         let Self(usage, position) = *self;
         let Some(busy) = resource(call, position).as_ref().and_then(User::of) else { return pass_on(call) };
         let target = call.args.get(1).filter(|_| usage == Use::Copy).and_then(User::of);
@@ -142,7 +142,7 @@ pub(super) fn end_request() {
     }
 }
 
-fn transfer(call: &Wrapped, task: &Shared<Task>, usage: Use, busy: &Busy, target: Option<&Busy>) -> Result<()> {
+fn transfer(call: &WrappedCall, task: &Shared<Task>, usage: Use, busy: &Busy, target: Option<&Busy>) -> Result<()> {
     if busy.is_closing.get() || target.is_some_and(|target| target.is_closing.get()) {
         return Err(ERROR.throw(CLOSED));
     }
@@ -190,7 +190,7 @@ fn interrupt_others(busy: &Busy) {
 }
 
 /// The resource closes at once. The stream goes when the tasks inside have woken and left.
-fn close(call: &Wrapped, busy: User) -> Result<()> {
+fn close(call: &WrappedCall, busy: User) -> Result<()> {
     if !busy.has_other_users() {
         let may_have_child = busy.pipe().is_some();
         drop(busy);
@@ -209,7 +209,7 @@ fn still_in_use(action: &str) -> Thrown {
 
 /// `pclose()`, `proc_close()` and the closing of a directory. The first two wait for a child, which may run until its pipes are
 /// really closed. So the tasks inside must have left before the call.
-pub(super) fn close_when_vacant(call: &Wrapped) -> Result<()> {
+pub(super) fn close_when_vacant(call: &WrappedCall) -> Result<()> {
     let may_have_child = matches!(call.args.function_name(), b"pclose" | b"proc_close");
     let close = || if may_have_child { Waits::HARMLESS.run(call) } else { pass_on(call) };
     let Some(given) = busy::is_any().then(|| resource(call, 0)).flatten() else { return close() };
@@ -234,7 +234,7 @@ pub(super) fn close_when_vacant(call: &Wrapped) -> Result<()> {
 }
 
 /// `stream_filter_remove()`, which flushes the filter into its stream and frees it.
-pub(super) fn remove_filter(call: &Wrapped) -> Result<()> {
+pub(super) fn remove_filter(call: &WrappedCall) -> Result<()> {
     let Some(busy) = call.args.get(0).filter(|_| !is_idle()).and_then(User::of_filtered) else { return pass_on(call) };
     let task = Runtime::task();
     if gates(&busy, Use::Change).filter_map(Gate::inside).any(|inside| inside.is(&task)) {
@@ -244,13 +244,13 @@ pub(super) fn remove_filter(call: &Wrapped) -> Result<()> {
 }
 
 /// Other tasks could find a persistent stream while it is still connecting, and would free it. So this never yields.
-pub(super) fn open_persistent(call: &Wrapped) -> Result<()> {
+pub(super) fn open_persistent(call: &WrappedCall) -> Result<()> {
     busy::reopening(|| call.proceed());
     Ok(())
 }
 
 /// `stream_socket_client()`.
-pub(super) fn connect(call: &Wrapped) -> Result<()> {
+pub(super) fn connect(call: &WrappedCall) -> Result<()> {
     const PERSISTENT: i64 = 1;
     let is_persistent =
         call.args.given(4).is_some_and(|flags| flags.long().is_none_or(|flags| flags & PERSISTENT != 0));

@@ -5,7 +5,7 @@ use super::{
     client::{Act, OnClient},
     curl::{self, Added, Curl},
     multi,
-    pgsql::{self, Pgsql},
+    pgsql::{self, PgClient},
     redis,
     sockets::{self, OnSocket},
     stream::{self, OnStream, Use},
@@ -13,27 +13,27 @@ use super::{
 use crate::runtime::Runtime;
 use crate::zend::{
     Result,
-    wrap::{self, Wrapped, Wrapper},
+    wrap::{self, WrappedCall, Wrapper},
 };
 
 /// It would write to its by-reference arguments after the wait, when another task may have replaced them.
-fn get_dns_records(call: &Wrapped) -> Result<()> {
+fn get_dns_records(call: &WrappedCall) -> Result<()> {
     if call.args.count() > 2 { pass_on(call) } else { Waits::HARMLESS.run(call) }
 }
 
 /// `exec()` adds to its array between waits, when another task may have replaced it.
-fn execute(call: &Wrapped) -> Result<()> {
+fn execute(call: &WrappedCall) -> Result<()> {
     if Runtime::is_in_use() { call.args.with_detached(1, || Waits::HARMLESS.around(call)) } else { pass_on(call) }
 }
 
 /// `popen()` does not wait, but the hooks must see whose command it starts.
-fn open_process(call: &Wrapped) -> Result<()> {
+fn open_process(call: &WrappedCall) -> Result<()> {
     super::imports::ensure();
     pass_on(call)
 }
 
 /// `file_put_contents()` may wait for a lock, and may read its data from a stream.
-fn put_contents(call: &Wrapped) -> Result<()> {
+fn put_contents(call: &WrappedCall) -> Result<()> {
     if call.args.get(1).is_some_and(|data| data.is_resource()) {
         OnStream(Use::Drain, 1).run(call)
     } else {
@@ -96,30 +96,33 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&pgsql::close, "pg_close"),
     (&pgsql::prepare, "pg_prepare pg_send_prepare"),
     (
-        &OnClient(Act::Use, Pgsql),
+        &OnClient(Act::Use, PgClient),
         "pg_query pg_exec pg_query_params pg_execute pg_ping pg_connection_reset pg_connection_busy",
     ),
-    (&OnClient(Act::Use, Pgsql), "pg_send_query pg_send_query_params pg_send_execute pg_get_notify"),
-    (&OnClient(Act::Collect, Pgsql), "pg_get_result"),
+    (&OnClient(Act::Use, PgClient), "pg_send_query pg_send_query_params pg_send_execute pg_get_notify"),
+    (&OnClient(Act::Collect, PgClient), "pg_get_result"),
     (
-        &OnClient(Act::Use, Pgsql),
+        &OnClient(Act::Use, PgClient),
         "pg_consume_input pg_flush pg_cancel_query pg_copy_to pg_copy_from pg_put_line pg_end_copy",
     ),
     (
-        &OnClient(Act::Use, Pgsql),
+        &OnClient(Act::Use, PgClient),
         "pg_put_copy_data pg_put_copy_end pg_close_stmt pg_change_password pg_set_client_encoding pg_version",
     ),
     (
-        &OnClient(Act::Use, Pgsql),
+        &OnClient(Act::Use, PgClient),
         "pg_meta_data pg_convert pg_insert pg_update pg_delete pg_select pg_lo_create pg_lo_unlink pg_lo_open",
     ),
     (
-        &OnClient(Act::Use, Pgsql),
+        &OnClient(Act::Use, PgClient),
         "pg_lo_close pg_lo_read pg_lo_write pg_lo_read_all pg_lo_import pg_lo_export pg_lo_seek pg_lo_tell",
     ),
-    (&OnClient(Act::Use, Pgsql), "pg_lo_truncate pg_connect_poll pg_jit pg_set_chunked_rows_size pg_setclientencoding"),
-    (&OnClient(Act::Use, Pgsql), "pg_locreate pg_lounlink pg_loopen pg_loclose pg_loread pg_lowrite pg_loreadall"),
-    (&OnClient(Act::Use, Pgsql), "pg_loimport pg_loexport"),
+    (
+        &OnClient(Act::Use, PgClient),
+        "pg_lo_truncate pg_connect_poll pg_jit pg_set_chunked_rows_size pg_setclientencoding",
+    ),
+    (&OnClient(Act::Use, PgClient), "pg_locreate pg_lounlink pg_loopen pg_loclose pg_loread pg_lowrite pg_loreadall"),
+    (&OnClient(Act::Use, PgClient), "pg_loimport pg_loexport"),
     (&pgsql::look_up_name, "pg_field_type pg_fieldtype pg_field_table"),
 ];
 

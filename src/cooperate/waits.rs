@@ -14,7 +14,7 @@ use libc::{MSG_DONTWAIT, POLLERR, POLLHUP, POLLIN, POLLOUT, POLLPRI, fd_set, pol
 
 use super::{
     blocking::Blocking,
-    caller::Caller,
+    caller::ParkableCall,
     errors::{errno, fail, is_blocking},
     preview,
 };
@@ -63,7 +63,7 @@ fn while_parked<T>(socket: usize, park: impl FnOnce() -> T) -> T {
     result
 }
 
-impl Caller {
+impl ParkableCall {
     fn poll(&self, descriptors: &mut [pollfd], timeout: Nanos) -> c_int {
         let deadline = if timeout == NEVER { NEVER } else { now().saturating_add(timeout) };
         if let [only] = descriptors {
@@ -141,7 +141,7 @@ pub unsafe extern "C" fn poll(descriptors: *mut pollfd, count: libc::nfds_t, tim
         return system::poll(all, 0);
     }
     if timeout != 0 {
-        if let Some(caller) = Caller::find() {
+        if let Some(caller) = ParkableCall::find() {
             return caller.poll(all, limit);
         }
         if let [only] = all
@@ -167,7 +167,7 @@ pub unsafe extern "C" fn select(
     // SAFETY: the timeout is null or valid.
     let limit =
         unsafe { timeout.as_ref() }.map_or(NEVER, |time| duration(time.tv_sec, time.tv_usec.saturating_mul(1_000)));
-    let caller = Caller::find();
+    let caller = ParkableCall::find();
     let is_loop = caller.is_some() && is_called_by_react();
     let Some(caller) = caller.filter(|_| limit > 0 || is_loop) else {
         // SAFETY: the caller's own arguments.
@@ -222,7 +222,7 @@ pub unsafe extern "C" fn sendto(
     let flags = flags | EXTRA_SEND_FLAGS.take();
     // SAFETY: the caller's own arguments, less what has been moved.
     let attempt = |flags, done| unsafe { libc::sendto(fd, bytes.byte_add(done), length - done, flags, to, to_length) };
-    let Some(caller) = Caller::find() else { return attempt(flags, 0) };
+    let Some(caller) = ParkableCall::find() else { return attempt(flags, 0) };
     match Blocking::of(&caller, fd, POLLOUT, flags) {
         Some(blocking) => blocking.transfer(length, |done| attempt(flags | MSG_DONTWAIT, done)),
         None => caller.transfer(fd, POLLOUT, flags, |flags| attempt(flags, 0)),
@@ -245,7 +245,7 @@ pub unsafe extern "C" fn recvfrom(
     // SAFETY: the caller's own arguments, less what has been moved.
     let attempt =
         |flags, done| unsafe { libc::recvfrom(fd, bytes.byte_add(done), length - done, flags, from, from_length) };
-    let Some(caller) = Caller::find() else { return attempt(flags, 0) };
+    let Some(caller) = ParkableCall::find() else { return attempt(flags, 0) };
     match Blocking::of(&caller, fd, POLLIN, flags) {
         Some(blocking) => blocking.receive(length, flags, |done| attempt(flags | MSG_DONTWAIT, done)),
         None => caller.transfer(fd, POLLIN, flags, |flags| attempt(flags, 0)),
@@ -269,7 +269,7 @@ pub unsafe extern "C" fn connect(fd: c_int, address: *const sockaddr, length: so
     }
     // SAFETY: the caller's own arguments.
     let attempt = || unsafe { libc::connect(fd, address, length) };
-    if let Some(caller) = Caller::find() {
+    if let Some(caller) = ParkableCall::find() {
         // A client that reconnects by itself must not send an interrupted command again.
         if caller.is_interrupted() {
             return fail(libc::ECANCELED);
@@ -294,14 +294,14 @@ fn duration(seconds: i64, nanoseconds: i64) -> Nanos {
 
 pub unsafe extern "C" fn sleep(seconds: c_uint) -> c_uint {
     // SAFETY: it takes no pointer.
-    Caller::find()
+    ParkableCall::find()
         .map(|caller| caller.sleep(Nanos::from(seconds) * SECOND))
         .map_or_else(|| unsafe { libc::sleep(seconds) }, |left| (left / SECOND) as c_uint)
 }
 
 pub unsafe extern "C" fn usleep(microseconds: c_uint) -> c_int {
     // SAFETY: it takes no pointer.
-    Caller::find()
+    ParkableCall::find()
         .map(|caller| caller.sleep(Nanos::from(microseconds) * 1_000))
         .map_or_else(|| unsafe { libc::usleep(microseconds) }, |left| if left > 0 { fail(libc::EINTR) } else { 0 })
 }
@@ -309,7 +309,7 @@ pub unsafe extern "C" fn usleep(microseconds: c_uint) -> c_int {
 pub unsafe extern "C" fn nanosleep(wanted: *const libc::timespec, left: *mut libc::timespec) -> c_int {
     // SAFETY: the pointer is null or valid.
     let time = unsafe { wanted.as_ref() }.filter(|time| time.tv_sec >= 0 && (0..SECOND as i64).contains(&time.tv_nsec));
-    let slept = time.and_then(|time| Some(Caller::find()?.sleep(duration(time.tv_sec, time.tv_nsec))));
+    let slept = time.and_then(|time| Some(ParkableCall::find()?.sleep(duration(time.tv_sec, time.tv_nsec))));
     match slept {
         // SAFETY: the caller's own arguments.
         None => unsafe { libc::nanosleep(wanted, left) },

@@ -5,7 +5,7 @@ use std::{cell::Cell, os::fd::RawFd};
 
 use libc::pollfd;
 
-use super::{call::call, caller::Caller};
+use super::{call::call, caller::ParkableCall};
 use crate::pool::{MILLISECOND, Nanos, SECOND};
 use crate::runtime::{CANCELLED, OnInterrupt, Runtime, Task, Write, now, system};
 use crate::sql::Stake;
@@ -36,7 +36,7 @@ pub fn throw_sqlstate(state: &str, number: Option<i64>, message: &str) -> Thrown
 
 /// What the client library has made of a call.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Answer {
+pub enum WriteResult {
     Done,
     Refused,
     Lost,
@@ -89,39 +89,47 @@ impl Writing {
 
     /// A call that returns before its rows are read has not seen what a request to stop has done. `end_of_rows` says whether
     /// they end well, if their end has arrived.
-    pub fn answer(&self, has_succeeded: bool, is_lost: bool, end_of_rows: impl FnOnce() -> Option<bool>) -> Answer {
+    pub fn answer(
+        &self,
+        has_succeeded: bool,
+        is_lost: bool,
+        end_of_rows: impl FnOnce() -> Option<bool>,
+    ) -> WriteResult {
         match (has_succeeded, is_lost) {
-            (true, _) if !self.was_asked_to_stop() => Answer::Done,
-            (true, _) => end_of_rows()
-                .map_or(Answer::Unfinished, |is_good| if is_good { Answer::Done } else { Answer::StoppedAmongRows }),
-            (false, false) => Answer::Refused,
-            (false, true) => Answer::Lost,
+            (true, _) if !self.was_asked_to_stop() => WriteResult::Done,
+            (true, _) => end_of_rows().map_or(WriteResult::Unfinished, |is_good| {
+                if is_good { WriteResult::Done } else { WriteResult::StoppedAmongRows }
+            }),
+            (false, false) => WriteResult::Refused,
+            (false, true) => WriteResult::Lost,
         }
     }
 
     /// As `call`.
-    pub fn run<T>(&self, task: &Task, policy: OnInterrupt, body: impl FnOnce() -> (T, Answer)) -> (T, Result<()>) {
+    pub fn run<T>(&self, task: &Task, policy: OnInterrupt, body: impl FnOnce() -> (T, WriteResult)) -> (T, Result<()>) {
         let handling = ErrorHandling::current();
         let ((result, answer), outcome) = call(task, policy, || {
             task.call.write.set(self.write.clone());
             body()
         });
         handling.apply();
-        let leaves_rows = matches!(answer, Answer::StoppedAmongRows | Answer::Unfinished);
+        let leaves_rows = matches!(answer, WriteResult::StoppedAmongRows | WriteResult::Unfinished);
         self.was_cut.set(outcome.is_err() || leaves_rows);
-        if let Some(socket) = self.socket.filter(|_| leaves_rows || self.has_stray_stop() && answer != Answer::Lost) {
+        if let Some(socket) =
+            self.socket.filter(|_| leaves_rows || self.has_stray_stop() && answer != WriteResult::Lost)
+        {
             system::sever(socket);
         }
         (result, self.conclude(task, answer, outcome))
     }
 
-    fn conclude(&self, task: &Task, answer: Answer, outcome: Result<()>) -> Result<()> {
+    fn conclude(&self, task: &Task, answer: WriteResult, outcome: Result<()>) -> Result<()> {
         if outcome.is_err() {
             let is_cancellation = Exception::pending().is_some_and(|pending| pending.value().is_a(&CANCELLED));
             let is_known = self.socket.is_none() && self.stake != Stake::Batch;
             return match answer {
                 _ if !is_cancellation => outcome,
-                Answer::Done => {
+                WriteResult::Done => {
                     Exception::take();
                     task.postpone_cancellation();
                     Ok(())
@@ -131,14 +139,14 @@ impl Writing {
             };
         }
         match answer {
-            Answer::Lost => Err(in_doubt("the connection ended before the server had answered")),
-            Answer::Done if self.write.is_in_doubt.get() => Err(in_doubt(
+            WriteResult::Lost => Err(in_doubt("the connection ended before the server had answered")),
+            WriteResult::Done if self.write.is_in_doubt.get() => Err(in_doubt(
                 "it was interrupted after the server had stored it, and before a replica had confirmed that",
             )),
-            Answer::Unfinished => Err(in_doubt("it was interrupted while the server was sending its rows")),
-            Answer::Done => Ok(()),
-            Answer::Refused if !self.was_asked_to_stop() => Ok(()),
-            Answer::Refused | Answer::StoppedAmongRows => {
+            WriteResult::Unfinished => Err(in_doubt("it was interrupted while the server was sending its rows")),
+            WriteResult::Done => Ok(()),
+            WriteResult::Refused if !self.was_asked_to_stop() => Ok(()),
+            WriteResult::Refused | WriteResult::StoppedAmongRows => {
                 exception::ignore::<()>(exception::check());
                 exception::check()?;
                 Runtime::get().check(task)?;
@@ -154,7 +162,7 @@ fn in_doubt(cause: &str) -> Thrown {
     throw_sqlstate(IN_DOUBT, None, &format!("The outcome of this write is unknown: {cause}. {remedy}"))
 }
 
-impl Caller {
+impl ParkableCall {
     /// Runs a wait of the call. If that is a write and its task is cancelled, `go_on` waits instead, up to the time that it
     /// is given, and gives `None` if that has passed.
     pub(super) fn holding_out<T, S>(

@@ -1,8 +1,8 @@
 //! The functions through which a script gets state of its own.
 
 use super::{
-    handlers::{Frame, Handlers},
-    isolation::{self, Values},
+    handlers::{HandlerChange, Handlers},
+    isolation::{self, IsolatedValues},
     loads::{self, Key, Loads},
     own::Own,
     xml,
@@ -10,7 +10,7 @@ use super::{
 use crate::runtime::{Kind, Runtime, Task};
 use crate::zend::{
     Args, Declared, Result, Shared, error_handler, exception, loading,
-    wrap::{self, Wrapped},
+    wrap::{self, WrappedCall},
 };
 
 /// `None` in the main script, whose buffers and handlers are everybody's.
@@ -22,7 +22,7 @@ fn existing_own() -> Option<Shared<Own>> {
     Own::find(&*Runtime::with_existing(Runtime::current)?)
 }
 
-fn start_buffer(call: &Wrapped) -> Result<()> {
+fn start_buffer(call: &WrappedCall) -> Result<()> {
     let own = running_task().map(|task| (Own::of(&task), task.id));
     // A new buffer may get the address of one that has ended.
     let update = || own.iter().for_each(|(own, task)| own.buffers.update(*task));
@@ -33,7 +33,7 @@ fn start_buffer(call: &Wrapped) -> Result<()> {
 }
 
 /// Setting, restoring or getting a handler. False if the call has been about everybody's.
-fn on_handler(call: &Wrapped, of_kind: impl Fn(&Own) -> &Handlers) -> bool {
+fn on_handler(call: &WrappedCall, of_kind: impl Fn(&Own) -> &Handlers) -> bool {
     let Some(own) = running_task().map(|task| Own::of(&task)) else {
         call.proceed();
         return false;
@@ -57,7 +57,7 @@ fn on_handler(call: &Wrapped, of_kind: impl Fn(&Own) -> &Handlers) -> bool {
     !name.starts_with(b"restore") || exception::check().is_err()
 }
 
-fn on_error_handler(call: &Wrapped) -> Result<()> {
+fn on_error_handler(call: &WrappedCall) -> Result<()> {
     if !on_handler(call, |own| &own.errors) && exception::check().is_ok() {
         if call.args.function_name().starts_with(b"set") {
             error_handler::note_set()
@@ -69,7 +69,7 @@ fn on_error_handler(call: &Wrapped) -> Result<()> {
 }
 
 /// `frame` must surround every change of everybody's exception handler.
-pub fn on_exception_handler(call: &Wrapped, frame: Frame) {
+pub fn on_exception_handler(call: &WrappedCall, frame: HandlerChange) {
     frame(&|| {
         on_handler(call, |own| {
             own.exceptions.frame.set(Some(frame));
@@ -78,7 +78,7 @@ pub fn on_exception_handler(call: &Wrapped, frame: Frame) {
     });
 }
 
-fn use_internal_errors(call: &Wrapped) -> Result<()> {
+fn use_internal_errors(call: &WrappedCall) -> Result<()> {
     call.proceed();
     if xml::is_called_by_us() {
         return Ok(());
@@ -97,7 +97,7 @@ fn use_internal_errors(call: &Wrapped) -> Result<()> {
     Ok(())
 }
 
-fn on_xml_errors(call: &Wrapped) -> Result<()> {
+fn on_xml_errors(call: &WrappedCall) -> Result<()> {
     call.proceed();
     exception::check()?;
     let Some(own) = existing_own().filter(|_| !xml::is_called_by_us()) else { return Ok(()) };
@@ -140,7 +140,7 @@ pub fn isolate(args: Args) -> Result<()> {
     let (name, is_inherited) = (args.string(1)?, args.optional(2, Args::bool)?.unwrap_or(true));
     let declared =
         Declared::find(&target, &name)?.map_err(|(position, problem)| args.value_error(position, &problem))?;
-    if Values::is_unused() {
+    if IsolatedValues::is_unused() {
         Own::enrol_all();
     }
     isolation::add(declared, &target, is_inherited)

@@ -13,7 +13,7 @@ struct Entry {
 }
 
 /// Runs a change of everybody's exception handler.
-pub type Frame = fn(&dyn Fn());
+pub type HandlerChange = fn(&dyn Fn());
 
 pub(super) struct Handlers {
     kind: HandlerKind,
@@ -24,7 +24,7 @@ pub(super) struct Handlers {
     /// The engine empties the slot while a handler runs.
     running: Slot<Shared<Entry>>,
     installed: Slot<Shared<Entry>>,
-    pub frame: Cell<Option<Frame>>,
+    pub frame: Cell<Option<HandlerChange>>,
 }
 
 impl Handlers {

@@ -7,12 +7,12 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use crate::zend::{Content, Declared, Property, Result, Shared, Value, exception, request_local, stack};
+use crate::zend::{Declared, Property, PropertyValue, Result, Shared, Value, exception, request_local, stack};
 
 struct Isolated {
     property: Property,
     /// The value of a task that has had none yet.
-    initial: Content,
+    initial: PropertyValue,
     is_inherited: bool,
 }
 
@@ -86,9 +86,9 @@ pub fn is_isolated(object: &Value, name: &str) -> bool {
 
 /// Those of one task that is not running, by the address of their `Isolated`.
 #[derive(Default)]
-pub(super) struct Values(RefCell<HashMap<usize, (Shared<Isolated>, Content)>>);
+pub(super) struct IsolatedValues(RefCell<HashMap<usize, (Shared<Isolated>, PropertyValue)>>);
 
-impl Values {
+impl IsolatedValues {
     pub fn is_unused() -> bool {
         Registry::with_existing(|_| ()).is_none()
     }

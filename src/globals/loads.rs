@@ -24,12 +24,12 @@ pub(super) struct Loads {
 type Holder = (Shared<Task>, Shared<Loads>);
 
 #[derive(Default)]
-struct Board {
+struct LoadsInProgress {
     holders: RefCell<HashMap<Key, Holder>>,
     /// What each task is waiting for.
-    wishes: RefCell<HashMap<u64, Key>>,
+    awaited: RefCell<HashMap<u64, Key>>,
 }
-request_local!(Board);
+request_local!(LoadsInProgress);
 
 fn under_way() -> Vec<Key> {
     let bytes = |name: Value| Box::from(name.as_bytes().unwrap_or_default());
@@ -50,15 +50,16 @@ impl Loads {
 
     /// Runs a switch away from the task. Whoever has waited for it looks again once it has had its turn.
     pub fn holding(this: &Shared<Self>, task: &Shared<Task>, switch: impl FnOnce()) {
-        let board = Board::get();
-        this.held.replace(under_way().into_iter().filter(|key| board.holder(key, task).is_none()).collect());
-        board
+        let loads_in_progress = LoadsInProgress::get();
+        this.held
+            .replace(under_way().into_iter().filter(|key| loads_in_progress.holder(key, task).is_none()).collect());
+        loads_in_progress
             .holders
             .borrow_mut()
             .extend(this.held.borrow().iter().map(|key| (key.clone(), (task.clone(), this.clone()))));
         switch();
         for key in this.held.take() {
-            board.holders.borrow_mut().remove(&key);
+            loads_in_progress.holders.borrow_mut().remove(&key);
         }
         for waiter in this.waiters.take() {
             Runtime::get().wake(&waiter);
@@ -66,7 +67,7 @@ impl Loads {
     }
 }
 
-impl Board {
+impl LoadsInProgress {
     /// After a fatal error or a fork, it may be one that will never go on, or the asking task itself.
     fn holder(&self, key: &Key, asking: &Task) -> Option<Holder> {
         self.holders.borrow().get(key).filter(|(holder, _)| !holder.is_done() && !holder.is(asking)).cloned()
@@ -74,8 +75,8 @@ impl Board {
 
     /// Whether the holder is waiting, perhaps through others, for something that the running task is loading.
     fn closes_circle(&self, key: &Key, task: &Task) -> bool {
-        let wish_of_holder = |key: &Key| self.wishes.borrow().get(&self.holder(key, task)?.0.id).cloned();
-        let (own, longest) = (under_way(), self.wishes.borrow().len());
+        let wish_of_holder = |key: &Key| self.awaited.borrow().get(&self.holder(key, task)?.0.id).cloned();
+        let (own, longest) = (under_way(), self.awaited.borrow().len());
         std::iter::successors(wish_of_holder(key), wish_of_holder)
             .take(longest)
             .any(|wish| wish != *key && own.contains(&wish))
@@ -89,9 +90,9 @@ impl Board {
                 return Ok(false);
             }
             loads.waiters.borrow_mut().push(task.clone());
-            self.wishes.borrow_mut().insert(task.id, key.clone());
+            self.awaited.borrow_mut().insert(task.id, key.clone());
             let outcome = runtime.park(&task, Wait::Gate(what, holder.id));
-            self.wishes.borrow_mut().remove(&task.id);
+            self.awaited.borrow_mut().remove(&task.id);
             outcome?;
         }
         Ok(true)
@@ -100,13 +101,13 @@ impl Board {
 
 /// `own` finds those of the running task.
 pub(super) fn wait_for(key: impl FnOnce() -> Key, what: &'static str, own: fn() -> Option<Shared<Loads>>) -> bool {
-    let is_free = |board: &Board| {
-        board.holders.borrow().is_empty()
-            || matches!(board.wait_for(&key(), what, own().and_then(|own| own.inside.get())), Ok(true))
+    let is_free = |loads_in_progress: &LoadsInProgress| {
+        loads_in_progress.holders.borrow().is_empty()
+            || matches!(loads_in_progress.wait_for(&key(), what, own().and_then(|own| own.inside.get())), Ok(true))
     };
-    Board::with_existing(is_free) != Some(false)
+    LoadsInProgress::with_existing(is_free) != Some(false)
 }
 
 pub(super) fn end_request() {
-    Board::with_existing(|board| board.holders.take());
+    LoadsInProgress::with_existing(|loads_in_progress| loads_in_progress.holders.take());
 }

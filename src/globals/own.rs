@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use super::{handlers::Handlers, isolation::Values, loads::Loads, xml::Xml};
+use super::{handlers::Handlers, isolation::IsolatedValues, loads::Loads, xml::Xml};
 use crate::runtime::{Runtime, StateKeeper, Task, keep_state_with};
 use crate::zend::{Buffers, HandlerKind, Shared, request_local, stack};
 
@@ -13,7 +13,7 @@ pub(super) struct Own {
     pub errors: Handlers,
     pub exceptions: Handlers,
     pub loads: Shared<Loads>,
-    pub values: Values,
+    pub values: IsolatedValues,
     pub xml: Xml,
 }
 
@@ -29,7 +29,7 @@ impl Own {
                 errors: Handlers::new(HandlerKind::Error, task.id),
                 exceptions: Handlers::new(HandlerKind::Exception, task.id),
                 loads: Shared::new(Loads::default()),
-                values: Values::default(),
+                values: IsolatedValues::default(),
                 xml: Xml::default(),
             })
         };
@@ -53,7 +53,7 @@ impl Own {
             && self.errors.is_empty()
             && self.exceptions.is_empty()
             && self.loads.is_empty()
-            && Values::is_unused()
+            && IsolatedValues::is_unused()
             && self.xml.is_unused()
     }
 
@@ -73,9 +73,9 @@ impl Own {
     }
 }
 
-struct Keeper;
+struct GlobalsKeeper;
 
-impl StateKeeper for Keeper {
+impl StateKeeper for GlobalsKeeper {
     fn around_switch(&self, task: &Shared<Task>, switch: &mut dyn FnMut()) {
         let own = Own::of(task);
         own.xml.lift();
@@ -87,7 +87,7 @@ impl StateKeeper for Keeper {
     }
 
     fn has_enrolled_all(&self) -> bool {
-        !Values::is_unused() || !Xml::default().is_unused()
+        !IsolatedValues::is_unused() || !Xml::default().is_unused()
     }
 
     fn spawned(&self, parent: &Task, child: &Task) {
@@ -118,7 +118,7 @@ impl StateKeeper for Keeper {
 }
 
 pub fn declare() {
-    keep_state_with(&Keeper);
+    keep_state_with(&GlobalsKeeper);
 }
 
 /// Lets go of the script's values while that is still possible.

@@ -5,23 +5,23 @@ use std::cell::{Cell, RefCell};
 use crate::zend::{Array, Slot, Value, engine, exception, request_local};
 
 #[derive(Default)]
-struct Library {
+struct XmlState {
     /// What the main script has set.
     collects: Cell<bool>,
     is_called_by_us: Cell<bool>,
 }
-request_local!(Library);
+request_local!(XmlState);
 
 pub(super) fn is_called_by_us() -> bool {
-    Library::with_existing(|library| library.is_called_by_us.get()) == Some(true)
+    XmlState::with_existing(|library| library.is_called_by_us.get()) == Some(true)
 }
 
 pub(super) fn everybody_collects() -> bool {
-    Library::with_existing(|library| library.collects.get()) == Some(true)
+    XmlState::with_existing(|library| library.collects.get()) == Some(true)
 }
 
 fn call(name: &str, args: &[Value]) -> Value {
-    let library = Library::get();
+    let library = XmlState::get();
     library.is_called_by_us.set(true);
     let result = exception::set_aside(|| engine::call_function(name, args).and_then(exception::ignore));
     library.is_called_by_us.set(false);
@@ -37,7 +37,7 @@ fn collect(is_on: bool) {
 }
 
 pub(super) fn set_for_everybody(is_on: bool) {
-    Library::get().collects.set(is_on);
+    XmlState::get().collects.set(is_on);
 }
 
 #[derive(Default)]

@@ -26,7 +26,7 @@ macro_rules! method {
 }
 pub(crate) use method;
 
-library!(pub Library {
+library!(pub Libmysqlnd {
     fn mysqlnd_connection_init(usize, bool, *mut c_void) -> *mut sys::MYSQLND;
     fn mysqlnd_connection_connect(*mut sys::MYSQLND, *const c_char, *const c_char, *const c_char, c_uint, *const c_char, c_uint, c_uint, *const c_char, c_uint, c_uint) -> *mut sys::MYSQLND;
 });
@@ -35,7 +35,7 @@ library!(pub Library {
 pub fn connection_methods() -> Option<*mut sys::st_mysqlnd_conn_data_methods> {
     // SAFETY: the connection is made and freed here, and its table is static.
     unsafe {
-        let client = (Library::get()?.mysqlnd_connection_init)(0, false, ptr::null_mut()).as_mut()?;
+        let client = (Libmysqlnd::get()?.mysqlnd_connection_init)(0, false, ptr::null_mut()).as_mut()?;
         let methods = (*client.data).m;
         method!(*client.m, dtor(client));
         Some(methods)

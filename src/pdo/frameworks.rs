@@ -12,9 +12,9 @@ use foldhash::{HashMap, HashSet};
 use crate::cooperate::frameworks::{COUNTS, DOCTRINE, LARAVEL, is_run_by_revolt};
 use crate::globals::is_isolated;
 use crate::pdo::{
-    connection::{Connection, Guest},
+    connection::{Connection, PlainSession},
     ffi::throw,
-    pool::TaskUse,
+    pool::TaskSession,
     transaction::OwningFiber,
 };
 use crate::runtime::{Runtime, Task};
@@ -43,7 +43,7 @@ pub struct Framework {
 }
 
 /// A transaction that a task has begun through such an object.
-pub struct Begun {
+pub struct FrameworkTransaction {
     address: usize,
     class: String,
     /// The framework was to end the transaction, or another task has changed its count.
@@ -62,14 +62,14 @@ struct Connect {
 
 /// Objects are known by their addresses.
 #[derive(Default)]
-struct Watch {
+struct FrameworkState {
     /// Those that still count a transaction which has ended with its task.
     miscounting: RefCell<HashSet<usize>>,
     connecting: RefCell<Vec<Connect>>,
     /// Those through which a task is beginning a transaction meanwhile.
     beginning: RefCell<Vec<usize>>,
 }
-request_local!(Watch);
+request_local!(FrameworkState);
 
 #[cold]
 fn refuse(problem: &str) -> Thrown {
@@ -99,17 +99,22 @@ impl Framework {
     }
 
     /// A task that has no transaction is about to begin one, which shows that the count is right.
-    fn begin(&self) -> Begun {
+    fn begin(&self) -> FrameworkTransaction {
         let address = self.object.address();
-        Watch::with_existing(|watch| watch.miscounting.borrow_mut().remove(&address));
-        Begun { address, class: self.object.type_name(), must_end: self.is_managed.into(), _object: None }
+        FrameworkState::with_existing(|watch| watch.miscounting.borrow_mut().remove(&address));
+        FrameworkTransaction {
+            address,
+            class: self.object.type_name(),
+            must_end: self.is_managed.into(),
+            _object: None,
+        }
     }
 
     /// A task that has no transaction is about to write.
     #[inline]
     fn check_count() -> Result<()> {
-        let is_miscounting = |address| Watch::with(|watch| watch.miscounting.borrow().contains(&address));
-        if Watch::with_existing(|watch| watch.miscounting.borrow().is_empty()) != Some(false) {
+        let is_miscounting = |address| FrameworkState::with(|watch| watch.miscounting.borrow().contains(&address));
+        if FrameworkState::with_existing(|watch| watch.miscounting.borrow().is_empty()) != Some(false) {
             return Ok(());
         }
         let found = Self::calling().filter(|found| found.is_in_transaction && is_miscounting(found.object.address()));
@@ -131,12 +136,12 @@ impl Framework {
     pub fn note_connect(task: &Shared<Task>) {
         let Some(found) = Self::calling().filter(|found| found.is_connecting) else { return };
         let connect = Connect { task: task.clone(), address: found.object.address(), is_overtaken: false };
-        Watch::with(|watch| watch.connecting.borrow_mut().push(connect));
+        FrameworkState::with(|watch| watch.connecting.borrow_mut().push(connect));
     }
 
     #[inline]
     fn may_be_connecting() -> bool {
-        Watch::with_existing(|watch| watch.connecting.borrow().is_empty()) == Some(false)
+        FrameworkState::with_existing(|watch| watch.connecting.borrow().is_empty()) == Some(false)
     }
 
     /// Runs `beginTransaction()`. Laravel counts a transaction only afterwards.
@@ -144,7 +149,7 @@ impl Framework {
     pub fn beginning<T>(body: impl FnOnce() -> T) -> T {
         let address = Self::may_be_connecting().then(Self::calling).flatten().map(|found| found.object.address());
         let Some(address) = address else { return body() };
-        let (watch, task) = (Watch::get(), Runtime::task());
+        let (watch, task) = (FrameworkState::get(), Runtime::task());
         for connect in watch.connecting.borrow_mut().iter_mut() {
             connect.is_overtaken |= connect.address == address && !connect.task.is(&task);
         }
@@ -165,7 +170,7 @@ impl Framework {
     fn check_own_connect() -> Result<()> {
         // The call itself may have thrown.
         exception::check()?;
-        let (watch, task) = (Watch::get(), Runtime::task());
+        let (watch, task) = (FrameworkState::get(), Runtime::task());
         let found = Self::calling().filter(|found| found.is_connecting);
         let address = found.as_ref().map(|found| found.object.address());
         let is_over = |one: &mut Connect| one.task.is_done() || one.task.is(&task) && Some(one.address) != address;
@@ -182,9 +187,9 @@ impl Framework {
 
 /// For one pooled PDO, the objects through which a task has a transaction open, by their addresses. The transactions of two tasks
 /// would overlap, and return as if they had committed.
-pub type OpenTransactions = RefCell<HashMap<usize, Shared<Begun>>>;
+pub type OpenTransactions = RefCell<HashMap<usize, Shared<FrameworkTransaction>>>;
 
-impl Guest {
+impl PlainSession {
     /// Comes just before a statement is sent, in its turn.
     #[inline]
     pub fn check_statement(&self, effects: Effects) -> Result<()> {
@@ -193,9 +198,9 @@ impl Guest {
         {
             Ok(())
         } else if effects.contains(Effects::SAVEPOINT) {
-            Framework::check_savepoint(self.visitor.transaction_owner.framework.peek(|begun| begun.address))
+            Framework::check_savepoint(self.state.transaction_owner.framework.peek(|begun| begun.address))
         } else if effects.contains(Effects::BEGINS) {
-            self.visitor
+            self.state
                 .transaction_owner
                 .framework
                 .replace(Framework::calling().map(|framework| Shared::new(framework.begin())));
@@ -206,9 +211,9 @@ impl Guest {
     }
 
     /// It has called `commit()` or `rollBack()`.
-    pub fn note_conclusion(&self) {
+    pub fn note_transaction_end(&self) {
         if !self.connection.in_transaction() {
-            self.visitor.transaction_owner.framework.take();
+            self.state.transaction_owner.framework.take();
         }
     }
 
@@ -216,7 +221,7 @@ impl Guest {
     /// send nothing.
     #[inline(never)]
     pub fn note_waiter(&self) {
-        self.visitor.transaction_owner.framework.peek(|begun| {
+        self.state.transaction_owner.framework.peek(|begun| {
             if Framework::calling()
                 .is_some_and(|found| found.is_nested_unseen && found.object.address() == begun.address)
             {
@@ -230,14 +235,14 @@ const SAVEPOINT_WITHOUT_TRANSACTION: &str = "SAVEPOINT in a task that has no tra
     framework's connection object, which counts transactions for all of them and would lose writes. Give each task its own \
     such object over this pooled PDO";
 
-impl TaskUse {
+impl TaskSession {
     /// Comes just before a statement is sent.
     #[inline]
     pub fn check_framework(&self, connection: &Connection, effects: Effects) -> Result<()> {
         if effects.contains(Effects::SAVEPOINT) && !connection.in_transaction() && !connection.begins_implicitly() {
             return Err(throw("25P01", SAVEPOINT_WITHOUT_TRANSACTION));
         }
-        let own = &self.visitor.transaction_owner.framework;
+        let own = &self.state.transaction_owner.framework;
         if !effects.intersects(Effects::BEGINS | Effects::CHANGES_ROWS) || own.is_some() || connection.in_transaction()
         {
             return Ok(());
@@ -256,7 +261,7 @@ impl TaskUse {
         if let Some(found) = Framework::calling() {
             check(&found)?;
             let begun = found.begin();
-            let begun = Shared::new(Begun { _object: Some(found.object), ..begun });
+            let begun = Shared::new(FrameworkTransaction { _object: Some(found.object), ..begun });
             open.borrow_mut().insert(begun.address, begun.clone());
             own.set(begun);
         }
@@ -266,13 +271,13 @@ impl TaskUse {
     /// The framework lowers its count only when the call that ends the transaction has returned.
     #[inline]
     pub fn forget_framework_if_done(&self) {
-        if self.visitor.transaction_owner.framework.is_some() && !self.tenure().is_in_call() && !self.in_transaction() {
+        if self.state.transaction_owner.framework.is_some() && !self.lease().is_in_call() && !self.in_transaction() {
             self.forget_framework();
         }
     }
 
     pub fn forget_framework(&self) {
-        if let Some(begun) = self.visitor.transaction_owner.framework.take() {
+        if let Some(begun) = self.state.transaction_owner.framework.take() {
             let entry = self.pdo.open_transactions.borrow_mut().remove(&begun.address);
             drop(entry);
         }
@@ -281,7 +286,7 @@ impl TaskUse {
     /// A call has returned, and may have begun or ended the task's transaction.
     #[inline]
     pub fn note_fiber(&self) {
-        let (owner, transaction) = (&self.visitor.transaction_owner.fiber, self.tenure().transaction());
+        let (owner, transaction) = (&self.state.transaction_owner.fiber, self.lease().transaction());
         if transaction != owner.get().map(|owner| owner.transaction) {
             let current =
                 |transaction| OwningFiber { transaction, fiber: ScriptFiber::current(), is_in_loop: is_in_loop() };
@@ -292,8 +297,8 @@ impl TaskUse {
     /// A fiber that the transaction's own has started, and is waiting for, is part of it.
     #[inline]
     pub fn check_fiber(&self) -> Result<()> {
-        let is_current = |owner: &OwningFiber| Some(owner.transaction) == self.tenure().transaction();
-        let Some(owner) = self.visitor.transaction_owner.fiber.get().filter(is_current) else { return Ok(()) };
+        let is_current = |owner: &OwningFiber| Some(owner.transaction) == self.lease().transaction();
+        let Some(owner) = self.state.transaction_owner.fiber.get().filter(is_current) else { return Ok(()) };
         let is_other = if owner.fiber.is_some() {
             owner.fiber.is_suspended() && (owner.is_in_loop || is_in_loop())
         } else {
@@ -314,7 +319,7 @@ fn is_in_loop() -> bool {
     ScriptFiber::current().is_some() && is_run_by_revolt()
 }
 
-impl Begun {
+impl FrameworkTransaction {
     #[cold]
     fn refuse_overlap(&self) -> Thrown {
         self.must_end.set(true);
@@ -326,7 +331,7 @@ impl Begun {
 
     /// Its task has ended with the transaction open. That is a failure if the task takes it for committed.
     pub fn abandon(&self) -> Result<()> {
-        Watch::with(|watch| watch.miscounting.borrow_mut().insert(self.address));
+        FrameworkState::with(|watch| watch.miscounting.borrow_mut().insert(self.address));
         if !self.must_end.get() || !Runtime::task().has_returned.get() {
             return Ok(());
         }

@@ -3,9 +3,9 @@
 
 use crate::pdo::{
     connection::{Connection, Waited},
-    ffi::{Wire, throw},
-    pool::{Held, PooledPdo, TaskUse},
-    rules::Tenure,
+    ffi::{HandleGuard, throw},
+    pool::{LeasedConnection, PooledPdo, TaskSession},
+    rules::LeaseState,
 };
 use crate::pool::Reason;
 use crate::runtime::{Lock, Runtime};
@@ -14,7 +14,7 @@ use crate::zend::{Result, Shared, Thrown, exception};
 
 /// The one connection that all tasks use while `ATTR_POOL_SANDBOX` is on, and whose turn it is.
 pub struct Sandbox {
-    pub held: Held,
+    pub leased: LeasedConnection,
     turn: Shared<Lock>,
 }
 
@@ -27,42 +27,42 @@ fn sandbox_is_lost() -> Thrown {
 impl Connection {
     #[inline]
     pub fn is_sandboxed(&self) -> bool {
-        self.record().transaction.sandbox.is_some()
+        self.state().transaction.sandbox.is_some()
     }
 
     fn set_sandbox(&self, has_savepoint: Option<bool>) {
-        self.update(|record| record.transaction.sandbox = has_savepoint);
+        self.update(|state| state.transaction.sandbox = has_savepoint);
     }
 
     /// Comes after each call, so that a failure neither spoils the hidden transaction nor ends it unseen.
     #[inline]
-    pub fn mend_sandbox(&self, wire: &Wire) {
-        if let Some(has_savepoint) = self.record().transaction.sandbox {
-            wire.driver().mend_sandbox(!has_savepoint);
+    pub fn mend_sandbox(&self, guard: &HandleGuard) {
+        if let Some(has_savepoint) = self.state().transaction.sandbox {
+            guard.driver().mend_sandbox(!has_savepoint);
         }
     }
 
     fn enter_sandbox(&self) -> Waited<()> {
         self.drain()?;
         self.set_sandbox(Some(false));
-        self.command("open the sandbox", |wire| {
-            wire.driver().run_script(b"BEGIN").and_then(|()| wire.driver().run_script(b"SAVEPOINT async_pool_guard"))
+        self.command("open the sandbox", |guard| {
+            guard.driver().run_script(b"BEGIN").and_then(|()| guard.driver().run_script(b"SAVEPOINT async_pool_guard"))
         })
     }
 
     fn has_lost_sandbox(&self) -> bool {
-        !self.is_usable() || !self.link().facts().in_transaction && !self.facts().is_busy
+        !self.is_usable() || !self.handle().status().in_transaction && !self.status().is_busy
     }
 
     /// Another transaction may have begun in its place, but that has no such savepoint.
     fn check_sandbox(&self) -> Waited<()> {
         let mut is_whole = true;
         self.drain()?;
-        self.command("close the sandbox", |wire| {
-            if wire.driver().facts().is_busy {
-                self.unread.cut(Some(wire));
+        self.command("close the sandbox", |guard| {
+            if guard.driver().status().is_busy {
+                self.unread.cut(Some(guard));
             }
-            is_whole = wire.driver().run_script(b"ROLLBACK TO SAVEPOINT async_pool_guard").is_ok();
+            is_whole = guard.driver().run_script(b"ROLLBACK TO SAVEPOINT async_pool_guard").is_ok();
             Ok(())
         })?;
         let problem = "A statement has ended the transaction of PDO::ATTR_POOL_SANDBOX, so its writes may stay";
@@ -70,7 +70,7 @@ impl Connection {
     }
 
     fn control_in(&self, sql: &[u8]) -> Option<Control> {
-        self.rules().control_in(sql, self.link().escapes_with_backslash())
+        self.rules().control_in(sql, self.handle().escapes_with_backslash())
     }
 
     /// Comes before SQL is sent.
@@ -89,35 +89,35 @@ impl Connection {
     /// Comes after a statement. Outside a task's transaction, one that fails later is rolled back to this point.
     #[cold]
     pub fn advance_sandbox(&self) -> Waited<()> {
-        if self.record().transaction.sandbox != Some(false)
+        if self.state().transaction.sandbox != Some(false)
             || !self.rules().error_aborts_transaction
             || !self.is_usable()
-            || self.facts().is_busy
+            || self.status().is_busy
         {
             return Ok(());
         }
-        self.command("keep the sandbox", |wire| wire.driver().advance_sandbox())
+        self.command("keep the sandbox", |guard| guard.driver().advance_sandbox())
     }
 
     /// Does to the task's savepoint what would be done to its transaction. As a real one, it rolls back if it cannot commit.
     pub fn control_sandbox(&self, control: Control) -> Waited<()> {
-        let release = |wire: &Wire| wire.driver().run_script(b"RELEASE SAVEPOINT async_pool_task");
-        let undo = |wire: &Wire| {
-            wire.driver().run_script(b"ROLLBACK TO SAVEPOINT async_pool_task").and_then(|()| release(wire))
+        let release = |guard: &HandleGuard| guard.driver().run_script(b"RELEASE SAVEPOINT async_pool_task");
+        let undo = |guard: &HandleGuard| {
+            guard.driver().run_script(b"ROLLBACK TO SAVEPOINT async_pool_task").and_then(|()| release(guard))
         };
-        let is_open = self.record().transaction.sandbox == Some(true);
+        let is_open = self.state().transaction.sandbox == Some(true);
         self.drain()?;
-        self.command("control the transaction in the sandbox", |wire| {
-            if wire.driver().facts().is_busy && control == Control::RollBack {
-                self.unread.cut(Some(wire));
+        self.command("control the transaction in the sandbox", |guard| {
+            if guard.driver().status().is_busy && control == Control::RollBack {
+                self.unread.cut(Some(guard));
             }
             let outcome = match control {
                 Control::Begin if is_open => return Err("there is already an active transaction".into()),
-                Control::Begin => wire.driver().run_script(b"SAVEPOINT async_pool_task"),
+                Control::Begin => guard.driver().run_script(b"SAVEPOINT async_pool_task"),
                 _ if !is_open => Ok(()),
-                Control::Commit if self.rules().error_aborts_transaction => release(wire).or_else(|_| undo(wire)),
-                Control::Commit => release(wire),
-                Control::RollBack | Control::Other => undo(wire),
+                Control::Commit if self.rules().error_aborts_transaction => release(guard).or_else(|_| undo(guard)),
+                Control::Commit => release(guard),
+                Control::RollBack | Control::Other => undo(guard),
             };
             outcome.inspect(|()| self.set_sandbox(Some(control == Control::Begin)))
         })?;
@@ -128,12 +128,12 @@ impl Connection {
 impl PooledPdo {
     /// `None` if the sandbox has been closed meanwhile.
     #[cold]
-    pub fn take_turn_in(&self, sandbox: &Sandbox) -> Waited<Option<Held>> {
+    pub fn take_turn_in(&self, sandbox: &Sandbox) -> Waited<Option<LeasedConnection>> {
         let runtime = Runtime::get();
         Lock::take(&sandbox.turn, &runtime)?;
         let is_current = self.sandbox.peek(|current| current.is(sandbox)) == Some(true);
-        if is_current && !sandbox.held.connection.has_lost_sandbox() {
-            return Ok(Some(sandbox.held.clone()));
+        if is_current && !sandbox.leased.connection.has_lost_sandbox() {
+            return Ok(Some(sandbox.leased.clone()));
         }
         sandbox.turn.release(&runtime);
         if is_current { Err(sandbox_is_lost()) } else { Ok(None) }
@@ -141,33 +141,33 @@ impl PooledPdo {
 
     /// False unless it is the sandbox's connection.
     #[inline]
-    pub fn end_turn_in_sandbox(&self, held: &Held) -> bool {
-        let sandbox = self.sandbox.get().filter(|sandbox| sandbox.held.connection.is(&held.connection));
+    pub fn end_turn_in_sandbox(&self, leased: &LeasedConnection) -> bool {
+        let sandbox = self.sandbox.get().filter(|sandbox| sandbox.leased.connection.is(&leased.connection));
         sandbox.inspect(|sandbox| sandbox.turn.release(&Runtime::get())).is_some()
     }
 
     /// The connection goes back to the pool, which resets it or, with a reason, drops it. Either rolls everything back.
     pub fn close_sandbox(&self, reason: Option<Reason>) {
         if let Some(sandbox) = self.sandbox.take() {
-            sandbox.held.connection.set_sandbox(None);
+            sandbox.leased.connection.set_sandbox(None);
             sandbox.turn.release(&Runtime::get());
-            self.give_back(&sandbox.held, reason);
+            self.release(&sandbox.leased, reason);
         }
     }
 }
 
-impl Shared<TaskUse> {
+impl Shared<TaskSession> {
     pub fn open_sandbox(&self) -> Waited<()> {
         let pdo = &self.pdo;
         if pdo.sandbox.is_some() {
             return Ok(());
         }
         self.release_if_due(true);
-        let held = pdo.acquire(None)?;
-        held.connection.withdraw_ticket(|_| true);
-        let opened = held.connection.enter_sandbox().and_then(|()| {
+        let leased = pdo.acquire(None)?;
+        leased.connection.withdraw_permit(|_| true);
+        let opened = leased.connection.enter_sandbox().and_then(|()| {
             // Those tasks would go on writing outside.
-            let is_in_use = pdo.sessions.borrow().values().any(|one| one.held.is_some()) || pdo.sandbox.is_some();
+            let is_in_use = pdo.sessions.borrow().values().any(|one| one.leased.is_some()) || pdo.sandbox.is_some();
             let problem =
                 "Cannot open a sandbox while a task is in a query, or has a transaction, unread rows or session state";
             if is_in_use {
@@ -177,25 +177,25 @@ impl Shared<TaskUse> {
             }
         });
         if opened.is_err() {
-            held.connection.set_sandbox(None);
-            pdo.give_back(&held, None);
+            leased.connection.set_sandbox(None);
+            pdo.release(&leased, None);
         }
         opened.map(|()| {
-            pdo.sandbox.set(Shared::new(Sandbox { held, turn: Lock::new("the connection of a PDO's sandbox") }))
+            pdo.sandbox.set(Shared::new(Sandbox { leased, turn: Lock::new("the connection of a PDO's sandbox") }))
         })
     }
 
     /// Throws afterwards if the server has committed what should have been rolled back.
     pub fn close_sandbox(&self) -> Waited<()> {
         let Some(sandbox) = self.pdo.sandbox.get() else { return Ok(()) };
-        let connection = &sandbox.held.connection;
-        if self.held.take().is_some() {
+        let connection = &sandbox.leased.connection;
+        if self.leased.take().is_some() {
             connection.holder.take();
         } else {
             Lock::take(&sandbox.turn, &Runtime::get())?;
         }
-        self.update(Tenure::forget_transaction);
-        self.update(Tenure::forget_state);
+        self.update(LeaseState::forget_transaction);
+        self.update(LeaseState::forget_state);
         if self.pdo.sandbox.peek(|current| current.is(&sandbox)) != Some(true) {
             sandbox.turn.release(&Runtime::get());
             return Ok(());
@@ -227,7 +227,7 @@ impl Shared<TaskUse> {
     /// As `control_sandbox`, if the SQL does nothing but begin or end a transaction.
     #[inline]
     pub fn control_sandbox_by(&self, sql: &[u8]) -> Waited<bool> {
-        let control = self.pdo.sandbox.peek(|sandbox| sandbox.held.connection.control_in(sql)).flatten();
+        let control = self.pdo.sandbox.peek(|sandbox| sandbox.leased.connection.control_in(sql)).flatten();
         control.filter(|control| *control != Control::Other).map_or(Ok(false), |control| self.control_sandbox(control))
     }
 }

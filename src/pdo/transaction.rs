@@ -7,11 +7,11 @@
 use std::cell::Cell;
 
 use crate::pdo::{
-    connection::{Connection, Subject, Waited},
+    connection::{CallText, Connection, Waited},
     ffi::AUTOCOMMIT,
-    frameworks::Begun,
-    pool::TaskUse,
-    rules::{Loss, Tenure},
+    frameworks::FrameworkTransaction,
+    pool::TaskSession,
+    rules::{LeaseState, Loss},
 };
 use crate::pool::Reason;
 use crate::runtime::Runtime;
@@ -24,7 +24,7 @@ pub struct TransactionOwner {
     /// Only a pooled PDO takes note of it.
     pub fiber: Cell<Option<OwningFiber>>,
     /// The framework's object through which it was begun.
-    pub framework: Slot<Shared<Begun>>,
+    pub framework: Slot<Shared<FrameworkTransaction>>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,12 +39,12 @@ pub struct OwningFiber {
 impl Connection {
     #[inline]
     pub fn in_transaction(&self) -> bool {
-        self.record().transaction.is_open(self.facts())
+        self.state().transaction.is_open(self.status())
     }
 
     /// Whether any statement begins a transaction.
     pub fn begins_implicitly(&self) -> bool {
-        self.rules().has_autocommit_switch && !self.link().dbh().commits_automatically()
+        self.rules().has_autocommit_switch && !self.handle().dbh().commits_automatically()
     }
 
     /// Turning autocommit on commits.
@@ -55,7 +55,7 @@ impl Connection {
     /// What a statement with those effects may leave in the database, if it is sent now and its answer is not read.
     #[inline]
     pub fn stake_of(&self, effects: Effects) -> Option<Stake> {
-        let is_covered = || self.record().transaction.covers_writes(self.link().facts());
+        let is_covered = || self.state().transaction.covers_writes(self.handle().status());
         // Where the transaction outlives an interruption, so does a write inside it.
         let outlives = self.rules().survives_interruption && effects.contains(Effects::WRITES);
         effects.stake(|| Transaction::of(is_covered() && !outlives, self.begins_implicitly()))
@@ -66,11 +66,11 @@ impl Connection {
             return self.control_sandbox(Control::RollBack);
         }
         self.drain()?;
-        self.command("roll the transaction back", |wire| {
-            if wire.driver().facts().is_busy {
-                self.unread.cut(Some(wire));
+        self.command("roll the transaction back", |guard| {
+            if guard.driver().status().is_busy {
+                self.unread.cut(Some(guard));
             }
-            wire.driver().roll_back()
+            guard.driver().roll_back()
         })
     }
 
@@ -91,20 +91,20 @@ impl Connection {
     }
 }
 
-impl TaskUse {
+impl TaskSession {
     pub fn in_transaction(&self) -> bool {
         self.usable().map_or(self.loss() == Some(Loss::Transaction), |connection| connection.in_transaction())
     }
 
     /// Rolls back on the task's behalf. A connection that cannot is dropped.
     pub fn force_roll_back(&self) {
-        self.update(Tenure::forget_transaction);
-        let Some(connection) = self.held().filter(|connection| connection.in_transaction()) else { return };
-        self.update(Tenure::enter);
+        self.update(LeaseState::forget_transaction);
+        let Some(connection) = self.leased().filter(|connection| connection.in_transaction()) else { return };
+        self.update(LeaseState::enter);
         let outcome = exception::catch(self.pdo.pool.checked(|| connection.roll_back()));
-        self.update(Tenure::leave);
+        self.update(LeaseState::leave);
         if let Err(failure) = outcome {
-            self.give_back(Some(Reason::Reset));
+            self.release(Some(Reason::Reset));
             exception::ignore::<()>(Err(failure.throw()));
         }
     }
@@ -115,19 +115,19 @@ impl TaskUse {
         if self.loss() != Some(Loss::Transaction) {
             return false;
         }
-        let effects = self.pdo.front.rules().classify(sql, false);
+        let effects = self.pdo.proxy.rules().classify(sql, false);
         if effects.contains(Effects::BEGINS) {
-            self.update(Tenure::begin_again);
+            self.update(LeaseState::begin_again);
         }
         let is_ended = effects.contains(Effects::ROLLS_BACK);
         if is_ended {
-            self.update(Tenure::forget_transaction);
+            self.update(LeaseState::forget_transaction);
         }
         is_ended
     }
 }
 
-impl Shared<TaskUse> {
+impl Shared<TaskSession> {
     /// `rollBack()`. It succeeds on a lost connection too, because the server has then rolled back.
     pub fn roll_back(&self) -> Waited<bool> {
         if let Some(connection) = self.usable() {
@@ -135,7 +135,7 @@ impl Shared<TaskUse> {
                 return Ok(true);
             }
             let roll_back =
-                || connection.run(&self.visitor, Effects::RUNS, Subject::Nothing, |wire| wire.stock_roll_back());
+                || connection.run(&self.state, Effects::RUNS, CallText::Nothing, |guard| guard.stock_roll_back());
             let has_succeeded = connection.shielded(roll_back)? != Some(false);
             if connection.is_usable() {
                 if !has_succeeded {
@@ -144,7 +144,7 @@ impl Shared<TaskUse> {
                 return Ok(has_succeeded);
             }
         }
-        self.update(Tenure::forget_transaction);
+        self.update(LeaseState::forget_transaction);
         Ok(true)
     }
 }

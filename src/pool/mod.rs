@@ -17,7 +17,7 @@ pub use breaker::{Breaker, Circuit};
 pub use metrics::{Histogram, Metrics, Reason};
 pub use pace::Pace;
 pub use queue::{Queue, Ticket};
-pub use state::{Claim, Grant, Limits, State};
+pub use state::{Grant, Limits, State, WaitStatus};
 
 /// Names one of a pool's objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -40,7 +40,7 @@ pub enum Grant {
     Seat,
 }
 
-pub enum Claim {
+pub enum WaitStatus {
     Granted(Grant),
     Waiting,
     TurnedAway,
@@ -277,16 +277,16 @@ impl<T, H, W> State<T, H, W> {
     }
 
     #[inline]
-    pub fn claim(&mut self, ticket: Ticket) -> Claim {
+    pub fn claim(&mut self, ticket: Ticket) -> WaitStatus {
         if let Some(&(_, grant)) = self.grants.front().filter(|(owner, _)| *owner == ticket) {
             self.grants.pop_front();
-            return Claim::Granted(grant);
+            return WaitStatus::Granted(grant);
         }
         let position = self.grants.iter().position(|(owner, _)| *owner == ticket);
         match position.and_then(|position| self.grants.remove(position)) {
-            Some((_, grant)) => Claim::Granted(grant),
-            None if self.waiters.contains(ticket) => Claim::Waiting,
-            None => Claim::TurnedAway,
+            Some((_, grant)) => WaitStatus::Granted(grant),
+            None if self.waiters.contains(ticket) => WaitStatus::Waiting,
+            None => WaitStatus::TurnedAway,
         }
     }
 
@@ -294,7 +294,7 @@ impl<T, H, W> State<T, H, W> {
     pub fn withdraw(&mut self, ticket: Ticket) -> Option<Grant> {
         self.waiters.remove(ticket);
         match self.claim(ticket) {
-            Claim::Granted(grant) => Some(grant),
+            WaitStatus::Granted(grant) => Some(grant),
             _ => None,
         }
     }

@@ -83,9 +83,9 @@ impl World {
                 self.pass_on(grant)
             }
             Some(state @ (Caller::Queued(ticket) | Caller::Woken(ticket))) => match (self.pool.claim(ticket), state) {
-                (Claim::Waiting, Caller::Queued(_)) => Some(state),
-                (Claim::Granted(grant), Caller::Woken(_)) => Some(Caller::Preparing(grant)),
-                (Claim::TurnedAway, Caller::Woken(_)) if self.pool.is_closed() => None,
+                (WaitStatus::Waiting, Caller::Queued(_)) => Some(state),
+                (WaitStatus::Granted(grant), Caller::Woken(_)) => Some(Caller::Preparing(grant)),
+                (WaitStatus::TurnedAway, Caller::Woken(_)) if self.pool.is_closed() => None,
                 _ => panic!("the pool disagrees with {state:?}"),
             },
             Some(Caller::Invited(ticket)) if fails => {
@@ -93,7 +93,7 @@ impl World {
                 None
             }
             Some(Caller::Invited(ticket)) => {
-                assert!(matches!(self.pool.claim(ticket), Claim::Granted(Grant::Seat)));
+                assert!(matches!(self.pool.claim(ticket), WaitStatus::Granted(Grant::Seat)));
                 None
             }
             Some(Caller::Preparing(Grant::Seat)) => panic!("only an invited caller gets a seat"),

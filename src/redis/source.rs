@@ -9,7 +9,7 @@ use crate::api::{
     self,
     pool::{Damage, Pool, Source, Timings},
 };
-use crate::cooperate::{Marks, REDIS, Stream, Trail};
+use crate::cooperate::{Changes, ClientHistory, REDIS, Stream};
 use crate::pool::{Limits, MILLISECOND, Nanos, SECOND};
 use crate::runtime::{Task, now, system};
 use crate::zend::{Args, Exception, Result, Shared, Value, engine, exception};
@@ -22,8 +22,8 @@ const CONNECT_TIMEOUT: Nanos = 30 * SECOND;
 const OPTIONS: [i64; 14] = [1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 const SCAN: i64 = 4;
 
-struct Client {
-    trail: Shared<Trail>,
+struct ClientState {
+    history: Shared<ClientHistory>,
     /// If phpredis has connected again, the server has gone in between.
     stream: Option<Stream>,
     options: Vec<(i64, Value)>,
@@ -33,7 +33,7 @@ struct Client {
 struct Clients {
     config: Config,
     /// By address.
-    all: RefCell<HashMap<usize, Shared<Client>>>,
+    all: RefCell<HashMap<usize, Shared<ClientState>>>,
 }
 
 pub fn pool_of_clients(args: Args) -> Result<Value> {
@@ -88,12 +88,12 @@ fn restore_option(object: &Value, option: i64, value: &Value) -> Result<()> {
 }
 
 impl Clients {
-    fn find(&self, object: &Value) -> Option<Shared<Client>> {
+    fn find(&self, object: &Value) -> Option<Shared<ClientState>> {
         self.all.borrow().get(&object.address()).cloned()
     }
 
     fn forget(&self, object: &Value) {
-        Trail::end(object.address());
+        ClientHistory::end(object.address());
         let client = self.all.borrow_mut().remove(&object.address());
         drop(client);
     }
@@ -105,7 +105,7 @@ impl Source for Clients {
         let stream = Stream::of(&object);
         Stream::check_layout()?;
         let options = OPTIONS.into_iter().map(|option| (option, ask(&object, "getOption", &[option.into()]))).collect();
-        let client = Client { trail: Trail::begin(&object), stream, options, last_used: now().into() };
+        let client = ClientState { history: ClientHistory::begin(&object), stream, options, last_used: now().into() };
         self.all.borrow_mut().insert(object.address(), Shared::new(client));
         Ok(object)
     }
@@ -113,7 +113,7 @@ impl Source for Clients {
     fn needs_ping(&self, object: &Value) -> bool {
         match self
             .find(object)
-            .filter(|client| client.trail.marks.get().is_empty())
+            .filter(|client| client.history.changes.get().is_empty())
             .map(|client| now() - client.last_used.get())
         {
             Some(..TRUSTED_FOR) => false,
@@ -131,26 +131,26 @@ impl Source for Clients {
     fn needs_reset(&self, object: &Value) -> bool {
         let Some(client) = self.find(object) else { return false };
         client.last_used.set(now());
-        !client.trail.marks.get().is_empty() || !ask(object, "getLastError", &[]).is_null()
+        !client.history.changes.get().is_empty() || !ask(object, "getLastError", &[]).is_null()
     }
 
     fn reset(&self, object: &Value) -> Result<()> {
         let Some(client) = self.find(object) else { return Ok(()) };
-        let marks = client.trail.marks.get();
+        let changes = client.history.changes.get();
         if ask(object, "getMode", &[]).is_truthy() {
             command(object, "discard", &[])?;
         }
-        for (option, value) in client.options.iter().filter(|_| marks.contains(Marks::SETS_OPTIONS)) {
+        for (option, value) in client.options.iter().filter(|_| changes.contains(Changes::SETS_OPTIONS)) {
             restore_option(object, *option, value)?;
         }
-        if marks.contains(Marks::WATCHES) {
+        if changes.contains(Changes::WATCHES) {
             command(object, "unwatch", &[])?;
         }
-        if marks.contains(Marks::SELECTS) {
+        if changes.contains(Changes::SELECTS) {
             command(object, "select", &[self.config.database.into()])?;
         }
         object.call_method("clearLastError", &[])?;
-        client.trail.marks.update(|marks| marks & (Marks::SPOILS | Marks::INTERRUPTED));
+        client.history.changes.update(|changes| changes & (Changes::SPOILS | Changes::INTERRUPTED));
         Ok(())
     }
 
@@ -177,10 +177,12 @@ impl Source for Clients {
 
     fn damage(&self, object: &Value) -> Option<Damage> {
         let Some(client) = self.find(object) else { return Some(Damage::Lost) };
-        match client.trail.marks.get() {
-            marks if marks.contains(Marks::INTERRUPTED) || client.trail.calls.get() > 0 => Some(Damage::Interrupted),
+        match client.history.changes.get() {
+            changes if changes.contains(Changes::INTERRUPTED) || client.history.calls.get() > 0 => {
+                Some(Damage::Interrupted)
+            }
             _ if Stream::of(object) != client.stream => Some(Damage::Lost),
-            marks if marks.contains(Marks::SPOILS) || Stream::has_unread(object) => Some(Damage::Unresettable),
+            changes if changes.contains(Changes::SPOILS) || Stream::has_unread(object) => Some(Damage::Unresettable),
             _ => None,
         }
     }
@@ -193,6 +195,6 @@ impl Source for Clients {
     }
 
     fn clear(&self) {
-        self.all.take().into_keys().for_each(Trail::end);
+        self.all.take().into_keys().for_each(ClientHistory::end);
     }
 }

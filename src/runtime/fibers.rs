@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::zend::{
     Result, Slot,
-    fiber::{Body, Context, Fiber},
+    fiber::{Context, Fiber, FiberBody},
 };
 
 const MOST_SPARE: usize = 256;
@@ -21,7 +21,7 @@ pub(super) struct Fibers {
 
 impl Fibers {
     /// A spare fiber, or else a new one that runs `B`.
-    pub(super) fn take<B: Body>(&self) -> Result<Context> {
+    pub(super) fn take<B: FiberBody>(&self) -> Result<Context> {
         if let Some(context) = self.spare.borrow_mut().pop() {
             return Ok(context);
         }

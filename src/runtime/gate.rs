@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::{Runtime, Task, Wait, task::State};
-use crate::turn::{Line, Party, Precedence};
+use crate::turn::{GateState, Party, Precedence};
 use crate::zend::{Result, Shared, exception::ERROR};
 
 impl Party for Shared<Task> {
@@ -25,7 +25,7 @@ impl Party for Shared<Task> {
 
 /// The task inside may enter again, as a callback does. In its methods, `what` names the handle in messages.
 #[derive(Default)]
-pub struct Gate(RefCell<Line<Shared<Task>>>);
+pub struct Gate(RefCell<GateState<Shared<Task>>>);
 
 impl Gate {
     /// The task that is in a call.
@@ -42,8 +42,8 @@ impl Gate {
 
     #[inline]
     pub fn is_unused(&self) -> bool {
-        let line = self.0.borrow();
-        line.holder().is_none() && !line.has_waiters()
+        let state = self.0.borrow();
+        state.holder().is_none() && !state.has_waiters()
     }
 
     #[inline]
@@ -132,15 +132,15 @@ impl Gate {
         self.call_next();
     }
 
-    /// The task keeps the turn between its calls, until `let_go`. False if the turn is kept already.
+    /// The task keeps the turn between its calls, until `end_turn`. False if the turn is kept already.
     pub fn keep(&self, task: &Shared<Task>) -> bool {
         self.0.borrow_mut().keep(task)
     }
 
     /// Takes the turn away from whoever keeps it.
     #[inline]
-    pub fn let_go(&self) {
-        let keeper = self.0.borrow_mut().let_go();
+    pub fn end_turn(&self) {
+        let keeper = self.0.borrow_mut().end_turn();
         if keeper.is_some() {
             self.call_next();
         }

@@ -12,18 +12,18 @@ use crate::zend::{Callable, Exception, Result, Shared, Slot, Value, exception};
 
 /// A scope, together with a task that is inside it.
 #[derive(Clone)]
-pub struct Token {
+pub struct CancelToken {
     scope: Shared<Scope>,
     task: Shared<Task>,
 }
 
 /// The scope of an `async()` or of a group, seen from its owner.
 #[derive(Clone)]
-pub struct Group(Token);
+pub struct Group(CancelToken);
 
 /// A callback for the moment at which a token is cancelled.
-struct Watch {
-    token: Token,
+struct CancelCallback {
+    token: CancelToken,
     callback: Shared<Slot<Callable>>,
     is_queued: Cell<bool>,
 }
@@ -31,7 +31,7 @@ struct Watch {
 impl Runtime {
     /// As `scope`. A cancellation that the script has asked for ends here, and gives null.
     pub fn group(&self, body: impl FnOnce(&Group) -> Result<Value>) -> Result<Value> {
-        let group = Group(Token { scope: self.enter(Role::Group), task: self.current() });
+        let group = Group(CancelToken { scope: self.enter(Role::Group), task: self.current() });
         let (scope, outcome) = (&group.0.scope, exception::catch(body(&group)));
         let is_own = |thrown: &Exception| thrown.value().is_a(&CANCELLED) && !self.must_stop();
         match self.conclude(scope, outcome) {
@@ -42,19 +42,19 @@ impl Runtime {
     }
 
     /// That of the running code.
-    pub fn token(&self) -> Token {
+    pub fn token(&self) -> CancelToken {
         let task = self.current();
-        Token { scope: task.scope(), task }
+        CancelToken { scope: task.scope(), task }
     }
 
     pub(super) fn outermost_group(&self) -> Option<Group> {
         let scope = outwards(Some(self.current().scope())).filter(|scope| scope.is_group).last()?;
-        Some(Group(Token { task: scope.owner.get()?, scope }))
+        Some(Group(CancelToken { task: scope.owner.get()?, scope }))
     }
 }
 
 impl Group {
-    pub fn token(&self) -> &Token {
+    pub fn token(&self) -> &CancelToken {
         &self.0
     }
 
@@ -101,7 +101,7 @@ impl Group {
     }
 }
 
-impl Token {
+impl CancelToken {
     /// Code that never waits gives the scheduler no chance to look at the clock, so this does.
     pub fn is_cancelled(&self, runtime: &Runtime) -> bool {
         if !self.is_marked() && self.remaining() == Some(0) {
@@ -152,8 +152,11 @@ impl Token {
         }
         if !self.task.is_done() && !self.scope.closed.get() {
             self.scope.is_watched.update(|is_watched| is_watched || self.is_in_own_scope());
-            let watch =
-                Watch { token: self.clone(), callback: Shared::new(Some(callback).into()), is_queued: false.into() };
+            let watch = CancelCallback {
+                token: self.clone(),
+                callback: Shared::new(Some(callback).into()),
+                is_queued: false.into(),
+            };
             self.task.attach(Shared::new(watch).unsize(|inner| inner));
         }
         Ok(())
@@ -164,7 +167,7 @@ impl Token {
     }
 }
 
-impl Attachment for Watch {
+impl Attachment for CancelCallback {
     fn follows_switches(&self) -> bool {
         false
     }

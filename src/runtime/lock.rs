@@ -1,17 +1,17 @@
-//! A line in which one task at a time is served, and holds the lock until it lets go.
+//! A queue in which one task at a time is served, and holds the lock until it lets go.
 
 use std::cell::RefCell;
 
 use slab::Slab;
 
-use super::{Answer, Runtime, Task, Wait, line::Line};
+use super::{Answer, Runtime, Task, Wait, wait_queue::WaitQueue};
 use crate::zend::{Result, Shared, Slot, Value, exception, request_local};
 
 pub struct Lock {
     /// What it is called in `dump()`.
     what: &'static str,
     holder: Slot<Shared<Task>>,
-    line: Line,
+    queue: WaitQueue,
 }
 
 /// An entry for each wait, through which a deadlock is traced to the holder.
@@ -21,7 +21,7 @@ request_local!(Contended);
 
 impl Lock {
     pub fn new(what: &'static str) -> Shared<Self> {
-        Shared::new(Self { what, holder: Slot::default(), line: Line::default() })
+        Shared::new(Self { what, holder: Slot::default(), queue: WaitQueue::default() })
     }
 
     /// One that `exit()`, a fork or a fatal error has taken away does not count.
@@ -31,7 +31,7 @@ impl Lock {
     }
 
     pub fn waiters(&self) -> usize {
-        self.line.len()
+        self.queue.len()
     }
 
     #[inline]
@@ -52,7 +52,7 @@ impl Lock {
         }
         let key = Contended::with(|all| all.0.borrow_mut().insert(this.clone()));
         runtime.watch_for_deadlock();
-        let outcome = this.line.wait(runtime, Wait::Lock(key), Value::null(), || this.release(runtime));
+        let outcome = this.queue.wait(runtime, Wait::Lock(key), Value::null(), || this.release(runtime));
         Contended::with(|all| all.0.borrow_mut().try_remove(key));
         outcome.map(drop)
     }
@@ -74,7 +74,7 @@ impl Lock {
 
     #[inline]
     pub fn release(&self, runtime: &Runtime) {
-        self.holder.replace(self.line.answer(runtime, Answer::Granted).map(|(task, _)| task));
+        self.holder.replace(self.queue.answer(runtime, Answer::Granted).map(|(task, _)| task));
     }
 
     pub(super) fn is_any_contended() -> bool {

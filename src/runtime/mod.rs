@@ -7,6 +7,7 @@
 //! and `ending`. The other files say what it does with them.
 
 mod admission;
+mod callback_runner;
 mod cancellation;
 mod context;
 mod deadlock;
@@ -18,7 +19,6 @@ mod gate;
 mod group;
 mod join;
 mod keeper;
-mod line;
 mod lock;
 mod mailbox;
 mod race;
@@ -26,7 +26,6 @@ mod reactor;
 mod running;
 mod scheduler;
 mod scope;
-mod shift;
 mod shutdown;
 pub mod signals;
 mod sleep;
@@ -39,22 +38,23 @@ pub mod threads;
 mod timer;
 pub mod traps;
 mod wait;
+mod wait_queue;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
+pub use callback_runner::CallbackRunner;
 pub use dump::abridge;
 use exceptions::DEADLOCK;
 pub use exceptions::{CANCELLED, TIMEOUT};
 pub use gate::Gate;
-pub use group::{Group, Token};
+pub use group::{CancelToken, Group};
 pub use keeper::{StateKeeper, keep_state_with};
-pub use line::Line;
 pub use lock::Lock;
-pub use shift::Shift;
 pub use system::now;
 pub use task::{Answer, Attachment, Job, Kind, OnInterrupt, Subject, Task, Write};
 pub use wait::Wait;
+pub use wait_queue::WaitQueue;
 
 use crate::pool::Nanos;
 use crate::zend::{Room, Shared, Slot, ini, request_local};
@@ -105,7 +105,7 @@ pub struct Runtime {
     ending: ending::Ending,
     stall: stall::Stall,
     /// The task that is in `watch_as_loop`.
-    sentry: Slot<Shared<Task>>,
+    loop_waiter: Slot<Shared<Task>>,
     abandonments: Cell<u32>,
     interruptions: Cell<u64>,
     pools: Cell<Option<PoolReports>>,
@@ -125,7 +125,7 @@ impl Default for Runtime {
             root,
             background: Shared::new(task::Scope::default()),
             stall: stall::Stall::new(ini::stall_warning() != 0),
-            sentry: Slot::default(),
+            loop_waiter: Slot::default(),
             abandonments: Cell::new(0),
             interruptions: Cell::new(0),
             internal: Shared::new(task::Scope::default()),

@@ -12,7 +12,7 @@ use crate::pool::{NEVER, Nanos, seconds};
 use crate::zend::{
     Exception, Result, Shared, Thrown, engine,
     exception::{self, ERROR},
-    fiber::{self, Body, Canary, Context},
+    fiber::{self, Canary, Context, FiberBody},
     frames::Frames,
     ini, mistakes, stack,
 };
@@ -23,7 +23,7 @@ const POLL_INTERVAL: Nanos = 250_000;
 /// Runs one task after another for as long as there are new ones.
 struct Worker;
 
-impl Body for Worker {
+impl FiberBody for Worker {
     fn run() -> Context {
         let runtime = &*Runtime::get();
         loop {
@@ -291,9 +291,11 @@ impl Runtime {
             if engine::interrupt_is_pending() {
                 // It has no parent to tell whether all tasks have state.
                 self.spawn(Kind::Cleanup, Job::Native(Box::new(handle_signals))).has_state.set(true);
-            } else if let Some(sentry) = self.sentry.get().filter(|sentry| sentry.id != self.current_id()) {
-                self.sentry.take();
-                self.wake(&sentry);
+            } else if let Some(loop_waiter) =
+                self.loop_waiter.get().filter(|loop_waiter| loop_waiter.id != self.current_id())
+            {
+                self.loop_waiter.take();
+                self.wake(&loop_waiter);
             } else if !self.timers.has_foreground()
                 && self.reactor.waiting.get() <= self.reactor.idle.get()
                 && self.break_stall()

@@ -130,7 +130,7 @@ impl Runtime {
         self.main.scopes().collect::<Vec<_>>().iter().for_each(|scope| scope.closed.set(true));
         self.main.inner.take();
         std::mem::forget(self.main.extras.take());
-        self.main.standing.take();
+        self.main.queue_status.take();
         self.main.context.take();
         self.main.call.is_waiting.set(false);
         self.main.state.set(State::Running);
@@ -171,7 +171,7 @@ impl Runtime {
         self.internal.tasks.take();
         self.background.tasks.take();
         self.abandonments.update(|count| count + 1);
-        self.sentry.take();
+        self.loop_waiter.take();
         self.count_interruption();
         Lock::forget_waits();
         std::mem::forget(Shared::new(self.root.take_failures()));

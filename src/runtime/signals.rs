@@ -21,7 +21,7 @@ pub type Set = u64;
 
 const SIGNALS: usize = 64;
 
-type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+type SignalHandler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
 static HAS_ARRIVED: AtomicBool = AtomicBool::new(false);
 /// The script's handlers, for the signals that have one and in front of which ours stands.
@@ -93,7 +93,7 @@ unsafe extern "C" fn notice(signal: c_int, info: *mut libc::siginfo_t, context: 
     }
     if let behind @ 1.. = BEHIND[signal as usize].load(Relaxed) {
         // SAFETY: only the address of a handler with this signature is stored there.
-        unsafe { std::mem::transmute::<usize, Handler>(behind)(signal, info, context) };
+        unsafe { std::mem::transmute::<usize, SignalHandler>(behind)(signal, info, context) };
         HAS_ARRIVED.store(IS_LISTENING.load(Relaxed), Relaxed);
     }
 }
@@ -119,7 +119,7 @@ fn stand_in_front(signal: usize, has_handler: bool) -> libc::sigaction {
     unsafe {
         let mut former: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal as c_int, ptr::null(), &raw mut former);
-        let ours = notice as Handler as usize;
+        let ours = notice as SignalHandler as usize;
         let is_function = former.sa_flags & libc::SA_SIGINFO != 0
             && former.sa_sigaction > libc::SIG_IGN
             && former.sa_sigaction != ours;

@@ -53,9 +53,9 @@ impl Runtime {
 
     /// As `watch`, for an event loop that other tasks may give work to. It also ends when they have run, and all wait again.
     pub fn watch_as_loop(&self, task: &Shared<Task>, descriptors: &mut [libc::pollfd], deadline: Nanos) -> Result<()> {
-        self.sentry.set(task.clone());
+        self.loop_waiter.set(task.clone());
         let outcome = self.watch(task, descriptors, deadline);
-        self.sentry.take();
+        self.loop_waiter.take();
         outcome
     }
 

@@ -139,22 +139,22 @@ pub struct Call {
     pub(super) undertaker: Slot<fiber::Context>,
 }
 
-/// What a task that waits in a line is told.
+/// What a task that waits in a queue is told.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Answer {
     /// It may have what it waits for. If it is interrupted before it runs, that goes back.
     Granted,
-    /// Its parcel has been taken, which cannot be undone.
+    /// Its payload has been taken, which cannot be undone.
     Taken,
     Closed,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum QueueStatus {
     #[default]
     Outside,
     Waiting,
-    /// By the line with that index, among those in which it waits.
+    /// By the queue with that index, among those in which it waits.
     Answered(u32, Answer),
 }
 
@@ -219,7 +219,7 @@ pub struct Task {
     pub is_known: Cell<bool>,
     pub(super) presence: Cell<Presence>,
     pub(super) site: Site,
-    pub(super) standing: Cell<Standing>,
+    pub(super) queue_status: Cell<QueueStatus>,
     /// The PHP frame in which it last waited.
     pub(super) frame: Cell<usize>,
     pub(super) state: Cell<State>,
@@ -317,7 +317,7 @@ impl Task {
             extras: Slot::default(),
             is_known: Cell::default(),
             presence: Cell::default(),
-            standing: Cell::default(),
+            queue_status: Cell::default(),
             frame: Cell::default(),
             state: Cell::default(),
             wait: Cell::default(),

@@ -11,9 +11,9 @@ use foldhash::HashMap;
 use super::{
     Answer, Attachment, Runtime, Task, Wait,
     group::Group,
-    line::Line,
     signals::{self, Set},
     task::State,
+    wait_queue::WaitQueue,
 };
 use crate::zend::{Result, Shared, Value, exception, request_local};
 
@@ -23,7 +23,7 @@ enum Effect {
         arrived: Cell<Set>,
         /// Those of the waits that have returned.
         taken: Cell<Set>,
-        line: Line,
+        queue: WaitQueue,
     },
     ShutDown(Group),
     Dump,
@@ -96,11 +96,12 @@ fn set(task: &Shared<Task>, signals: Set, effect: Effect) -> Result<Shared<Trap>
 
 /// A task that has got a signal is likely to ask again, so its trap stays. One that gives up its first wait is not.
 pub fn wait_for(runtime: &Runtime, signals: Set) -> Result<i64> {
-    let effect = Effect::Wake { arrived: Cell::new(0), taken: Cell::new(0), line: Line::default() };
+    let effect = Effect::Wake { arrived: Cell::new(0), taken: Cell::new(0), queue: WaitQueue::default() };
     let trap = set(&runtime.current(), signals, effect)?;
-    let Effect::Wake { arrived, taken, line } = &trap.effect else { unreachable!("the key says so") };
+    let Effect::Wake { arrived, taken, queue } = &trap.effect else { unreachable!("the key says so") };
     while arrived.get() & signals == 0 {
-        line.wait(runtime, Wait::Signal, Value::null(), || ())
+        queue
+            .wait(runtime, Wait::Signal, Value::null(), || ())
             .inspect_err(|_| _ = trap.change(taken.get() | arrived.get()))?;
     }
     let signal = (arrived.get() & signals).trailing_zeros();
@@ -133,9 +134,9 @@ pub extern "C" fn spring() {
     for trap in all().iter().filter(|trap| trap.set.get() & pending != 0 && !trap.is_spent()) {
         let runtime = Runtime::get();
         match &trap.effect {
-            Effect::Wake { arrived, line, .. } => {
+            Effect::Wake { arrived, queue, .. } => {
                 arrived.update(|set| set | trap.set.get() & pending);
-                line.answer_all(&runtime, Answer::Granted);
+                queue.answer_all(&runtime, Answer::Granted);
             }
             Effect::ShutDown(group) => group.shut_down(&runtime),
             // There is nobody to tell if that fails.

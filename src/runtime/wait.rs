@@ -15,11 +15,11 @@ pub enum Wait {
     Pool(u64),
     /// The handle, and the task that has it.
     Gate(&'static str, u64),
-    /// Its turn in a line, for what is named.
-    Line(&'static str),
+    /// Its turn in a queue, for what is named.
+    Queue(&'static str),
     /// The key under which the lock is listed as contended.
     Lock(usize),
-    /// As `Line`, for what a signal handler may provide.
+    /// As `Queue`, for what a signal handler may provide.
     News(&'static str),
     Signal,
     Socket(i32),
@@ -42,7 +42,7 @@ impl fmt::Display for Wait {
             Self::Socket(fd) => write!(out, "a socket (descriptor {fd})"),
             Self::Lock(_) => out.write_str("a lock"),
             Self::Signal => out.write_str("a signal"),
-            Self::Line(what) | Self::News(what) | Self::Thread(what) => out.write_str(what),
+            Self::Queue(what) | Self::News(what) | Self::Thread(what) => out.write_str(what),
             Self::Work => out.write_str("its next round"),
         }
     }

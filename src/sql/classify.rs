@@ -63,7 +63,7 @@ pub fn classify(sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
 
 /// Reads up to the next semicolon.
 fn classify_statement(lexer: &mut Lexer) -> Effects {
-    let mut reader = Reader::new(lexer.dialect);
+    let mut reader = Classifier::new(lexer.dialect);
     for token in lexer.take_while(|token| *token != Token::Symbol(b';')) {
         reader.read(token);
     }
@@ -71,7 +71,7 @@ fn classify_statement(lexer: &mut Lexer) -> Effects {
 }
 
 /// What has been read of one statement.
-struct Reader<'a> {
+struct Classifier<'a> {
     dialect: Dialect,
     effects: Effects,
     /// The first words, how many there are, and whether a `(` or `=` has followed them.
@@ -90,7 +90,7 @@ struct Reader<'a> {
     drops_on_commit: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Classifier<'a> {
     fn new(dialect: Dialect) -> Self {
         Self {
             dialect,
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
         let mut word = Word::NONE;
         // The setting's name is computed, so it may be any.
         if self.config_depth == 1 && self.follows(b'(') && !matches!(token, Token::Text(_)) {
-            self.effects |= Effects::SKEWS_PLANS;
+            self.effects |= Effects::SKEWS_PREPARED;
         }
         match token {
             Token::Doubt => self.effects |= words::unknown(self.dialect),
@@ -197,10 +197,10 @@ impl<'a> Reader<'a> {
         if self.config_depth > 0 {
             effects |= Effects::SESSION;
         }
-        // No other session sees a temporary object, so their plans stay good.
+        // No other session sees a temporary object, so their prepared statements stay good.
         match (self.makes_temporary, self.drops_on_commit) {
-            (true, true) => (effects - Effects::CHANGES_SCHEMA) | Effects::SETS_LOCALLY | Effects::SKEWS_PLANS,
-            (true, false) => (effects - Effects::CHANGES_SCHEMA) | Effects::STATE | Effects::SKEWS_PLANS,
+            (true, true) => (effects - Effects::CHANGES_SCHEMA) | Effects::SETS_LOCALLY | Effects::SKEWS_PREPARED,
+            (true, false) => (effects - Effects::CHANGES_SCHEMA) | Effects::STATE | Effects::SKEWS_PREPARED,
             (false, _) => effects,
         }
     }

@@ -13,7 +13,7 @@ bitflags::bitflags! {
         const SESSION = 1 << 5;
         /// Leaves state that the ordinary reset keeps: a SQLite pragma or attachment, MySQL's database or role.
         const LASTING = 1 << 6;
-        const DROPS_PLANS = 1 << 7;
+        const DROPS_PREPARED = 1 << 7;
         /// Sets a savepoint without having begun a transaction itself.
         const SAVEPOINT = 1 << 8;
         /// Does nothing but roll the transaction back.
@@ -30,7 +30,7 @@ bitflags::bitflags! {
         /// The same by the clock, as with 'now'.
         const MOMENTARY = 1 << 16;
         /// Changes what PostgreSQL makes of a statement's text, as a search path or a temporary table does.
-        const SKEWS_PLANS = 1 << 17;
+        const SKEWS_PREPARED = 1 << 17;
         /// Leaves state that the server's reset never undoes, such as a random seed or a resource group.
         const PERMANENT = 1 << 18;
         /// Leaves state that the next transaction uses up.
@@ -70,7 +70,7 @@ bitflags::bitflags! {
 
 impl Effects {
     pub const UNKNOWN: Self =
-        Self::RUNS.union(Self::SELECTS).union(Self::MAKES_ID).union(Self::SESSION).union(Self::SKEWS_PLANS);
+        Self::RUNS.union(Self::SELECTS).union(Self::MAKES_ID).union(Self::SESSION).union(Self::SKEWS_PREPARED);
 
     pub const STATE: Self = Self::SESSION.union(Self::INTENDED);
     pub const SETTING: Self = Self::STATE.union(Self::CONFIGURES);

@@ -162,7 +162,7 @@ fn only_state_that_the_text_shows_is_counted_on() {
 }
 
 #[test]
-fn literals_that_a_plan_would_freeze_are_found() {
+fn literals_that_a_prepared_would_freeze_are_found() {
     expect(Pgsql, Effects::MOMENTARY, true, &["select 'now'::date", "select date 'today'", "select '[yesterday,)'"]);
     expect(Pgsql, Effects::MOMENTARY, false, &["select now()", "select 'unknown'"]);
     expect(Pgsql, Effects::DATED, true, &["select timestamptz '2024-01-01'"]);
@@ -215,17 +215,17 @@ fn state_that_ends_with_the_transaction_is_no_session_state() {
 }
 
 #[test]
-fn only_settings_that_the_parser_reads_keep_plans_out_of_the_cache() {
+fn only_settings_that_the_parser_reads_keep_prepared_out_of_the_cache() {
     let skewing = [
         "set local search_path = a",
         "set role a",
         "select set_config('role', $1, true)",
         "select set_config($1, $2, true)",
     ];
-    expect(Pgsql, Effects::SKEWS_PLANS, true, &skewing);
+    expect(Pgsql, Effects::SKEWS_PREPARED, true, &skewing);
     expect(
         Pgsql,
-        Effects::SKEWS_PLANS,
+        Effects::SKEWS_PREPARED,
         false,
         &["set local lock_timeout = 1", "select set_config('app.tenant', $1, true)"],
     );

@@ -70,10 +70,10 @@ pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argume
         (b"kill", Mysql) => Effects::HANGS_UP,
         // The columns are those of whichever cursor has that name at the time.
         (b"declare" | b"fetch" | b"move", Pgsql) => Effects::SELECTS | Effects::MOMENTARY | hidden_id,
-        (b"load", Pgsql) => Effects::SETTING | Effects::SKEWS_PLANS | Effects::PERMANENT,
+        (b"load", Pgsql) => Effects::SETTING | Effects::SKEWS_PREPARED | Effects::PERMANENT,
         (b"set", Pgsql) if second == b"local" => Effects::SETS_LOCALLY,
         (b"set", Pgsql) if matches!(second, b"transaction" | b"constraints") => NONE,
-        (b"discard" | b"deallocate", Pgsql) => Effects::STATE | Effects::DROPS_PLANS | Effects::SKEWS_PLANS,
+        (b"discard" | b"deallocate", Pgsql) => Effects::STATE | Effects::DROPS_PREPARED | Effects::SKEWS_PREPARED,
         (b"set", Mysql) if second == b"transaction" => Effects::AWAITS_TRANSACTION,
         (b"set", Mysql) if (second, third) == (b"resource", b"group") => Effects::SETTING | Effects::PERMANENT,
         // Any statement may follow.
@@ -111,8 +111,8 @@ pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Ef
         (b"update" | b"share" | b"no" | b"key", Pgsql) if before == b"for" => Effects::ACTS,
         (b"into", Pgsql) => Effects::ACTS | Effects::WRITES,
         (b"execute", Pgsql) if verb == b"explain" => unknown(dialect),
-        (b"pg_settings", Pgsql) if verb != b"select" => Effects::STATE | Effects::SKEWS_PLANS,
-        (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::STATE | Effects::SKEWS_PLANS,
+        (b"pg_settings", Pgsql) if verb != b"select" => Effects::STATE | Effects::SKEWS_PREPARED,
+        (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::STATE | Effects::SKEWS_PREPARED,
         // SQLite applies some pragmas while it compiles them.
         (b"pragma", Sqlite) if verb == b"explain" => Effects::UNKNOWN | Effects::LASTING,
         (b"sql_calc_found_rows" | b"nextval", Mysql) => Effects::STATE,
@@ -135,8 +135,10 @@ pub fn setting(word: &[u8], text: &[u8]) -> Effects {
     match word {
         b"seed" => Effects::STATE | Effects::PERMANENT,
         // With this on the search path, any new table is temporary.
-        _ if text.windows(7).any(|part| part.eq_ignore_ascii_case(b"pg_temp")) => Effects::STATE | Effects::SKEWS_PLANS,
-        _ if is_one_of(PARSER_SETTINGS, word) => Effects::SKEWS_PLANS,
+        _ if text.windows(7).any(|part| part.eq_ignore_ascii_case(b"pg_temp")) => {
+            Effects::STATE | Effects::SKEWS_PREPARED
+        }
+        _ if is_one_of(PARSER_SETTINGS, word) => Effects::SKEWS_PREPARED,
         _ => NONE,
     }
 }

@@ -20,7 +20,7 @@ pub trait Party: Clone {
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Precedence {
-    InLine,
+    InOrder,
     /// Goes ahead of the queue if this party was the last inside, because its two calls belong together.
     Again,
     /// Waits only for the call under way, and not for a kept turn or the queue.
@@ -29,12 +29,12 @@ pub enum Precedence {
 
 /// A waiter's place, in the queue for those that go first or in the ordinary one.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub struct Place(usize, Ticket);
+pub struct Position(usize, Ticket);
 
 const URGENT: usize = 0;
 const ORDINARY: usize = 1;
 
-pub struct Line<P> {
+pub struct GateState<P> {
     inside: Option<P>,
     /// More than one means that a callback has come back in.
     depth: usize,
@@ -44,13 +44,13 @@ pub struct Line<P> {
     queues: Option<Box<[Queue<P>; 2]>>,
 }
 
-impl<P> Default for Line<P> {
+impl<P> Default for GateState<P> {
     fn default() -> Self {
         Self { inside: None, depth: 0, last: None, keeper: None, queues: None }
     }
 }
 
-impl<P: Party> Line<P> {
+impl<P: Party> GateState<P> {
     #[inline]
     pub fn inside(&self) -> Option<&P> {
         self.inside.as_ref().filter(|party| !party.is_abandoned())
@@ -120,32 +120,32 @@ impl<P: Party> Line<P> {
     }
 
     /// The keeper goes first, because the ordinary waiters wait for it.
-    pub fn enqueue(&mut self, party: &P, precedence: Precedence) -> Place {
+    pub fn enqueue(&mut self, party: &P, precedence: Precedence) -> Position {
         let is_urgent = precedence == Precedence::Closing || self.is_kept_by(party.id());
         let queue = if is_urgent { URGENT } else { ORDINARY };
-        Place(queue, self.queues.get_or_insert_default()[queue].push(party.clone()))
+        Position(queue, self.queues.get_or_insert_default()[queue].push(party.clone()))
     }
 
     /// The waiter that may come in now.
-    pub fn next(&mut self) -> Option<(Place, P)> {
+    pub fn next(&mut self) -> Option<(Position, P)> {
         let open = if self.inside().is_some() { 0 } else { 1 + usize::from(self.keeper().is_none()) };
         self.queues.as_mut()?[..open].iter_mut().enumerate().find_map(|(index, queue)| {
             while queue.front()?.1.is_abandoned() {
                 queue.pop();
             }
-            queue.front().map(|(ticket, party)| (Place(index, ticket), party.clone()))
+            queue.front().map(|(ticket, party)| (Position(index, ticket), party.clone()))
         })
     }
 
     /// Lets the waiter in if it is the next.
-    pub fn claim(&mut self, place: Place) -> bool {
+    pub fn claim(&mut self, place: Position) -> bool {
         let Some((_, party)) = self.next().filter(|(next, _)| *next == place) else { return false };
         self.withdraw(place);
         self.admit(&party);
         true
     }
 
-    pub fn withdraw(&mut self, Place(queue, ticket): Place) {
+    pub fn withdraw(&mut self, Position(queue, ticket): Position) {
         if let Some(queues) = &mut self.queues {
             queues[queue].remove(ticket);
         }
@@ -176,7 +176,7 @@ impl<P: Party> Line<P> {
 
     /// Takes the turn away from whoever keeps it.
     #[inline]
-    pub fn let_go(&mut self) -> Option<P> {
+    pub fn end_turn(&mut self) -> Option<P> {
         self.keeper.take()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, rc::Rc};
 
-use super::{Line, Party, Place, Precedence};
+use super::{GateState, Party, Position, Precedence};
 
 #[derive(Clone, Default)]
 struct Player {
@@ -27,13 +27,13 @@ impl Party for Player {
 
 #[derive(Default)]
 struct Model {
-    line: Line<Player>,
+    gate: GateState<Player>,
     players: Vec<Player>,
     /// The calls under way, by who made them.
     calls: Vec<u64>,
     keeper: Option<u64>,
     /// In order of arrival, each with whether it may pass the others.
-    waiters: Vec<(u64, Place, bool)>,
+    waiters: Vec<(u64, Position, bool)>,
     served_from_queue: usize,
 }
 
@@ -47,19 +47,19 @@ impl Model {
 
     fn arrive(&mut self, player: &Player, precedence: Precedence) {
         let is_urgent = precedence == Precedence::Closing || self.keeper == Some(player.id);
-        if self.line.try_enter(player, precedence) {
+        if self.gate.try_enter(player, precedence) {
             let may_pass = is_urgent || precedence == Precedence::Again || !self.calls.is_empty();
             assert!(may_pass || self.waiters.is_empty(), "a newcomer passed the queue");
             self.note_entry(player.id, precedence == Precedence::Closing);
         } else {
             assert!(!self.calls.contains(&player.id), "a callback was kept out of its own call");
-            self.waiters.push((player.id, self.line.enqueue(player, precedence), is_urgent));
+            self.waiters.push((player.id, self.gate.enqueue(player, precedence), is_urgent));
         }
     }
 
     fn wake(&mut self, index: usize) {
         let (id, place, is_urgent) = self.waiters[index];
-        if self.line.claim(place) {
+        if self.gate.claim(place) {
             assert!(is_urgent || index == 0, "a waiter passed an earlier one");
             self.waiters.remove(index);
             self.note_entry(id, is_urgent);
@@ -85,32 +85,32 @@ impl Model {
         let waiting = self.waiters.iter().position(|(id, ..)| *id == player.id);
         let call = self.calls.iter().position(|id| *id == player.id);
         match (random.u8(..20), waiting, call) {
-            (0, Some(index), _) => self.line.withdraw(self.waiters.remove(index).1),
+            (0, Some(index), _) => self.gate.withdraw(self.waiters.remove(index).1),
             (_, Some(index), _) => self.wake(index),
-            (0..12, None, Some(call)) => self.line.leave(self.calls.remove(call)),
+            (0..12, None, Some(call)) => self.gate.leave(self.calls.remove(call)),
             _ if player.has_ended() => {}
             (12..15, None, Some(_)) => {
-                assert_eq!(self.line.keep(&player), self.keeper.is_none());
+                assert_eq!(self.gate.keep(&player), self.keeper.is_none());
                 self.keeper.get_or_insert(player.id);
             }
             (15, ..) => self.end(&player, random.bool()),
             (16..18, ..) => {
-                self.line.let_go();
+                self.gate.end_turn();
                 self.keeper = None;
             }
             _ => {
-                let precedences = [Precedence::InLine, Precedence::InLine, Precedence::Again, Precedence::Closing];
+                let precedences = [Precedence::InOrder, Precedence::InOrder, Precedence::Again, Precedence::Closing];
                 self.arrive(&player, random.choice(precedences).unwrap());
             }
         }
     }
 
     fn check(&mut self) {
-        assert_eq!(self.line.inside().map(Party::id), self.calls.first().copied());
-        assert_eq!(self.line.holder().map(Party::id), self.calls.first().copied().or(self.keeper));
-        let may_be_served = |(.., is_urgent): &(u64, Place, bool)| *is_urgent || self.keeper.is_none();
+        assert_eq!(self.gate.inside().map(Party::id), self.calls.first().copied());
+        assert_eq!(self.gate.holder().map(Party::id), self.calls.first().copied().or(self.keeper));
+        let may_be_served = |(.., is_urgent): &(u64, Position, bool)| *is_urgent || self.keeper.is_none();
         let is_due = self.calls.is_empty() && self.waiters.iter().any(may_be_served);
-        assert_eq!(self.line.next().is_some(), is_due, "a free handle must call its next waiter");
+        assert_eq!(self.gate.next().is_some(), is_due, "a free handle must call its next waiter");
     }
 }
 
@@ -130,10 +130,10 @@ fn one_party_is_inside_and_waiters_are_served_in_order() {
 
 #[test]
 fn a_party_that_has_ended_stays_inside_until_its_call_returns() {
-    let (mut line, first, second) = (Line::default(), Player::default(), Player { id: 1, ..Player::default() });
-    assert!(line.try_enter(&first, Precedence::InLine));
+    let (mut gate, first, second) = (GateState::default(), Player::default(), Player { id: 1, ..Player::default() });
+    assert!(gate.try_enter(&first, Precedence::InOrder));
     first.has_ended.set(true);
-    assert!(!line.try_enter(&second, Precedence::Closing) && !line.try_enter_at_once(&second));
-    line.leave(first.id);
-    assert!(line.try_enter(&second, Precedence::InLine));
+    assert!(!gate.try_enter(&second, Precedence::Closing) && !gate.try_enter_at_once(&second));
+    gate.leave(first.id);
+    assert!(gate.try_enter(&second, Precedence::InOrder));
 }

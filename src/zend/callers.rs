@@ -3,7 +3,7 @@
 use super::{Value, engine, sys};
 
 /// A running method of the script's.
-pub struct Caller<'a> {
+pub struct CallerFrame<'a> {
     /// The class that declares it, or that uses the trait which does.
     pub class: &'a [u8],
     pub method: &'a [u8],
@@ -11,7 +11,7 @@ pub struct Caller<'a> {
     scope: *mut sys::zend_class_entry,
 }
 
-impl Caller<'_> {
+impl CallerFrame<'_> {
     pub fn this(&self) -> Value {
         // SAFETY: the frame keeps its object alive.
         self.this.object_ptr().map_or(Value::null(), |object| unsafe { Value::share_object(object) })
@@ -34,7 +34,7 @@ impl Caller<'_> {
 }
 
 /// Shows the methods among the innermost `depth` frames, innermost first. `visit` must not wait or run PHP code.
-pub fn visit_callers(depth: usize, mut visit: impl FnMut(&Caller)) {
+pub fn visit_callers(depth: usize, mut visit: impl FnMut(&CallerFrame)) {
     let mut frame = engine::current_frame() as *const sys::zend_execute_data;
     for _ in 0..depth {
         // SAFETY: the chain of running frames is alive, with their functions, names and classes.
@@ -52,7 +52,7 @@ pub fn visit_callers(depth: usize, mut visit: impl FnMut(&Caller)) {
             {
                 let (class, method) =
                     (Value::string_bytes((*function.scope).name), Value::string_bytes(function.function_name));
-                visit(&Caller { class, method, this, scope: function.scope });
+                visit(&CallerFrame { class, method, this, scope: function.scope });
             }
         }
     }

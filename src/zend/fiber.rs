@@ -8,7 +8,7 @@ use super::{Result, Thrown, is_sweeping, sys, sys::executor};
 pub struct Context(NonNull<c_void>);
 
 /// What runs on a fiber. Both functions return the context that goes on when the fiber is gone.
-pub trait Body {
+pub trait FiberBody {
     fn run() -> Context;
     /// A fatal error has jumped out of `run`. It is raised again in the context returned.
     fn died() -> Context;
@@ -21,11 +21,11 @@ pub struct Fiber {
 
 impl Fiber {
     /// The fiber, and the context that starts it.
-    pub fn new<B: Body>() -> Result<(Self, Context)> {
-        extern "C" fn run<B: Body>(_: *mut sys::ap_fiber) -> *mut c_void {
+    pub fn new<B: FiberBody>() -> Result<(Self, Context)> {
+        extern "C" fn run<B: FiberBody>(_: *mut sys::ap_fiber) -> *mut c_void {
             B::run().0.as_ptr()
         }
-        extern "C" fn died<B: Body>(_: *mut sys::ap_fiber) -> *mut c_void {
+        extern "C" fn died<B: FiberBody>(_: *mut sys::ap_fiber) -> *mut c_void {
             B::died().0.as_ptr()
         }
         // SAFETY: both callbacks return a suspended context.

@@ -54,7 +54,7 @@ pub use iterator::Iterable;
 pub use iterator_hook::{IteratorHook, RawIterator};
 pub use object::{Native, NativeClass, Tracer, WeakObject, clear_weak_references};
 pub use output::Buffers;
-pub use property::{Content, Declared, Property};
+pub use property::{Declared, Property, PropertyValue};
 pub use record::{Field, Record};
 pub use shared::{Local, Room, Shared, Slot, is_sweeping, sweep};
 pub(crate) use shared::{process_local, request_local};

@@ -10,7 +10,7 @@ use std::{
 
 use super::{Shared, sys};
 
-struct Buffer {
+struct OutputBuffer {
     /// Empty once it has ended.
     handler: Cell<Option<*mut c_void>>,
     owner: u64,
@@ -19,7 +19,7 @@ struct Buffer {
 /// One task's buffers, and those that it has inherited.
 #[derive(Default)]
 pub struct Buffers {
-    list: RefCell<Vec<Shared<Buffer>>>,
+    list: RefCell<Vec<Shared<OutputBuffer>>>,
     /// While they are on the stack, how many of everybody's lie below them.
     base: Cell<Option<c_int>>,
 }
@@ -44,7 +44,7 @@ impl Buffers {
         for ended in list.drain(kept..) {
             ended.handler.take();
         }
-        let adopt = |handler: &*mut c_void| Shared::new(Buffer { handler: Some(*handler).into(), owner: task });
+        let adopt = |handler: &*mut c_void| Shared::new(OutputBuffer { handler: Some(*handler).into(), owner: task });
         list.extend(present[kept..].iter().map(adopt));
         self.base.set(Some(base));
     }

@@ -19,7 +19,7 @@ pub struct Property {
 }
 
 /// A value that suits one property.
-pub struct Content(Declared, Value);
+pub struct PropertyValue(Declared, Value);
 
 impl Declared {
     /// The target is an object or a class name, which is autoloaded. The inner error says what is wrong with which of the two.
@@ -88,31 +88,31 @@ impl Property {
         self.object().is_some()
     }
 
-    fn copy_from(&self, source: *mut sys::zval, keeps_reference: bool) -> Content {
+    fn copy_from(&self, source: *mut sys::zval, keeps_reference: bool) -> PropertyValue {
         let mut copy = Value::null();
         // SAFETY: the callers pass an initialised zval.
         unsafe { sys::ap_copy_property(copy.as_mut_ptr(), source, keeps_reference) };
-        Content(self.declared, copy)
+        PropertyValue(self.declared, copy)
     }
 
     /// With `keeps_reference`, a variable that is bound to the property stays so when the copy is put back.
-    pub fn read(&self, keeps_reference: bool) -> Option<Content> {
+    pub fn read(&self, keeps_reference: bool) -> Option<PropertyValue> {
         self.object().map(|_| self.copy_from(self.slot, keeps_reference))
     }
 
     /// What a new object has.
-    pub fn default(&self) -> Option<Content> {
+    pub fn default(&self) -> Option<PropertyValue> {
         let object = self.object().filter(|object| !object.is_null())?;
         // SAFETY: the object is alive and has that property.
         Some(self.copy_from(unsafe { sys::ap_property_default(self.declared.0, object) }, false))
     }
 
-    pub fn copy(&self, content: &Content) -> Content {
+    pub fn copy(&self, content: &PropertyValue) -> PropertyValue {
         self.copy_from(content.1.as_ptr(), false)
     }
 
     /// Whether its value is that very one.
-    pub fn has(&self, content: &Content) -> bool {
+    pub fn has(&self, content: &PropertyValue) -> bool {
         // SAFETY: the slot lives as long as the object.
         self.object().is_none_or(|_| unsafe {
             let kind = (*self.slot).u1.type_info & 0xff;
@@ -121,18 +121,18 @@ impl Property {
     }
 
     /// Returns the former value, which will never be put back.
-    pub fn replace(&self, content: Content) -> Content {
+    pub fn replace(&self, content: PropertyValue) -> PropertyValue {
         self.swap(content, true)
     }
 
     /// The former value must have a copy elsewhere, or it stays until the request ends. This runs no PHP code.
-    pub fn overwrite(&self, content: Content) {
+    pub fn overwrite(&self, content: PropertyValue) {
         let former = ManuallyDrop::new(self.swap(content, false));
         // SAFETY: the value is not used again.
         unsafe { sys::ap_release_copy(former.1.as_ptr()) };
     }
 
-    fn swap(&self, mut content: Content, is_for_good: bool) -> Content {
+    fn swap(&self, mut content: PropertyValue, is_for_good: bool) -> PropertyValue {
         if let Some(object) = self.object().filter(|_| content.0 == self.declared) {
             // SAFETY: the slot is alive, and the value has come from a property with the same declaration.
             unsafe { sys::ap_swap_property(self.declared.0, object, self.slot, content.1.as_mut_ptr(), is_for_good) };

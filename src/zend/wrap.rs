@@ -22,9 +22,9 @@ pub trait Wrapper: Sync {
         false
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()>;
+    fn around(&self, call: &WrappedCall) -> Result<()>;
 
-    fn run(&self, call: &Wrapped) -> Result<()> {
+    fn run(&self, call: &WrappedCall) -> Result<()> {
         if self.is_idle() {
             call.proceed();
             Ok(())
@@ -34,25 +34,25 @@ pub trait Wrapper: Sync {
     }
 }
 
-impl<F: Fn(&Wrapped) -> Result<()> + Sync> Wrapper for F {
-    fn around(&self, call: &Wrapped) -> Result<()> {
+impl<F: Fn(&WrappedCall) -> Result<()> + Sync> Wrapper for F {
+    fn around(&self, call: &WrappedCall) -> Result<()> {
         self(call)
     }
 }
 
-struct Link {
+struct WrapEntry {
     original: RawHandler,
     wrapper: &'static dyn Wrapper,
 }
 
 /// A call that has reached its wrapper. Its arguments are converted as PHP converts them, and are otherwise unchecked.
-pub struct Wrapped<'a> {
+pub struct WrappedCall<'a> {
     pub args: Args<'a>,
     result: *mut sys::zval,
     original: RawHandler,
 }
 
-impl Wrapped<'_> {
+impl WrappedCall<'_> {
     #[inline]
     pub fn proceed(&self) {
         // SAFETY: these are the arguments that the engine passed for the original.
@@ -136,16 +136,16 @@ unsafe extern "C" fn dispatch(frame: *mut sys::zend_execute_data, result: *mut s
     // SAFETY: this handler is set only together with a link, and the engine passes the running frame.
     unsafe {
         let args = Args::new(frame);
-        let link = &*args.function().reserved.get_unchecked(SLOT.load(Relaxed)).cast::<Link>();
-        if link.wrapper.is_idle() {
-            return (link.original)(frame, result);
+        let entry = &*args.function().reserved.get_unchecked(SLOT.load(Relaxed)).cast::<WrapEntry>();
+        if entry.wrapper.is_idle() {
+            return (entry.original)(frame, result);
         }
         let was_pending = exception::check().is_err();
         sys::ap_convert_arguments(frame);
         if exception::check().is_err() && !was_pending {
             return;
         }
-        let outcome = link.wrapper.around(&Wrapped { args, result, original: link.original });
+        let outcome = entry.wrapper.around(&WrappedCall { args, result, original: entry.original });
         debug_assert!(outcome.is_ok() || exception::check().is_err());
     }
 }
@@ -163,7 +163,7 @@ pub fn start() -> bool {
 /// The function must be null or alive, and no other thread may be using it.
 pub unsafe fn attach(function: *mut sys::zend_function, wrapper: &'static dyn Wrapper) {
     // SAFETY: by the contract.
-    unsafe { attach_with(function, wrapper, |link| Box::leak(Box::new(link))) }
+    unsafe { attach_with(function, wrapper, |entry| Box::leak(Box::new(entry))) }
 }
 
 /// As `attach`, for functions that are made again and again. They share their links, so that memory stays flat.
@@ -171,13 +171,14 @@ pub unsafe fn attach(function: *mut sys::zend_function, wrapper: &'static dyn Wr
 /// # Safety
 /// As for `attach`.
 pub unsafe fn attach_recurring(function: *mut sys::zend_function, wrapper: &'static dyn Wrapper) {
-    static LINKS: std::sync::Mutex<Vec<&'static Link>> = std::sync::Mutex::new(Vec::new());
-    let intern = |link: Link| {
+    static LINKS: std::sync::Mutex<Vec<&'static WrapEntry>> = std::sync::Mutex::new(Vec::new());
+    let intern = |entry: WrapEntry| {
         let mut links = LINKS.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let same =
-            |known: &&Link| ptr::fn_addr_eq(known.original, link.original) && ptr::addr_eq(known.wrapper, link.wrapper);
+        let same = |known: &&WrapEntry| {
+            ptr::fn_addr_eq(known.original, entry.original) && ptr::addr_eq(known.wrapper, entry.wrapper)
+        };
         links.iter().copied().find(same).unwrap_or_else(|| {
-            links.push(Box::leak(Box::new(link)));
+            links.push(Box::leak(Box::new(entry)));
             links[links.len() - 1]
         })
     };
@@ -188,7 +189,7 @@ pub unsafe fn attach_recurring(function: *mut sys::zend_function, wrapper: &'sta
 unsafe fn attach_with(
     function: *mut sys::zend_function,
     wrapper: &'static dyn Wrapper,
-    keep: impl FnOnce(Link) -> &'static Link,
+    keep: impl FnOnce(WrapEntry) -> &'static WrapEntry,
 ) {
     // SAFETY: the caller vouches for the pointer, and every kind of function starts with its type.
     let Some(function) = (unsafe { function.cast::<sys::zend_internal_function>().as_mut() }) else { return };
@@ -197,7 +198,7 @@ unsafe fn attach_with(
         && function.reserved[slot].is_null()
         && let Some(original) = function.handler
     {
-        function.reserved[slot] = ptr::from_ref(keep(Link { original, wrapper })).cast_mut().cast();
+        function.reserved[slot] = ptr::from_ref(keep(WrapEntry { original, wrapper })).cast_mut().cast();
         function.handler = Some(dispatch);
     }
 }

@@ -1,7 +1,7 @@
 //! Getting an object: waiting for capacity, then pinging or creating.
 
 use super::{Event, Lease, Ledger, Observer, POOL_EXCEPTION, Pool, UNAVAILABLE, Waiter, is_interruption};
-use crate::pool::{Circuit, Claim, Grant, Id, NEVER, Nanos, Reason, State, Ticket};
+use crate::pool::{Circuit, Grant, Id, NEVER, Nanos, Reason, State, Ticket, WaitStatus};
 use crate::runtime::{Task, Wait, now};
 use crate::zend::{Exception, Result, Shared, Site, Thrown, Value, exception};
 
@@ -19,7 +19,7 @@ pub enum Patience {
 
 /// Where a task joins the queue.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum QueuePosition {
     New,
     First,
     Last,
@@ -123,7 +123,7 @@ impl Pool {
             (Some(grant), _) => grant,
             (None, _) if ledger.borrow().is_closed() => return Err(closed()),
             (None, Patience::None) => return Ok(None),
-            (None, _) => self.wait(ledger, task, patience, Place::New, since, now)?,
+            (None, _) => self.wait(ledger, task, patience, QueuePosition::New, since, now)?,
         };
         let is_ready = |id, is_idle: bool| {
             let state = ledger.borrow();
@@ -159,14 +159,14 @@ impl Pool {
             if !matches!(id, Ok(None)) || matches!(patience, Patience::None) {
                 return id;
             }
-            grant = self.wait(ledger, &self.runtime.current(), patience, Place::First, since, clock)?;
+            grant = self.wait(ledger, &self.runtime.current(), patience, QueuePosition::First, since, clock)?;
         }
         Ok(None)
     }
 
     #[inline]
-    fn queue_up(&self, ledger: &Ledger, waiter: Waiter, place: Place) -> Result<Ticket> {
-        if place != Place::New {
+    fn queue_up(&self, ledger: &Ledger, waiter: Waiter, place: QueuePosition) -> Result<Ticket> {
+        if place != QueuePosition::New {
             return self.queue_up_again(ledger, waiter, place);
         }
         let ticket = ledger.borrow_mut().enqueue(waiter);
@@ -178,11 +178,11 @@ impl Pool {
 
     /// Something may have come free, or the pool may have closed, while the task was not in the queue.
     #[cold]
-    fn queue_up_again(&self, ledger: &Ledger, waiter: Waiter, place: Place) -> Result<Ticket> {
+    fn queue_up_again(&self, ledger: &Ledger, waiter: Waiter, place: QueuePosition) -> Result<Ticket> {
         if ledger.borrow().is_closed() {
             return Err(closed());
         }
-        let ticket = ledger.borrow_mut().requeue(waiter, place == Place::First);
+        let ticket = ledger.borrow_mut().requeue(waiter, place == QueuePosition::First);
         self.serve(ledger);
         Ok(ticket)
     }
@@ -193,7 +193,7 @@ impl Pool {
         ledger: &Ledger,
         task: &Shared<Task>,
         patience: Patience,
-        place: Place,
+        place: QueuePosition,
         since: Nanos,
         clock: &mut Nanos,
     ) -> Result<Grant> {
@@ -204,7 +204,7 @@ impl Pool {
         let deadline = since.saturating_add(limit);
         let expiry = self.sheds_load.then(|| task.inherited_deadline()).flatten().unwrap_or(NEVER);
         let waiter = || Waiter { task: task.clone(), since, deadline: expiry, has_limit: limit != NEVER, shares };
-        let (mut ticket, mut is_back) = (self.queue_up(ledger, waiter(), place)?, place != Place::New);
+        let (mut ticket, mut is_back) = (self.queue_up(ledger, waiter(), place)?, place != QueuePosition::New);
         self.runtime.watch_for_deadlock();
         let outcome = loop {
             // Queueing up again may have served it at once.
@@ -220,17 +220,17 @@ impl Pool {
             }
             let claim = ledger.borrow_mut().claim(ticket);
             match claim {
-                Claim::Granted(grant) => break Ok(grant),
-                Claim::TurnedAway if ledger.borrow().is_closed() => break Err(closed()),
-                Claim::TurnedAway if expiry != NEVER && self.circuit() != Circuit::Inactive => {
-                    (ticket, is_back) = (self.queue_up_again(ledger, waiter(), Place::Last)?, true);
+                WaitStatus::Granted(grant) => break Ok(grant),
+                WaitStatus::TurnedAway if ledger.borrow().is_closed() => break Err(closed()),
+                WaitStatus::TurnedAway if expiry != NEVER && self.circuit() != Circuit::Inactive => {
+                    (ticket, is_back) = (self.queue_up_again(ledger, waiter(), QueuePosition::Last)?, true);
                 }
-                Claim::TurnedAway => break Err(self.reject(ledger, "its circuit breaker has opened")),
-                Claim::Waiting if *clock >= deadline => {
+                WaitStatus::TurnedAway => break Err(self.reject(ledger, "its circuit breaker has opened")),
+                WaitStatus::Waiting if *clock >= deadline => {
                     ledger.borrow_mut().withdraw(ticket);
                     break Err(self.time_out(ledger, limit));
                 }
-                Claim::Waiting => {}
+                WaitStatus::Waiting => {}
             }
         };
         ledger.borrow_mut().metrics.wait.record(*clock - since);

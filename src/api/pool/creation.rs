@@ -12,7 +12,7 @@ use crate::zend::{
 
 /// What a task in the background makes for a caller.
 #[derive(Default)]
-struct Order {
+struct CreateRequest {
     outcome: Slot<std::result::Result<Option<Id>, Exception>>,
     is_unwanted: Cell<bool>,
     /// The capacity that was granted for it is being used, or has been given up.
@@ -110,29 +110,29 @@ impl Pool {
     fn create_in_background(&self, pool: Shared<Self>, ledger: &Ledger, limit: Nanos) -> Result<Option<Id>> {
         let runtime = &self.runtime;
         runtime.check(&runtime.current()).inspect_err(|_| self.pass_on(ledger, Grant::Capacity))?;
-        let (order, deadline) = (Shared::new(Order::default()), now().saturating_add(limit));
+        let (request, deadline) = (Shared::new(CreateRequest::default()), now().saturating_add(limit));
         let job = {
-            let (order, ledger, caller) = (order.clone(), ledger.clone(), runtime.current());
+            let (request, ledger, caller) = (request.clone(), ledger.clone(), runtime.current());
             move || {
-                if order.has_begun.replace(true) {
+                if request.has_begun.replace(true) {
                     return Ok(());
                 }
-                order.outcome.set(pool.try_to_create(&ledger, &caller, |object| pool.source.warm_up(object)));
-                if order.is_unwanted.get() { pool.pass_on_unwanted(&ledger, &order) } else { Ok(()) }
+                request.outcome.set(pool.try_to_create(&ledger, &caller, |object| pool.source.warm_up(object)));
+                if request.is_unwanted.get() { pool.pass_on_unwanted(&ledger, &request) } else { Ok(()) }
             }
         };
         let maker = runtime.spawn(Kind::Daemon, Job::Native(Box::new(job)));
         if let Err(thrown) = runtime.join_one(&maker) {
-            order.is_unwanted.set(true);
+            request.is_unwanted.set(true);
             // After `exit()` the task never starts.
-            if runtime.is_exiting() && !order.has_begun.replace(true) {
+            if runtime.is_exiting() && !request.has_begun.replace(true) {
                 self.pass_on(ledger, Grant::Capacity);
             }
-            exception::set_aside(|| exception::ignore(self.pass_on_unwanted(ledger, &order)));
+            exception::set_aside(|| exception::ignore(self.pass_on_unwanted(ledger, &request)));
             self.limit_maker(maker, deadline);
             return Err(thrown);
         }
-        match order.outcome.take() {
+        match request.outcome.take() {
             Some(Ok(id)) => Ok(id),
             Some(Err(failure)) => {
                 failure.move_here();
@@ -147,8 +147,8 @@ impl Pool {
         }
     }
 
-    fn pass_on_unwanted(&self, ledger: &Ledger, order: &Order) -> Result<()> {
-        match order.outcome.take() {
+    fn pass_on_unwanted(&self, ledger: &Ledger, request: &CreateRequest) -> Result<()> {
+        match request.outcome.take() {
             Some(Ok(Some(id))) => self.shelve(ledger, id, now()),
             Some(Err(exit)) if exit.is_exit() => return Err(exit.throw()),
             _ => {}

@@ -187,10 +187,10 @@ pub struct Pool {
     strategy: Slot<Value>,
     observer: Observer,
     /// The task that does the background work, while there is one.
-    keeper: Slot<Shared<Keeper>>,
+    keeper: Slot<Shared<Upkeep>>,
 }
 
-struct Keeper {
+struct Upkeep {
     task: Slot<Shared<Task>>,
     /// Empty once the task has started, or the pool has gone before that.
     pool: Slot<Shared<Pool>>,
@@ -201,7 +201,7 @@ struct Pools {
     all: RefCell<Slab<Shared<Pool>>>,
     made: Cell<u64>,
     /// In a script that never waits, these would pile up, so new pools take them over.
-    idle_keepers: RefCell<Vec<Shared<Keeper>>>,
+    idle_keepers: RefCell<Vec<Shared<Upkeep>>>,
     unstarted_keepers: Cell<usize>,
 }
 request_local!(Pools);

@@ -1,6 +1,6 @@
 //! A pool's background work: keeping the minimum, health checks, and warnings about long leases.
 
-use super::{Keeper, Ledger, Observer, Pool, Pools, Timings, is_interruption};
+use super::{Ledger, Observer, Pool, Pools, Timings, Upkeep, is_interruption};
 use crate::pool::{Circuit, Grant, Limits, MILLISECOND, NEVER, Nanos, SECOND};
 use crate::runtime::{Job, Kind, Wait, now};
 use crate::zend::{Result, Shared, Slot, exception, is_sweeping, mistakes};
@@ -76,7 +76,7 @@ impl Pool {
         let mut idle = std::iter::from_fn(|| Pools::get().idle_keepers.borrow_mut().pop());
         let keeper =
             idle.find(|keeper| keeper.task.peek(|task| task.will_start()) == Some(true)).unwrap_or_else(|| {
-                let keeper = Shared::new(Keeper { task: Slot::default(), pool: Slot::default() });
+                let keeper = Shared::new(Upkeep { task: Slot::default(), pool: Slot::default() });
                 let own = keeper.clone();
                 let unstarted = Unstarted::count();
                 let job = move || {

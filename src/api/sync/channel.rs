@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
 use crate::api::{COUNTABLE, count};
-use crate::runtime::{Answer, Line, Runtime, Task, Wait};
+use crate::runtime::{Answer, Runtime, Task, Wait, WaitQueue};
 use crate::zend::{
     Args, Array, Class, Field, Iterable, Native, NativeClass, Record, Result, Shared, Thrown, Tracer, Value, exception,
     handler,
@@ -27,8 +27,8 @@ pub struct Channel {
     /// The runtime's count of interruptions when those were last known to resume.
     checked_at: Cell<u64>,
     is_closed: Cell<bool>,
-    pub(super) senders: Line,
-    pub(super) receivers: Line,
+    pub(super) senders: WaitQueue,
+    pub(super) receivers: WaitQueue,
 }
 
 impl Native for Channel {
@@ -145,10 +145,10 @@ impl Channel {
         self.buffer.borrow().len()
     }
 
-    /// Whether only the buffer matters to a call, whose other side would wait in that line. False tells nothing.
+    /// Whether only the buffer matters to a call, whose other side would wait in that queue. False tells nothing.
     #[inline(always)]
-    fn is_quiet(&self, line: &Line) -> bool {
-        line.is_empty() && self.checked_at.get() == self.runtime.interruptions()
+    fn is_quiet(&self, queue: &WaitQueue) -> bool {
+        queue.is_empty() && self.checked_at.get() == self.runtime.interruptions()
     }
 
     #[inline(always)]
@@ -166,7 +166,7 @@ impl Channel {
         if self.try_send(value)? {
             return Ok(());
         }
-        let answer = self.senders.wait(&self.runtime, Wait::Line("a channel to take its value"), value.clone(), || ());
+        let answer = self.senders.wait(&self.runtime, Wait::Queue("a channel to take its value"), value.clone(), || ());
         Self::sent(answer?)
     }
 

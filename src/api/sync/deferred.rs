@@ -1,15 +1,15 @@
 //! `Async\Deferred`.
 
-use super::outcome::Outcome;
-use crate::runtime::{Answer, Line, Runtime, Wait};
+use super::outcome::StoredOutcome;
+use crate::runtime::{Answer, Runtime, Wait, WaitQueue};
 use crate::zend::{Args, Array, Exception, Native, NativeClass, Result, Shared, Tracer, Value, exception, handler};
 
 static DEFERRED: NativeClass<Deferred> = NativeClass::named("Async\\Deferred");
 
 #[derive(Default)]
 struct Deferred {
-    outcome: Outcome,
-    line: Line,
+    outcome: StoredOutcome,
+    queue: WaitQueue,
 }
 
 impl Native for Deferred {
@@ -26,7 +26,7 @@ impl Native for Deferred {
     }
 
     fn show(&self) -> Array {
-        Array::new().with("done", self.outcome.is_known()).with("waiting", self.line.len())
+        Array::new().with("done", self.outcome.is_known()).with("waiting", self.queue.len())
     }
 }
 
@@ -54,8 +54,8 @@ fn settle(args: Args, outcome: std::result::Result<Value, Exception>) -> Result<
         return Err(exception::LOGIC.throw("This Async\\Deferred has been completed already"));
     }
     deferred.outcome.set(outcome);
-    if !deferred.line.is_empty() {
-        deferred.line.answer_all(&Runtime::get(), Answer::Granted);
+    if !deferred.queue.is_empty() {
+        deferred.queue.answer_all(&Runtime::get(), Answer::Granted);
     }
     Ok(())
 }
@@ -66,6 +66,6 @@ fn wait(args: Args) -> Result<Value> {
         if let Some(outcome) = deferred.outcome.get() {
             return outcome;
         }
-        deferred.line.wait(&Runtime::get(), Wait::News("a Deferred"), Value::null(), || ())?;
+        deferred.queue.wait(&Runtime::get(), Wait::News("a Deferred"), Value::null(), || ())?;
     }
 }

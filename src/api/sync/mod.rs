@@ -1,4 +1,4 @@
-//! The classes through which tasks pass values and take turns. All of them wait in a `Line`.
+//! The classes through which tasks pass values and take turns. All of them wait in a `WaitQueue`.
 
 mod channel;
 mod deferred;

@@ -1,6 +1,6 @@
 //! `Async\Once`.
 
-use super::outcome::Outcome;
+use super::outcome::StoredOutcome;
 use crate::runtime::{CANCELLED, Lock, Runtime};
 use crate::zend::{Args, Array, Exception, Native, NativeClass, Result, Shared, Tracer, Value, exception, handler};
 
@@ -8,7 +8,7 @@ static ONCE: NativeClass<Once> = NativeClass::named("Async\\Once");
 
 struct Once {
     lock: Shared<Lock>,
-    outcome: Outcome,
+    outcome: StoredOutcome,
 }
 
 impl Native for Once {
@@ -39,7 +39,7 @@ pub fn declare() {
 }
 
 fn construct(args: Args) -> Result<()> {
-    ONCE.construct(args, || Shared::new(Once { lock: Lock::new("an Async\\Once"), outcome: Outcome::default() }))
+    ONCE.construct(args, || Shared::new(Once { lock: Lock::new("an Async\\Once"), outcome: StoredOutcome::default() }))
 }
 
 /// A library may have wrapped the cancellation in an exception of its own, so no failure of a cancelled task is kept.

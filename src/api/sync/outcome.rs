@@ -3,9 +3,9 @@
 use crate::zend::{Exception, Result, Slot, Tracer, Value};
 
 #[derive(Default)]
-pub struct Outcome(Slot<std::result::Result<Value, Exception>>);
+pub struct StoredOutcome(Slot<std::result::Result<Value, Exception>>);
 
-impl Outcome {
+impl StoredOutcome {
     pub fn is_known(&self) -> bool {
         self.0.is_some()
     }

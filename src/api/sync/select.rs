@@ -3,7 +3,7 @@
 use super::channel::{CHANNEL, Channel};
 use crate::api::duration;
 use crate::pool::{NEVER, Nanos};
-use crate::runtime::{Line, Runtime, Wait, now};
+use crate::runtime::{Runtime, Wait, WaitQueue, now};
 use crate::zend::{Args, Field, Native, NativeClass, Record, Result, Shared, Slot, Tracer, Value, exception, handler};
 
 static CASE: NativeClass<SelectCase> = NativeClass::named("Async\\SelectCase");
@@ -107,7 +107,8 @@ fn select(args: Args, position: usize, limit: Nanos) -> Result<Option<Value>> {
         Case { channel, offer: Some(offer), .. } => (&channel.senders, offer.clone()),
         Case { channel, offer: None, .. } => (&channel.receivers, Value::null()),
     };
-    let answered = Line::wait_in_any(&Runtime::get(), cases.len(), place, wait, |index| cases[index].channel.revoke());
+    let answered =
+        WaitQueue::wait_in_any(&Runtime::get(), cases.len(), place, wait, |index| cases[index].channel.revoke());
     let Some((index, answer)) = answered? else { return Ok(None) };
     let case = &cases[index];
     case.report(if case.offer.is_some() { Channel::sent(answer).map(|()| None)? } else { case.channel.redeem(answer) })

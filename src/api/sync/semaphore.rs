@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::api::count;
-use crate::runtime::{Answer, Line, Runtime, Wait};
+use crate::runtime::{Answer, Runtime, Wait, WaitQueue};
 use crate::zend::{Args, Array, Native, NativeClass, Result, Shared, Thrown, Value, exception, handler};
 
 static SEMAPHORE: NativeClass<Semaphore> = NativeClass::named("Async\\Semaphore");
@@ -12,7 +12,7 @@ struct Semaphore {
     runtime: Shared<Runtime>,
     permits: usize,
     available: Cell<usize>,
-    line: Line,
+    queue: WaitQueue,
 }
 
 impl Native for Semaphore {
@@ -24,7 +24,7 @@ impl Native for Semaphore {
         Array::new()
             .with("permits", self.permits)
             .with("available", self.available.get())
-            .with("waiting", self.line.len())
+            .with("waiting", self.queue.len())
     }
 }
 
@@ -42,7 +42,12 @@ pub fn declare() {
 fn construct(args: Args) -> Result<()> {
     let permits = count::<1>(args, 0)?;
     SEMAPHORE.construct(args, || {
-        Shared::new(Semaphore { runtime: Runtime::get(), permits, available: permits.into(), line: Line::default() })
+        Shared::new(Semaphore {
+            runtime: Runtime::get(),
+            permits,
+            available: permits.into(),
+            queue: WaitQueue::default(),
+        })
     })
 }
 
@@ -68,7 +73,9 @@ impl Semaphore {
 
     #[inline(never)]
     fn wait(&self) -> Result<()> {
-        self.line.wait(&self.runtime, Wait::Line("a permit of a semaphore"), Value::null(), || self.pass_on()).map(drop)
+        self.queue
+            .wait(&self.runtime, Wait::Queue("a permit of a semaphore"), Value::null(), || self.pass_on())
+            .map(drop)
     }
 
     #[inline(always)]
@@ -76,7 +83,7 @@ impl Semaphore {
         if self.available.get() == self.permits {
             return Err(none_is_taken());
         }
-        if self.line.is_empty() {
+        if self.queue.is_empty() {
             self.available.update(|available| available + 1)
         } else {
             self.pass_on()
@@ -86,7 +93,7 @@ impl Semaphore {
 
     #[inline(never)]
     fn pass_on(&self) {
-        if self.line.answer(&self.runtime, Answer::Granted).is_none() {
+        if self.queue.answer(&self.runtime, Answer::Granted).is_none() {
             self.available.update(|available| self.permits.min(available + 1));
         }
     }

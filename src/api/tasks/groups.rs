@@ -3,11 +3,11 @@
 use super::class;
 use crate::api::scope_body;
 use crate::pool::seconds;
-use crate::runtime::{Group, Runtime, Token};
+use crate::runtime::{CancelToken, Group, Runtime};
 use crate::zend::{Args, Array, Native, NativeClass, Result, Shared, Value, handler};
 
 static GROUP: NativeClass<Group> = NativeClass::named("Async\\TaskGroup");
-static TOKEN: NativeClass<Token> = NativeClass::named("Async\\CancellationToken");
+static TOKEN: NativeClass<CancelToken> = NativeClass::named("Async\\CancellationToken");
 static CONTEXT: NativeClass<Context> = NativeClass::named("Async\\Context");
 
 /// Its class has only static methods.
@@ -23,7 +23,7 @@ impl Native for Group {
     }
 }
 
-impl Native for Token {
+impl Native for CancelToken {
     fn class() -> &'static NativeClass<Self> {
         &TOKEN
     }
@@ -77,11 +77,11 @@ pub fn declare() {
     });
 }
 
-fn object_of(token: Token) -> Value {
+fn object_of(token: CancelToken) -> Value {
     TOKEN.wrap(Shared::new(token))
 }
 
-fn remaining(token: &Token) -> Option<f64> {
+fn remaining(token: &CancelToken) -> Option<f64> {
     token.remaining().map(seconds)
 }
 

@@ -1,10 +1,10 @@
 //! `Async\Task`, and the functions that start tasks, wait for them and stop them.
 
 mod awaiting;
+mod callback_runner;
 mod class;
 mod groups;
 mod mapping;
-mod shift;
 mod signals;
 
 use ext_php_rs::builders::FunctionBuilder;
@@ -20,7 +20,7 @@ pub fn declare() {
     class::declare();
     awaiting::declare();
     groups::declare();
-    shift::declare();
+    callback_runner::declare();
 }
 
 pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {

@@ -18,7 +18,7 @@ use crate::runtime::{OnInterrupt, Runtime, Task, now};
 use crate::sql::Dialect;
 use crate::zend::{
     Result, Value, engine, exception, ini, sys,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 pub struct Mysqli;
@@ -31,7 +31,7 @@ impl Client for Mysqli {
     }
 
     /// The constructors of statements, results and warnings are given what they belong to.
-    fn handle(call: &Wrapped) -> Option<Value> {
+    fn handle(call: &WrappedCall) -> Option<Value> {
         let is_owner = |first: &&Value| first.is_a(&LINK) || first.is_a(&STATEMENT) && call.args.this().is_a(&WARNING);
         let given = call.args.get(0).filter(|_| call.args.function_name() == b"__construct").filter(is_owner);
         given.cloned().or_else(|| subject(call))
@@ -56,7 +56,7 @@ impl Client for Mysqli {
         status(handle).is_some_and(|status| !status.commits_by_itself)
     }
 
-    fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
+    fn proceed(call: &WrappedCall, task: &Task, handle: Option<&Value>) -> Result<()> {
         DESTRUCT.get_or_init(take_over_destructors);
         let name = call.args.function_name();
         let connects = name.ends_with(b"connect") || name == b"__construct" && call.args.this().is_a(&LINK);
@@ -87,7 +87,7 @@ impl Client for Mysqli {
 }
 
 /// The calls that prepare a statement, whose effects must be known even if that happens before there are tasks.
-pub fn prepare(call: &Wrapped) -> Result<()> {
+pub fn prepare(call: &WrappedCall) -> Result<()> {
     OnClient(Act::Use, Mysqli).run(call)?;
     let statement = [subject(call), Some(call.result())].into_iter().flatten().find(|made| made.is_a(&STATEMENT));
     if let Some((statement, sql)) = statement.zip(writes::sql_of(call)) {
@@ -98,7 +98,7 @@ pub fn prepare(call: &Wrapped) -> Result<()> {
 }
 
 /// The calls that take a password.
-pub fn log_in(call: &Wrapped) -> Result<()> {
+pub fn log_in(call: &WrappedCall) -> Result<()> {
     OnClient(Act::Use, Mysqli).run(call).and_then(|()| exception::check())?;
     let link = Mysqli::handle(call).unwrap_or_else(|| call.result());
     let Some(connection) = connection(&link).filter(|_| !call.result().is_false()) else { return Ok(()) };
@@ -111,7 +111,7 @@ pub fn log_in(call: &Wrapped) -> Result<()> {
 }
 
 /// `mysqli_poll()` keeps pointers into its arguments while it waits. So the wait comes first, and the call has no time left.
-pub fn poll(call: &Wrapped) -> Result<()> {
+pub fn poll(call: &WrappedCall) -> Result<()> {
     let awaited = |(_, link): (Value, Value)| {
         status(&link).filter(|status| status.awaits_reply)?;
         Some(libc::pollfd { fd: socket_of(&link)?, events: libc::POLLIN, revents: 0 })

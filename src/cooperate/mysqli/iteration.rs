@@ -6,7 +6,7 @@ use super::{calls::Mysqli, objects::RESULT};
 use crate::cooperate::client::{in_turn, is_idle};
 use crate::zend::{IteratorHook, RawIterator, Value, exception, sys};
 
-type Step = Option<unsafe extern "C" fn(RawIterator)>;
+type IteratorStep = Option<unsafe extern "C" fn(RawIterator)>;
 
 static HOOK: IteratorHook = IteratorHook::new(|steps| {
     steps.rewind = Some(rewind);
@@ -42,7 +42,7 @@ unsafe extern "C" fn advance(iterator: RawIterator) {
 ///
 /// # Safety
 /// The iterator and the step must be mysqli's.
-unsafe fn take_step(iterator: RawIterator, step: Step) {
+unsafe fn take_step(iterator: RawIterator, step: IteratorStep) {
     let Some(step) = step else { return };
     // SAFETY: by the contract. The iterator's data is its result.
     let (result, take) = unsafe { (Value::borrow(&raw const (*iterator).data), || step(iterator)) };

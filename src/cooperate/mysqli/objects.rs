@@ -27,7 +27,7 @@ assert_layout!(Object: 16, resource at 0, properties at 8);
 /// `MYSQLI_RESOURCE`.
 #[repr(C)]
 struct Resource {
-    /// A `Link`, a `Statement`, or mysqlnd's result.
+    /// A `Link`, a `StatementHandle`, or mysqlnd's result.
     inner: *const c_void,
     info: *const c_void,
     status: c_uint,
@@ -46,10 +46,10 @@ assert_layout!(Link: 8, client at 0);
 
 /// The start of `MY_STMT`.
 #[repr(C)]
-struct Statement {
+struct StatementHandle {
     statement: *const sys::MYSQLND_STMT,
 }
-assert_layout!(Statement: 8, statement at 0);
+assert_layout!(StatementHandle: 8, statement at 0);
 
 static LAYOUT: Layout = Layout::of("mysqli");
 
@@ -99,7 +99,7 @@ pub fn connection(handle: &Value) -> Option<RawMysqlnd> {
         if handle.is_a(&LINK) {
             resource(handle)?.inner.cast::<Link>().as_ref()?.client.as_ref()?.data
         } else if handle.is_a(&STATEMENT) {
-            resource(handle)?.inner.cast::<Statement>().as_ref()?.statement.as_ref()?.data.as_ref()?.conn
+            resource(handle)?.inner.cast::<StatementHandle>().as_ref()?.statement.as_ref()?.data.as_ref()?.conn
         } else if handle.is_a(&RESULT) {
             resource(handle)?.inner.cast::<sys::MYSQLND_RES>().as_ref().filter(|result| !result.unbuf.is_null())?.conn
         } else {

@@ -12,36 +12,36 @@ use crate::cooperate::{
     call::call,
     kill::{Identity, Kill},
     texts,
-    write::{Answer, CHECK_TIMEOUT, Writing},
+    write::{CHECK_TIMEOUT, WriteResult, Writing},
 };
 use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd};
 use crate::runtime::{OnInterrupt, Runtime, Task, system};
 use crate::sql::{Dialect, Effects, Stake, Transaction};
-use crate::zend::{Result, Shared, Slot, Value, request_local, wrap::Wrapped};
+use crate::zend::{Result, Shared, Slot, Value, request_local, wrap::WrappedCall};
 
 #[derive(Default)]
-struct Session {
+struct LinkState {
     password: Option<CString>,
     identity: Slot<Identity>,
     may_have_rolled_back: Cell<bool>,
 }
 
 #[derive(Default)]
-struct Sessions(RefCell<HashMap<RawMysqlnd, Shared<Session>>>);
+struct LinkStates(RefCell<HashMap<RawMysqlnd, Shared<LinkState>>>);
 
-request_local!(Sessions);
+request_local!(LinkStates);
 
 pub fn note_login(connection: RawMysqlnd, password: CString) {
-    let session = Shared::new(Session { password: Some(password), ..Session::default() });
-    Sessions::with(|all| all.0.borrow_mut().insert(connection, session));
+    let session = Shared::new(LinkState { password: Some(password), ..LinkState::default() });
+    LinkStates::with(|all| all.0.borrow_mut().insert(connection, session));
 }
 
 /// The first string among the arguments of a function or a method.
-pub fn sql_of<'a>(call: &'a Wrapped) -> Option<&'a Value> {
+pub fn sql_of<'a>(call: &'a WrappedCall) -> Option<&'a Value> {
     (0..2).find_map(|position| call.args.get(position).filter(|given| given.is_string()))
 }
 
-fn effects_of(call: &Wrapped, handle: &Value, backslashes: bool) -> Effects {
+fn effects_of(call: &WrappedCall, handle: &Value, backslashes: bool) -> Effects {
     let name = call.args.function_name();
     let classify = |sql| texts::effects_of(sql, Dialect::Mysql, backslashes);
     match name.strip_prefix(b"mysqli_").unwrap_or(name) {
@@ -52,10 +52,10 @@ fn effects_of(call: &Wrapped, handle: &Value, backslashes: bool) -> Effects {
     }
 }
 
-pub fn proceed(wrapped: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
+pub fn proceed(wrapped: &WrappedCall, task: &Task, handle: Option<&Value>) -> Result<()> {
     let find = |handle| {
         let raw = connection(handle)?;
-        Some((handle, raw, status(handle)?, Sessions::with(|all| all.0.borrow().get(&raw).cloned())?))
+        Some((handle, raw, status(handle)?, LinkStates::with(|all| all.0.borrow().get(&raw).cloned())?))
     };
     let Some((handle, raw, before, session)) = handle.and_then(find) else {
         return call(task, OnInterrupt::Sever, || wrapped.proceed()).1;
@@ -95,7 +95,7 @@ pub fn proceed(wrapped: &Wrapped, task: &Task, handle: Option<&Value>) -> Result
                 let answer = with_connection(handle, |own| {
                     writing.answer(own.has_succeeded(), own.is_lost(), || own.end_of_rows())
                 });
-                ((), answer.unwrap_or(Answer::Done))
+                ((), answer.unwrap_or(WriteResult::Done))
             };
             (writing.run(task, OnInterrupt::Sever, body).1, writing.was_cut(), writing.has_stray_stop())
         }

@@ -15,7 +15,7 @@ use crate::zend::{
     Result, Slot, Value,
     exception::{self, ERROR},
     request_local,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 /// The connection that calls without one use. This mirrors the extension's own record, which it does not export.
@@ -27,16 +27,16 @@ pub fn forget_default_link() {
     DefaultLink::with_existing(|link| link.0.take());
 }
 
-pub struct Pgsql;
+pub struct PgClient;
 
-impl Client for Pgsql {
+impl Client for PgClient {
     const NAME: &str = "a PostgreSQL connection";
 
     fn check_layout() -> Result<()> {
         if LAYOUT.differs() { Err(LAYOUT.refuse()) } else { Ok(()) }
     }
 
-    fn handle(call: &Wrapped) -> Option<Value> {
+    fn handle(call: &WrappedCall) -> Option<Value> {
         let given = call
             .args
             .get(0)
@@ -52,7 +52,7 @@ impl Client for Pgsql {
         Some(links::is_engaged(handle))
     }
 
-    fn proceed(call: &Wrapped, task: &Task, handle: Option<&Value>) -> Result<()> {
+    fn proceed(call: &WrappedCall, task: &Task, handle: Option<&Value>) -> Result<()> {
         let _owner = handle.filter(|handle| !handle.is_a(&CONNECTION)).and_then(links::owner);
         if let Some(handle) = handle {
             links::claim_notices(handle);
@@ -97,11 +97,11 @@ impl Client for Pgsql {
 }
 
 /// The arguments that follow the connection, which some functions allow to be left out.
-fn argument<'a>(call: &'a Wrapped, position: usize) -> Option<&'a Value> {
+fn argument<'a>(call: &'a WrappedCall, position: usize) -> Option<&'a Value> {
     call.args.get(position + usize::from(call.args.get(0)?.is_a(&CONNECTION)))
 }
 
-fn stake_of(call: &Wrapped, handle: &Value, connection: usize) -> Option<Stake> {
+fn stake_of(call: &WrappedCall, handle: &Value, connection: usize) -> Option<Stake> {
     let (status, socket) = (links::status(handle)?, links::socket(handle)?);
     let classify = |sql| texts::effects_of(sql, Dialect::Pgsql, false);
     let effects = match &call.args.function_name()[b"pg_".len()..] {
@@ -122,9 +122,9 @@ fn stake_of(call: &Wrapped, handle: &Value, connection: usize) -> Option<Stake> 
 }
 
 /// `pg_prepare()` and `pg_send_prepare()`, whose effects must be known even if they run before there are tasks.
-pub fn prepare(call: &Wrapped) -> Result<()> {
-    OnClient(Act::Use, Pgsql).run(call)?;
-    let connection = Pgsql::handle(call).as_ref().and_then(links::connection).filter(|_| call.result().is_truthy());
+pub fn prepare(call: &WrappedCall) -> Result<()> {
+    OnClient(Act::Use, PgClient).run(call)?;
+    let connection = PgClient::handle(call).as_ref().and_then(links::connection).filter(|_| call.result().is_truthy());
     if let Some((connection, name)) = connection.zip(argument(call, 0).and_then(Value::as_bytes)) {
         texts::note_prepared(connection, name, texts::effects_of(argument(call, 1), Dialect::Pgsql, false));
     }
@@ -132,7 +132,7 @@ pub fn prepare(call: &Wrapped) -> Result<()> {
 }
 
 /// `pg_field_type()` and `pg_field_table()`, which ask the server for a name unless the extension remembers it.
-pub fn look_up_name(call: &Wrapped) -> Result<()> {
+pub fn look_up_name(call: &WrappedCall) -> Result<()> {
     let Some(result) = call.args.get(0).filter(|first| first.is_a(&RESULT) && Runtime::existing().is_some()) else {
         return pass_on(call);
     };
@@ -150,7 +150,7 @@ pub fn look_up_name(call: &Wrapped) -> Result<()> {
             return Ok(());
         }
     }
-    OnClient(Act::Use, Pgsql).run(call)?;
+    OnClient(Act::Use, PgClient).run(call)?;
     exception::check()?;
     if has_failed() && !LAYOUT.differs() && links::connection(result).is_none() {
         return Err(

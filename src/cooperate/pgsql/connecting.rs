@@ -3,7 +3,7 @@
 use once_cell::sync::OnceCell;
 
 use super::{
-    calls::{DefaultLink, Pgsql, forget_default_link},
+    calls::{DefaultLink, PgClient, forget_default_link},
     links::{self, CONNECTION},
 };
 use crate::cooperate::{
@@ -13,11 +13,11 @@ use crate::cooperate::{
 };
 use crate::zend::{
     Result, Value, engine, sys,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 /// `pg_connect()` and `pg_pconnect()`, which set the default connection.
-pub fn connect(call: &Wrapped) -> Result<()> {
+pub fn connect(call: &WrappedCall) -> Result<()> {
     let outcome =
         if call.args.function_name() == b"pg_connect" { Waits::SEVERING.run(call) } else { connect_persistently(call) };
     let link = call.result();
@@ -32,7 +32,7 @@ pub fn connect(call: &Wrapped) -> Result<()> {
 
 /// A new connection is shared from the moment that it starts to connect, so this never yields. One that exists is reset, which
 /// needs its turn, and is freed if it cannot be revived.
-fn connect_persistently(call: &Wrapped) -> Result<()> {
+fn connect_persistently(call: &WrappedCall) -> Result<()> {
     const FORCE_NEW: i64 = 2;
     if call.args.count() == 0 {
         return pass_on(call);
@@ -49,23 +49,23 @@ fn connect_persistently(call: &Wrapped) -> Result<()> {
         Ok(())
     };
     match persistent::find(&name).filter(|_| !is_idle()) {
-        Some(connection) => in_turn::<Pgsql>(&connection.into(), connect),
+        Some(connection) => in_turn::<PgClient>(&connection.into(), connect),
         None => connect(),
     }
 }
 
-pub fn close(call: &Wrapped) -> Result<()> {
+pub fn close(call: &WrappedCall) -> Result<()> {
     if call.args.given(0).is_some_and(|given| !given.is_a(&CONNECTION)) {
         return pass_on(call);
     }
-    let link = Pgsql::handle(call);
+    let link = PgClient::handle(call);
     let outcome = match link.clone().filter(links::is_shared) {
         // It only gives up its reference to the default link.
         Some(_) if call.args.given(0).is_none() => pass_on(call),
-        Some(link) => close_in_turn(Pgsql, call, link, |link| {
+        Some(link) => close_in_turn(PgClient, call, link, |link| {
             engine::call_function("pg_close", std::slice::from_ref(link)).unwrap_or_else(|| Ok(Value::null()))
         }),
-        None => OnClient(Act::Close, Pgsql).run(call),
+        None => OnClient(Act::Close, PgClient).run(call),
     };
     links::note_closed();
     let is_put_off = call.args.given(0).is_some_and(links::is_shared);
@@ -98,7 +98,7 @@ unsafe extern "C" fn destruct(object: *mut sys::zend_object) {
         }
         Value::share_object(object)
     };
-    drop_in_turn::<Pgsql>(link);
+    drop_in_turn::<PgClient>(link);
 }
 
 unsafe extern "C" fn free(object: *mut sys::zend_object) {

@@ -33,12 +33,12 @@ assert_layout!(Link: 32, connection at 0, hash at 8, notices at 16, is_persisten
 
 /// `pgsql_result_handle`, likewise.
 #[repr(C)]
-struct Rows {
+struct ResultHandle {
     connection: usize,
     result: *mut c_void,
     row: c_int,
 }
-assert_layout!(Rows: 24, connection at 0, result at 8, row at 16);
+assert_layout!(ResultHandle: 24, connection at 0, result at 8, row at 16);
 
 /// `pgLofp`, likewise.
 #[repr(C)]
@@ -59,7 +59,7 @@ fn probe(link: &Value) -> bool {
         Some(exception::catch(process).ok()?.long()? == i64::from(own))
     };
     fits::<Link>(link)
-        && class_fits::<Rows>(&RESULT)
+        && class_fits::<ResultHandle>(&RESULT)
         && class_fits::<LargeObject>(&LARGE_OBJECT)
         && is_known_to_libpq() == Some(true)
 }
@@ -183,7 +183,7 @@ pub fn owner(handle: &Value) -> Option<Value> {
 
 /// Runs `body` while the result has no connection, so that the extension can answer only from its cache.
 pub fn disconnected(result: &Value, body: impl FnOnce()) {
-    let Some(rows) = result.container::<Rows>().filter(|_| result.is_a(&RESULT) && !LAYOUT.differs()) else {
+    let Some(rows) = result.container::<ResultHandle>().filter(|_| result.is_a(&RESULT) && !LAYOUT.differs()) else {
         return body();
     };
     // SAFETY: the object is a result, which the value keeps alive. libpq fails a query on a null connection.
@@ -195,7 +195,7 @@ pub fn disconnected(result: &Value, body: impl FnOnce()) {
 
 /// Whether a column of the result comes straight from a table.
 pub fn has_table(result: &Value, column: i64) -> bool {
-    let rows = result.container::<Rows>().filter(|_| result.is_a(&RESULT) && !LAYOUT.differs());
+    let rows = result.container::<ResultHandle>().filter(|_| result.is_a(&RESULT) && !LAYOUT.differs());
     // SAFETY: the object is a result. libpq accepts a null one, and checks the number.
     rows.zip(Libpq::get()).is_some_and(|(rows, libpq)| unsafe { (libpq.PQftable)((*rows).result, column as _) } != 0)
 }

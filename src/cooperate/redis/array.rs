@@ -9,7 +9,7 @@ use crate::cooperate::{
 use crate::runtime::Task;
 use crate::zend::{
     Class, Result, Value, exception,
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 pub static ARRAY: Class = Class::named("RedisArray");
@@ -23,7 +23,7 @@ pub fn array_method(name: &[u8]) -> Option<&'static dyn Wrapper> {
     }
 }
 
-fn construct(call: &Wrapped) -> Result<()> {
+fn construct(call: &WrappedCall) -> Result<()> {
     note_construction(call)?;
     OnClient(Act::Use, RedisArray).run(call)
 }
@@ -37,7 +37,7 @@ impl Client for RedisArray {
         None
     }
 
-    fn engages(call: &Wrapped, _: &Value, was_engaged: bool) -> bool {
+    fn engages(call: &WrappedCall, _: &Value, was_engaged: bool) -> bool {
         match call.args.function_name() {
             b"multi" => was_engaged || call.result().is_object(),
             b"exec" | b"discard" => false,
@@ -51,7 +51,7 @@ impl Client for RedisArray {
         Ok(())
     }
 
-    fn proceed(call: &Wrapped, _: &Task, _: Option<&Value>) -> Result<()> {
+    fn proceed(call: &WrappedCall, _: &Task, _: Option<&Value>) -> Result<()> {
         refuse_unknown_sharing(&call.args.this())?;
         pass_on(call)
     }

@@ -1,8 +1,8 @@
 //! Calls on `Redis`, `RedisCluster` and `RedisSentinel`.
 
 use super::{
-    sharing::{self, LAYOUT, REDIS, Sharing},
-    trail::Trail,
+    history::ClientHistory,
+    sharing::{self, LAYOUT, REDIS, SocketSharing},
     transactions::{self, is_queueing},
     watches,
 };
@@ -14,7 +14,7 @@ use crate::runtime::{Runtime, Task};
 use crate::zend::{
     Class, Result, Value, engine,
     exception::{self, ERROR},
-    wrap::{Wrapped, Wrapper},
+    wrap::{WrappedCall, Wrapper},
 };
 
 static CLUSTER: Class = Class::named("RedisCluster");
@@ -30,15 +30,15 @@ pub fn method(name: &[u8]) -> Option<&'static dyn Wrapper> {
         b"connect" | b"open" => Some(&connect),
         b"pconnect" | b"popen" => Some(&connect_persistently),
         b"close" => Some(&close),
-        b"discard" | b"unwatch" => Some(&|call: &Wrapped| watches::around(call, || command(Act::Undo, call))),
-        b"watch" | b"multi" | b"exec" => Some(&|call: &Wrapped| watches::around(call, || command(Act::Use, call))),
-        b"pipeline" => Some(&|call: &Wrapped| command(Act::Use, call)),
+        b"discard" | b"unwatch" => Some(&|call: &WrappedCall| watches::around(call, || command(Act::Undo, call))),
+        b"watch" | b"multi" | b"exec" => Some(&|call: &WrappedCall| watches::around(call, || command(Act::Use, call))),
+        b"pipeline" => Some(&|call: &WrappedCall| command(Act::Use, call)),
         _ => Some(&Command),
     }
 }
 
-fn command(act: Act, call: &Wrapped) -> Result<()> {
-    transactions::around(call, Trail::are_any(), || OnClient(act, Redis).run(call))
+fn command(act: Act, call: &WrappedCall) -> Result<()> {
+    transactions::around(call, ClientHistory::are_any(), || OnClient(act, Redis).run(call))
 }
 
 struct Command;
@@ -48,7 +48,7 @@ impl Wrapper for Command {
         OnClient(Act::Use, Redis).is_idle() && !transactions::are_any()
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()> {
+    fn around(&self, call: &WrappedCall) -> Result<()> {
         command(Act::Use, call)
     }
 }
@@ -58,7 +58,7 @@ struct Redis;
 /// The group of a client that shares its socket. An integer stands for a group.
 fn group(handle: &Value) -> Option<usize> {
     match sharing::of(handle) {
-        Some(Sharing::Group(group)) => Some(group),
+        Some(SocketSharing::Group(group)) => Some(group),
         _ => handle.long().map(|group| group as usize),
     }
 }
@@ -88,7 +88,7 @@ fn recover(redis: &Value) -> Result<()> {
 }
 
 pub fn refuse_unknown_sharing(client: &Value) -> Result<()> {
-    if sharing::of(client) != Some(Sharing::Unknown) || !Runtime::is_in_use() {
+    if sharing::of(client) != Some(SocketSharing::Unknown) || !Runtime::is_in_use() {
         return Ok(());
     }
     if LAYOUT.differs() {
@@ -106,7 +106,7 @@ impl Client for Redis {
     const RECONNECTS: bool = true;
 
     fn needs_care() -> bool {
-        sharing::is_any() && Runtime::existing().is_some() || Trail::are_any()
+        sharing::is_any() && Runtime::existing().is_some() || ClientHistory::are_any()
     }
 
     fn connection(handle: &Value) -> Option<usize> {
@@ -117,7 +117,7 @@ impl Client for Redis {
         None
     }
 
-    fn engages(call: &Wrapped, redis: &Value, was_engaged: bool) -> bool {
+    fn engages(call: &WrappedCall, redis: &Value, was_engaged: bool) -> bool {
         match call.args.function_name() {
             b"watch" => call.result().is_truthy(),
             b"multi" | b"pipeline" | b"exec" | b"discard" | b"unwatch" | b"close" => is_queueing(redis),
@@ -141,8 +141,8 @@ impl Client for Redis {
         select_again(&redis)
     }
 
-    fn proceed(call: &Wrapped, task: &Task, redis: Option<&Value>) -> Result<()> {
-        let proceed = || Trail::following(call, || call::call(task, Self::ON_INTERRUPT, || call.proceed()).1);
+    fn proceed(call: &WrappedCall, task: &Task, redis: Option<&Value>) -> Result<()> {
+        let proceed = || ClientHistory::following(call, || call::call(task, Self::ON_INTERRUPT, || call.proceed()).1);
         let Some(redis) = redis.filter(|_| sharing::is_any()) else { return proceed() };
         if matches!(call.args.function_name(), b"connect" | b"open") {
             let outcome = proceed();
@@ -158,7 +158,7 @@ impl Client for Redis {
     }
 
     /// `pconnect()`, which checks the socket that it finds and may log in on it.
-    fn block(call: &Wrapped, _: Option<&Value>) -> Result<()> {
+    fn block(call: &WrappedCall, _: Option<&Value>) -> Result<()> {
         match group_to_join(call)? {
             Some(group) => in_turn::<Self>(&group.into(), || join(call, Some(group))),
             None => join(call, None),
@@ -167,9 +167,9 @@ impl Client for Redis {
 }
 
 /// A connect that fails leaves the client with its old socket or with none, so what is known of it still holds.
-fn note_connect(call: &Wrapped, group: Option<usize>) {
+fn note_connect(call: &WrappedCall, group: Option<usize>) {
     if call.result().is_true() {
-        sharing::set(&call.args.this(), group.map(Sharing::Group));
+        sharing::set(&call.args.this(), group.map(SocketSharing::Group));
     }
 }
 
@@ -180,7 +180,7 @@ fn forget_former_client(client: &Value) {
     }
 }
 
-fn connect(call: &Wrapped) -> Result<()> {
+fn connect(call: &WrappedCall) -> Result<()> {
     forget_former_client(&call.args.this());
     let wrapper = OnClient(Act::Use, Redis);
     if !wrapper.is_idle() {
@@ -192,13 +192,13 @@ fn connect(call: &Wrapped) -> Result<()> {
 }
 
 /// Other tasks could find a persistent stream while it is still connecting, so this never yields.
-fn connect_persistently(call: &Wrapped) -> Result<()> {
+fn connect_persistently(call: &WrappedCall) -> Result<()> {
     forget_former_client(&call.args.this());
     if is_idle() { join(call, group_to_join(call)?) } else { OnClient(Act::Block, Redis).around(call) }
 }
 
 /// Tells apart what phpredis does when it names a persistent stream: the address, and the id or else the timeout.
-fn group_to_join(call: &Wrapped) -> Result<Option<usize>> {
+fn group_to_join(call: &WrappedCall) -> Result<Option<usize>> {
     let args = call.args;
     // In a thread-safe phpredis, `pconnect()` is `connect()`.
     if cfg!(php_zts) || !sharing::is_on() || args.count() == 0 {
@@ -214,7 +214,7 @@ fn group_to_join(call: &Wrapped) -> Result<Option<usize>> {
     Ok(Some(sharing::group_named(format!("{host}:{port}:{id}"))))
 }
 
-fn join(call: &Wrapped, group: Option<usize>) -> Result<()> {
+fn join(call: &WrappedCall, group: Option<usize>) -> Result<()> {
     call.proceed();
     note_connect(call, group);
     if let Some(group) = group.filter(|_| Runtime::existing().is_some()) {
@@ -223,7 +223,7 @@ fn join(call: &Wrapped, group: Option<usize>) -> Result<()> {
     Ok(())
 }
 
-fn close(call: &Wrapped) -> Result<()> {
+fn close(call: &WrappedCall) -> Result<()> {
     let this = call.args.this();
     transactions::forget(&this);
     if group(&this).is_none() {
@@ -233,14 +233,14 @@ fn close(call: &Wrapped) -> Result<()> {
 }
 
 /// It discards a transaction, and a script can call it while the client is in use.
-fn destruct(call: &Wrapped) -> Result<()> {
+fn destruct(call: &WrappedCall) -> Result<()> {
     let this = call.args.this();
     let is_contested = group(&this).is_some() || is_in_call::<Redis>(&this);
     if is_contested && is_queueing(&this) { OnClient(Act::Undo, Redis).run(call) } else { pass_on(call) }
 }
 
 /// Whether a constructor's arguments, or the settings that they name, ask for persistent connections.
-fn asks_for_persistence(call: &Wrapped) -> bool {
+fn asks_for_persistence(call: &WrappedCall) -> bool {
     let (args, this) = (call.args, call.args.this());
     let is_set = |value: &Value| value.is_truthy() || value.is_string();
     let has_option = |options: &Value| {
@@ -262,10 +262,10 @@ fn asks_for_persistence(call: &Wrapped) -> bool {
 }
 
 /// Only `pconnect()` shows which socket a client shares, so tasks cannot use one that its constructor has made persistent.
-pub fn note_construction(call: &Wrapped) -> Result<()> {
+pub fn note_construction(call: &WrappedCall) -> Result<()> {
     let this = call.args.this();
     if call.args.count() > 0 && sharing::is_on() && asks_for_persistence(call) {
-        sharing::set(&this, Some(Sharing::Unknown));
+        sharing::set(&this, Some(SocketSharing::Unknown));
     } else if group(&this).is_none() || !sharing::has_socket(&this) {
         // New clients, this one or an array's, may get the addresses of old ones.
         sharing::set(&this, None);
@@ -273,7 +273,7 @@ pub fn note_construction(call: &Wrapped) -> Result<()> {
     refuse_unknown_sharing(&this)
 }
 
-fn construct(call: &Wrapped) -> Result<()> {
+fn construct(call: &WrappedCall) -> Result<()> {
     forget_former_client(&call.args.this());
     note_construction(call)?;
     // Without arguments it does nothing.

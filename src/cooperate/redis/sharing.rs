@@ -1,5 +1,5 @@
-//! The socket of a client, and clients that share one. With `redis.pconnect.pooling_enabled=0`, phpredis gives one persistent stream to every client
-//! with the same address and id, and frees it as soon as one of them drops the connection.
+//! The socket of a client, and clients that share one. With `redis.pconnect.pooling_enabled=0`, phpredis gives one persistent
+//! stream to every client with the same address and id, and frees it as soon as one of them drops the connection.
 
 #![allow(unsafe_code)]
 
@@ -31,7 +31,7 @@ assert_layout!(Socket: 8, stream at 0);
 pub static LAYOUT: Layout = Layout::of("phpredis");
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sharing {
+pub enum SocketSharing {
     /// The clients of one socket have the same number. It is odd, so it is the address of no object.
     Group(usize),
     /// It may share sockets, but there is no telling with whom.
@@ -42,7 +42,7 @@ struct Sharer {
     /// With the address and the class, this tells whether the object still exists.
     handle: u32,
     class: *mut sys::zend_class_entry,
-    sharing: Sharing,
+    sharing: SocketSharing,
     /// Another client has dropped the socket, and this one has yet to hear of it.
     has_lost_socket: bool,
 }
@@ -84,7 +84,7 @@ pub fn group_named(name: String) -> usize {
 }
 
 #[inline]
-pub fn of(client: &Value) -> Option<Sharing> {
+pub fn of(client: &Value) -> Option<SocketSharing> {
     let address = client.address();
     let find = |sharers: &Sharers| {
         Some(sharers.by_address.borrow().get(&address).filter(|sharer| sharer.exists_at(address))?.sharing)
@@ -93,11 +93,12 @@ pub fn of(client: &Value) -> Option<Sharing> {
 }
 
 /// Records what a client has just connected to. A group is only for a `Redis` that has its socket.
-pub fn set(client: &Value, sharing: Option<Sharing>) {
+pub fn set(client: &Value, sharing: Option<SocketSharing>) {
     let Some(object) = client.object_ptr().filter(|_| sharing.is_some() || is_any()) else { return };
     let probe = || stream(client).is_some_and(persistent::is_listed);
-    let sharing = sharing
-        .map(|sharing| if sharing == Sharing::Unknown || LAYOUT.matches(probe) { sharing } else { Sharing::Unknown });
+    let sharing = sharing.map(|sharing| {
+        if sharing == SocketSharing::Unknown || LAYOUT.matches(probe) { sharing } else { SocketSharing::Unknown }
+    });
     // SAFETY: the value keeps the object alive.
     let (handle, class) = unsafe { ((*object).handle, (*object).ce) };
     Sharers::with(|sharers| {
@@ -114,7 +115,7 @@ pub fn members(group: usize) -> Vec<Value> {
         let all = sharers.by_address.borrow();
         let members = all
             .iter()
-            .filter(|(address, sharer)| sharer.sharing == Sharing::Group(group) && sharer.exists_at(**address));
+            .filter(|(address, sharer)| sharer.sharing == SocketSharing::Group(group) && sharer.exists_at(**address));
         // SAFETY: the objects exist.
         members.map(|(address, _)| unsafe { Value::share_object(*address as _) }).collect()
     })
@@ -180,7 +181,7 @@ impl Stream {
 
 /// After a call that may have dropped or replaced the group's stream, takes the old one away from the other members.
 pub fn follow(group: usize, client: &Value) {
-    let is_member = of(client) == Some(Sharing::Group(group));
+    let is_member = of(client) == Some(SocketSharing::Group(group));
     let own = is_member.then(|| stream(client)).flatten();
     // A stream that is not gone after all is found again by the member's next connect.
     let is_gone = |other| other != 0 && Some(other) != own;

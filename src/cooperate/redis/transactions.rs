@@ -11,12 +11,12 @@ use super::{
 };
 use crate::cooperate::client::is_idle;
 use crate::runtime::{Attachment, Runtime};
-use crate::zend::{Result, Shared, Value, exception, request_local, wrap::Wrapped};
+use crate::zend::{Result, Shared, Value, exception, request_local, wrap::WrappedCall};
 
 /// The address of the client, and the id of the task.
 type Key = (usize, u64);
 
-struct Queue {
+struct OpenMulti {
     key: Key,
     /// The tick at which it began.
     since: u64,
@@ -25,15 +25,15 @@ struct Queue {
 }
 
 #[derive(Default)]
-struct Queues {
-    open: RefCell<HashMap<Key, Shared<Queue>>>,
+struct OpenMultis {
+    open: RefCell<HashMap<Key, Shared<OpenMulti>>>,
     /// The clients that still expect the replies of a lost `MULTI`, and would take those of the next one for them.
     confused: RefCell<HashSet<usize>>,
 }
 
-request_local!(Queues);
+request_local!(OpenMultis);
 
-impl Attachment for Queue {
+impl Attachment for OpenMulti {
     fn follows_switches(&self) -> bool {
         false
     }
@@ -47,7 +47,7 @@ impl Attachment for Queue {
 
     fn ended(&self) {
         if !self.has_ended.replace(true) {
-            Queues::with(|all| all.open.borrow_mut().remove(&self.key));
+            OpenMultis::with(|all| all.open.borrow_mut().remove(&self.key));
         }
     }
 
@@ -61,21 +61,21 @@ pub fn is_queueing(client: &Value) -> bool {
 }
 
 pub fn are_any() -> bool {
-    Queues::with_existing(|all| !all.open.borrow().is_empty() || !all.confused.borrow().is_empty()) == Some(true)
+    OpenMultis::with_existing(|all| !all.open.borrow().is_empty() || !all.confused.borrow().is_empty()) == Some(true)
 }
 
 /// The client starts afresh, or a new one has its address.
 pub fn forget(client: &Value) {
-    let of_client = |all: &Queues| -> Vec<_> {
+    let of_client = |all: &OpenMultis| -> Vec<_> {
         all.open.borrow().values().filter(|queue| queue.key.0 == client.address()).cloned().collect()
     };
-    Queues::with_existing(of_client).into_iter().flatten().for_each(|queue| queue.ended());
-    Queues::with_existing(|all| all.confused.borrow_mut().remove(&client.address()));
+    OpenMultis::with_existing(of_client).into_iter().flatten().for_each(|queue| queue.ended());
+    OpenMultis::with_existing(|all| all.confused.borrow_mut().remove(&client.address()));
 }
 
 /// An empty pipeline sends nothing, and its end makes phpredis forget every reply that it expects.
 fn forget_lost_replies(client: &Value) -> Result<()> {
-    if !Queues::with(|all| all.confused.borrow_mut().remove(&client.address())) {
+    if !OpenMultis::with(|all| all.confused.borrow_mut().remove(&client.address())) {
         return Ok(());
     }
     let watch = watches::take(client);
@@ -86,27 +86,27 @@ fn forget_lost_replies(client: &Value) -> Result<()> {
 
 fn note_lost_replies(client: &Value) {
     if client.is_a(&REDIS) {
-        Queues::with(|all| all.confused.borrow_mut().insert(client.address()));
+        OpenMultis::with(|all| all.confused.borrow_mut().insert(client.address()));
     }
 }
 
-fn begin(key: Key) -> Shared<Queue> {
+fn begin(key: Key) -> Shared<OpenMulti> {
     let runtime = Runtime::get();
-    let queue = Shared::new(Queue { key, since: runtime.tick(), is_lost: false.into(), has_ended: false.into() });
-    Queues::with(|all| all.open.borrow_mut().insert(key, queue.clone()));
+    let queue = Shared::new(OpenMulti { key, since: runtime.tick(), is_lost: false.into(), has_ended: false.into() });
+    OpenMultis::with(|all| all.open.borrow_mut().insert(key, queue.clone()));
     runtime.current().attach(queue.clone().unsize(|inner| inner));
     queue
 }
 
 /// Runs any command. A script without tasks or pools of Redis gets what stock PHP gives.
-pub fn around(call: &Wrapped, is_pooled: bool, proceed: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn around(call: &WrappedCall, is_pooled: bool, proceed: impl FnOnce() -> Result<()>) -> Result<()> {
     let (client, name) = (call.args.this(), call.args.function_name());
     let (begins, ends) = (matches!(name, b"multi" | b"pipeline"), matches!(name, b"exec" | b"discard"));
     if !begins && !are_any() {
         return proceed();
     }
     let key = (client.address(), Runtime::with(Runtime::current_id));
-    let mut queue = Queues::with(|all| all.open.borrow().get(&key).cloned());
+    let mut queue = OpenMultis::with(|all| all.open.borrow().get(&key).cloned());
     if let Some(lost) = queue.take_if(|queue| queue.is_lost.get()) {
         if begins || ends {
             lost.ended();

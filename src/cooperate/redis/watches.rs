@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::sharing::{REDIS, REDIS_EXCEPTION, Stream};
 use crate::runtime::{Attachment, Runtime};
-use crate::zend::{Class, Result, Shared, Value, exception, request_local, wrap::Wrapped};
+use crate::zend::{Class, Result, Shared, Value, exception, request_local, wrap::WrappedCall};
 
 static WEAK_REFERENCE: Class = Class::named("WeakReference");
 
@@ -75,7 +75,7 @@ fn mode(client: &Value) -> Option<i64> {
 }
 
 /// Runs one of the calls that begin, use or end a watch.
-pub fn around(call: &Wrapped, proceed: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn around(call: &WrappedCall, proceed: impl FnOnce() -> Result<()>) -> Result<()> {
     let (client, name) = (Value::clone(&call.args.this()), call.args.function_name());
     if !client.is_a(&REDIS) {
         return proceed();
@@ -105,7 +105,7 @@ pub fn around(call: &Wrapped, proceed: impl FnOnce() -> Result<()>) -> Result<()
 }
 
 /// A key that is watched again is safe again.
-fn note_keys(call: &Wrapped, client: &Value) -> Result<()> {
+fn note_keys(call: &WrappedCall, client: &Value) -> Result<()> {
     let new = || {
         WEAK_REFERENCE.call_static("create", std::slice::from_ref(client)).map(|client| Watch {
             client,

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use super::{Connection, Waited};
-use crate::pdo::ffi::{AUTOCOMMIT, CoreAttribute, Link, STRINGIFY_FETCHES, Wire, is_readable_attribute};
+use crate::pdo::ffi::{AUTOCOMMIT, CoreAttribute, DriverHandle, HandleGuard, STRINGIFY_FETCHES, is_readable_attribute};
 use crate::zend::{Tracer, Value};
 
 #[derive(Clone)]
@@ -67,11 +67,11 @@ pub struct Attributes {
 }
 
 impl Attributes {
-    pub fn note_options(&self, link: &Link, options: &Value) {
-        link.wire().inspect(|wire| wire.driver().note_options(options));
+    pub fn note_options(&self, handle: &DriverHandle, options: &Value) {
+        handle.guard().inspect(|guard| guard.driver().note_options(options));
         for (attribute, value) in options.entries() {
             if let Some(attribute) =
-                attribute.long().filter(|attribute| link.unreadable_attribute(*attribute).is_some())
+                attribute.long().filter(|attribute| handle.unreadable_attribute(*attribute).is_some())
             {
                 self.unreadable.set(attribute, AttributeValue::Driver(value));
             }
@@ -79,16 +79,16 @@ impl Attributes {
     }
 
     /// `None` where reading it could go to the server. No such attribute can be set.
-    fn read(&self, link: &Link, attribute: i64) -> Option<AttributeValue> {
-        let from_driver = || Some(link.wire().filter(|_| is_readable_attribute(attribute))?.attribute(attribute).1);
-        (link.dbh().core(attribute).map(AttributeValue::Core))
+    fn read(&self, handle: &DriverHandle, attribute: i64) -> Option<AttributeValue> {
+        let from_driver = || Some(handle.guard().filter(|_| is_readable_attribute(attribute))?.attribute(attribute).1);
+        (handle.dbh().core(attribute).map(AttributeValue::Core))
             .or_else(|| self.unreadable.get(attribute))
-            .or_else(|| link.unreadable_attribute(attribute).or_else(from_driver).map(AttributeValue::Driver))
+            .or_else(|| handle.unreadable_attribute(attribute).or_else(from_driver).map(AttributeValue::Driver))
     }
 
     /// Remembers what the attribute was, if `change` says that it has changed it.
-    pub fn changing(&self, link: &Link, attribute: i64, change: impl FnOnce() -> bool) -> bool {
-        let before = self.read(link, attribute);
+    pub fn changing(&self, handle: &DriverHandle, attribute: i64, change: impl FnOnce() -> bool) -> bool {
+        let before = self.read(handle, attribute);
         let has_changed = change();
         if let Some(before) = before.filter(|_| has_changed && self.originals.get(attribute).is_none()) {
             self.originals.set(attribute, before);
@@ -96,10 +96,10 @@ impl Attributes {
         has_changed
     }
 
-    pub(super) fn restore(&self, wire: &Wire, is_wanted: impl Fn(i64) -> bool) {
+    pub(super) fn restore(&self, guard: &HandleGuard, is_wanted: impl Fn(i64) -> bool) {
         for (attribute, value) in self.originals.all().into_iter().filter(|(attribute, _)| is_wanted(*attribute)) {
             self.originals.remove(attribute);
-            write(wire, attribute, &value);
+            write(guard, attribute, &value);
         }
         self.version.take();
     }
@@ -126,10 +126,10 @@ impl Attributes {
         // Turning autocommit on would commit an open transaction, so that waits for a call after its end.
         let in_transaction = connection.in_transaction();
         let is_due = |attribute| !in_transaction || attribute != AUTOCOMMIT;
-        connection.call_unseen(|wire| {
-            self.restore(wire, |attribute| is_due(attribute) && wanted.get(attribute).is_none());
+        connection.call_unseen(|guard| {
+            self.restore(guard, |attribute| is_due(attribute) && wanted.get(attribute).is_none());
             for (attribute, value) in wanted.all().into_iter().filter(|(attribute, _)| is_due(*attribute)) {
-                self.changing(connection.link(), attribute, || write(wire, attribute, &value));
+                self.changing(connection.handle(), attribute, || write(guard, attribute, &value));
             }
         })?;
         self.version.set((!in_transaction).then_some(version));
@@ -151,10 +151,10 @@ impl Attributes {
         self.originals.get(AUTOCOMMIT).is_none() && self.at_login.get(AUTOCOMMIT).is_none()
     }
 
-    pub fn restore_login(&self, wire: &Wire) {
-        self.restore(wire, |_| true);
+    pub fn restore_login(&self, guard: &HandleGuard) {
+        self.restore(guard, |_| true);
         for (attribute, value) in self.at_login.all() {
-            write(wire, attribute, &value);
+            write(guard, attribute, &value);
         }
     }
 
@@ -165,14 +165,14 @@ impl Attributes {
     }
 }
 
-fn write(wire: &Wire, attribute: i64, value: &AttributeValue) -> bool {
+fn write(guard: &HandleGuard, attribute: i64, value: &AttributeValue) -> bool {
     match value {
-        AttributeValue::Driver(value) => wire.set_attribute(attribute, value),
+        AttributeValue::Driver(value) => guard.set_attribute(attribute, value),
         AttributeValue::Core(value) => {
-            wire.dbh().set_core(value);
+            guard.dbh().set_core(value);
             // The driver has a copy of this one.
             if attribute == STRINGIFY_FETCHES {
-                wire.set_attribute(attribute, &value.is_on().into());
+                guard.set_attribute(attribute, &value.is_on().into());
             }
             true
         }

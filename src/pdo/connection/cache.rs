@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, rc::Rc};
 
-use super::{Connection, prepared::Loan};
+use super::{Connection, prepared::PreparedRef};
 use crate::api::pool::CacheCounts;
 use crate::zend::Shared;
 
@@ -35,21 +35,22 @@ impl StatementCache {
 
     /// The size must not be zero.
     #[inline]
-    pub fn look_up(&self, connection: &Shared<Connection>, sql: &[u8]) -> Option<Loan> {
-        let found = connection.change_plans(|plans| plans.look_up(sql, self.size, self.schema.get()));
+    pub fn look_up(&self, connection: &Shared<Connection>, sql: &[u8]) -> Option<PreparedRef> {
+        let found = connection.change_prepared(|all_prepared| all_prepared.look_up(sql, self.size, self.schema.get()));
         self.evictions.update(|count| count + found.evictions);
-        if found.plan.is_some() { &self.hits } else { &self.misses }.update(|count| count + 1);
-        found.plan.map(|plan| Loan { connection: connection.clone(), plan: Some(plan) })
+        if found.prepared.is_some() { &self.hits } else { &self.misses }.update(|count| count + 1);
+        found.prepared.map(|prepared| PreparedRef { connection: connection.clone(), prepared: Some(prepared) })
     }
 
     /// A kept connection may come from a pool with a larger cache.
     pub fn fit(&self, connection: &Connection) {
-        connection.change_plans(|plans| plans.shrink_to(self.size));
+        connection.change_prepared(|all_prepared| all_prepared.shrink_to(self.size));
     }
 
-    pub fn insert(&self, sql: &[u8], loan: &Loan) {
-        if let Some(plan) = loan.plan {
-            let evictions = loan.connection.change_plans(|plans| plans.cache(sql, plan, self.size));
+    pub fn insert(&self, sql: &[u8], prepared_ref: &PreparedRef) {
+        if let Some(prepared) = prepared_ref.prepared {
+            let evictions =
+                prepared_ref.connection.change_prepared(|all_prepared| all_prepared.cache(sql, prepared, self.size));
             self.evictions.update(|count| count + evictions);
         }
     }

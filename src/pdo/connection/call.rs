@@ -3,13 +3,13 @@
 //! Whatever may wait for the server comes through `call_driver`, except for the reads in a shared pipeline and the rollback that
 //! PDO makes when it frees a handle.
 
-use super::{Connection, Waited, task_state::Visitor};
+use super::{Connection, Waited, task_state::TaskState};
 use crate::api::pool::Observer;
 use crate::cooperate::{self, CHECK_TIMEOUT, Writing};
 use crate::pdo::{
     driver::Outcome,
-    ffi::{Link, Wire, throw, throw_closed},
-    rules::{Health, Plans, Record},
+    ffi::{DriverHandle, HandleGuard, throw, throw_closed},
+    rules::{ConnectionState, Health, PreparedStatements},
 };
 use crate::pool::Nanos;
 use crate::runtime::{Gate, OnInterrupt, Runtime, TIMEOUT, Task, now, system};
@@ -21,30 +21,30 @@ const NAME: &str = "a PDO connection";
 
 /// What a call is about, which says whose sequences it may read.
 #[derive(Clone, Copy)]
-pub enum Subject<'a> {
+pub enum CallText<'a> {
     Nothing,
     Sql(&'a [u8]),
     Sequence(&'a [u8]),
 }
 
 /// What a call into a driver has returned.
-pub trait Reply {
+pub trait DriverResult {
     fn is_success(&self) -> bool;
 }
 
-impl Reply for bool {
+impl DriverResult for bool {
     fn is_success(&self) -> bool {
         *self
     }
 }
 
-impl<T> Reply for Option<T> {
+impl<T> DriverResult for Option<T> {
     fn is_success(&self) -> bool {
         self.is_some()
     }
 }
 
-impl Reply for Result<bool> {
+impl DriverResult for Result<bool> {
     fn is_success(&self) -> bool {
         matches!(self, Ok(true))
     }
@@ -53,20 +53,20 @@ impl Reply for Result<bool> {
 impl Shared<Connection> {
     /// Runs a call of the script's, so that it sees only what is its own task's. The task must have the connection.
     #[inline]
-    pub fn run<T: Reply>(
+    pub fn run<T: DriverResult>(
         &self,
-        task: &Shared<Visitor>,
+        task: &Shared<TaskState>,
         effects: Effects,
-        subject: Subject,
-        body: impl FnOnce(&Wire) -> T,
+        text: CallText,
+        body: impl FnOnce(&HandleGuard) -> T,
     ) -> Waited<T> {
-        if let (true, Subject::Sql(sql)) = (self.is_sandboxed(), subject) {
+        if let (true, CallText::Sql(sql)) = (self.is_sandboxed(), text) {
             self.check_sandboxed_sql(sql)?;
         }
         let start = Observer::are_any().then(now);
         let run = || {
-            self.make_ready(task, effects, subject)?;
-            self.call_driver(effects, |wire| self.call_for(task, effects, wire, body))
+            self.make_ready(task, effects, text)?;
+            self.call_driver(effects, |guard| self.call_for(task, effects, guard, body))
         };
         // The id of a write that has outlasted a cancellation is part of its answer.
         let outcome = if effects == Effects::READS_ID && Runtime::with(Runtime::must_stop) {
@@ -85,23 +85,23 @@ impl Shared<Connection> {
 
     /// Sends what must come before the task's call, and takes note of what that call will do.
     #[inline]
-    fn make_ready(&self, task: &Shared<Visitor>, effects: Effects, subject: Subject) -> Waited<()> {
+    fn make_ready(&self, task: &Shared<TaskState>, effects: Effects, text: CallText) -> Waited<()> {
         if !effects.is_empty() {
             Runtime::with(|runtime| runtime.check(&runtime.current()))?;
         }
-        // In a pool, the next statement closes plans in its own round trip.
+        // In a pool, the next statement closes prepared statements in its own round trip.
         let sends_nothing = effects.is_empty() && self.rules().has_pipelines && self.check_timeout.is_some();
         if !sends_nothing || self.unread.has_leftovers() {
             self.drain()?;
         }
         self.hand_over_to(task)?;
-        self.hide_other_tasks(task, effects, subject)?;
-        self.update(|record| record.note(effects));
-        if effects.contains(Effects::DROPS_PLANS) {
-            self.change_plans(Plans::empty_cache);
+        self.hide_other_tasks(task, effects, text)?;
+        self.update(|state| state.note(effects));
+        if effects.contains(Effects::DROPS_PREPARED) {
+            self.change_prepared(PreparedStatements::empty_cache);
         }
         if effects.contains(Effects::CHANGES_SCHEMA) {
-            Link::note_schema_change();
+            DriverHandle::note_schema_change();
         }
         Ok(())
     }
@@ -110,19 +110,19 @@ impl Shared<Connection> {
 impl Connection {
     /// Runs `body` with the task's own insert id in place. Also says whether it has succeeded.
     #[inline]
-    fn call_for<T: Reply>(
+    fn call_for<T: DriverResult>(
         &self,
-        task: &Visitor,
+        task: &TaskState,
         effects: Effects,
-        wire: &Wire,
-        body: impl FnOnce(&Wire) -> T,
+        guard: &HandleGuard,
+        body: impl FnOnce(&HandleGuard) -> T,
     ) -> (T, bool) {
         if effects.contains(Effects::RUNS) && effects.needs().is_empty() && Runtime::is_in_use() {
-            wire.driver().identify();
+            guard.driver().identify();
         }
-        wire.driver().set_client_id(task.client_id());
-        let result = body(wire);
-        self.note_result(task, effects, wire);
+        guard.driver().set_client_id(task.client_id());
+        let result = body(guard);
+        self.note_result(task, effects, guard);
         let has_succeeded = result.is_success();
         (result, has_succeeded)
     }
@@ -130,14 +130,14 @@ impl Connection {
     /// Makes a call with those effects, during which the task may park. `body` also says whether it is known to have succeeded.
     /// If a wait is interrupted, the connection is closed, unless the call only listens and so has no reply to hide.
     #[inline]
-    fn call_driver<T>(&self, effects: Effects, body: impl FnOnce(&Wire) -> (T, bool)) -> Waited<T> {
-        let wire = self.link().wire().ok_or_else(|| self.refuse(Health::Freed))?;
+    fn call_driver<T>(&self, effects: Effects, body: impl FnOnce(&HandleGuard) -> (T, bool)) -> Waited<T> {
+        let guard = self.handle().guard().ok_or_else(|| self.refuse(Health::Freed))?;
         self.exclusively(|| {
             if self.is_shared.get() {
                 return Err(throw("HY000", "The connection is serving the reads of other tasks"));
             }
-            self.update(Record::begin_call).map_err(|health| self.refuse(health))?;
-            let driver = wire.driver();
+            self.update(ConnectionState::begin_call).map_err(|health| self.refuse(health))?;
+            let driver = guard.driver();
             driver.prepare_for_cancelling();
             let policy = match self.rules().cancels_by_socket {
                 _ if effects.contains(Effects::ONLY_LISTENS) => OnInterrupt::TimeOut,
@@ -147,30 +147,30 @@ impl Connection {
             let (task, writing) = (Runtime::task(), self.begin_writing(effects));
             let run = || {
                 driver.close_stale_streams();
-                let outcome = body(&wire);
+                let outcome = body(&guard);
                 if effects.contains(Effects::RUNS) {
                     let may_have_rolled_back = driver.may_have_rolled_back();
-                    self.update(|record| record.transaction.may_have_rolled_back = may_have_rolled_back);
+                    self.update(|state| state.transaction.may_have_rolled_back = may_have_rolled_back);
                 }
-                self.mend_sandbox(&wire);
+                self.mend_sandbox(&guard);
                 outcome
             };
             let (result, outcome) = match &writing {
                 None => cooperate::call(&task, policy, || run().0),
                 Some(writing) => writing.run(&task, policy, || {
                     let (result, has_succeeded) = run();
-                    (result, writing.answer(has_succeeded, driver.facts().is_lost, || driver.end_of_rows()))
+                    (result, writing.answer(has_succeeded, driver.status().is_lost, || driver.end_of_rows()))
                 }),
             };
             self.end_call();
             // A request to stop that came late could still be remembered by the session, so a pool resets that.
             if writing.as_ref().is_some_and(Writing::was_asked_to_stop) {
-                self.update(|record| record.note(Effects::HANGS_UP));
+                self.update(|state| state.note(Effects::HANGS_UP));
             }
             if writing.as_ref().map_or(outcome.is_err() && policy != OnInterrupt::TimeOut, Writing::was_cut) {
                 self.interrupt(0);
             }
-            if self.record().health() == Health::Dropped && !self.is_in_call() {
+            if self.state().health() == Health::Dropped && !self.is_in_call() {
                 self.hang_up();
             }
             outcome.map(|()| result)
@@ -179,11 +179,11 @@ impl Connection {
 
     #[inline]
     pub fn end_call(&self) {
-        let facts = self.facts();
+        let status = self.status();
         self.last_used.set(now());
-        self.update(|record| {
-            record.end_call();
-            record.observe(facts, || {
+        self.update(|state| {
+            state.end_call();
+            state.observe(status, || {
                 self.began_at.set(Site::here());
                 Runtime::with(Runtime::tick)
             });
@@ -192,17 +192,17 @@ impl Connection {
 
     /// A call that is no statement, such as the reading of rows.
     #[inline]
-    pub fn call<T>(&self, body: impl FnOnce(&Wire) -> T) -> Waited<T> {
-        self.call_driver(Effects::empty(), |wire| (body(wire), false))
+    pub fn call<T>(&self, body: impl FnOnce(&HandleGuard) -> T) -> Waited<T> {
+        self.call_driver(Effects::empty(), |guard| (body(guard), false))
     }
 
     /// A call of our own, which shows the script no warning and leaves its insert id alone.
-    pub fn call_unseen<T>(&self, body: impl FnOnce(&Wire) -> T) -> Waited<T> {
-        let unseen = |wire: &Wire| {
-            let id = wire.driver().client_id();
-            let result = engine::quietly(|| body(wire));
+    pub fn call_unseen<T>(&self, body: impl FnOnce(&HandleGuard) -> T) -> Waited<T> {
+        let unseen = |guard: &HandleGuard| {
+            let id = guard.driver().client_id();
+            let result = engine::quietly(|| body(guard));
             if let Some(id) = id {
-                wire.driver().set_client_id(id);
+                guard.driver().set_client_id(id);
             }
             result
         };
@@ -210,7 +210,7 @@ impl Connection {
     }
 
     /// As `call_unseen`, where a failure is an exception.
-    pub fn command<T>(&self, purpose: &str, body: impl FnOnce(&Wire) -> Outcome<T>) -> Waited<T> {
+    pub fn command<T>(&self, purpose: &str, body: impl FnOnce(&HandleGuard) -> Outcome<T>) -> Waited<T> {
         self.call_unseen(body)?.map_err(|message| {
             throw(if self.is_usable() { "HY000" } else { "08006" }, &format!("Cannot {purpose}: {message}"))
         })
@@ -219,14 +219,14 @@ impl Connection {
     /// Runs `body` in the calling task's turn.
     #[inline]
     pub fn exclusively<T>(&self, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
-        self.exclusively_with(Precedence::InLine, body)
+        self.exclusively_with(Precedence::InOrder, body)
     }
 
     #[inline]
     pub fn exclusively_with<T>(&self, precedence: Precedence, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
         let task = Runtime::task();
         // With autocommit off, a task that came between two calls would begin a transaction that it does not know of.
-        let belong_together = self.is_open() && !self.link().dbh().commits_automatically();
+        let belong_together = self.is_open() && !self.handle().dbh().commits_automatically();
         enter_gate(&self.gate, &task, if belong_together { Precedence::Again } else { precedence }, NAME)?;
         let outcome = body();
         self.gate.leave(&task);
@@ -253,20 +253,20 @@ impl Connection {
     /// `None` if cutting the connection in the middle of the next call would leave nothing in doubt.
     #[inline]
     fn begin_writing(&self, effects: Effects) -> Option<Writing> {
-        let unanswered = self.stake.get().filter(|_| self.link().facts().is_busy).map(Stake::later);
+        let unanswered = self.stake.get().filter(|_| self.handle().status().is_busy).map(Stake::later);
         let stake = unanswered.or_else(|| self.stake_of(effects).filter(|_| self.can_send()));
         self.stake.set(stake);
         // A plain PDO in a script without tasks behaves as in stock PHP.
         stake.filter(|_| self.check_timeout.is_some() || Runtime::is_in_use()).map(|stake| {
-            let link = self.link().clone();
-            let stop = move |socket| link.wire().map_or(Ok(true), |wire| wire.driver().stop_query(socket));
-            Writing::new(stake, self.patience(), self.link().socket(), stop)
+            let handle = self.handle().clone();
+            let stop = move |socket| handle.guard().map_or(Ok(true), |guard| guard.driver().stop_query(socket));
+            Writing::new(stake, self.patience(), self.handle().socket(), stop)
         })
     }
 
     /// A write to a server that has closed the connection already is not in doubt.
     fn can_send(&self) -> bool {
-        self.is_usable() && !self.link().socket().is_some_and(system::has_hung_up)
+        self.is_usable() && !self.handle().socket().is_some_and(system::has_hung_up)
     }
 
     fn patience(&self) -> Nanos {
@@ -274,7 +274,7 @@ impl Connection {
     }
 
     pub fn note_driver_time(&self, took: Nanos, has_run: bool) {
-        if let Some(observer) = self.outfit.get().and_then(|outfit| outfit.observer.get()) {
+        if let Some(observer) = self.init.get().and_then(|init| init.observer.get()) {
             observer.note_driver_time(took, has_run);
         }
     }

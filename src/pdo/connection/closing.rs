@@ -1,7 +1,7 @@
 //! The ends of a connection: an interrupted call, its pool dropping it, a fatal error, a fork, and PHP freeing its handle.
 
 use super::Connection;
-use crate::pdo::rules::{Plans, Record};
+use crate::pdo::rules::{ConnectionState, PreparedStatements};
 use crate::runtime::{Job, Kind, Runtime, Task, system};
 use crate::sql::Stake;
 use crate::zend::{Shared, engine, exception};
@@ -10,7 +10,7 @@ impl Connection {
     /// A call was interrupted, and its reply must reach nobody. That many more statements have been sent behind it.
     #[cold]
     pub fn interrupt(&self, queued: usize) {
-        if self.update(|record| record.interrupt(self.rules())) {
+        if self.update(|state| state.interrupt(self.rules())) {
             self.cut_off(queued);
         }
         Runtime::task().call.detached.take();
@@ -19,11 +19,11 @@ impl Connection {
     /// Shuts the socket down, and has the server stop the query.
     fn cut_off(&self, queued: usize) {
         let socket = Runtime::task().call.detached.take();
-        if let Some(socket) = self.link().socket() {
+        if let Some(socket) = self.handle().socket() {
             system::sever(socket);
         }
         let may_stop = !self.is_pinging.get() && self.stake.get() != Some(Stake::Commit);
-        if let Some(rest) = may_stop.then(|| self.link().cancel(socket, queued)).flatten() {
+        if let Some(rest) = may_stop.then(|| self.handle().cancel(socket, queued)).flatten() {
             self.cancellation.set(Runtime::get().spawn(Kind::Cleanup, Job::Native(rest)));
         }
     }
@@ -34,18 +34,18 @@ impl Connection {
 
     /// Its pool has no more use for it. If the object goes too, PDO will close a session that has nothing under way.
     pub fn retire(&self, is_last_reference: bool) {
-        self.ticket.take();
+        self.permit.take();
         self.lose_last_task();
-        self.outfit.take();
-        if !is_last_reference || self.in_transaction() || self.facts().is_busy {
+        self.init.take();
+        if !is_last_reference || self.in_transaction() || self.status().is_busy {
             self.end_session();
         }
     }
 
     /// The session ends now, even if a statement or the script keeps the object. Under a call, it ends when that returns.
     pub fn end_session(&self) {
-        let is_running = self.is_in_call() || self.facts().is_busy;
-        if self.update(Record::retire) {
+        let is_running = self.is_in_call() || self.status().is_busy;
+        if self.update(ConnectionState::retire) {
             if is_running {
                 self.cut_off(0);
             }
@@ -57,11 +57,11 @@ impl Connection {
 
     #[cold]
     pub(super) fn hang_up(&self) {
-        let Some(wire) = self.link().wire() else { return };
+        let Some(guard) = self.handle().guard() else { return };
         exception::set_aside(|| {
             engine::quietly(|| {
-                self.unread.cut(Some(&wire));
-                wire.driver().hang_up();
+                self.unread.cut(Some(&guard));
+                guard.driver().hang_up();
             });
         });
     }
@@ -69,12 +69,12 @@ impl Connection {
     /// This is a forked child, and the connection is the parent's.
     pub fn disown(&self) {
         if self.is_in_call() {
-            self.link().forget_unfinished_results();
+            self.handle().forget_unfinished_results();
         }
-        if let Some(socket) = self.link().socket() {
+        if let Some(socket) = self.handle().socket() {
             system::disconnect_copy(socket);
         }
-        self.update(Record::disown);
+        self.update(ConnectionState::disown);
     }
 
     /// Whether the main script may go on with it after a fatal error, if no task that has died has it.
@@ -85,16 +85,16 @@ impl Connection {
     /// Its user has died with a fatal error.
     pub fn abandon(&self) {
         self.lose_last_task();
-        self.outfit.take();
+        self.init.take();
         if self.is_in_call() {
-            self.link().forget_unfinished_results();
+            self.handle().forget_unfinished_results();
             self.interrupt(0);
         }
         self.end_session();
-        self.update(Record::forget_calls);
+        self.update(ConnectionState::forget_calls);
     }
 
-    /// A persistent session is losing its last object. Plans can be closed only after the rollback that PDO would make.
+    /// A persistent session is losing its last object. Prepared statements can be closed only after the rollback that PDO would make.
     pub fn leave_clean(&self) {
         self.end_plain_sessions();
         let clean = || if self.in_transaction() { self.roll_back() } else { Ok(()) }.and_then(|()| self.drain());
@@ -109,10 +109,10 @@ impl Connection {
         while let Some(leftover) = self.unread.next_leftover() {
             self.discard(leftover);
         }
-        self.change_plans(Plans::forget);
-        self.update(Record::free);
-        self.close_plans();
-        self.outfit.take();
+        self.change_prepared(PreparedStatements::forget);
+        self.update(ConnectionState::free);
+        self.close_prepared();
+        self.init.take();
         self.holder.take();
         self.attributes.forget();
     }

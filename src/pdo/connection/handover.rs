@@ -1,10 +1,10 @@
 //! Passing a connection from one task to the next, so that each sees its own insert id, row counts and warnings. The rules are
-//! those of `Visit`.
+//! those of `Handover`.
 
-use super::{Connection, Waited, call::Subject, task_state::Visitor};
+use super::{Connection, Waited, call::CallText, task_state::TaskState};
 use crate::pdo::{
-    ffi::{Failure, Wire, throw},
-    rules::{Approach, Gone, Order, Record, Trail, Visit},
+    ffi::{Failure, HandleGuard, throw},
+    rules::{ConnectionState, Handover, HandoverStep, HandoverSteps, Missing, TaskResults},
 };
 use crate::pool::{NEVER, Nanos};
 use crate::runtime::now;
@@ -12,10 +12,10 @@ use crate::sql::{Effects, Sequence, sequences_read};
 use crate::zend::{Shared, Thrown};
 
 #[cold]
-pub(super) fn refuse_missing(gone: Gone) -> Thrown {
-    let what = match gone {
-        Gone::Leftovers => "What an earlier statement left behind",
-        Gone::Id => "The id of this task's last insert",
+pub(super) fn refuse_missing(missing: Missing) -> Thrown {
+    let what = match missing {
+        Missing::Leftovers => "What an earlier statement left behind",
+        Missing::Id => "The id of this task's last insert",
     };
     let why = "the connection has served another task since this one's last statement, or was replaced";
     throw("HY000", &format!("{what} is not available: {why}. Ask right after that statement, or inside a transaction"))
@@ -24,7 +24,7 @@ pub(super) fn refuse_missing(gone: Gone) -> Thrown {
 impl Shared<Connection> {
     /// Makes that task the last one of this connection. What it has on another, and what another task has here, is saved first.
     #[inline]
-    pub fn hand_over_to(&self, task: &Shared<Visitor>) -> Waited<()> {
+    pub fn hand_over_to(&self, task: &Shared<TaskState>) -> Waited<()> {
         if !self.was_last_used_by(task) {
             task.last_on.get().map_or(Ok(()), |last| last.save_last_task())?;
             self.save_last_task()?;
@@ -33,17 +33,17 @@ impl Shared<Connection> {
         Ok(())
     }
 
-    fn begin_run(&self, task: &Shared<Visitor>) {
+    fn begin_run(&self, task: &Shared<TaskState>) {
         self.last_task.set(task.clone());
         task.last_on.set(self.clone());
     }
 
     /// The connection was used before anyone watched, by that task.
-    pub(super) fn assume_last_task(&self, task: &Shared<Visitor>) {
+    pub(super) fn assume_last_task(&self, task: &Shared<TaskState>) {
         self.begin_run(task);
-        self.update_visit(task, |visit, trail| {
-            visit.note(Effects::all());
-            trail.client_id = self.link().client_id().unwrap_or_default();
+        self.update_handover(task, |handover, results| {
+            handover.note(Effects::all());
+            results.client_id = self.handle().client_id().unwrap_or_default();
         });
     }
 }
@@ -51,102 +51,102 @@ impl Shared<Connection> {
 impl Connection {
     /// Comes before a call of the last task's. Makes sure that it cannot read what other tasks have left in the session.
     #[inline]
-    pub(super) fn hide_other_tasks(&self, task: &Visitor, effects: Effects, subject: Subject) -> Waited<()> {
+    pub(super) fn hide_other_tasks(&self, task: &TaskState, effects: Effects, text: CallText) -> Waited<()> {
         // Noting what the session has drawn takes locks, which a transaction would keep.
-        let clears_early = effects.contains(Effects::BEGINS) && self.link().has_residue();
-        let approach = Approach::of(if clears_early { effects | Effects::MAKES_ID } else { effects });
-        if let Some(approach) = approach.filter(|_| self.is_usable()) {
-            self.take_steps(approach, task)?;
-            if effects.contains(Effects::READS_ID) && self.link().has_residue() {
-                self.screen(subject)?;
+        let clears_early = effects.contains(Effects::BEGINS) && self.handle().has_foreign_sequences();
+        let steps = HandoverSteps::of(if clears_early { effects | Effects::MAKES_ID } else { effects });
+        if let Some(steps) = steps.filter(|_| self.is_usable()) {
+            self.take_steps(steps, task)?;
+            if effects.contains(Effects::READS_ID) && self.handle().has_foreign_sequences() {
+                self.check_sequences(text)?;
             }
         }
-        self.update_visit(task, |visit, _| visit.note(effects));
+        self.update_handover(task, |handover, _| handover.note(effects));
         Ok(())
     }
 
     /// Comes after that call.
     #[inline]
-    pub(super) fn note_result(&self, task: &Visitor, effects: Effects, wire: &Wire) {
-        let driver = wire.driver();
+    pub(super) fn note_result(&self, task: &TaskState, effects: Effects, guard: &HandleGuard) {
+        let driver = guard.driver();
         let (id, has_warnings) = (driver.client_id(), effects.contains(Effects::RUNS) && driver.has_warnings());
         if effects.contains(Effects::RUNS) {
-            self.note_report(wire);
+            self.note_report(guard);
         }
-        self.update_visit(task, |visit, trail| {
-            trail.client_id = id.unwrap_or_default();
+        self.update_handover(task, |handover, results| {
+            results.client_id = id.unwrap_or_default();
             if has_warnings {
-                visit.note_warnings();
-            } else if self.rules().has_one_result_at_a_time && driver.facts().is_busy {
-                visit.note_unknown_warnings();
+                handover.note_warnings();
+            } else if self.rules().has_one_result_at_a_time && driver.status().is_busy {
+                handover.note_unknown_warnings();
             }
         });
     }
 
     pub fn note_failure(&self, failure: &Failure) {
-        if !self.link().is_own_failure(failure) {
-            self.update_current(|visit, _| visit.note_warnings());
+        if !self.handle().is_own_failure(failure) {
+            self.update_current(|handover, _| handover.note_warnings());
         }
-        if self.link().suggests_demotion(failure) {
-            self.update(Record::suspect_demotion);
+        if self.handle().suggests_demotion(failure) {
+            self.update(ConnectionState::suspect_demotion);
         }
-        if self.link().suggests_hanging_up(failure) {
-            self.update(|record| record.note(Effects::HANGS_UP));
+        if self.handle().suggests_hanging_up(failure) {
+            self.update(|state| state.note(Effects::HANGS_UP));
         }
         // An error carries no status, so a transaction may have begun unseen.
         if self.begins_implicitly() {
-            self.update(|record| record.note(Effects::SESSION));
+            self.update(|state| state.note(Effects::SESSION));
         }
     }
 
-    /// A later result of the visitor's statement has been read, which may carry an id or warnings.
-    pub fn note_later_result(&self, wire: &Wire) {
-        self.note_report(wire);
-        if let Some(id) = wire.driver().client_id().filter(|_| self.rules().has_one_result_at_a_time) {
-            self.update_current(|visit, trail| {
-                trail.client_id = id;
-                if wire.driver().has_warnings() {
-                    visit.note_warnings();
+    /// A later result of the last task's statement has been read, which may carry an id or warnings.
+    pub fn note_later_result(&self, guard: &HandleGuard) {
+        self.note_report(guard);
+        if let Some(id) = guard.driver().client_id().filter(|_| self.rules().has_one_result_at_a_time) {
+            self.update_current(|handover, results| {
+                results.client_id = id;
+                if guard.driver().has_warnings() {
+                    handover.note_warnings();
                 }
             });
         }
     }
 
     #[inline]
-    fn note_report(&self, wire: &Wire) {
-        if wire.driver().reports_change() {
-            self.update(|record| record.note(Effects::REPORTED));
+    fn note_report(&self, guard: &HandleGuard) {
+        if guard.driver().reports_change() {
+            self.update(|state| state.note(Effects::REPORTED));
         }
     }
 
     #[inline]
-    fn update_visit<T>(&self, visitor: &Visitor, change: impl FnOnce(&mut Visit, &mut Trail) -> T) -> T {
-        let (mut visit, mut trail) = (self.visit.get(), visitor.trail.get());
-        let result = change(&mut visit, &mut trail);
-        self.visit.set(visit);
-        visitor.trail.set(trail);
+    fn update_handover<T>(&self, task: &TaskState, change: impl FnOnce(&mut Handover, &mut TaskResults) -> T) -> T {
+        let (mut handover, mut results) = (self.handover.get(), task.results.get());
+        let result = change(&mut handover, &mut results);
+        self.handover.set(handover);
+        task.results.set(results);
         result
     }
 
-    fn update_current(&self, change: impl FnOnce(&mut Visit, &mut Trail)) {
-        if let Some(visitor) = self.last_task.get() {
-            self.update_visit(&visitor, change);
+    fn update_current(&self, change: impl FnOnce(&mut Handover, &mut TaskResults)) {
+        if let Some(task) = self.last_task.get() {
+            self.update_handover(&task, change);
         }
     }
 
     #[inline]
-    pub(super) fn was_last_used_by(&self, visitor: &Visitor) -> bool {
-        self.last_task.peek(|current| current.is(visitor)) == Some(true)
+    pub(super) fn was_last_used_by(&self, task: &TaskState) -> bool {
+        self.last_task.peek(|current| current.is(task)) == Some(true)
     }
 
     /// Whether nobody else has run anything since the last reset.
-    pub fn is_private_to(&self, visitor: Option<&Visitor>) -> bool {
-        !self.visit.get().is_shared()
-            && (!self.last_task.is_some() || visitor.is_some_and(|visitor| self.was_last_used_by(visitor)))
+    pub fn is_private_to(&self, task: Option<&TaskState>) -> bool {
+        !self.handover.get().is_shared()
+            && (!self.last_task.is_some() || task.is_some_and(|task| self.was_last_used_by(task)))
     }
 
     pub(super) fn holds_id(&self) -> bool {
-        self.visit.get().holds_id(self.rules())
+        self.handover.get().holds_id(self.rules())
     }
 
     /// What the next task would have to wait for before its first statement.
@@ -155,101 +155,101 @@ impl Connection {
     }
 
     #[inline]
-    pub(super) fn end_run(&self, ending: impl FnOnce(&mut Visit, &mut Trail)) {
-        if let Some(visitor) = self.last_task.take() {
-            self.update_visit(&visitor, ending);
-            visitor.last_on.take();
+    pub(super) fn end_run(&self, outcome: impl FnOnce(&mut Handover, &mut TaskResults)) {
+        if let Some(task) = self.last_task.take() {
+            self.update_handover(&task, outcome);
+            task.last_on.take();
         }
     }
 
     /// The session is as new.
     pub(super) fn forget_tasks(&self) {
-        self.end_run(Visit::end);
-        self.visit.take();
-        self.link().clear_client_id();
+        self.end_run(Handover::end);
+        self.handover.take();
+        self.handle().clear_client_id();
     }
 
     /// The connection is going.
     pub fn lose_last_task(&self) {
-        self.end_run(|visit, trail| visit.end_losing(trail, self.rules()));
+        self.end_run(|handover, results| handover.end_losing(results, self.rules()));
     }
 
     pub(super) fn forget_last_statement(&self) {
-        self.update_current(|visit, _| visit.forget_last_statement());
+        self.update_current(|handover, _| handover.forget_last_statement());
     }
 
-    /// Ends the visit, saving the visitor's id if it may still be asked for.
+    /// Leaves the connection with no last task. That task's id is saved, if it may still be asked for.
     #[inline]
     pub fn save_last_task(&self) -> Waited<()> {
-        match self.last_task.get().filter(|visitor| !visitor.is_gone() && self.holds_id()) {
+        match self.last_task.get().filter(|task| !task.is_gone() && self.holds_id()) {
             None => {
-                self.end_run(Visit::end);
+                self.end_run(Handover::end);
                 Ok(())
             }
             Some(_) if !self.is_usable() => {
                 self.lose_last_task();
                 Ok(())
             }
-            Some(visitor) => self.exclusively(|| self.save_id_of(&visitor)),
+            Some(task) => self.exclusively(|| self.save_id_of(&task)),
         }
     }
 
-    fn save_id_of(&self, visitor: &Visitor) -> Waited<()> {
+    fn save_id_of(&self, task: &TaskState) -> Waited<()> {
         // Whoever had the connection meanwhile has done it.
-        if !self.was_last_used_by(visitor) {
+        if !self.was_last_used_by(task) {
             return Ok(());
         }
         let start = now();
-        let saved = self.drain().and_then(|()| self.call_unseen(|wire| wire.driver().server_id(true)));
+        let saved = self.drain().and_then(|()| self.call_unseen(|guard| guard.driver().server_id(true)));
         self.saving_time.update(|known| (now() - start).min(if known == 0 { NEVER } else { known + known / 8 }));
         match saved {
-            Ok(Ok(id)) => self.end_run(|visit, trail| visit.end_saving(trail, id)),
+            Ok(Ok(id)) => self.end_run(|handover, results| handover.end_saving(results, id)),
             _ => self.lose_last_task(),
         }
         saved.map(drop)
     }
 
     #[inline(never)]
-    fn take_steps(&self, mut approach: Approach, visitor: &Visitor) -> Waited<()> {
-        while let Some(order) =
-            approach.next(&self.visit.get(), &visitor.trail.get(), self.rules()).map_err(refuse_missing)?
+    fn take_steps(&self, mut steps: HandoverSteps, task: &TaskState) -> Waited<()> {
+        while let Some(step) =
+            steps.next(&self.handover.get(), &task.results.get(), self.rules()).map_err(refuse_missing)?
         {
-            let has_succeeded = match order {
-                Order::ClearId => self.call_unseen(|wire| wire.driver().clear_server_id())?.is_ok(),
-                Order::LendId(id) => {
-                    self.command("restore the insert id", |wire| wire.driver().lend_server_id(id)).map(|()| true)?
+            let has_succeeded = match step {
+                HandoverStep::ClearId => self.call_unseen(|guard| guard.driver().clear_server_id())?.is_ok(),
+                HandoverStep::LendId(id) => {
+                    self.command("restore the insert id", |guard| guard.driver().lend_server_id(id)).map(|()| true)?
                 }
-                Order::FindId => self.read_id()?.is_some(),
-                Order::ClearWarnings => self
-                    .command("clear another task's warnings", |wire| wire.driver().clear_warnings())
+                HandoverStep::FindId => self.read_id()?.is_some(),
+                HandoverStep::ClearWarnings => self
+                    .command("clear another task's warnings", |guard| guard.driver().clear_warnings())
                     .map(|()| true)?,
             };
-            self.update_visit(visitor, |visit, trail| order.conclude(has_succeeded, visit, trail))
+            self.update_handover(task, |handover, results| step.note_outcome(has_succeeded, handover, results))
                 .map_err(refuse_missing)?;
         }
         Ok(())
     }
 
     #[cold]
-    fn screen(&self, subject: Subject) -> Waited<()> {
-        let sequences = match subject {
-            Subject::Nothing => Vec::new(),
-            Subject::Sql(sql) => sequences_read(sql, self.link().escapes_with_backslash()),
-            Subject::Sequence(name) => vec![Sequence::Named(name)],
+    fn check_sequences(&self, text: CallText) -> Waited<()> {
+        let sequences = match text {
+            CallText::Nothing => Vec::new(),
+            CallText::Sql(sql) => sequences_read(sql, self.handle().escapes_with_backslash()),
+            CallText::Sequence(name) => vec![Sequence::Named(name)],
         };
-        let is_own = self.call_unseen(|wire| wire.driver().screen_ids(self.holds_id(), &sequences))?;
-        if is_own == Ok(true) { Ok(()) } else { Err(refuse_missing(Gone::Id)) }
+        let is_own = self.call_unseen(|guard| guard.driver().check_ids(self.holds_id(), &sequences))?;
+        if is_own == Ok(true) { Ok(()) } else { Err(refuse_missing(Missing::Id)) }
     }
 
     pub(super) fn read_id(&self) -> Waited<Option<i128>> {
-        self.command("read the insert id", |wire| wire.driver().server_id(false))
+        self.command("read the insert id", |guard| guard.driver().server_id(false))
     }
 
     /// The row count to show for a statement, of which the driver has reported that one.
-    pub fn own_changes(&self, visitor: &Visitor, reported: i64) -> i64 {
+    pub fn own_changes(&self, task: &TaskState, reported: i64) -> i64 {
         if !self.rules().repeats_row_count {
             return reported;
         }
-        self.update_visit(visitor, |visit, trail| visit.own_changes(trail, reported))
+        self.update_handover(task, |handover, results| handover.own_changes(results, reported))
     }
 }

@@ -7,7 +7,7 @@ mod cache;
 mod call;
 mod closing;
 mod handover;
-mod pins;
+mod pin_origins;
 mod plain;
 mod prepared;
 mod registry;
@@ -17,12 +17,12 @@ mod unread;
 
 pub use attributes::{AttributeValue, AttributeValues};
 pub use cache::StatementCache;
-pub use call::{Subject, enter_gate};
-pub use pins::running_sql;
-pub use plain::Guest;
-pub use prepared::Loan;
+pub use call::{CallText, enter_gate};
+pub use pin_origins::running_sql;
+pub use plain::PlainSession;
+pub use prepared::PreparedRef;
 pub use registry::Connections;
-pub use task_state::Visitor;
+pub use task_state::TaskState;
 pub use unread::report_lost_write;
 
 use std::{
@@ -33,31 +33,31 @@ use std::{
 use foldhash::HashMap;
 
 use crate::pdo::{
-    driver::Handle,
-    ffi::Link,
-    keep::Ticket,
-    pool::{Outfit, TaskUse},
-    rules::{Facts, Plans, Record, Rules, Ties, Visit},
+    driver::PreparedName,
+    ffi::DriverHandle,
+    keep::KeepPermit,
+    pool::{ConnectionInit, TaskSession},
+    rules::{ConnectionState, DriverStatus, Handover, PinReasons, PreparedStatements, Rules},
 };
 use crate::pool::{Damage, Nanos};
 use crate::runtime::{Gate, Runtime, Task, now, system};
 use crate::sql::Stake;
 use crate::zend::{Result, Shared, Site, Slot};
 use attributes::Attributes;
-use pins::Pins;
+use pin_origins::PinOrigins;
 use unread::Unread;
 
 /// The result of a call that may wait. Other tasks may have run meanwhile, so what was checked before it may not hold after.
 pub type Waited<T> = Result<T>;
 
 pub struct Connection {
-    link: Rc<Link>,
-    record: Cell<Record>,
-    plans: RefCell<Plans<Handle>>,
+    handle: Rc<DriverHandle>,
+    state: Cell<ConnectionState>,
+    all_prepared: RefCell<PreparedStatements<PreparedName>>,
     last_used: Cell<Nanos>,
     pub attributes: Attributes,
     pub unread: Unread,
-    pub pins: Pins,
+    pub pin_origins: PinOrigins,
     /// Where the open transaction began.
     pub began_at: Slot<Site>,
 
@@ -74,14 +74,14 @@ pub struct Connection {
 
     // The tasks that use it.
     /// The task that has run the last statement.
-    last_task: Slot<Shared<Visitor>>,
-    pub visit: Cell<Visit>,
+    last_task: Slot<Shared<TaskState>>,
+    pub handover: Cell<Handover>,
     /// How long saving a task's insert id takes. It rises only slowly, because a busy scheduler stretches single samples.
     saving_time: Cell<Nanos>,
     /// The tasks that use its own PDO object, by their ids.
-    guests: RefCell<HashMap<u64, Shared<Guest>>>,
+    plain_sessions: RefCell<HashMap<u64, Shared<PlainSession>>>,
     /// The task that has it from a pooled PDO.
-    pub holder: Slot<Shared<TaskUse>>,
+    pub holder: Slot<Shared<TaskSession>>,
     /// The holder could not release it, because another task was in a call on it.
     is_release_due: Cell<bool>,
     /// How many executions have yet to note their rows.
@@ -89,23 +89,23 @@ pub struct Connection {
 
     // Its pool.
     /// It is empty while the init hook runs.
-    outfit: Slot<Shared<Outfit>>,
+    init: Slot<Shared<ConnectionInit>>,
     check_timeout: Slot<Rc<Cell<Nanos>>>,
     /// How many of the pool's registered callbacks it has got.
     pub callbacks: Cell<usize>,
-    pub ticket: Slot<Ticket>,
+    pub permit: Slot<KeepPermit>,
 }
 
 impl Connection {
-    fn new(link: Rc<Link>) -> Shared<Self> {
+    fn new(handle: Rc<DriverHandle>) -> Shared<Self> {
         Shared::new(Self {
-            plans: Plans::new(link.rules()).into(),
-            link,
+            all_prepared: PreparedStatements::new(handle.rules()).into(),
+            handle,
             last_used: now().into(),
-            record: Cell::default(),
+            state: Cell::default(),
             attributes: Attributes::default(),
             unread: Unread::default(),
-            pins: Pins::default(),
+            pin_origins: PinOrigins::default(),
             began_at: Slot::default(),
             gate: Gate::default(),
             is_pinging: Cell::default(),
@@ -113,66 +113,66 @@ impl Connection {
             stake: Cell::default(),
             cancellation: Slot::default(),
             last_task: Slot::default(),
-            visit: Cell::default(),
+            handover: Cell::default(),
             saving_time: Cell::default(),
-            guests: RefCell::default(),
+            plain_sessions: RefCell::default(),
             holder: Slot::default(),
             is_release_due: Cell::default(),
             executions: Cell::default(),
-            outfit: Slot::default(),
+            init: Slot::default(),
             check_timeout: Slot::default(),
             callbacks: Cell::default(),
-            ticket: Slot::default(),
+            permit: Slot::default(),
         })
     }
 
     #[inline]
-    pub fn link(&self) -> &Rc<Link> {
-        &self.link
+    pub fn handle(&self) -> &Rc<DriverHandle> {
+        &self.handle
     }
 
     #[inline]
     pub fn rules(&self) -> &'static Rules {
-        self.link.rules()
+        self.handle.rules()
     }
 
     #[inline]
-    pub fn record(&self) -> Record {
-        self.record.get()
+    pub fn state(&self) -> ConnectionState {
+        self.state.get()
     }
 
     #[inline]
-    pub fn update<T>(&self, change: impl FnOnce(&mut Record) -> T) -> T {
-        let mut record = self.record.get();
-        let result = change(&mut record);
-        self.record.set(record);
+    pub fn update<T>(&self, change: impl FnOnce(&mut ConnectionState) -> T) -> T {
+        let mut state = self.state.get();
+        let result = change(&mut state);
+        self.state.set(state);
         result
     }
 
     /// A connection that we have closed counts as lost, whatever the client library thinks.
     #[inline]
-    pub fn facts(&self) -> Facts {
-        if self.is_open() { self.link.facts() } else { Facts::LOST }
+    pub fn status(&self) -> DriverStatus {
+        if self.is_open() { self.handle.status() } else { DriverStatus::LOST }
     }
 
     #[inline]
     pub fn is_open(&self) -> bool {
-        self.record().is_open()
+        self.state().is_open()
     }
 
     #[inline]
     pub fn is_usable(&self) -> bool {
-        !self.facts().is_lost
+        !self.status().is_lost
     }
 
     #[inline]
     pub fn is_in_call(&self) -> bool {
-        self.record().is_in_call()
+        self.state().is_in_call()
     }
 
     #[inline]
     pub fn epoch(&self) -> u64 {
-        self.record().epoch()
+        self.state().epoch()
     }
 
     pub fn last_used(&self) -> Nanos {
@@ -180,19 +180,19 @@ impl Connection {
     }
 
     pub fn is_pooled(&self) -> bool {
-        self.outfit.is_some()
+        self.init.is_some()
     }
 
     #[inline]
-    pub fn ties(&self) -> Ties {
-        let facts = self.facts();
-        let rows = if facts.is_lost { Ties::empty() } else { self.unread.ties() };
-        self.record().ties(facts, rows, self.unread.has_leftovers())
+    pub fn pin_reasons(&self) -> PinReasons {
+        let status = self.status();
+        let rows = if status.is_lost { PinReasons::empty() } else { self.unread.pin_reasons() };
+        self.state().pin_reasons(status, rows, self.unread.has_leftovers())
     }
 
     #[inline]
     pub fn damage(&self) -> Option<Damage> {
-        self.record().damage(self.facts())
+        self.state().damage(self.status())
     }
 
     /// Whether the server has closed the connection while its task had it, with no call failing. A reply that is no older
@@ -200,7 +200,7 @@ impl Connection {
     #[inline]
     pub fn has_died_unnoticed(&self, trusted_for: Nanos) -> bool {
         let is_in_doubt = self.unread.was_read_late.get() || now() - self.last_used() >= trusted_for;
-        let has_died = is_in_doubt && self.link().socket().is_some_and(system::has_hung_up);
+        let has_died = is_in_doubt && self.handle().socket().is_some_and(system::has_hung_up);
         self.unread.was_read_late.set(has_died);
         has_died
     }

@@ -1,7 +1,7 @@
 //! The tasks that share a connection through its own PDO object. Each keeps its turn through a transaction or an unread
 //! result, and has an error of its own.
 
-use super::{Connection, Waited, task_state::Visitor};
+use super::{Connection, Waited, task_state::TaskState};
 use crate::pdo::ffi::{Code, Failure, Stmt};
 use crate::runtime::{Attachment, Runtime, Task};
 use crate::sql::Effects;
@@ -9,27 +9,27 @@ use crate::turn::Precedence;
 use crate::zend::Shared;
 
 /// One task's use of a plain PDO.
-pub struct Guest {
+pub struct PlainSession {
     task: u64,
     pub connection: Shared<Connection>,
-    pub visitor: Shared<Visitor>,
+    pub state: Shared<TaskState>,
 }
 
 impl Shared<Connection> {
     /// Runs `body` for a task that uses the connection's own PDO object, in that task's turn.
     #[inline]
-    pub fn take_turn<T>(&self, precedence: Precedence, body: impl FnOnce(&Guest) -> Waited<T>) -> Waited<T> {
+    pub fn take_turn<T>(&self, precedence: Precedence, body: impl FnOnce(&PlainSession) -> Waited<T>) -> Waited<T> {
         self.catch_up();
         if let Some(holder) = self.gate.holder().filter(|holder| holder.id != Runtime::with(Runtime::current_id)) {
-            self.guest(&holder).inspect(|holder| holder.note_waiter());
+            self.plain_session(&holder).inspect(|holder| holder.note_waiter());
         }
         self.exclusively_with(precedence, || {
             let task = Runtime::task();
-            let guest = self.guest(&task).map_or_else(|| self.admit(&task), Ok)?;
-            let outcome = body(&guest);
+            let session = self.plain_session(&task).map_or_else(|| self.admit(&task), Ok)?;
+            let outcome = body(&session);
             self.keep_turn_if_engaged(&task);
             if self.is_pooled() {
-                self.pins.note(self.ties());
+                self.pin_origins.note(self.pin_reasons());
             }
             outcome
         })
@@ -38,99 +38,102 @@ impl Shared<Connection> {
     /// Whatever was done with the connection before anyone watched, the main script did.
     #[inline]
     pub fn catch_up(&self) {
-        if self.record().history().contains(Effects::UNKNOWN) && self.is_open() && self.is_private_to(None) {
-            let (runtime, facts) = (Runtime::get(), self.facts());
-            let guest = self.begin_plain_session(runtime.main());
-            self.assume_last_task(&guest.visitor);
-            guest.note_error();
-            self.update(|record| record.observe(facts, || runtime.tick()));
+        if self.state().history().contains(Effects::UNKNOWN) && self.is_open() && self.is_private_to(None) {
+            let (runtime, status) = (Runtime::get(), self.status());
+            let session = self.begin_plain_session(runtime.main());
+            self.assume_last_task(&session.state);
+            session.note_error();
+            self.update(|state| state.observe(status, || runtime.tick()));
             self.keep_turn_if_engaged(runtime.main());
         }
     }
 
-    fn admit(&self, task: &Task) -> Waited<Shared<Guest>> {
-        let guest = self.begin_plain_session(task);
-        self.outfit.get().map_or(Ok(()), |outfit| outfit.fit(self, None)).map(|()| guest)
+    fn admit(&self, task: &Task) -> Waited<Shared<PlainSession>> {
+        let session = self.begin_plain_session(task);
+        self.init.get().map_or(Ok(()), |init| init.fit(self, None)).map(|()| session)
     }
 
-    fn begin_plain_session(&self, task: &Task) -> Shared<Guest> {
-        let guest =
-            Shared::new(Guest { task: task.id, connection: self.clone(), visitor: Shared::new(Visitor::default()) });
-        guest.visitor.code.set(Code::NO_ERROR);
-        self.guests.borrow_mut().insert(task.id, guest.clone());
-        task.attach(guest.clone().unsize(|inner| inner));
-        guest
+    fn begin_plain_session(&self, task: &Task) -> Shared<PlainSession> {
+        let session = Shared::new(PlainSession {
+            task: task.id,
+            connection: self.clone(),
+            state: Shared::new(TaskState::default()),
+        });
+        session.state.code.set(Code::NO_ERROR);
+        self.plain_sessions.borrow_mut().insert(task.id, session.clone());
+        task.attach(session.clone().unsize(|inner| inner));
+        session
     }
 }
 
 impl Connection {
     #[inline]
-    pub fn guest(&self, task: &Task) -> Option<Shared<Guest>> {
-        self.guests.borrow().get(&task.id).cloned()
+    pub fn plain_session(&self, task: &Task) -> Option<Shared<PlainSession>> {
+        self.plain_sessions.borrow().get(&task.id).cloned()
     }
 
     #[inline]
-    pub fn has_guests(&self) -> bool {
-        !self.guests.borrow().is_empty()
+    pub fn has_plain_sessions(&self) -> bool {
+        !self.plain_sessions.borrow().is_empty()
     }
 
     pub(super) fn end_plain_sessions(&self) {
-        self.gate.let_go();
-        for guest in self.guests.take().values() {
-            guest.visitor.leave();
+        self.gate.end_turn();
+        for session in self.plain_sessions.take().values() {
+            session.state.leave();
         }
     }
 
     /// The task must be inside the gate.
     #[inline]
     fn keep_turn_if_engaged(&self, task: &Shared<Task>) {
-        if self.ties().is_engaged() {
+        if self.pin_reasons().is_engaged() {
             self.gate.keep(task);
         } else {
-            self.gate.let_go();
+            self.gate.end_turn();
         }
     }
 
     /// Something has ended that may have kept the turn, perhaps in a task that has none.
     #[inline]
     pub(super) fn end_turn_if_free(&self) {
-        if self.gate.is_kept() && !self.is_in_call() && !self.ties().is_engaged() {
-            self.gate.let_go();
+        if self.gate.is_kept() && !self.is_in_call() && !self.pin_reasons().is_engaged() {
+            self.gate.end_turn();
         }
     }
 
     /// A call has thrown. If that is because the connection is closed, `errorInfo()` says so too.
     #[cold]
     pub fn note_refusal(&self) {
-        if let Some((failure, guest)) = Failure::of_closed_connection().zip(self.guest(&Runtime::task())) {
-            guest.visitor.code.set(failure.code());
-            guest.visitor.failure.set(failure);
+        if let Some((failure, session)) = Failure::of_closed_connection().zip(self.plain_session(&Runtime::task())) {
+            session.state.code.set(failure.code());
+            session.state.failure.set(failure);
         }
     }
 }
 
-impl Guest {
+impl PlainSession {
     /// The handle's error is this task's.
     #[inline]
     pub fn note_error(&self) {
-        let link = self.connection.link();
-        let code = link.dbh().failed_query().as_ref().and_then(Stmt::of).map_or(link.dbh().code(), Stmt::code);
-        let failure = code.is_error().then(|| link.failure());
+        let handle = self.connection.handle();
+        let code = handle.dbh().failed_query().as_ref().and_then(Stmt::of).map_or(handle.dbh().code(), Stmt::code);
+        let failure = code.is_error().then(|| handle.failure());
         if let Some(failure) = &failure {
             self.connection.note_failure(failure);
         }
-        self.visitor.code.set(code);
-        self.visitor.failure.replace(failure);
+        self.state.code.set(code);
+        self.state.failure.replace(failure);
     }
 }
 
-impl Attachment for Guest {
+impl Attachment for PlainSession {
     fn follows_switches(&self) -> bool {
         false
     }
 
     fn timed_out(&self, since: u64) {
-        if self.is_engaged() && self.connection.record().transaction.began().is_some_and(|began| began > since) {
+        if self.is_engaged() && self.connection.state().transaction.began().is_some_and(|began| began > since) {
             self.connection.roll_back_or_close();
             self.connection.end_turn_if_free();
         }
@@ -142,28 +145,24 @@ impl Attachment for Guest {
 
     fn ended(&self) {
         let connection = &self.connection;
-        self.visitor.leave();
-        let forgotten = self
-            .visitor
-            .transaction_owner
-            .framework
-            .take()
-            .filter(|_| self.is_engaged() && connection.in_transaction());
+        self.state.leave();
+        let forgotten =
+            self.state.transaction_owner.framework.take().filter(|_| self.is_engaged() && connection.in_transaction());
         if self.is_engaged() {
             connection.report_forgotten_transaction();
             connection.roll_back_or_close();
         }
         // A reset during the rollback may have passed the turn on.
         if self.is_engaged() {
-            connection.gate.let_go();
+            connection.gate.end_turn();
         }
-        let guest = connection.guests.borrow_mut().remove(&self.task);
-        drop(guest);
+        let session = connection.plain_sessions.borrow_mut().remove(&self.task);
+        drop(session);
         // An exception that is pending now becomes the task's outcome.
         _ = forgotten.map(|begun| begun.abandon());
     }
 
     fn is_spent(&self) -> bool {
-        self.visitor.is_gone()
+        self.state.is_gone()
     }
 }

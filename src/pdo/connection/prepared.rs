@@ -1,10 +1,10 @@
-//! A connection's plans, and a statement's hold on one of them.
+//! A connection's prepared statements, and a `PDOStatement`'s hold on one of them.
 
 use super::Connection;
 use crate::pdo::{
-    driver::Handle,
-    ffi::Link,
-    rules::{Health, PlanId, Plans, Typing},
+    driver::PreparedName,
+    ffi::DriverHandle,
+    rules::{Health, ParamTypes, PreparedId, PreparedStatements},
 };
 use crate::sql::Effects;
 use crate::zend::{Shared, engine, exception, is_sweeping};
@@ -12,109 +12,112 @@ use crate::zend::{Shared, engine, exception, is_sweeping};
 impl Connection {
     #[inline]
     pub fn classify(&self, sql: &[u8]) -> Effects {
-        self.plans.borrow_mut().classify(sql, self.link.escapes_with_backslash())
+        self.all_prepared.borrow_mut().classify(sql, self.handle.escapes_with_backslash())
     }
 
-    /// `None` once the plan has been closed, or its session is over.
+    /// `None` once the prepared statement has been closed, or its session is over.
     #[inline]
-    pub fn plan(&self, id: PlanId) -> Option<Handle> {
-        self.plans.borrow().handle(id).filter(|_| self.is_open()).cloned()
-    }
-
-    #[inline]
-    pub fn has_plan(&self, id: PlanId) -> bool {
-        self.is_open() && self.plans.borrow().handle(id).is_some()
-    }
-
-    /// `None` for a plan that has gone with the session that it was made in.
-    pub fn adopt_plan(&self, handle: Handle, epoch: u64) -> Option<PlanId> {
-        let exists = self.rules().has_local_plans() || epoch == self.epoch() && self.is_open();
-        exists.then(|| self.plans.borrow_mut().adopt(handle))
+    pub fn prepared_name(&self, id: PreparedId) -> Option<PreparedName> {
+        self.all_prepared.borrow().prepared_name(id).filter(|_| self.is_open()).cloned()
     }
 
     #[inline]
-    pub fn update_plans<T>(&self, change: impl FnOnce(&mut Plans<Handle>) -> T) -> T {
-        change(&mut self.plans.borrow_mut())
+    pub fn has_prepared(&self, id: PreparedId) -> bool {
+        self.is_open() && self.all_prepared.borrow().prepared_name(id).is_some()
     }
 
-    /// The plans that the change leaves without a use are closed at once where that needs no answer, or else by the next call.
+    /// `None` for a prepared statement that has gone with the session that it was made in.
+    pub fn adopt_prepared(&self, prepared_name: PreparedName, epoch: u64) -> Option<PreparedId> {
+        let exists = self.rules().prepares_locally() || epoch == self.epoch() && self.is_open();
+        exists.then(|| self.all_prepared.borrow_mut().adopt(prepared_name))
+    }
+
     #[inline]
-    pub(super) fn change_plans<T>(&self, change: impl FnOnce(&mut Plans<Handle>) -> T) -> T {
-        let result = self.update_plans(change);
-        self.close_plans_if_silent();
+    pub fn update_prepared<T>(&self, change: impl FnOnce(&mut PreparedStatements<PreparedName>) -> T) -> T {
+        change(&mut self.all_prepared.borrow_mut())
+    }
+
+    /// The prepared statements that the change leaves without a use are closed at once where that needs no answer, or else by the
+    /// next call.
+    #[inline]
+    pub(super) fn change_prepared<T>(&self, change: impl FnOnce(&mut PreparedStatements<PreparedName>) -> T) -> T {
+        let result = self.update_prepared(change);
+        self.close_prepared_if_silent();
         result
     }
 
     #[inline]
-    pub fn has_plans_to_close(&self) -> bool {
-        self.plans.borrow().has_garbage()
+    pub fn has_prepared_to_close(&self) -> bool {
+        self.all_prepared.borrow().has_garbage()
     }
 
     #[inline]
-    pub(super) fn close_plans_if_silent(&self) {
-        if self.has_plans_to_close() && !self.rules().answers_closing && !self.is_in_call() {
-            exception::set_aside(|| engine::quietly(|| self.close_plans()));
+    pub(super) fn close_prepared_if_silent(&self) {
+        if self.has_prepared_to_close() && !self.rules().answers_closing && !self.is_in_call() {
+            exception::set_aside(|| engine::quietly(|| self.close_prepared()));
         }
     }
 
-    /// Waits if the server answers that. The plans of a connection that belongs to the parent process stay.
-    pub fn close_plans(&self) {
-        let mut handles = self.update_plans(Plans::take_garbage);
-        match (self.record().health(), self.link.wire()) {
+    /// Waits if the server answers that. The prepared statements of a connection that belongs to the parent process stay.
+    pub fn close_prepared(&self) {
+        let mut prepared_names = self.update_prepared(PreparedStatements::take_garbage);
+        match (self.state().health(), self.handle.guard()) {
             (Health::Inherited, _) => return,
-            (Health::Open, Some(wire)) => wire.driver().close_plans(&mut handles),
-            _ => Link::drop_plans(&mut handles),
+            (Health::Open, Some(guard)) => guard.driver().close_prepared(&mut prepared_names),
+            _ => DriverHandle::drop_prepared(&mut prepared_names),
         }
-        self.update_plans(|plans| plans.postpone(handles));
+        self.update_prepared(|all_prepared| all_prepared.postpone(prepared_names));
     }
 }
 
-pub struct Loan {
+pub struct PreparedRef {
     pub(super) connection: Shared<Connection>,
     /// `None` once something else has taken the duty to give it back.
-    pub(super) plan: Option<PlanId>,
+    pub(super) prepared: Option<PreparedId>,
 }
 
-impl Loan {
-    /// Hands a plan that a statement has made in that epoch over to its connection. `None` if it is gone already.
-    pub fn of_new(connection: &Shared<Connection>, handle: Handle, epoch: u64) -> Option<Self> {
-        connection.adopt_plan(handle, epoch).map(|plan| Self { connection: connection.clone(), plan: Some(plan) })
+impl PreparedRef {
+    /// Hands a prepared statement that a `PDOStatement` has made in that epoch over to its connection. `None` if it is gone already.
+    pub fn of_new(connection: &Shared<Connection>, prepared_name: PreparedName, epoch: u64) -> Option<Self> {
+        connection
+            .adopt_prepared(prepared_name, epoch)
+            .map(|prepared| Self { connection: connection.clone(), prepared: Some(prepared) })
     }
 
     #[inline]
     pub fn is_valid(&self) -> bool {
-        self.plan.is_some_and(|plan| self.connection.has_plan(plan))
+        self.prepared.is_some_and(|prepared| self.connection.has_prepared(prepared))
     }
 
     pub fn is_from(&self, connection: &Connection) -> bool {
         self.connection.is(connection)
     }
 
-    /// `None` unless a new statement can use the plan.
+    /// `None` unless a new `PDOStatement` can use the prepared statement.
     #[inline]
-    pub fn handle(&self) -> Option<Handle> {
-        self.connection.plan(self.plan?).filter(Handle::is_available)
+    pub fn prepared_name(&self) -> Option<PreparedName> {
+        self.connection.prepared_name(self.prepared?).filter(PreparedName::is_available)
     }
 
-    /// `None` once the plan is gone.
+    /// `None` once the prepared statement is gone.
     #[inline]
-    pub fn with_typing<T>(&self, access: impl FnOnce(&mut Typing) -> T) -> Option<T> {
-        self.connection.update_plans(|plans| plans.typing(self.plan?).map(access))
+    pub fn with_param_types<T>(&self, access: impl FnOnce(&mut ParamTypes) -> T) -> Option<T> {
+        self.connection.update_prepared(|all_prepared| all_prepared.param_types(self.prepared?).map(access))
     }
 
-    /// Every statement that has this plan prepares again before it next runs.
-    pub fn condemn(&self) {
-        if let Some(plan) = self.plan {
-            self.connection.change_plans(|plans| plans.condemn(plan));
+    /// Every `PDOStatement` that has this prepared statement prepares again before it next runs.
+    pub fn invalidate(&self) {
+        if let Some(prepared) = self.prepared {
+            self.connection.change_prepared(|all_prepared| all_prepared.invalidate(prepared));
         }
     }
 }
 
-impl Drop for Loan {
+impl Drop for PreparedRef {
     #[inline]
     fn drop(&mut self) {
-        if let Some(plan) = self.plan.filter(|_| !is_sweeping()) {
-            self.connection.change_plans(|plans| plans.give_back(plan));
+        if let Some(prepared) = self.prepared.filter(|_| !is_sweeping()) {
+            self.connection.change_prepared(|all_prepared| all_prepared.release(prepared));
         }
     }
 }

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::Connection;
 use crate::pdo::{
     driver::Refusal,
-    ffi::{Dbh, DbhKey, Link},
+    ffi::{Dbh, DbhKey, DriverHandle},
 };
 use crate::runtime::Runtime;
 use crate::zend::{Result, Shared, Value, request_local};
@@ -67,17 +67,17 @@ impl Connections {
     /// Every object of a persistent handle must come here, so that the connection lasts until the last one is freed.
     #[cold]
     pub fn register(object: &Value) -> std::result::Result<Shared<Connection>, Refusal> {
-        Link::of(object).map(Self::of_link)
+        DriverHandle::of(object).map(Self::of_handle)
     }
 
-    pub fn of_link(link: Rc<Link>) -> Shared<Connection> {
-        Self::get().all.borrow_mut().entry(link.key()).or_insert_with(|| Connection::new(link)).clone()
+    pub fn of_handle(handle: Rc<DriverHandle>) -> Shared<Connection> {
+        Self::get().all.borrow_mut().entry(handle.key()).or_insert_with(|| Connection::new(handle)).clone()
     }
 
     /// PHP is about to free the handle, or has connected it anew.
     pub fn unregister(connection: &Connection) {
         connection.close();
-        let entry = Self::get().all.borrow_mut().remove(&connection.link().key());
+        let entry = Self::get().all.borrow_mut().remove(&connection.handle().key());
         drop(entry);
     }
 }

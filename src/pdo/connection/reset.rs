@@ -2,10 +2,10 @@
 
 use super::{Connection, Waited};
 use crate::pdo::{
-    driver::Renewal,
+    driver::ResetOutcome,
     ffi::{Code, throw},
-    pool::Outfit,
-    rules::{Plans, Record, Ties},
+    pool::ConnectionInit,
+    rules::{ConnectionState, PinReasons, PreparedStatements},
 };
 use crate::zend::Shared;
 
@@ -17,7 +17,7 @@ impl Connection {
                 return Ok(false);
             }
             self.is_pinging.set(true);
-            let is_alive = self.call_unseen(|wire| wire.driver().ping());
+            let is_alive = self.call_unseen(|guard| guard.driver().ping());
             self.is_pinging.set(false);
             Ok(is_alive? && self.is_usable())
         })
@@ -25,7 +25,7 @@ impl Connection {
 
     /// Comes before a pool's reset. Whoever gives a connection back may not be the task that has its turn.
     pub fn end_lease(&self) {
-        self.update(Record::end_epoch);
+        self.update(ConnectionState::end_epoch);
         self.end_plain_sessions();
     }
 
@@ -35,39 +35,39 @@ impl Connection {
             if self.is_in_call() {
                 return Err(throw("HY000", "Cannot reset the session from inside one of its own statements"));
             }
-            let history = self.update(Record::begin_reset);
-            let plans = self.change_plans(Plans::keep_only_cached);
-            self.link().dbh().swap_failed_query(None);
+            let history = self.update(ConnectionState::begin_reset);
+            let all_prepared = self.change_prepared(PreparedStatements::keep_only_cached);
+            self.handle().dbh().swap_failed_query(None);
             self.drain()?;
-            let is_demoted = self.command("reset the session", |wire| {
-                self.unread.cut(Some(wire));
-                if wire.driver().reset(history, &plans)? != Renewal::KeptPlans {
-                    self.update_plans(Plans::forget);
+            let is_demoted = self.command("reset the session", |guard| {
+                self.unread.cut(Some(guard));
+                if guard.driver().reset(history, &all_prepared)? != ResetOutcome::KeptPrepared {
+                    self.update_prepared(PreparedStatements::forget);
                 }
-                self.attributes.restore(wire, |_| true);
-                wire.dbh().forget_transaction();
-                wire.dbh().set_code(Code::NO_ERROR);
-                Ok(self.record().suspects_demotion() && wire.driver().confirms_demotion())
+                self.attributes.restore(guard, |_| true);
+                guard.dbh().forget_transaction();
+                guard.dbh().set_code(Code::NO_ERROR);
+                Ok(self.state().suspects_demotion() && guard.driver().confirms_demotion())
             })?;
-            self.update(|record| record.end_reset(is_demoted));
+            self.update(|state| state.end_reset(is_demoted));
             self.start_clean();
             Ok(())
         })?;
-        self.outfit.get().map_or(Ok(()), |outfit| self.set_up(outfit, false))
+        self.init.get().map_or(Ok(()), |init| self.set_up(init, false))
     }
 
     /// The init hook uses the connection as it is, and not as the pool has it. `has_init` says that the init list has run already.
-    pub fn set_up(&self, outfit: Shared<Outfit>, has_init: bool) -> Waited<()> {
-        self.outfit.take();
-        self.check_timeout.set(outfit.check_timeout.clone());
-        let outcome = outfit.initialise(self, has_init);
-        self.outfit.set(outfit);
+    pub fn set_up(&self, init: Shared<ConnectionInit>, has_init: bool) -> Waited<()> {
+        self.init.take();
+        self.check_timeout.set(init.check_timeout.clone());
+        let outcome = init.initialise(self, has_init);
+        self.init.set(init);
         outcome
     }
 
     /// What has been done so far is the state that every user starts from.
     pub fn set_baseline(&self) {
-        self.update(Record::set_baseline);
+        self.update(ConnectionState::set_baseline);
         self.attributes.set_baseline();
         self.start_clean();
     }
@@ -79,9 +79,9 @@ impl Connection {
     }
 
     fn start_clean(&self) {
-        self.link().dbh().swap_failed_query(None);
+        self.handle().dbh().swap_failed_query(None);
         self.forget_tasks();
-        self.pins.note(Ties::empty());
+        self.pin_origins.note(PinReasons::empty());
         self.end_plain_sessions();
     }
 }

@@ -5,19 +5,19 @@ use std::cell::Cell;
 use super::{Connection, Waited, handover::refuse_missing};
 use crate::pdo::{
     ffi::{Code, DbhKey, Failure},
-    rules::{Gone, SavedId, Trail, Visit},
+    rules::{Handover, Missing, SavedId, TaskResults},
     transaction::TransactionOwner,
 };
 use crate::zend::{Result, Shared, Slot, Value};
 
 #[derive(Default)]
-pub struct Visitor {
+pub struct TaskState {
     /// The error of its last call. While the handle of a pooled PDO shows that, this is the code that it has displaced there.
     pub code: Cell<Code>,
     /// The details of that error.
     pub failure: Slot<Failure>,
     /// Its insert id and row count.
-    pub(super) trail: Cell<Trail>,
+    pub(super) results: Cell<TaskResults>,
     pub transaction_owner: TransactionOwner,
     /// The connection on which it was the last to run something.
     pub(super) last_on: Slot<Shared<Connection>>,
@@ -25,10 +25,10 @@ pub struct Visitor {
     is_gone: Cell<bool>,
 }
 
-impl Visitor {
+impl TaskState {
     #[inline]
     pub fn client_id(&self) -> i64 {
-        self.trail.get().client_id
+        self.results.get().client_id
     }
 
     pub fn is_gone(&self) -> bool {
@@ -42,11 +42,11 @@ impl Visitor {
     /// The address of the PDO object of the connection that it last used.
     #[inline]
     pub fn last_object_address(&self) -> Option<usize> {
-        self.last_on.peek(|last| last.link().object_address())?
+        self.last_on.peek(|last| last.handle().object_address())?
     }
 
     pub fn last_connection(&self) -> Option<DbhKey> {
-        self.last_on.peek(|last| last.link().key())
+        self.last_on.peek(|last| last.handle().key())
     }
 
     /// Whether its id is on a connection that it may not get back.
@@ -57,28 +57,28 @@ impl Visitor {
     /// `lastInsertId()` where only the server knows it, for a task that has changed connections since it made one. `None`
     /// if the task's next connection can answer.
     pub fn saved_id(&self) -> Waited<Option<Value>> {
-        let Some(saved) = self.trail.get().saved_id() else { return Ok(None) };
+        let Some(saved) = self.results.get().saved_id() else { return Ok(None) };
         let mut newer = None;
         if let Some(last) = self.last_on.get().filter(|last| last.holds_id()) {
-            let is_still_ours = || last.was_last_used_by(self) && last.visit.get().holds_own_id(last.rules());
+            let is_still_ours = || last.was_last_used_by(self) && last.handover.get().holds_own_id(last.rules());
             newer = last.exclusively(|| if is_still_ours() { last.read_id() } else { Ok(None) })?;
         }
-        text_of(newer.map(SavedId::Known).or(self.trail.get().saved_id()).unwrap_or(saved)).map(Some)
+        text_of(newer.map(SavedId::Known).or(self.results.get().saved_id()).unwrap_or(saved)).map(Some)
     }
 
     pub fn forget_ids(&self) {
         if let Some(last) = self.last_on.get() {
-            last.end_run(Visit::end);
+            last.end_run(Handover::end);
         }
-        let mut trail = self.trail.get();
-        trail.forget_ids();
-        self.trail.set(trail);
+        let mut results = self.results.get();
+        results.forget_ids();
+        self.results.set(results);
     }
 }
 
 fn text_of(id: SavedId) -> Result<Value> {
     match id {
         SavedId::Known(id) => Ok(id.to_string().as_str().into()),
-        SavedId::Lost => Err(refuse_missing(Gone::Id)),
+        SavedId::Lost => Err(refuse_missing(Missing::Id)),
     }
 }

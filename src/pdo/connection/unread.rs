@@ -4,11 +4,11 @@ use std::cell::{Cell, RefCell};
 
 use hashlink::LinkedHashMap;
 
-use super::{Connection, Waited, prepared::Loan};
+use super::{Connection, Waited, prepared::PreparedRef};
 use crate::pdo::{
     driver::Outcome,
-    ffi::{Part, Wire},
-    rules::{Disposal, Health, PlanId, Rows, Surroundings, Ties},
+    ffi::{DriverStmt, HandleGuard},
+    rules::{ConnectionUse, Disposal, Health, PinReasons, PreparedId, Rows},
 };
 use crate::runtime::Runtime;
 use crate::sql::Effects;
@@ -16,17 +16,17 @@ use crate::zend::{Shared, engine, exception};
 
 /// What a statement that was destroyed with rows to come has left.
 pub struct Leftover {
-    pub part: Shared<Part>,
-    pub plan: Option<PlanId>,
+    pub driver_stmt: Shared<DriverStmt>,
+    pub prepared: Option<PreparedId>,
 }
 
-const ROW_TIES: [Ties; 3] = [Ties::ROWS, Ties::WRITE, Ties::SUPERSEDED_ROWS];
+const ROW_REASONS: [PinReasons; 3] = [PinReasons::ROWS, PinReasons::WRITE, PinReasons::SUPERSEDED_ROWS];
 
 #[derive(Default)]
 pub struct Unread {
     /// Those that a statement may still read.
-    wanted: RefCell<LinkedHashMap<usize, Shared<Part>>>,
-    /// How many of those make each of the `ROW_TIES`.
+    wanted: RefCell<LinkedHashMap<usize, Shared<DriverStmt>>>,
+    /// How many of those make each of the `ROW_REASONS`.
     counts: Cell<[usize; 3]>,
     leftovers: RefCell<Vec<Leftover>>,
     /// Rows have been read later than they were asked for. They may have come from a buffer, long after the server went.
@@ -40,47 +40,51 @@ impl Unread {
     }
 
     #[inline]
-    pub fn ties(&self) -> Ties {
+    pub fn pin_reasons(&self) -> PinReasons {
         if !self.has_wanted() {
-            return Ties::empty();
+            return PinReasons::empty();
         }
-        ROW_TIES.into_iter().zip(self.counts.get()).filter_map(|(tie, count)| (count > 0).then_some(tie)).collect()
+        ROW_REASONS
+            .into_iter()
+            .zip(self.counts.get())
+            .filter_map(|(reason, count)| (count > 0).then_some(reason))
+            .collect()
     }
 
     #[inline]
-    pub fn set_rows(&self, part: &Shared<Part>, rows: Rows) {
-        let former = part.rows.replace(rows);
+    pub fn set_rows(&self, driver_stmt: &Shared<DriverStmt>, rows: Rows) {
+        let former = driver_stmt.rows.replace(rows);
         if former == rows || !(former.are_to_come() || rows.are_to_come()) {
             return;
         }
         self.was_read_late.set(true);
-        let makes = |rows: Rows, index: usize| usize::from(rows.ties().contains(ROW_TIES[index]));
+        let makes = |rows: Rows, index: usize| usize::from(rows.pin_reasons().contains(ROW_REASONS[index]));
         self.counts
             .update(|counts| std::array::from_fn(|index| counts[index] + makes(rows, index) - makes(former, index)));
-        let address = std::ptr::from_ref::<Part>(part).addr();
+        let address = std::ptr::from_ref::<DriverStmt>(driver_stmt).addr();
         if rows.are_to_come() {
-            self.wanted.borrow_mut().replace(address, part.clone());
+            self.wanted.borrow_mut().replace(address, driver_stmt.clone());
         } else {
             self.wanted.borrow_mut().remove(&address);
         }
     }
 
     /// Takes all rows away from their readers. They learn that before the first wait, so that none reads a part of its rows.
-    pub fn cut(&self, wire: Option<&Wire>) {
-        let parts: Vec<_> = self.wanted.take().into_iter().map(|(_, part)| part).collect();
+    pub fn cut(&self, guard: Option<&HandleGuard>) {
+        let driver_stmts: Vec<_> = self.wanted.take().into_iter().map(|(_, driver_stmt)| driver_stmt).collect();
         self.counts.take();
-        for part in &parts {
-            part.rows.set(Rows::Cut);
+        for driver_stmt in &driver_stmts {
+            driver_stmt.rows.set(Rows::Cut);
         }
-        for (part, wire) in parts.iter().zip(wire.into_iter().cycle()) {
-            drop(part.drain(wire));
+        for (driver_stmt, guard) in driver_stmts.iter().zip(guard.into_iter().cycle()) {
+            drop(driver_stmt.drain(guard));
         }
     }
 
     /// The connection has no more to send, and each statement keeps the rows that it has.
     pub fn complete(&self) {
         self.counts.take();
-        self.wanted.take().into_iter().for_each(|(_, part)| part.rows.set(Rows::Here));
+        self.wanted.take().into_iter().for_each(|(_, driver_stmt)| driver_stmt.rows.set(Rows::Here));
     }
 
     #[inline]
@@ -108,10 +112,10 @@ pub fn report_lost_write(outcome: Outcome) {
 }
 
 impl Connection {
-    /// Reads and drops what destroyed statements have left, and closes the plans that have no use any more.
+    /// Reads and drops what destroyed statements have left, and closes the prepared statements that have no use any more.
     #[inline]
     pub fn drain(&self) -> Waited<()> {
-        let is_due = !self.is_in_call() && (self.unread.has_leftovers() || self.has_plans_to_close());
+        let is_due = !self.is_in_call() && (self.unread.has_leftovers() || self.has_prepared_to_close());
         if !is_due {
             return Ok(());
         }
@@ -121,48 +125,48 @@ impl Connection {
 
     /// Returns what came of each.
     #[inline(never)]
-    fn finish_leftovers(&self, closes_plans: bool) -> Waited<Vec<Outcome>> {
-        let outcomes = self.call_unseen(|wire| {
+    fn finish_leftovers(&self, closes_prepared: bool) -> Waited<Vec<Outcome>> {
+        let outcomes = self.call_unseen(|guard| {
             let mut outcomes = Vec::new();
             while let Some(leftover) = self.unread.next_leftover() {
-                outcomes.push(leftover.part.drain(wire));
+                outcomes.push(leftover.driver_stmt.drain(guard));
                 self.discard(leftover);
             }
-            if closes_plans {
-                self.close_plans();
+            if closes_prepared {
+                self.close_prepared();
             }
             outcomes
         })?;
-        self.close_plans_if_silent();
+        self.close_prepared_if_silent();
         Ok(outcomes)
     }
 
     /// Sends nothing that is answered.
     #[inline]
-    pub(super) fn discard(&self, Leftover { part, plan }: Leftover) {
-        self.free(&part);
-        if let Some(plan) = plan {
-            self.change_plans(|plans| plans.give_back(plan));
+    pub(super) fn discard(&self, Leftover { driver_stmt, prepared }: Leftover) {
+        self.free(&driver_stmt);
+        if let Some(prepared) = prepared {
+            self.change_prepared(|all_prepared| all_prepared.release(prepared));
         }
     }
 
     #[inline]
-    fn free(&self, part: &Part) {
-        match part.rows.get() {
+    fn free(&self, driver_stmt: &DriverStmt) {
+        match driver_stmt.rows.get() {
             // Finishing the statement would change the parent's database.
-            _ if self.record().health() == Health::Inherited && self.rules().has_local_plans() => {}
-            Rows::Here => part.free(),
-            _ => exception::set_aside(|| engine::quietly(|| part.free())),
+            _ if self.state().health() == Health::Inherited && self.rules().prepares_locally() => {}
+            Rows::Here => driver_stmt.free(),
+            _ => exception::set_aside(|| engine::quietly(|| driver_stmt.free())),
         }
     }
 
     /// Stock pdo_mysql drops a connection's later results whenever a statement is freed or closed, and scripts count on that.
     /// The running task must have the connection, so they are its own.
     pub fn drop_later_results(&self) -> Waited<()> {
-        if self.is_in_call() || !self.is_usable() || !self.link().has_later_results() {
+        if self.is_in_call() || !self.is_usable() || !self.handle().has_later_results() {
             return Ok(());
         }
-        self.call_unseen(|wire| wire.driver().drop_later_results())?;
+        self.call_unseen(|guard| guard.driver().drop_later_results())?;
         self.unread.complete();
         self.pass_on_if_free();
         Ok(())
@@ -170,24 +174,31 @@ impl Connection {
 }
 
 impl Shared<Connection> {
-    /// Lets go of a statement's part and its rows, without disturbing whoever has the connection.
-    /// Never fails, and waits only where that holds nobody up. The part was made in that epoch, for SQL with those effects.
+    /// Lets go of a driver statement and its rows, without disturbing whoever has the connection.
+    /// Never fails, and waits only where that holds nobody up. It was made in that epoch, for SQL with those effects.
     #[inline]
-    pub fn dispose(&self, part: Shared<Part>, loan: Option<Loan>, epoch: u64, effects: Option<Effects>) {
-        let unclaimed = part.take_new_plan().and_then(|handle| self.adopt_plan(handle, epoch));
-        let plan = unclaimed.or_else(|| loan.and_then(|mut loan| loan.plan.take()));
-        let rows = part.rows.get();
-        let disposal = rows.disposal(self.rules(), || surroundings(self));
+    pub fn dispose(
+        &self,
+        driver_stmt: Shared<DriverStmt>,
+        prepared_ref: Option<PreparedRef>,
+        epoch: u64,
+        effects: Option<Effects>,
+    ) {
+        let unclaimed =
+            driver_stmt.take_new_prepared().and_then(|prepared_name| self.adopt_prepared(prepared_name, epoch));
+        let prepared = unclaimed.or_else(|| prepared_ref.and_then(|mut prepared_ref| prepared_ref.prepared.take()));
+        let rows = driver_stmt.rows.get();
+        let disposal = rows.disposal(self.rules(), || use_of(self));
         if rows.are_to_come() {
-            self.unread.set_rows(&part, Rows::Cut);
+            self.unread.set_rows(&driver_stmt, Rows::Cut);
         }
-        let leftover = Leftover { part, plan };
+        let leftover = Leftover { driver_stmt, prepared };
         if disposal == Disposal::Free {
             self.discard(leftover);
         } else {
             self.leave_rows(leftover, disposal, effects);
         }
-        if rows.are_to_come() && self.record().health() != Health::Freed {
+        if rows.are_to_come() && self.state().health() != Health::Freed {
             self.pass_on_if_free();
         }
     }
@@ -204,7 +215,7 @@ impl Shared<Connection> {
         if self.unread.has_leftovers() {
             // The results that nobody has read may have begun a transaction.
             if effects.is_none_or(|effects| effects.contains(Effects::BEGINS)) || self.begins_implicitly() {
-                self.update(|record| record.note(Effects::SESSION));
+                self.update(|state| state.note(Effects::SESSION));
             }
             let connection = self.clone();
             Runtime::get().clean_up_later(move || {
@@ -223,10 +234,10 @@ impl Shared<Connection> {
     }
 }
 
-fn surroundings(connection: &Connection) -> Surroundings {
+fn use_of(connection: &Connection) -> ConnectionUse {
     let runtime = Runtime::get();
-    Surroundings {
-        facts: connection.facts(),
+    ConnectionUse {
+        status: connection.status(),
         is_in_call: connection.is_in_call(),
         is_taken: connection.is_held_by_other(&runtime.current()),
         may_wait: runtime.can_switch() || !runtime.has_other_tasks(),

@@ -1,7 +1,7 @@
 //! What a driver offers, split by what its callers need.
 //!
 //! A driver points at PDO's handle, and keeps what we have learnt of that connection. Its statement is a view of the stock
-//! driver's own struct. Only `Link` and `Part` hand them out, and only while that memory is alive.
+//! driver's own struct. Only `DriverHandle` and `DriverStmt` hand them out, and only while that memory is alive.
 
 use std::{
     cell::Cell,
@@ -11,11 +11,11 @@ use std::{
     rc::Rc,
 };
 
-use super::pgsql::Pipe;
+use super::pgsql::PipelineMode;
 use crate::libraries::layout::assert_layout;
 use crate::pdo::{
     ffi::Failure,
-    rules::{Facts, Retention, Staleness},
+    rules::{DriverStatus, Staleness, TypeRetention},
 };
 use crate::sql::{Effects, Sequence};
 use crate::zend::{Result, Value, sys};
@@ -24,11 +24,11 @@ use crate::zend::{Result, Value, sys};
 pub type Outcome<T = ()> = std::result::Result<T, String>;
 
 /// The rest of the work of stopping a query, which may wait.
-pub type Cancellation = Box<dyn FnOnce() -> Result<()>>;
+pub type CancelWork = Box<dyn FnOnce() -> Result<()>>;
 
-/// A driver's name for a plan.
+/// A driver's name for a prepared statement.
 #[derive(Clone)]
-pub struct Handle(pub(super) Name);
+pub struct PreparedName(pub(super) Name);
 
 #[derive(Clone)]
 pub(super) enum Name {
@@ -38,7 +38,7 @@ pub(super) enum Name {
     Number {
         id: u64,
         parameters: u32,
-        /// As the driver sends it. It is known once the plan has been lent.
+        /// As the driver sends it. It is known once the prepared statement has been lent.
         text: Rc<std::cell::OnceCell<Box<[u8]>>>,
     },
     Compiled(Rc<Compiled>),
@@ -51,16 +51,16 @@ pub(super) struct Compiled {
     pub(super) is_lent: Cell<bool>,
 }
 
-impl Handle {
-    /// The statement that was made with this handle, or has given it, is gone.
+impl PreparedName {
+    /// The statement that was made with this name, or has given it, is gone.
     pub fn release(self) {
         if let Name::Compiled(compiled) = self.0 {
             compiled.is_lent.set(false);
         }
     }
 
-    /// Whether a statement that was lent this plan can replace it with `renew_plan`.
-    pub fn is_renewable(&self) -> bool {
+    /// Whether a `PDOStatement` that was lent this prepared statement can replace it with `reprepare`.
+    pub fn can_be_replaced(&self) -> bool {
         match &self.0 {
             #[cfg(mysqlnd)]
             Name::Number { text, .. } => text.get().is_some(),
@@ -75,8 +75,8 @@ impl Handle {
 }
 
 /// What the client library knows. None of these waits or runs PHP code.
-pub trait Probe {
-    fn facts(&self) -> Facts;
+pub trait DriverInfo {
+    fn status(&self) -> DriverStatus;
     fn socket(&self) -> Option<RawFd>;
     fn escapes_with_backslash(&self) -> bool;
 
@@ -96,14 +96,14 @@ pub trait Probe {
         false
     }
 
-    /// Whether the last error may have ended the transaction, though `facts` still shows it.
+    /// Whether the last error may have ended the transaction, though `status` still shows it.
     fn may_have_rolled_back(&self) -> bool {
         false
     }
 
     /// Whether the rows that are still to be read end without an error. `None` if that cannot be seen yet.
     fn end_of_rows(&self) -> Option<bool> {
-        (!self.facts().is_busy).then_some(true)
+        (!self.status().is_busy).then_some(true)
     }
 
     /// Whether a result has been read to its end, and another follows.
@@ -127,7 +127,7 @@ pub trait Probe {
     }
 
     /// Whether the session still remembers what earlier tasks have drawn from sequences.
-    fn has_residue(&self) -> bool {
+    fn has_foreign_sequences(&self) -> bool {
         false
     }
 
@@ -137,43 +137,43 @@ pub trait Probe {
     /// What was known of the session itself no longer holds: PDO has connected the handle again, or the request is over.
     fn forget_session(&self) {}
 
-    fn retention(&self) -> Retention {
-        Retention::Nothing
+    fn retention(&self) -> TypeRetention {
+        TypeRetention::Nothing
     }
 
     /// What an attribute that the driver cannot report is, if no option has set it.
     fn unreadable_attribute(&self, attribute: i64) -> Option<Value>;
 
-    /// Whether preparing with these options would make a plan that other statements could use too.
-    fn can_share_plan(&self, options: &Value) -> bool;
+    /// Whether preparing with these options would make a prepared statement that other `PDOStatement` objects could use too.
+    fn can_share_prepared(&self, options: &Value) -> bool;
 }
 
 /// What a reset has left.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Renewal {
+pub enum ResetOutcome {
     /// None was needed.
     Untouched,
-    KeptPlans,
-    LostPlans,
+    KeptPrepared,
+    LostPrepared,
     /// The server could not reset the session, so the handle has a new one.
     NewSession,
 }
 
 /// What a request leaves on a connection that is to be kept.
-pub struct Parting<'a> {
+pub struct DeferredReset<'a> {
     pub history: Effects,
     /// It is known to have a transaction or session state.
     pub has_state: bool,
     #[cfg_attr(not(mysqlnd), allow(dead_code))]
     pub has_id: bool,
     pub init: &'a [Box<[u8]>],
-    pub plans: &'a [Handle],
+    pub all_prepared: &'a [PreparedName],
 }
 
 /// What it takes to pass a session on to another task. Any of these may wait.
-pub trait Session {
-    /// `history` is all that has run since the last reset. The driver keeps those plans if it can, and drops all others.
-    fn reset(&self, history: Effects, plans: &[Handle]) -> Outcome<Renewal>;
+pub trait SessionControl {
+    /// `history` is all that has run since the last reset. The driver keeps those prepared statements if it can, and drops all others.
+    fn reset(&self, history: Effects, all_prepared: &[PreparedName]) -> Outcome<ResetOutcome>;
 
     /// Those that the constructor has connected with.
     fn note_options(&self, _options: &Value) {}
@@ -185,12 +185,12 @@ pub trait Session {
     fn identify(&self) {}
 
     /// Sends what makes the session fit for the next request, and does not wait. `None` if nothing can.
-    fn send_parting(&self, _parting: &Parting) -> Option<Renewal> {
+    fn send_deferred_reset(&self, _parting: &DeferredReset) -> Option<ResetOutcome> {
         None
     }
 
     /// Reads the answers to that. Says whether the init list is in force.
-    fn read_parting(&self) -> Outcome<bool> {
+    fn read_deferred_reset(&self) -> Outcome<bool> {
         Ok(true)
     }
 
@@ -204,13 +204,13 @@ pub trait Session {
     }
 
     /// Comes before a statement reads the id, or those sequences. False if it might get an earlier task's value.
-    fn screen_ids(&self, _may_have_drawn: bool, _sequences: &[Sequence]) -> Outcome<bool> {
+    fn check_ids(&self, _may_have_drawn: bool, _sequences: &[Sequence]) -> Outcome<bool> {
         Ok(true)
     }
 }
 
-/// What we send on our own account, and what `Link` and `Part` need. Any of these may wait.
-pub trait Driver: Probe + Session {
+/// What we send on our own account, and what `DriverHandle` and `DriverStmt` need. Any of these may wait.
+pub trait Driver: DriverInfo + SessionControl {
     fn ping(&self) -> bool;
     fn roll_back(&self) -> Outcome;
     /// Runs the script's own SQL, and drops its results.
@@ -247,7 +247,7 @@ pub trait Driver: Probe + Session {
         Ok(())
     }
 
-    fn pipe(&self) -> Option<Pipe<'_>> {
+    fn pipeline_mode(&self) -> Option<PipelineMode<'_>> {
         None
     }
 
@@ -264,31 +264,33 @@ pub trait Driver: Probe + Session {
     ///
     /// # Safety
     /// This driver must have made the struct, on this handle.
-    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>);
+    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn StmtView, Option<&'static str>);
 
-    /// Runs the stock driver's `preparer`. With a handle of its own kind, the statement uses that and nothing is sent.
+    /// Runs the stock driver's `preparer`. With the name of one of its prepared statements, the `PDOStatement` uses that and
+    /// nothing is sent.
     ///
     /// # Safety
-    /// The statement must be new, and have its SQL and this handle. A plan's handle must be available.
-    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool;
+    /// The `PDOStatement` must be new, and have its SQL and this handle. A prepared statement that is named must be available.
+    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, prepared_name: Option<&PreparedName>)
+    -> bool;
 
-    /// Replaces the plan that a statement was lent with a new one, in the round trip of the execution that must follow. False if
-    /// it keeps the former one.
+    /// Replaces the prepared statement that a `PDOStatement` was lent with a new one, in the round trip of the execution that
+    /// must follow. False if it keeps the former one.
     ///
     /// # Safety
     /// As for `statement`, and no call may be inside the struct.
-    unsafe fn renew_plan(&self, _private: *mut c_void, _lent: &Handle) -> bool {
+    unsafe fn reprepare(&self, _private: *mut c_void, _lent: &PreparedName) -> bool {
         false
     }
 
     /// Leaves in the list what must wait for a better moment.
-    fn close_plans(&self, handles: &mut Vec<Handle>);
+    fn close_prepared(&self, prepared_names: &mut Vec<PreparedName>);
 
     /// Gets what stopping a query will need, if that must be got while the connection is open.
     fn prepare_for_cancelling(&self) {}
 
     /// Begins to stop the running query and that many behind it, given the socket if that is still open.
-    fn cancel(&self, _socket: Option<OwnedFd>, _queued: usize) -> Option<Cancellation> {
+    fn cancel(&self, _socket: Option<OwnedFd>, _queued: usize) -> Option<CancelWork> {
         None
     }
 
@@ -309,13 +311,13 @@ pub trait Driver: Probe + Session {
     fn forget_statement(&self, _private: *mut c_void) {}
 }
 
-pub trait DriverStatement {
-    /// The plan that it has made. It counts as lent to this statement.
-    fn handle(&self) -> Option<Handle>;
-    /// Makes the statement forget its plan, so that its destructor sends nothing.
+pub trait StmtView {
+    /// The prepared statement that it has made. It counts as lent to this `PDOStatement`.
+    fn prepared_name(&self) -> Option<PreparedName>;
+    /// Makes the `PDOStatement` forget its prepared statement, so that its destructor sends nothing.
     fn disarm(&self);
 
-    /// Makes a statement that has not run yet run without leaving a plan. False if the driver cannot.
+    /// Makes a `PDOStatement` that has not run yet run without leaving a prepared statement. False if the driver cannot.
     fn run_unnamed(&self) -> bool {
         false
     }
@@ -327,7 +329,7 @@ pub trait DriverStatement {
     /// The stock driver has executed it with success.
     fn note_execution(&self) {}
 
-    fn has_rows_to_come(&self, connection: Facts) -> bool;
+    fn has_rows_to_come(&self, connection: DriverStatus) -> bool;
 
     /// Whether the stock driver, when it frees this statement, drops the later results of whichever has some.
     /// `is_done` says that its own have been read or closed.

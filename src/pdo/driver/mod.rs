@@ -10,11 +10,10 @@ mod catalogue;
 mod contract;
 #[cfg(mysqlnd)]
 mod mysql;
-
 mod pgsql;
 mod sqlite;
 
 pub use catalogue::{DriverKind, Refusal};
-pub use contract::{Cancellation, Driver, DriverStatement, Handle, Outcome, Parting, Renewal, stock_attribute};
-pub use pgsql::{Flight, Landing, Passenger, Pipe};
+pub use contract::{CancelWork, DeferredReset, Driver, Outcome, PreparedName, ResetOutcome, StmtView, stock_attribute};
+pub use pgsql::{BatchResult, PipelineBatch, PipelineMode, PipelinedStmt};
 pub use sqlite::finalize;

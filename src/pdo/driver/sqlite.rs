@@ -11,15 +11,15 @@ use std::{
 use super::{
     catalogue::DriverKind,
     contract::{
-        Compiled, Driver, DriverStatement, ErrorInfo, Handle, Name, Outcome, Probe, Renewal, Session, asks_for_cursor,
-        stock_prepare,
+        Compiled, Driver, DriverInfo, ErrorInfo, Name, Outcome, PreparedName, ResetOutcome, SessionControl, StmtView,
+        asks_for_cursor, stock_prepare,
     },
 };
 use crate::libraries::{
     layout::{Layout, assert_layout},
     libsqlite::Libsqlite,
 };
-use crate::pdo::rules::{Facts, SQLITE};
+use crate::pdo::rules::{DriverStatus, SQLITE};
 use crate::sql::Effects;
 use crate::zend::{Value, symbol::text, sys};
 
@@ -101,12 +101,12 @@ impl Sqlite {
     }
 }
 
-impl Probe for Sqlite {
+impl DriverInfo for Sqlite {
     /// The driver's own flag misses a raw `BEGIN`.
-    fn facts(&self) -> Facts {
+    fn status(&self) -> DriverStatus {
         // SAFETY: as in `run`.
         let in_transaction = unsafe { (library().sqlite3_get_autocommit)(self.database()) } == 0;
-        Facts { is_lost: false, in_transaction, is_busy: false }
+        DriverStatus { is_lost: false, in_transaction, is_busy: false }
     }
 
     fn socket(&self) -> Option<RawFd> {
@@ -134,21 +134,21 @@ impl Probe for Sqlite {
         }
     }
 
-    fn can_share_plan(&self, options: &Value) -> bool {
+    fn can_share_prepared(&self, options: &Value) -> bool {
         !asks_for_cursor(options)
     }
 }
 
-impl Session for Sqlite {
+impl SessionControl for Sqlite {
     /// Changing `temp_store` drops everything temporary, whatever depends on what.
-    fn reset(&self, history: Effects, _: &[Handle]) -> Outcome<Renewal> {
+    fn reset(&self, history: Effects, _: &[PreparedName]) -> Outcome<ResetOutcome> {
         self.roll_back()?;
         if history.contains(Effects::SESSION) {
             let store = self.run("PRAGMA temp_store")?;
             let other = if store == "1" { 2 } else { 1 };
             self.run(format!("PRAGMA temp_store = {other}; PRAGMA temp_store = {store}"))?;
         }
-        Ok(Renewal::KeptPlans)
+        Ok(ResetOutcome::KeptPrepared)
     }
 }
 
@@ -160,7 +160,7 @@ impl Driver for Sqlite {
     fn roll_back(&self) -> Outcome {
         // SAFETY: the handle is alive.
         unsafe { (*self.dbh).set_in_txn(false) };
-        if self.facts().in_transaction { self.run("ROLLBACK").map(drop) } else { Ok(()) }
+        if self.status().in_transaction { self.run("ROLLBACK").map(drop) } else { Ok(()) }
     }
 
     fn run_script(&self, sql: &[u8]) -> Outcome {
@@ -179,7 +179,7 @@ impl Driver for Sqlite {
         (!agrees).then_some("pdo_sqlite_db_handle.db")
     }
 
-    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
+    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn StmtView, Option<&'static str>) {
         let statement = private.cast::<RawStatement>();
         // SAFETY: by the contract.
         let agrees = unsafe {
@@ -189,10 +189,15 @@ impl Driver for Sqlite {
         (statement, (!agrees).then_some("pdo_sqlite_stmt.stmt"))
     }
 
-    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {
+    unsafe fn prepare(
+        &self,
+        stmt: *mut sys::pdo_stmt_t,
+        options: &Value,
+        prepared_name: Option<&PreparedName>,
+    ) -> bool {
         // SAFETY: by the contract. Once the stock driver has succeeded, the statement has its struct.
         unsafe {
-            let Some(Handle(Name::Compiled(compiled))) = handle else {
+            let Some(PreparedName(Name::Compiled(compiled))) = prepared_name else {
                 return stock_prepare(stmt, (*stmt).query_string, options);
             };
             // An empty string compiles to nothing, which leaves room for the handle.
@@ -205,15 +210,15 @@ impl Driver for Sqlite {
         }
     }
 
-    fn close_plans(&self, handles: &mut Vec<Handle>) {
-        finalize(handles);
+    fn close_prepared(&self, prepared_names: &mut Vec<PreparedName>) {
+        finalize(prepared_names);
     }
 }
 
-/// Closes local plans, and drops all others. This needs no connection: a closed database lingers until its last statement
-/// is finalized. A plan that a statement still points at stays in the list.
-pub fn finalize(handles: &mut Vec<Handle>) {
-    handles.retain(|handle| match &handle.0 {
+/// Closes local prepared statements, and drops all others. This needs no connection: a closed database lingers until its last statement
+/// is finalized. A prepared statement that a statement still points at stays in the list.
+pub fn finalize(prepared_names: &mut Vec<PreparedName>) {
+    prepared_names.retain(|prepared_name| match &prepared_name.0 {
         Name::Compiled(compiled) if compiled.is_lent.get() => true,
         Name::Compiled(compiled) => {
             // SAFETY: no statement points at it, and the pointer is used only this once.
@@ -224,10 +229,10 @@ pub fn finalize(handles: &mut Vec<Handle>) {
     });
 }
 
-impl DriverStatement for RawStatement {
-    fn handle(&self) -> Option<Handle> {
+impl StmtView for RawStatement {
+    fn prepared_name(&self) -> Option<PreparedName> {
         let compiled = || Compiled { pointer: self.compiled.clone(), is_lent: Cell::new(true) };
-        (!self.compiled.get().is_null()).then(|| Handle(Name::Compiled(Rc::new(compiled()))))
+        (!self.compiled.get().is_null()).then(|| PreparedName(Name::Compiled(Rc::new(compiled()))))
     }
 
     fn disarm(&self) {
@@ -236,7 +241,7 @@ impl DriverStatement for RawStatement {
         self.compiled.take();
     }
 
-    fn has_rows_to_come(&self, _: Facts) -> bool {
+    fn has_rows_to_come(&self, _: DriverStatus) -> bool {
         // SAFETY: here and below, the compiled statement is null or alive.
         unsafe { (library().sqlite3_stmt_busy)(self.compiled.get()) != 0 }
     }

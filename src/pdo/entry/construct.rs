@@ -6,7 +6,7 @@ use crate::pdo::{
     ffi::{Constructor, Dbh, PERSISTENT, is_own_name},
     frameworks::Framework,
     pool::{PooledPdo, construct_pooled},
-    rules::{Record, options},
+    rules::{ConnectionState, options},
 };
 use crate::runtime::{OnInterrupt, Runtime, Task};
 use crate::zend::{Shared, Site, Value, mistakes};
@@ -43,7 +43,7 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
         }
         _ => constructor.connect(),
     };
-    if let Some(former) = former.filter(|former| !former.link().has_objects()) {
+    if let Some(former) = former.filter(|former| !former.handle().has_objects()) {
         Connections::unregister(&former);
     }
     note_connected(&outcome?, &options);
@@ -63,7 +63,7 @@ fn report_ignored_options(given: &Value) {
 /// PDO checks the persistent connection that it finds, which another task may be in the middle of using, and does not
 /// expect to be interrupted. So its constructor waits until no other task has one, and then blocks.
 fn wait_for_persistent_connections(task: &Task) -> Waited<()> {
-    let is_taken = |other: &Shared<Connection>| other.link().dbh().is_persistent() && other.is_held_by_other(task);
+    let is_taken = |other: &Shared<Connection>| other.handle().dbh().is_persistent() && other.is_held_by_other(task);
     while let Some(other) = Connections::all().into_iter().find(is_taken) {
         other.exclusively(|| Ok(()))?;
     }
@@ -77,15 +77,15 @@ fn note_connected(object: &Value, options: &Value) {
     }
     // PDO may have connected a persistent handle again, even one that we had given up.
     if let Some(known) = Connections::find(object) {
-        known.link().forget_session();
+        known.handle().forget_session();
         if !known.is_open() {
             Connections::unregister(&known);
         }
     }
     let Ok(connection) = Connections::register(object) else { return };
-    connection.attributes.note_options(connection.link(), options);
-    if is_watched && !connection.link().dbh().is_persistent() {
+    connection.attributes.note_options(connection.handle(), options);
+    if is_watched && !connection.handle().dbh().is_persistent() {
         Connections::watch();
-        connection.update(Record::start_clean);
+        connection.update(ConnectionState::start_clean);
     }
 }

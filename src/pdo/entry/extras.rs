@@ -48,7 +48,7 @@ fn reset_session(args: Args) -> Waited<()> {
         return pdo.session().reset();
     }
     let connection = connection(args)?;
-    connection.take_turn(Precedence::InLine, |_| connection.reset())
+    connection.take_turn(Precedence::InOrder, |_| connection.reset())
 }
 
 fn get_pool(args: Args) -> Result<Option<Value>> {

@@ -3,7 +3,7 @@
 use crate::api;
 use crate::pdo::{
     ffi::PDO,
-    pool::{Connector, Target, hiding_password},
+    pool::{ConnectArgs, Connector, hiding_password},
     rules::options,
 };
 use crate::pool::{Limits, NEVER};
@@ -11,27 +11,27 @@ use crate::zend::{Args, Result, Value, exception};
 
 pub fn pool_of_connections(args: Args) -> Result<Value> {
     hiding_password(|| {
-        let target = Target::parse(args, args.optional(3, Args::array)?.unwrap_or_default())?;
+        let connect_args = ConnectArgs::parse(args, args.optional(3, Args::array)?.unwrap_or_default())?;
         let max = args.optional(4, api::count::<1>)?.unwrap_or(options::DEFAULT_MAX);
         if !PDO.exists() {
             return Err(exception::ERROR.throw("Async\\Pool::pdo() needs the PDO extension, which is not loaded"));
         }
-        if target.is_persistent() {
+        if connect_args.is_persistent() {
             return Err(args.value_error(
                 3,
                 "must not set PDO::ATTR_PERSISTENT: all leases would share one session. Use PDO::ATTR_POOL_KEEP",
             ));
         }
-        if target.option(options::ENABLED).is_some_and(|value| value.is_truthy()) {
+        if connect_args.option(options::ENABLED).is_some_and(|value| value.is_truthy()) {
             let problem = "must not set PDO::ATTR_POOL_ENABLED: each connection would be a pool of its own";
             return Err(args.value_error(3, problem));
         }
-        if target.option(options::SANDBOX).is_some_and(|value| value.is_truthy()) {
+        if connect_args.option(options::SANDBOX).is_some_and(|value| value.is_truthy()) {
             return Err(args.value_error(3, "must not set PDO::ATTR_POOL_SANDBOX, which only a pooled PDO has"));
         }
-        if target.option(options::PIPELINE).is_some_and(|value| value.is_truthy()) {
+        if connect_args.option(options::PIPELINE).is_some_and(|value| value.is_truthy()) {
             return Err(args.value_error(3, "must not set PDO::ATTR_POOL_PIPELINE, which only a pooled PDO has"));
         }
-        Ok(Connector::pool(&Connector::new(target, &PDO, None), Limits::new(max), NEVER).1)
+        Ok(Connector::pool(&Connector::new(connect_args, &PDO, None), Limits::new(max), NEVER).1)
     })
 }

@@ -11,7 +11,7 @@ use crate::pdo::{
 use crate::sql::Effects;
 use crate::zend::{
     Result, Value, exception,
-    wrap::{self, Wrapped, Wrapper},
+    wrap::{self, WrappedCall, Wrapper},
 };
 
 pub fn wrap_all() {
@@ -56,13 +56,13 @@ impl Wrapper for Method {
         !matches!(self, Self::GetAttribute | Self::SetAttribute) && Connections::are_unwatched()
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()> {
+    fn around(&self, call: &WrappedCall) -> Result<()> {
         let run = || report_call(call, dispatch(*self, call));
         if *self == Self::Begin { Framework::beginning(run) } else { run() }
     }
 }
 
-fn dispatch(method: Method, call: &Wrapped) -> Result<()> {
+fn dispatch(method: Method, call: &WrappedCall) -> Result<()> {
     let this = call.args.this();
     if let Some(pdo) = PooledPdo::of(&this) {
         return pdo.call(method, call);
@@ -96,10 +96,10 @@ fn dispatch(method: Method, call: &Wrapped) -> Result<()> {
 }
 
 /// A later `resetSession()` must know what the attribute was that the call sets.
-fn proceed_unwatched(call: &Wrapped, attribute: Option<i64>) {
+fn proceed_unwatched(call: &WrappedCall, attribute: Option<i64>) {
     match attribute.and_then(|attribute| Some((attribute, Connections::of(&call.args.this()).ok()?))) {
         Some((attribute, connection)) => {
-            connection.attributes.changing(connection.link(), attribute, || {
+            connection.attributes.changing(connection.handle(), attribute, || {
                 call.proceed();
                 call.result().is_true()
             });
@@ -116,7 +116,7 @@ impl Wrapper for DriverMethod {
         Connections::are_unwatched()
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()> {
+    fn around(&self, call: &WrappedCall) -> Result<()> {
         let (this, effects) = (call.args.this(), effects_of_driver_method(call.args.function_name()));
         let outcome = match PooledPdo::of(&this) {
             Some(pdo) => pdo.call_driver_method(call, effects),
@@ -130,7 +130,7 @@ impl Wrapper for DriverMethod {
                 };
                 // A callback is the request's, so the connection cannot be kept.
                 if effects.is_none() {
-                    connection.withdraw_ticket(|_| true);
+                    connection.withdraw_permit(|_| true);
                 }
                 super::plain::run(&connection, call, effects.unwrap_or_default())
             }

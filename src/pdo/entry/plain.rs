@@ -1,44 +1,44 @@
 //! The methods of a plain PDO that tasks share. They take turns, and each sees its own error, insert id and transaction.
 
 use crate::pdo::{
-    connection::{Connection, Guest, Subject, Waited},
+    connection::{CallText, Connection, PlainSession, Waited},
     ffi::{Code, Failure, STATEMENT_CLASS, Stmt, set_statement_class},
     rules::{Health, Method, ServerId},
     statement::adopt_made,
 };
 use crate::runtime::Runtime;
 use crate::sql::Effects;
-use crate::turn::Precedence::InLine;
-use crate::zend::{Shared, Value, wrap::Wrapped};
+use crate::turn::Precedence::InOrder;
+use crate::zend::{Shared, Value, wrap::WrappedCall};
 
 /// One of PDO's own methods.
-pub fn call(connection: &Shared<Connection>, method: Method, call: &Wrapped) -> Waited<()> {
+pub fn call(connection: &Shared<Connection>, method: Method, call: &WrappedCall) -> Waited<()> {
     let text = || call.args.get(0).and_then(Value::as_bytes);
     let classify = || text().map_or(Effects::UNKNOWN, |sql| connection.classify(sql));
     let rules = connection.rules();
     connection.catch_up();
     match method {
-        Method::Exec | Method::Query => connection.take_turn(InLine, |guest| {
-            run_on(text().map_or(Subject::Nothing, Subject::Sql), connection, guest, call, classify())
+        Method::Exec | Method::Query => connection.take_turn(InOrder, |session| {
+            run_on(text().map_or(CallText::Nothing, CallText::Sql), connection, session, call, classify())
         }),
-        Method::Prepare if rules.has_local_plans() => run(connection, call, classify() & Effects::LASTING),
+        Method::Prepare if rules.prepares_locally() => run(connection, call, classify() & Effects::LASTING),
         Method::Prepare | Method::Quote | Method::GetAttribute => run(connection, call, Effects::empty()),
         Method::Begin => run(connection, call, Effects::RUNS | Effects::BEGINS),
-        Method::Commit => conclude(connection, call, Effects::COMMITS),
+        Method::Commit => end_transaction(connection, call, Effects::COMMITS),
         // The server has rolled back already.
-        Method::RollBack if connection.record().health() == Health::Interrupted => {
+        Method::RollBack if connection.state().health() == Health::Interrupted => {
             call.set_result(true);
             Ok(())
         }
         // The task has no transaction, and may as well be cancelled while it waits to be told so.
         Method::RollBack if connection.is_held_by_other(&Runtime::task()) => run(connection, call, Effects::RUNS),
-        Method::RollBack => connection.shielded(|| conclude(connection, call, Effects::empty())).map(|done| {
+        Method::RollBack => connection.shielded(|| end_transaction(connection, call, Effects::empty())).map(|done| {
             if done.is_none() {
                 call.set_result(true);
             }
         }),
-        Method::SetAttribute => connection.take_turn(InLine, |guest| set_attribute(connection, guest, call)),
-        Method::LastInsertId => connection.take_turn(InLine, |guest| last_insert_id(connection, guest, call)),
+        Method::SetAttribute => connection.take_turn(InOrder, |session| set_attribute(connection, session, call)),
+        Method::LastInsertId => connection.take_turn(InOrder, |session| last_insert_id(connection, session, call)),
         Method::InTransaction if connection.is_held_by_other(&Runtime::task()) || !connection.is_open() => {
             call.set_result(false);
             Ok(())
@@ -55,82 +55,82 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &Wrapped) -> 
 }
 
 /// A method that uses the connection.
-pub fn run(connection: &Shared<Connection>, call: &Wrapped, effects: Effects) -> Waited<()> {
-    connection.take_turn(InLine, |guest| run_as(connection, guest, call, effects))
+pub fn run(connection: &Shared<Connection>, call: &WrappedCall, effects: Effects) -> Waited<()> {
+    connection.take_turn(InOrder, |session| run_as(connection, session, call, effects))
 }
 
-fn conclude(connection: &Shared<Connection>, call: &Wrapped, effects: Effects) -> Waited<()> {
-    connection.take_turn(InLine, |guest| {
-        run_as(connection, guest, call, Effects::RUNS | effects).map(|()| guest.note_conclusion())
+fn end_transaction(connection: &Shared<Connection>, call: &WrappedCall, effects: Effects) -> Waited<()> {
+    connection.take_turn(InOrder, |session| {
+        run_as(connection, session, call, Effects::RUNS | effects).map(|()| session.note_transaction_end())
     })
 }
 
-fn run_as(connection: &Shared<Connection>, guest: &Guest, call: &Wrapped, effects: Effects) -> Waited<()> {
-    run_on(Subject::Nothing, connection, guest, call, effects)
+fn run_as(connection: &Shared<Connection>, session: &PlainSession, call: &WrappedCall, effects: Effects) -> Waited<()> {
+    run_on(CallText::Nothing, connection, session, call, effects)
 }
 
 fn run_on(
-    subject: Subject,
+    text: CallText,
     connection: &Shared<Connection>,
-    guest: &Guest,
-    call: &Wrapped,
+    session: &PlainSession,
+    call: &WrappedCall,
     effects: Effects,
 ) -> Waited<()> {
-    guest.check_statement(effects)?;
+    session.check_statement(effects)?;
     connection
-        .run(&guest.visitor, effects, subject, |wire| {
+        .run(&session.state, effects, text, |guard| {
             call.proceed();
-            guest.note_error();
-            let made = [Some(call.result()), wire.dbh().failed_query()];
+            session.note_error();
+            let made = [Some(call.result()), guard.dbh().failed_query()];
             let adopted =
                 made.iter().flatten().find_map(Stmt::of).map_or(Ok(()), |stmt| adopt_made(stmt, connection, effects));
-            adopted.map(|()| !guest.visitor.code.get().is_error())
+            adopted.map(|()| !session.state.code.get().is_error())
         })
         .inspect_err(|_| connection.note_refusal())?
         .map(drop)
 }
 
-fn set_attribute(connection: &Shared<Connection>, guest: &Guest, call: &Wrapped) -> Waited<()> {
+fn set_attribute(connection: &Shared<Connection>, session: &PlainSession, call: &WrappedCall) -> Waited<()> {
     let (attribute, mut outcome) = (call.args.get(0).and_then(|attribute| attribute.long()).unwrap_or(-1), Ok(()));
-    connection.attributes.changing(connection.link(), attribute, || {
-        if attribute == STATEMENT_CLASS && connection.link().dbh().is_ours() {
-            outcome = set_statement_class(connection.link().dbh(), call);
+    connection.attributes.changing(connection.handle(), attribute, || {
+        if attribute == STATEMENT_CLASS && connection.handle().dbh().is_ours() {
+            outcome = set_statement_class(connection.handle().dbh(), call);
         } else {
-            outcome = run_as(connection, guest, call, connection.effects_of_setting(attribute));
+            outcome = run_as(connection, session, call, connection.effects_of_setting(attribute));
         }
         call.result().is_true()
     });
     outcome
 }
 
-fn last_insert_id(connection: &Shared<Connection>, guest: &Guest, call: &Wrapped) -> Waited<()> {
+fn last_insert_id(connection: &Shared<Connection>, session: &PlainSession, call: &WrappedCall) -> Waited<()> {
     if connection.rules().server_id != ServerId::ReadOnly {
-        return run_as(connection, guest, call, Effects::empty());
+        return run_as(connection, session, call, Effects::empty());
     }
-    match if call.args.given(0).is_none() { guest.visitor.saved_id()? } else { None } {
+    match if call.args.given(0).is_none() { session.state.saved_id()? } else { None } {
         Some(id) => {
             call.set_result(id);
             Ok(())
         }
         None => {
             let name = call.args.given(0).and_then(Value::as_bytes);
-            run_on(name.map_or(Subject::Nothing, Subject::Sequence), connection, guest, call, Effects::READS_ID)
+            run_on(name.map_or(CallText::Nothing, CallText::Sequence), connection, session, call, Effects::READS_ID)
         }
     }
 }
 
 /// The handle's own error serves for as long as it cannot be another task's.
-fn describe_error(connection: &Connection, method: Method, call: &Wrapped) {
+fn describe_error(connection: &Connection, method: Method, call: &WrappedCall) {
     let task = Runtime::task();
-    let guest = connection.guest(&task);
-    let is_private = connection.is_private_to(guest.as_ref().map(|guest| &*guest.visitor))
+    let session = connection.plain_session(&task);
+    let is_private = connection.is_private_to(session.as_ref().map(|session| &*session.state))
         && !connection.is_held_by_other(&task)
         && connection.is_open();
     if is_private || call.args.count() > 0 {
         return call.proceed();
     }
     let (code, failure) =
-        guest.map_or((Code::NO_ERROR, None), |guest| (guest.visitor.code.get(), guest.visitor.failure.get()));
+        session.map_or((Code::NO_ERROR, None), |session| (session.state.code.get(), session.state.failure.get()));
     match method {
         Method::ErrorCode => call.set_result((!code.is_empty()).then(|| code.text())),
         _ => call.set_result(Failure::info(failure.as_ref(), code)),

@@ -1,17 +1,17 @@
-//! `PDO::__construct()` and `PDO::connect()`. A second call of the constructor replaces the handle, so no link may keep it.
+//! `PDO::__construct()` and `PDO::connect()`. A second call of the constructor replaces the handle, so no `DriverHandle` may keep it.
 
 use once_cell::sync::OnceCell;
 
 use super::{
     dbh::{Dbh, PDO},
     errors::throw,
+    handle::{DriverHandle, DriverHandles},
     kept::take_ownership,
-    link::{Link, Links},
     objects::take_over_handlers,
 };
 use crate::zend::{
     Args, Class, Result, Thrown, Value,
-    wrap::{self, Wrapped},
+    wrap::{self, WrappedCall},
 };
 
 type Hook = fn(&Constructor) -> Result<()>;
@@ -24,12 +24,12 @@ pub fn wrap_constructors(hook: Hook) {
     wrap::methods(&PDO, |_, name| matches!(name, b"__construct" | b"connect").then_some(&around));
 }
 
-fn around(call: &Wrapped) -> Result<()> {
+fn around(call: &WrappedCall) -> Result<()> {
     take_over_handlers();
     HOOK.wait()(&Constructor(call))
 }
 
-pub struct Constructor<'a>(&'a Wrapped<'a>);
+pub struct Constructor<'a>(&'a WrappedCall<'a>);
 
 impl<'a> Constructor<'a> {
     pub fn args(&self) -> Args<'a> {
@@ -52,25 +52,25 @@ impl<'a> Constructor<'a> {
 
     /// Runs work that may wait, during which the object counts as not connected and refuses another constructor.
     pub fn occupying<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
-        let (links, address) = (Links::get(), self.address());
-        if links.connecting.borrow().contains(&address) {
+        let (handles, address) = (DriverHandles::get(), self.address());
+        if handles.connecting.borrow().contains(&address) {
             return Err(Self::refuse_second_call());
         }
-        links.connecting.borrow_mut().extend(Some(address).filter(|address| *address != 0));
+        handles.connecting.borrow_mut().extend(Some(address).filter(|address| *address != 0));
         let result = work();
-        links.connecting.borrow_mut().retain(|other| *other != address);
+        handles.connecting.borrow_mut().retain(|other| *other != address);
         Ok(result)
     }
 
     /// Runs the stock constructor, and returns the object.
     pub fn connect(&self) -> Result<Value> {
         let this = self.this();
-        if let Some(link) = this.as_ref().and_then(Dbh::of).and_then(|dbh| Link::find(dbh.key())) {
-            if link.is_in_use() {
+        if let Some(handle) = this.as_ref().and_then(Dbh::of).and_then(|dbh| DriverHandle::find(dbh.key())) {
+            if handle.is_in_use() {
                 return Err(Self::refuse_second_call());
             }
-            link.forget_object(self.address() as *mut _);
-            link.revoke_if_unowned();
+            handle.forget_object(self.address() as *mut _);
+            handle.revoke_if_unowned();
         }
         self.occupying(|| self.0.proceed())?;
         if let Some(dbh) = this.as_ref().and_then(Dbh::of) {

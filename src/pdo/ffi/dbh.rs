@@ -262,12 +262,12 @@ impl<'a> Dbh<'a> {
 }
 
 /// Points at a handle until PHP frees that, and then at a blank one, so that it never dangles.
-pub(super) struct Place {
+pub(super) struct DbhPointer {
     raw: Cell<Raw>,
     blank: Box<UnsafeCell<MaybeUninit<sys::pdo_dbh_t>>>,
 }
 
-impl Place {
+impl DbhPointer {
     pub(super) fn blank() -> Self {
         let place = Self { raw: Cell::new(ptr::null_mut()), blank: Box::new(UnsafeCell::new(MaybeUninit::zeroed())) };
         place.raw.set(place.blank.get().cast());

@@ -8,12 +8,12 @@ use std::{os::fd::RawFd, ptr, rc::Rc};
 
 use super::{
     dbh::{Dbh, OWN_NAME, PDO, STATEMENT_CLASS},
-    link::Link,
-    wire::Wire,
+    handle::DriverHandle,
+    handle_guard::HandleGuard,
 };
 use crate::pdo::driver::{Driver, Refusal};
 use crate::runtime::system;
-use crate::zend::{Class, Result, Value, engine, exception, sys, wrap::Wrapped};
+use crate::zend::{Class, Result, Value, engine, exception, sys, wrap::WrappedCall};
 
 /// The value of `PDO::ATTR_PERSISTENT` for such a handle. The number must be a new one.
 pub fn own_name(number: u64) -> Value {
@@ -48,8 +48,8 @@ pub(super) fn take_ownership(dbh: Dbh) {
 }
 
 /// PDO refuses a persistent handle a statement class, which would outlive its request. Ours lose theirs before they are kept.
-/// So the call of `setAttribute()` is made on a stand-in, and its result is copied.
-pub fn set_statement_class(dbh: Dbh, call: &Wrapped) -> Result<()> {
+/// So the call of `setAttribute()` is made on a blank PDO, and its result is copied.
+pub fn set_statement_class(dbh: Dbh, call: &WrappedCall) -> Result<()> {
     let other = PDO.instantiate()?;
     let Some(blank) = Dbh::of(&other) else { return Ok(()) };
     // SAFETY: the object is a PDO. For this attribute PDO only checks that there is a driver, which it loses again.
@@ -72,14 +72,14 @@ pub struct KeptHandle {
     socket: Option<RawFd>,
 }
 
-impl Wire<'_> {
+impl HandleGuard<'_> {
     /// `None` unless the handle is one of ours, and its object is being freed.
     pub fn keep(&self) -> Option<KeptHandle> {
-        let (dbh, link) = (self.dbh(), self.link);
-        if !dbh.is_ours() || link.has_objects() {
+        let (dbh, handle) = (self.dbh(), self.handle);
+        if !dbh.is_ours() || handle.has_objects() {
             return None;
         }
-        let kept = KeptHandle { dbh: dbh.raw(), driver: link.driver.clone(), socket: link.socket() };
+        let kept = KeptHandle { dbh: dbh.raw(), driver: handle.driver.clone(), socket: handle.socket() };
         let name = kept.name();
         // SAFETY: the handle is alive and persistent, and the type is the one that PDO has registered for such handles.
         unsafe {
@@ -108,7 +108,7 @@ impl KeptHandle {
     }
 
     /// Gives it a new object of that class, which must be PDO or its driver's subclass.
-    pub fn adopt(self, class: &Class) -> Result<(Value, Rc<Link>)> {
+    pub fn adopt(self, class: &Class) -> Result<(Value, Rc<DriverHandle>)> {
         let object = match class.instantiate() {
             Ok(object) if Dbh::of(&object).is_some() && !self.has_object() => object,
             outcome => {
@@ -123,10 +123,10 @@ impl KeptHandle {
             (*self.dbh).refcount += 1;
             unlist(self.dbh, &self.name());
         }
-        Link::with_driver(&object, Some(self.driver)).map(|link| (object, link)).map_err(Refusal::throw)
+        DriverHandle::with_driver(&object, Some(self.driver)).map(|handle| (object, handle)).map_err(Refusal::throw)
     }
 
-    /// Says goodbye to the server, without waiting for it.
+    /// Ends the session, without waiting for the server.
     pub fn close(self) {
         let name = self.name();
         exception::set_aside(|| {

@@ -6,7 +6,7 @@ use once_cell::sync::OnceCell;
 
 use super::{
     dbh::{Dbh, DbhKey, PDO},
-    link::Link,
+    handle::DriverHandle,
     reading::guard_rows,
     stmt::{STATEMENT, Stmt},
 };
@@ -20,7 +20,7 @@ use crate::zend::{
 
 /// How a PDO object goes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Farewell {
+pub enum CloseMode {
     Stock,
     /// PDO rolls back before it closes, and other tasks may run meanwhile. That may take this long.
     RollingBack(Nanos),
@@ -33,8 +33,8 @@ pub enum Farewell {
 }
 
 pub struct ObjectHooks {
-    /// The handle's link knows the object no longer.
-    pub freeing_pdo: fn(Dbh) -> Farewell,
+    /// The `DriverHandle` knows the object no longer.
+    pub freeing_pdo: fn(Dbh) -> CloseMode,
     /// With the key of the statement's handle, which may be freed already.
     pub freeing_statement: fn(Stmt, DbhKey),
     /// The PDO has no such method. Says whether that has changed. It may wait.
@@ -42,14 +42,14 @@ pub struct ObjectHooks {
     pub driver_method: &'static dyn Wrapper,
 }
 
-struct Stock {
+struct StockHandlers {
     free_pdo: sys::zend_object_free_obj_t,
     get_method: sys::zend_object_get_method_t,
     free_statement: sys::zend_object_free_obj_t,
 }
 
 static HOOKS: OnceCell<ObjectHooks> = OnceCell::new();
-static STOCK: OnceCell<Stock> = OnceCell::new();
+static STOCK: OnceCell<StockHandlers> = OnceCell::new();
 
 /// Only for start-up.
 pub fn take_over_objects(hooks: ObjectHooks) {
@@ -66,7 +66,7 @@ pub(super) fn take_over_handlers() {
             // Both at once: a swap frees an object of the class, which must not yet come to our handler.
             let (free_pdo, get_method) =
                 PDO.swap_handlers(|pdo| (pdo.free_obj.replace(free_pdo), pdo.get_method.replace(get_method)))?;
-            Stock {
+            StockHandlers {
                 free_pdo,
                 get_method,
                 free_statement: STATEMENT.swap_handlers(|statement| statement.free_obj.replace(free_statement))?,
@@ -94,26 +94,26 @@ unsafe extern "C" fn free_statement(object: *mut sys::zend_object) {
 unsafe extern "C" fn free_pdo(object: *mut sys::zend_object) {
     // SAFETY: the engine passes a PDO, whose handle is whole until the stock handler has it.
     let dbh = unsafe { Dbh::of_object(object) };
-    let link = Link::find(dbh.key());
-    if let Some(link) = &link {
-        link.forget_object(object);
+    let handle = DriverHandle::find(dbh.key());
+    if let Some(handle) = &handle {
+        handle.forget_object(object);
     }
     // SAFETY: the engine is freeing the object.
     unsafe { clear_weak_references(object) };
-    let farewell = (HOOKS.wait().freeing_pdo)(dbh);
-    if let Some(link) = link {
-        link.revoke_if_unowned();
+    let mode = (HOOKS.wait().freeing_pdo)(dbh);
+    if let Some(handle) = handle {
+        handle.revoke_if_unowned();
     }
     let raw = dbh.raw();
     // SAFETY: the handle is alive until the stock handler frees it, and the object has a share of a persistent one.
     unsafe {
         let free = || _ = STOCK.wait().free_pdo.map(|free| free(object));
-        match (farewell, Runtime::active()) {
-            (Farewell::LeavingHandle, _) if dbh.is_persistent() && (*raw).refcount > 1 => {
+        match (mode, Runtime::active()) {
+            (CloseMode::LeavingHandle, _) if dbh.is_persistent() && (*raw).refcount > 1 => {
                 (*raw).refcount -= 1;
                 sys::zend_object_std_dtor(object);
             }
-            (Farewell::Kept, _) if (*raw).refcount > 1 => {
+            (CloseMode::Kept, _) if (*raw).refcount > 1 => {
                 if let Some(end_request) = (*(*raw).methods).persistent_shutdown {
                     end_request(raw);
                 }
@@ -121,11 +121,11 @@ unsafe extern "C" fn free_pdo(object: *mut sys::zend_object) {
                 sys::zend_object_std_dtor(object);
             }
             // Without its methods, PDO frees the handle and sends nothing.
-            (Farewell::Silent, _) if Link::find(dbh.key()).is_none() => {
+            (CloseMode::Silent, _) if DriverHandle::find(dbh.key()).is_none() => {
                 (*raw).methods = ptr::null();
                 free();
             }
-            (Farewell::RollingBack(limit), Some(runtime)) => exception::set_aside(|| {
+            (CloseMode::RollingBack(limit), Some(runtime)) => exception::set_aside(|| {
                 let free = || cooperate::call(&runtime.current(), OnInterrupt::Sever, free).1;
                 exception::ignore(runtime.shield(|| runtime.timeout(limit, free)));
             }),

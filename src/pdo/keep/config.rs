@@ -2,17 +2,17 @@
 
 use std::{cell::Cell, os::unix::ffi::OsStrExt, rc::Rc};
 
-use super::store::{Key, Store};
+use super::store::{KeepKey, KeepStore};
 use crate::pdo::{
     connection::Connections,
     ffi::is_core_attribute,
-    pool::{Login, Target},
+    pool::{ConnectArgs, Login},
     rules::options,
 };
 use crate::pool::{Limits, NEVER, Nanos};
 use crate::zend::Value;
 
-pub struct Keeping {
+pub struct KeepConfig {
     /// How many with one key the process may keep.
     pub(super) most: usize,
     target: Rc<[u8]>,
@@ -42,15 +42,15 @@ pub struct KeepLimits {
     pub check_timeout: Nanos,
 }
 
-impl Keeping {
+impl KeepConfig {
     /// `None` if nothing is to be kept. A driver would convert an object among the options, so two could not be compared.
-    pub fn new(target: &Target, is_transparent: bool) -> Option<Self> {
-        let most = target.keep();
-        if most == 0 || target.is_local() || target.dsn().starts_with(b"uri:") {
+    pub fn new(args: &ConnectArgs, is_transparent: bool) -> Option<Self> {
+        let most = args.keep();
+        if most == 0 || args.is_local() || args.dsn().starts_with(b"uri:") {
             return None;
         }
-        let (init, has_hook) = (target.init_list(), target.has_init_hook());
-        let mut acting = target.options();
+        let (init, has_hook) = (args.init_list(), args.has_init_hook());
+        let mut acting = args.options();
         acting.retain(|(attribute, _)| options::name_of(*attribute).is_none() && !is_core_attribute(*attribute));
         acting.sort_by_key(|(attribute, _)| *attribute);
         if acting.iter().any(|(_, value)| value.is_object() || value.is_array()) {
@@ -65,7 +65,7 @@ impl Keeping {
         let lists = [&acting, &environment].map(|list| joined(list.iter().map(Vec::as_slice)));
         let (kinds, statements) =
             ([u8::from(is_transparent), u8::from(has_hook)], joined(init.iter().map(|sql| &**sql)));
-        let target = joined([target.dsn(), &lists[0], &lists[1], &kinds, &statements]).into();
+        let target = joined([args.dsn(), &lists[0], &lists[1], &kinds, &statements]).into();
         Some(Self {
             most,
             target,
@@ -83,17 +83,20 @@ impl Keeping {
         });
     }
 
-    pub fn key(&self, login: &Login) -> Rc<Key> {
-        Rc::new(Key { target: self.target.clone(), login: joined([&*text_of(&login.0), &*text_of(&login.1)]).into() })
+    pub fn key(&self, login: &Login) -> Rc<KeepKey> {
+        Rc::new(KeepKey {
+            target: self.target.clone(),
+            login: joined([&*text_of(&login.0), &*text_of(&login.1)]).into(),
+        })
     }
 
     /// With a login, only those that have it.
     pub fn retire_all(&self, login: Option<&Login>) {
         let key = login.map(|login| self.key(login));
-        let is_meant = |other: &Key| key.as_deref().map_or(other.target == self.target, |key| other == key);
-        Store::with(|store| store.close_all(is_meant));
+        let is_meant = |other: &KeepKey| key.as_deref().map_or(other.target == self.target, |key| other == key);
+        KeepStore::with(|store| store.close_all(is_meant));
         for connection in Connections::all() {
-            connection.withdraw_ticket(is_meant);
+            connection.withdraw_permit(is_meant);
         }
     }
 }

@@ -5,29 +5,29 @@
 mod config;
 mod store;
 
-pub use config::Keeping;
-pub use store::Store;
+pub use config::KeepConfig;
+pub use store::KeepStore;
 
 use std::rc::Rc;
 
 use crate::pdo::{
     connection::{Connection, Connections, Waited},
-    driver::{Handle, Parting, Renewal},
+    driver::{DeferredReset, PreparedName, ResetOutcome},
     ffi::{Code, PDO, STRINGIFY_FETCHES, is_core_attribute, own_name},
     pool::{Connector, Login, PINGED_AFTER},
-    rules::{Plans, Record, Visit},
+    rules::{ConnectionState, Handover, PreparedStatements},
 };
 use crate::pool::Nanos;
 use crate::runtime::{Runtime, TIMEOUT, now, system};
 use crate::sql::Effects;
 use crate::zend::{Class, Shared, Value, engine, exception};
 use config::KeepLimits;
-use store::{Kept, Key};
+use store::{KeepKey, KeptConnection};
 
 /// A pool's leave to keep one of its connections.
-pub struct Ticket {
-    config: Rc<Keeping>,
-    key: Rc<Key>,
+pub struct KeepPermit {
+    config: Rc<KeepConfig>,
+    key: Rc<KeepKey>,
     born: Nanos,
 }
 
@@ -41,12 +41,13 @@ struct Resumed {
 
 impl Connector {
     /// One that the process has kept, or else a new one that it can keep.
-    pub fn create_for_keeping(&self, keeping: &Rc<Keeping>, login: Login) -> Waited<Value> {
-        let key = keeping.key(&login);
-        let Resumed { object, connection, born, has_init } = match keeping.resume(&key, self.class)? {
+    pub fn create_for_keeping(&self, keep_config: &Rc<KeepConfig>, login: Login) -> Waited<Value> {
+        let key = keep_config.key(&login);
+        let Resumed { object, connection, born, has_init } = match keep_config.resume(&key, self.class)? {
             Some(resumed) => resumed,
             None => {
-                let (object, connection) = self.connect(login, Some(own_name(Store::with(Store::new_number))))?;
+                let (object, connection) =
+                    self.connect(login, Some(own_name(KeepStore::with(KeepStore::new_number))))?;
                 Resumed { object, connection, born: now(), has_init: false }
             }
         };
@@ -54,51 +55,51 @@ impl Connector {
         let set_up = || {
             // The pooled PDO applies these itself, so only an init hook could tell.
             let is_needed =
-                |attribute| !self.is_transparent || attribute == STRINGIFY_FETCHES || self.outfit.has_init_hook();
-            for (attribute, value) in self.target.options() {
+                |attribute| !self.is_transparent || attribute == STRINGIFY_FETCHES || self.init.has_init_hook();
+            for (attribute, value) in self.connect_args.options() {
                 if is_core_attribute(attribute) && is_needed(attribute) {
                     PDO.call_on(&object, "setAttribute", &[attribute.into(), value])?;
                 }
             }
             connection.set_attribute_baseline();
-            connection.set_up(self.outfit.clone(), has_init)
+            connection.set_up(self.init.clone(), has_init)
         };
         set_up().inspect_err(|_| connection.retire(false))?;
-        connection.ticket.set(Ticket { config: keeping.clone(), key, born });
+        connection.permit.set(KeepPermit { config: keep_config.clone(), key, born });
         Ok(object)
     }
 }
 
-impl Keeping {
+impl KeepConfig {
     /// One that has been idle for longer than `PINGED_AFTER` is pinged. Those that are too old or dead are dropped unseen.
-    fn resume(&self, key: &Key, class: &Class) -> Waited<Option<Resumed>> {
+    fn resume(&self, key: &KeepKey, class: &Class) -> Waited<Option<Resumed>> {
         let KeepLimits { max_lifetime, idle_timeout, .. } = self.limits.get();
-        while let Some(kept) = Store::with(|store| store.take(key)) {
+        while let Some(kept) = KeepStore::with(|store| store.take(key)) {
             let (age, idle) = (now() - kept.born, now() - kept.last_used);
             if age >= max_lifetime || idle >= idle_timeout {
-                Store::with(|store| store.close(kept));
+                KeepStore::with(|store| store.close(kept));
                 continue;
             }
             let resumed = self.take_up(kept, class, idle >= PINGED_AFTER);
-            Store::with(|store| store.count(matches!(resumed, Ok(Some(_)))));
+            KeepStore::with(|store| store.count(matches!(resumed, Ok(Some(_)))));
             if !matches!(resumed, Ok(None)) {
                 return resumed;
             }
             // What has ended this one without a word has probably ended the others, and each would take as long to find out.
             if idle >= PINGED_AFTER {
-                Store::with(|store| store.close_all(|other| other == key));
+                KeepStore::with(|store| store.close_all(|other| other == key));
             }
         }
         Ok(None)
     }
 
-    fn take_up(&self, kept: Kept, class: &Class, must_ping: bool) -> Waited<Option<Resumed>> {
-        let Kept { handle, plans, visit, born, .. } = kept;
-        let (object, link) = handle.adopt(class)?;
-        let connection = Connections::of_link(link);
-        connection.update(Record::start_clean);
-        let outcome =
-            Runtime::get().timeout(self.limits.get().check_timeout, || connection.resume(plans, visit, must_ping));
+    fn take_up(&self, kept: KeptConnection, class: &Class, must_ping: bool) -> Waited<Option<Resumed>> {
+        let KeptConnection { handle: kept_handle, all_prepared, handover, born, .. } = kept;
+        let (object, handle) = kept_handle.adopt(class)?;
+        let connection = Connections::of_handle(handle);
+        connection.update(ConnectionState::start_clean);
+        let outcome = Runtime::get()
+            .timeout(self.limits.get().check_timeout, || connection.resume(all_prepared, handover, must_ping));
         match exception::catch(outcome) {
             Ok(Some(has_init)) => return Ok(Some(Resumed { object, connection, born, has_init })),
             Err(interruption) if !interruption.value().is_a(&TIMEOUT) => _ = interruption.throw(),
@@ -114,82 +115,94 @@ impl Keeping {
 impl Connection {
     /// When it was made, if that may have been in an earlier request.
     pub fn birth(&self) -> Option<Nanos> {
-        self.ticket.peek(|ticket| ticket.born)
+        self.permit.peek(|permit| permit.born)
     }
 
-    pub fn withdraw_ticket(&self, is_meant: impl Fn(&Key) -> bool) {
-        if self.ticket.peek(|ticket| is_meant(&ticket.key)) == Some(true) {
-            self.ticket.take();
+    pub fn withdraw_permit(&self, is_meant: impl Fn(&KeepKey) -> bool) {
+        if self.permit.peek(|permit| is_meant(&permit.key)) == Some(true) {
+            self.permit.take();
         }
     }
 
     /// Its object is being freed. False if the connection is in any doubt, or there is no room for it.
     pub fn keep(&self) -> bool {
-        let Some(ticket) = self.ticket.take() else { return false };
-        let (record, facts) = (self.record(), self.facts());
+        let Some(permit) = self.permit.take() else { return false };
+        let (state, status) = (self.state(), self.status());
         // There is no time to ask, and the others go to the same server.
-        if record.suspects_demotion() {
-            Store::with(|store| store.close_all(|key| *key == *ticket.key));
+        if state.suspects_demotion() {
+            KeepStore::with(|store| store.close_all(|key| *key == *permit.key));
             return false;
         }
         let is_sound = self.damage().is_none()
-            && !facts.is_busy
+            && !status.is_busy
             && !self.unread.has_wanted()
             && !self.unread.has_leftovers()
-            && !record.history().intersects(Effects::PERMANENT | Effects::HANGS_UP)
+            && !state.history().intersects(Effects::PERMANENT | Effects::HANGS_UP)
             && self.callbacks.get() == 0
             && self.attributes.can_be_restored_silently();
         is_sound
-            && Store::with(|store| store.has_room(&ticket.key, ticket.config.most))
-            && exception::set_aside(|| engine::quietly(|| self.store(ticket).is_some()))
+            && KeepStore::with(|store| store.has_room(&permit.key, permit.config.most))
+            && exception::set_aside(|| engine::quietly(|| self.store(permit).is_some()))
     }
 
-    fn store(&self, ticket: Ticket) -> Option<()> {
-        let (wire, record) = (self.link().wire()?, self.record());
+    fn store(&self, permit: KeepPermit) -> Option<()> {
+        let (guard, state) = (self.handle().guard()?, self.state());
         self.lose_last_task();
-        let (mut visit, history) = (self.visit.get(), record.history());
-        let mut plans = self.update_plans(Plans::take_cached);
-        let parting = Parting {
+        let (mut handover, history) = (self.handover.get(), state.history());
+        let mut all_prepared = self.update_prepared(PreparedStatements::take_cached);
+        let deferred = DeferredReset {
             history,
-            has_state: ticket.config.has_hook
-                || self.has_guests()
-                || self.ties().needs_reset()
+            has_state: permit.config.has_hook
+                || self.has_plain_sessions()
+                || self.pin_reasons().needs_reset()
                 || history.contains(Effects::REPORTED),
-            has_id: visit.take_foreign_id(),
-            init: &ticket.config.init,
-            plans: &plans.handles(),
+            has_id: handover.take_foreign_id(),
+            init: &permit.config.init,
+            all_prepared: &all_prepared.prepared_names(),
         };
         if !self.rules().answers_closing {
-            self.close_plans();
+            self.close_prepared();
         }
-        self.attributes.restore_login(&wire);
-        match wire.driver().send_parting(&parting)? {
-            Renewal::Untouched => {}
-            Renewal::KeptPlans => visit = Visit::default(),
-            Renewal::LostPlans | Renewal::NewSession => {
-                visit = Visit::default();
-                plans.forget();
+        self.attributes.restore_login(&guard);
+        match guard.driver().send_deferred_reset(&deferred)? {
+            ResetOutcome::Untouched => {}
+            ResetOutcome::KeptPrepared => handover = Handover::default(),
+            ResetOutcome::LostPrepared | ResetOutcome::NewSession => {
+                handover = Handover::default();
+                all_prepared.forget();
             }
         }
-        let dbh = wire.dbh();
+        let dbh = guard.dbh();
         dbh.swap_failed_query(None);
         dbh.forget_transaction();
         dbh.set_code(Code::default());
-        let kept = Kept { key: ticket.key, handle: wire.keep()?, plans, visit, born: ticket.born, last_used: now() };
-        Store::with(|store| store.put(kept));
+        let kept = KeptConnection {
+            key: permit.key,
+            handle: guard.keep()?,
+            all_prepared,
+            handover,
+            born: permit.born,
+            last_used: now(),
+        };
+        KeepStore::with(|store| store.put(kept));
         Some(())
     }
 
     /// Reads the answers to what `keep` has sent. `None` if the connection is of no use, and else whether its init list has run.
-    fn resume(&self, plans: Plans<Handle>, visit: Visit, must_ping: bool) -> Waited<Option<bool>> {
-        self.update_plans(|own| *own = plans);
+    fn resume(
+        &self,
+        all_prepared: PreparedStatements<PreparedName>,
+        handover: Handover,
+        must_ping: bool,
+    ) -> Waited<Option<bool>> {
+        self.update_prepared(|own| *own = all_prepared);
         self.is_pinging.set(true);
-        let answer = self.call_unseen(|wire| wire.driver().read_parting());
+        let answer = self.call_unseen(|guard| guard.driver().read_deferred_reset());
         self.is_pinging.set(false);
         let Ok(has_init) = answer? else { return Ok(None) };
-        self.visit.set(visit);
+        self.handover.set(handover);
         // A server that has closed the connection has said so.
-        let must_ping = must_ping || self.link().socket().is_some_and(|socket| system::is_readable(socket, 0));
+        let must_ping = must_ping || self.handle().socket().is_some_and(|socket| system::is_readable(socket, 0));
         Ok((self.is_usable() && (!must_ping || self.ping()?)).then_some(has_init))
     }
 }

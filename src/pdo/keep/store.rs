@@ -8,36 +8,36 @@ use std::{
 
 use crate::api::pool::KeptCounts;
 use crate::pdo::{
-    driver::Handle,
+    driver::PreparedName,
     ffi::KeptHandle,
-    rules::{Plans, Visit},
+    rules::{Handover, PreparedStatements},
 };
 use crate::pool::Nanos;
 use crate::zend::{ini, process_local};
 
 /// A connection goes only to a pool with the same key.
 #[derive(PartialEq)]
-pub struct Key {
+pub struct KeepKey {
     /// The data source name, the options that act at connect, and the init list.
     pub target: Rc<[u8]>,
     /// The user and the password.
     pub login: Box<[u8]>,
 }
 
-pub struct Kept {
-    pub key: Rc<Key>,
+pub struct KeptConnection {
+    pub key: Rc<KeepKey>,
     pub handle: KeptHandle,
-    pub plans: Plans<Handle>,
+    pub all_prepared: PreparedStatements<PreparedName>,
     /// What earlier requests have left that must be hidden.
-    pub visit: Visit,
+    pub handover: Handover,
     pub born: Nanos,
     pub last_used: Nanos,
 }
 
 #[derive(Default)]
-pub struct Store {
+pub struct KeepStore {
     /// The least recently used comes first.
-    idle: RefCell<VecDeque<Kept>>,
+    idle: RefCell<VecDeque<KeptConnection>>,
     /// Who has kept them.
     process: Cell<u32>,
     reused: Cell<u64>,
@@ -46,9 +46,9 @@ pub struct Store {
     /// Counts the statements of all requests that may have changed the schema.
     pub schema: Rc<Cell<u64>>,
 }
-process_local!(Store);
+process_local!(KeepStore);
 
-impl Store {
+impl KeepStore {
     /// A forked child uses none of its parent's.
     pub fn check_process(&self) {
         if self.process.replace(std::process::id()) != std::process::id() {
@@ -61,12 +61,12 @@ impl Store {
     }
 
     /// `most` is how many with that key there may be.
-    pub fn has_room(&self, key: &Key, most: usize) -> bool {
+    pub fn has_room(&self, key: &KeepKey, most: usize) -> bool {
         self.check_process();
         ini::max_kept() > 0 && self.idle.borrow().iter().filter(|kept| *kept.key == *key).count() < most
     }
 
-    pub fn put(&self, kept: Kept) {
+    pub fn put(&self, kept: KeptConnection) {
         self.idle.borrow_mut().push_back(kept);
         let surplus = || Some(self.idle.borrow_mut()).filter(|idle| idle.len() > ini::max_kept())?.pop_front();
         while let Some(oldest) = surplus() {
@@ -75,18 +75,18 @@ impl Store {
     }
 
     /// The most recently used.
-    pub fn take(&self, key: &Key) -> Option<Kept> {
+    pub fn take(&self, key: &KeepKey) -> Option<KeptConnection> {
         self.check_process();
         let mut idle = self.idle.borrow_mut();
         idle.iter().rposition(|kept| *kept.key == *key).and_then(|place| idle.remove(place))
     }
 
-    pub fn close(&self, kept: Kept) {
+    pub fn close(&self, kept: KeptConnection) {
         self.count(false);
         kept.handle.close();
     }
 
-    pub fn close_all(&self, is_meant: impl Fn(&Key) -> bool) {
+    pub fn close_all(&self, is_meant: impl Fn(&KeepKey) -> bool) {
         self.check_process();
         let (meant, others): (VecDeque<_>, _) = self.idle.take().into_iter().partition(|kept| is_meant(&kept.key));
         self.idle.replace(others);

@@ -1,81 +1,86 @@
-//! Executing a PostgreSQL statement in one round trip, together with the making of its plan and the closing of others.
+//! Executing a PostgreSQL statement in one round trip, which also prepares it and closes other prepared statements.
 
-use super::shared::Convoy;
+use super::shared::SharedPipeline;
 use crate::pdo::{
     connection::{Connection, Waited},
-    driver::{Flight, Handle, Landing, Passenger},
-    ffi::{Hooked, Part, Wire},
-    rules::{Plans, Tolerance},
+    driver::{BatchResult, PipelineBatch, PipelinedStmt, PreparedName},
+    ffi::{DriverStmt, HandleGuard, WrappedStmt},
+    rules::{PreparedStatements, SafeValues},
 };
 use crate::sql::Effects;
 
 /// The server drops a connection that sends it a gigabyte, and any large read would hold up those behind it.
 const HEAVIEST_SHARED: usize = 64 << 20;
 
-/// Whether the statement has succeeded, and which values a plan that it has made will suit later.
-pub type Arrival = (bool, Option<Box<[Tolerance]>>);
+/// Whether the statement has succeeded, and which values a prepared statement that it has made will suit later.
+pub type Executed = (bool, Option<Box<[SafeValues]>>);
 
-fn fly(passenger: &Passenger, mut describes: bool, mut carry: impl FnMut(bool) -> Waited<Flight>) -> Waited<Arrival> {
+fn run_batch(
+    pipelined: &PipelinedStmt,
+    mut describes: bool,
+    mut send: impl FnMut(bool) -> Waited<PipelineBatch>,
+) -> Waited<Executed> {
     loop {
-        match passenger.land(carry(describes).inspect_err(|_| passenger.give_up())?) {
-            Landing::Done(has_succeeded, tolerances) => return Ok((has_succeeded, tolerances)),
-            Landing::Again => describes = false,
+        match pipelined.finish(send(describes).inspect_err(|_| pipelined.abandon())?) {
+            BatchResult::Done(has_succeeded, safe_values) => return Ok((has_succeeded, safe_values)),
+            BatchResult::Again => describes = false,
         }
     }
 }
 
 /// Whether the statement may go into a pipeline that tasks share, as it is bound now.
-pub fn can_share(hooked: Hooked, connection: &Connection, effects: Effects) -> bool {
-    let is_light = |wire: Wire| hooked.peek_as_passenger(&wire, |passenger| passenger.weight() <= HEAVIEST_SHARED);
-    effects.is_plain_read() && connection.link().wire().and_then(is_light) == Some(true)
+pub fn can_share(wrapped: WrappedStmt, connection: &Connection, effects: Effects) -> bool {
+    let is_light =
+        |guard: HandleGuard| wrapped.peek_as_pipelined(&guard, |pipelined| pipelined.weight() <= HEAVIEST_SHARED);
+    effects.is_plain_read() && connection.handle().guard().and_then(is_light) == Some(true)
 }
 
-pub fn fly_shared(
-    hooked: Hooked,
+pub fn execute_shared(
+    wrapped: WrappedStmt,
     connection: &Connection,
-    pipeline: &Convoy,
+    pipeline: &SharedPipeline,
     effects: Effects,
     describes: bool,
-) -> Waited<Arrival> {
-    let wire = connection.link().wire().ok_or_else(Part::session_is_gone)?;
-    let execute = |passenger: &Passenger| {
-        fly(passenger, describes, |describes| pipeline.carry(&wire, passenger, effects, describes))
+) -> Waited<Executed> {
+    let guard = connection.handle().guard().ok_or_else(DriverStmt::session_is_gone)?;
+    let execute = |pipelined: &PipelinedStmt| {
+        run_batch(pipelined, describes, |describes| pipeline.send(&guard, pipelined, effects, describes))
     };
-    hooked.as_passenger(&wire, execute)?.ok_or_else(Part::session_is_gone)?
+    wrapped.as_pipelined(&guard, execute)?.ok_or_else(DriverStmt::session_is_gone)?
 }
 
-/// The plans that a statement on a connection of its own takes along to be closed. Those that stay behind go back.
-pub struct Solo<'a> {
+/// The prepared statements that a statement on a connection of its own takes along to be closed. Those that stay behind go back.
+pub struct UnsharedBatch<'a> {
     connection: &'a Connection,
-    closing: Vec<Handle>,
+    closing: Vec<PreparedName>,
 }
 
-impl<'a> Solo<'a> {
+impl<'a> UnsharedBatch<'a> {
     /// `None` where the stock driver is to execute the statement. Only a pool's connections save round trips.
     #[inline]
-    pub fn new(hooked: Hooked, connection: &'a Connection, effects: Effects) -> Option<Self> {
+    pub fn new(wrapped: WrappedStmt, connection: &'a Connection, effects: Effects) -> Option<Self> {
         if !connection.rules().has_pipelines || !effects.suits_pipeline() || !connection.is_pooled() {
             return None;
         }
         let needs_parsing =
-            hooked.peek_as_passenger(&connection.link().wire()?, |passenger| passenger.needs_parsing())?;
-        let closes = connection.has_plans_to_close() && !connection.link().facts().in_transaction;
-        let closing = if closes { connection.update_plans(Plans::take_garbage) } else { Vec::new() };
+            wrapped.peek_as_pipelined(&connection.handle().guard()?, |pipelined| pipelined.needs_parsing())?;
+        let closes = connection.has_prepared_to_close() && !connection.handle().status().in_transaction;
+        let closing = if closes { connection.update_prepared(PreparedStatements::take_garbage) } else { Vec::new() };
         (needs_parsing || closes).then(|| Self { connection, closing })
     }
 
     /// `None` if the connection is in no state for it.
-    pub fn fly(&mut self, hooked: Hooked, wire: &Wire, describes: bool) -> Waited<Option<Arrival>> {
-        let execute = |passenger: &Passenger| {
-            let carry = |describes| Ok(passenger.fly_alone(&std::mem::take(&mut self.closing), describes));
-            passenger.pipe().is_ready().then(|| fly(passenger, describes, carry))
+    pub fn execute(&mut self, wrapped: WrappedStmt, guard: &HandleGuard, describes: bool) -> Waited<Option<Executed>> {
+        let execute = |pipelined: &PipelinedStmt| {
+            let send = |describes| Ok(pipelined.send_alone(&std::mem::take(&mut self.closing), describes));
+            pipelined.pipeline_mode().is_ready().then(|| run_batch(pipelined, describes, send))
         };
-        hooked.as_passenger(wire, execute)?.flatten().transpose().inspect(|_| wire.driver().close_stale_streams())
+        wrapped.as_pipelined(guard, execute)?.flatten().transpose().inspect(|_| guard.driver().close_stale_streams())
     }
 }
 
-impl Drop for Solo<'_> {
+impl Drop for UnsharedBatch<'_> {
     fn drop(&mut self) {
-        self.connection.update_plans(|plans| plans.postpone(std::mem::take(&mut self.closing)));
+        self.connection.update_prepared(|all_prepared| all_prepared.postpone(std::mem::take(&mut self.closing)));
     }
 }

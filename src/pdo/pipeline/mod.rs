@@ -6,8 +6,8 @@
 mod batch;
 mod shared;
 
-pub use batch::{Solo, can_share, fly_shared};
-pub use shared::Convoy;
+pub use batch::{UnsharedBatch, can_share, execute_shared};
+pub use shared::SharedPipeline;
 
 use std::cell::{Cell, RefCell};
 
@@ -16,35 +16,35 @@ use foldhash::HashMap;
 use crate::api::pool::{Patience, Pool, Supply};
 use crate::pdo::{
     connection::Waited,
-    pool::{Connector, Held, TaskUse},
+    pool::{Connector, LeasedConnection, TaskSession},
 };
 use crate::pool::{MILLISECOND, Nanos};
 use crate::runtime::{Runtime, Task, Wait, now};
 use crate::sql::Effects;
 use crate::zend::{Shared, ini};
 
-/// Nobody joins a convoy whose first read has taken this long.
+/// Nobody joins a pipeline whose first read has taken this long.
 const SLOW: Nanos = 100 * MILLISECOND;
 
-enum Place {
-    Own(Held),
-    Seat(Shared<Convoy>),
+enum Assignment {
+    Own(LeasedConnection),
+    Slot(Shared<SharedPipeline>),
 }
 
-pub struct Convoys {
-    /// How many seats each has.
+pub struct SharedPipelines {
+    /// How many slots each has.
     pub depth: usize,
     pool: Shared<Pool>,
     connector: Shared<Connector>,
-    all: RefCell<Vec<Shared<Convoy>>>,
-    /// The seats of the tasks that have been invited and have not run yet, by their ids.
-    offers: RefCell<HashMap<u64, Shared<Convoy>>>,
+    all: RefCell<Vec<Shared<SharedPipeline>>>,
+    /// The slots of the tasks that have been invited and have not run yet, by their ids.
+    offers: RefCell<HashMap<u64, Shared<SharedPipeline>>>,
     /// How many readers are getting a connection from the pool, and the tasks that hope to join those.
-    fetchers: Cell<usize>,
+    acquiring: Cell<usize>,
     followers: RefCell<Vec<Shared<Task>>>,
 }
 
-impl Convoys {
+impl SharedPipelines {
     pub fn new(depth: usize, pool: Shared<Pool>, connector: Shared<Connector>) -> Self {
         Self {
             depth,
@@ -52,28 +52,33 @@ impl Convoys {
             connector,
             all: RefCell::default(),
             offers: RefCell::default(),
-            fetchers: Cell::default(),
+            acquiring: Cell::default(),
             followers: RefCell::default(),
         }
     }
 
-    fn is_current(&self, convoy: &Convoy) -> bool {
-        convoy.is_sound() && self.connector.outfit.shared_version() == Some(convoy.init_version)
+    fn is_current(&self, pipeline: &SharedPipeline) -> bool {
+        pipeline.is_sound() && self.connector.init.shared_version() == Some(pipeline.init_version)
     }
 
-    fn is_open(&self, convoy: &Convoy, now: Nanos) -> bool {
-        let is_moving = convoy.busy_since().is_none_or(|since| now.saturating_sub(since) < SLOW);
-        convoy.seats.get() < self.depth && is_moving && self.is_current(convoy)
+    fn is_open(&self, pipeline: &SharedPipeline, now: Nanos) -> bool {
+        let is_moving = pipeline.busy_since().is_none_or(|since| now.saturating_sub(since) < SLOW);
+        pipeline.slots.get() < self.depth && is_moving && self.is_current(pipeline)
     }
 
-    fn emptiest(&self, is_fit: impl Fn(&Convoy) -> bool) -> Option<Shared<Convoy>> {
-        self.all.borrow().iter().filter(|convoy| is_fit(convoy)).min_by_key(|convoy| convoy.seats.get()).cloned()
+    fn emptiest(&self, is_fit: impl Fn(&SharedPipeline) -> bool) -> Option<Shared<SharedPipeline>> {
+        self.all
+            .borrow()
+            .iter()
+            .filter(|pipeline| is_fit(pipeline))
+            .min_by_key(|pipeline| pipeline.slots.get())
+            .cloned()
     }
 
     /// A connection on which to prepare a read, which is the one that it is likely to run on.
-    fn likeliest(&self) -> Option<Held> {
-        let convoy = self.emptiest(|convoy| self.is_current(convoy)).filter(|_| self.would_share());
-        convoy.map(|convoy| convoy.held.clone())
+    fn likeliest(&self) -> Option<LeasedConnection> {
+        let pipeline = self.emptiest(|pipeline| self.is_current(pipeline)).filter(|_| self.would_share());
+        pipeline.map(|pipeline| pipeline.leased.clone())
     }
 
     /// A pool grows before its connections are shared. But one beyond those that the process keeps would serve only this request.
@@ -83,14 +88,15 @@ impl Convoys {
             Supply::Idle => false,
             Supply::Room(size) => {
                 self.connector.keeps()
-                    && (self.connector.target.keep()..=self.all.borrow().len() + self.fetchers.get()).contains(&size)
+                    && (self.connector.connect_args.keep()..=self.all.borrow().len() + self.acquiring.get())
+                        .contains(&size)
             }
             Supply::Nothing | Supply::Queue => true,
         }
     }
 
     /// `acquire` waits in the pool, and gives `None` if the task has been invited.
-    fn find_place(&self, acquire: impl Fn() -> Waited<Option<Held>>) -> Waited<Place> {
+    fn find_assignment(&self, acquire: impl Fn() -> Waited<Option<LeasedConnection>>) -> Waited<Assignment> {
         let runtime = Runtime::get();
         // If a connect fails, following again would add the time of each attempt to the next.
         let (task, mut may_follow) = (runtime.current(), true);
@@ -98,30 +104,30 @@ impl Convoys {
             let supply = self.pool.supply();
             if supply != Supply::Queue && self.would_share() {
                 let now = now();
-                let convoy = self.emptiest(|convoy| self.is_open(convoy, now));
-                if let Some(convoy) = convoy.filter(|convoy| self.pool.renew(&convoy.held.object)) {
-                    convoy.seats.update(|seats| seats + 1);
-                    return Ok(Place::Seat(convoy));
+                let pipeline = self.emptiest(|pipeline| self.is_open(pipeline, now));
+                if let Some(pipeline) = pipeline.filter(|pipeline| self.pool.renew(&pipeline.leased.object)) {
+                    pipeline.slots.update(|slots| slots + 1);
+                    return Ok(Assignment::Slot(pipeline));
                 }
                 if supply != Supply::Nothing
                     && std::mem::take(&mut may_follow)
-                    && self.followers.borrow().len() < self.fetchers.get() * (self.depth - 1)
+                    && self.followers.borrow().len() < self.acquiring.get() * (self.depth - 1)
                 {
                     self.follow(&runtime, &task)?;
                     continue;
                 }
             }
-            self.fetchers.update(|count| count + 1);
+            self.acquiring.update(|count| count + 1);
             let outcome = acquire();
-            self.fetchers.update(|count| count.saturating_sub(1));
+            self.acquiring.update(|count| count.saturating_sub(1));
             self.followers.take().iter().for_each(|follower| runtime.wake(follower));
             let offer = self.offers.borrow_mut().remove(&task.id);
             match (outcome, offer) {
-                (Ok(None), Some(convoy)) => return Ok(Place::Seat(convoy)),
+                (Ok(None), Some(pipeline)) => return Ok(Assignment::Slot(pipeline)),
                 (outcome, offer) => {
-                    offer.inspect(|convoy| self.leave(convoy));
-                    if let Some(held) = outcome? {
-                        return Ok(Place::Own(held));
+                    offer.inspect(|pipeline| self.leave(pipeline));
+                    if let Some(leased) = outcome? {
+                        return Ok(Assignment::Own(leased));
                     }
                 }
             }
@@ -131,112 +137,116 @@ impl Convoys {
     #[cold]
     fn follow(&self, runtime: &Runtime, task: &Shared<Task>) -> Waited<()> {
         self.followers.borrow_mut().push(task.clone());
-        let outcome = runtime.park(task, Wait::Line("a connection that another task is getting from the pool"));
+        let outcome = runtime.park(task, Wait::Queue("a connection that another task is getting from the pool"));
         self.followers.borrow_mut().retain(|follower| !follower.is(task));
         outcome
     }
 
-    /// Makes a convoy of a connection that the calling task has, with a seat for that task. `None` if it cannot be shared.
-    fn form(&self, held: &Held) -> Waited<Option<Shared<Convoy>>> {
-        let Some(version) = self.connector.outfit.shared_version() else { return Ok(None) };
-        let convoy = if self.pool.renew(&held.object) { Convoy::open(held, version)? } else { None };
-        Ok(convoy.inspect(|convoy| {
-            self.all.borrow_mut().push(convoy.clone());
-            self.fill(convoy);
+    /// Makes a pipeline of a connection that the calling task has, with a slot for that task. `None` if it cannot be shared.
+    fn open(&self, leased: &LeasedConnection) -> Waited<Option<Shared<SharedPipeline>>> {
+        let Some(version) = self.connector.init.shared_version() else { return Ok(None) };
+        let pipeline = if self.pool.renew(&leased.object) { SharedPipeline::open(leased, version)? } else { None };
+        Ok(pipeline.inspect(|pipeline| {
+            self.all.borrow_mut().push(pipeline.clone());
+            self.fill(pipeline);
         }))
     }
 
-    fn fill(&self, convoy: &Shared<Convoy>) {
+    fn fill(&self, pipeline: &Shared<SharedPipeline>) {
         while self.pool.wanted_since().is_some()
-            && self.is_open(convoy, now())
-            && let Some(task) = self.pool.invite(&convoy.held.object)
+            && self.is_open(pipeline, now())
+            && let Some(task) = self.pool.invite(&pipeline.leased.object)
         {
-            convoy.seats.update(|seats| seats + 1);
-            self.offers.borrow_mut().insert(task, convoy.clone());
+            pipeline.slots.update(|slots| slots + 1);
+            self.offers.borrow_mut().insert(task, pipeline.clone());
         }
     }
 
     /// The last task to leave gives the connection back.
-    fn leave(&self, convoy: &Shared<Convoy>) {
-        convoy.seats.update(|seats| seats - 1);
-        if convoy.seats.get() > 0 {
-            return self.fill(convoy);
+    fn leave(&self, pipeline: &Shared<SharedPipeline>) {
+        pipeline.slots.update(|slots| slots - 1);
+        if pipeline.slots.get() > 0 {
+            return self.fill(pipeline);
         }
-        self.all.borrow_mut().retain(|other| !other.is(convoy));
-        convoy.close();
-        self.pool.give_back(&convoy.held.object, None);
+        self.all.borrow_mut().retain(|other| !other.is(pipeline));
+        pipeline.close();
+        self.pool.give_back(&pipeline.leased.object, None);
     }
 
     /// Their tasks will never run again. The connections stay until the request ends, because freeing them would run PHP code.
     pub fn abandon(&self) {
         std::mem::forget(Shared::new((self.all.take(), self.offers.take(), self.followers.take())));
-        self.fetchers.set(0);
+        self.acquiring.set(0);
     }
 }
 
-impl Shared<TaskUse> {
+impl Shared<TaskSession> {
     /// As `connection`, for preparing that SQL. Where that sends nothing, it may be one that other tasks are using.
     #[inline]
-    pub fn connection_for_preparing(&self, sql: &[u8]) -> Waited<Held> {
-        if self.may_share() && !self.held.is_some() {
-            let likeliest = self.pdo.convoys.likeliest();
-            let rules = self.pdo.front.rules();
+    pub fn connection_for_preparing(&self, sql: &[u8]) -> Waited<LeasedConnection> {
+        if self.may_share() && !self.leased.is_some() {
+            let likeliest = self.pdo.pipelines.likeliest();
+            let rules = self.pdo.proxy.rules();
             let effects =
-                likeliest.as_ref().map_or_else(|| rules.classify(sql, false), |held| held.connection.classify(sql));
+                likeliest.as_ref().map_or_else(|| rules.classify(sql, false), |leased| leased.connection.classify(sql));
             if effects.is_plain_read() {
-                return likeliest.map_or_else(|| self.find_place(effects), Ok);
+                return likeliest.map_or_else(|| self.find_assignment(effects), Ok);
             }
         }
         self.connection(&|connection| connection.classify(sql))
     }
 
-    /// As `connection`, for a plain read. If the task has a seat afterwards, other tasks may be using it too.
-    pub fn connection_for_reading(&self, effects: Effects) -> Waited<Held> {
+    /// As `connection`, for a plain read. If the task has a slot afterwards, other tasks may be using it too.
+    pub fn connection_for_reading(&self, effects: Effects) -> Waited<LeasedConnection> {
         if !self.may_share() {
             return self.connection(&|_| effects);
         }
-        let held = self.find_place(effects)?;
+        let leased = self.find_assignment(effects)?;
         // An insert id that the task has on the server would have to be saved first, in a round trip.
-        if !self.seat.is_some()
-            && !self.visitor.has_id_on_server()
-            && !held.connection.is_sandboxed()
-            && let Some(convoy) = self.pdo.convoys.form(&held)?
+        if !self.pipeline.is_some()
+            && !self.state.has_id_on_server()
+            && !leased.connection.is_sandboxed()
+            && let Some(pipeline) = self.pdo.pipelines.open(&leased)?
         {
-            drop((self.held.take(), held.connection.holder.take()));
-            self.seat.set(convoy);
+            drop((self.leased.take(), leased.connection.holder.take()));
+            self.pipeline.set(pipeline);
         }
-        Ok(held)
+        Ok(leased)
     }
 
-    /// The connection that it has a seat on, or else one of its own.
-    fn find_place(&self, effects: Effects) -> Waited<Held> {
-        let (pdo, convoys) = (&self.pdo, &self.pdo.convoys);
+    /// The connection that it has a slot on, or else one of its own.
+    fn find_assignment(&self, effects: Effects) -> Waited<LeasedConnection> {
+        let (pdo, pipelines) = (&self.pdo, &self.pdo.pipelines);
         self.check_lease(&|_| effects)?;
         loop {
-            match self.seat.get() {
-                Some(convoy) if convoys.is_current(&convoy) && !pdo.sandbox.is_some() => {
-                    return Ok(convoy.held.clone());
+            match self.pipeline.get() {
+                Some(pipeline) if pipelines.is_current(&pipeline) && !pdo.sandbox.is_some() => {
+                    return Ok(pipeline.leased.clone());
                 }
-                _ => self.leave_seat(),
+                _ => self.leave_pipeline(),
             }
-            if let Some(held) = self.held.get() {
-                return self.fit(held);
+            if let Some(leased) = self.leased.get() {
+                return self.fit(leased);
             }
-            let acquire = || pdo.acquire_with(self.visitor.last_object_address(), Patience::Sharing);
-            match if pdo.sandbox.is_some() { Place::Own(pdo.acquire(None)?) } else { convoys.find_place(acquire)? } {
-                Place::Own(held) => drop(self.begin_lease(held)),
-                Place::Seat(convoy) => self.seat.set(convoy),
+            let acquire = || pdo.acquire_with(self.state.last_object_address(), Patience::Sharing);
+            match if pdo.sandbox.is_some() {
+                Assignment::Own(pdo.acquire(None)?)
+            } else {
+                pipelines.find_assignment(acquire)?
+            } {
+                Assignment::Own(leased) => drop(self.begin_lease(leased)),
+                Assignment::Slot(pipeline) => self.pipeline.set(pipeline),
             }
         }
     }
 }
 
-impl TaskUse {
+impl TaskSession {
     /// Whether its plain reads may run among those of other tasks.
     #[inline]
     fn may_share(&self) -> bool {
-        self.pdo.pipelines()
-            && self.tenure().may_share()
+        self.pdo.shares_connections()
+            && self.lease().may_share()
             && self.attributes.is_empty()
             && !self.pdo.sandbox.is_some()
             && Runtime::with(|runtime| runtime.has_other_tasks() && runtime.can_switch())
@@ -244,9 +254,9 @@ impl TaskUse {
     }
 
     #[inline]
-    pub fn leave_seat(&self) {
-        if let Some(convoy) = self.seat.take() {
-            self.pdo.convoys.leave(&convoy);
+    pub fn leave_pipeline(&self) {
+        if let Some(pipeline) = self.pipeline.take() {
+            self.pdo.pipelines.leave(&pipeline);
         }
     }
 }

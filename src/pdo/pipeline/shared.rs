@@ -1,6 +1,6 @@
 //! One PostgreSQL connection that carries the reads of several tasks at once.
 //!
-//! Replies come in the order of sending. The first task in line that still wants its own watches the socket for all.
+//! Replies come in the order of sending. The first task in the queue that still wants its own watches the socket for all.
 
 use std::{
     cell::{Cell, RefCell},
@@ -10,57 +10,62 @@ use std::{
 use crate::api::pool::Observer;
 use crate::pdo::{
     connection::Waited,
-    driver::{Flight, Handle, Passenger, Pipe},
-    ffi::Wire,
-    pool::Held,
-    rules::{Plans, Record},
+    driver::{PipelineBatch, PipelineMode, PipelinedStmt, PreparedName},
+    ffi::HandleGuard,
+    pool::LeasedConnection,
+    rules::{ConnectionState, PreparedStatements},
 };
 use crate::pool::{NEVER, Nanos};
 use crate::runtime::{Runtime, Task, Wait, now, system};
 use crate::sql::Effects;
 use crate::zend::{Shared, Slot};
 
-struct Rider {
+struct PendingQuery {
     /// Empty once it has given up.
     task: Slot<Shared<Task>>,
-    flight: RefCell<Flight>,
+    batch: RefCell<PipelineBatch>,
     sent_at: Nanos,
 }
 
-pub struct Convoy {
-    pub held: Held,
+pub struct SharedPipeline {
+    pub leased: LeasedConnection,
     /// How many tasks are in it.
-    pub(super) seats: Cell<usize>,
+    pub(super) slots: Cell<usize>,
     /// Which attributes its connection has. It cannot be given others meanwhile.
     pub(super) init_version: u64,
-    line: RefCell<VecDeque<Shared<Rider>>>,
-    /// How many in the line have given up.
+    queue: RefCell<VecDeque<Shared<PendingQuery>>>,
+    /// How many in the queue have given up.
     abandoned: Cell<usize>,
     has_unsent: Cell<bool>,
 }
 
-impl Convoy {
-    /// The calling task must have the connection, and gets the first seat. `None` if that cannot be shared.
-    pub(super) fn open(held: &Held, init_version: u64) -> Waited<Option<Shared<Self>>> {
-        let connection = &held.connection;
-        let Some(wire) = connection.link().wire() else { return Ok(None) };
-        let is_free = || connection.is_usable() && !connection.is_in_call() && connection.ties().is_empty();
-        let Some(pipe) = wire.driver().pipe().filter(|pipe| is_free() && pipe.can_be_shared()) else { return Ok(None) };
+impl SharedPipeline {
+    /// The calling task must have the connection, and gets the first slot. `None` if that cannot be shared.
+    pub(super) fn open(leased: &LeasedConnection, init_version: u64) -> Waited<Option<Shared<Self>>> {
+        let connection = &leased.connection;
+        let Some(guard) = connection.handle().guard() else { return Ok(None) };
+        let is_free = || connection.is_usable() && !connection.is_in_call() && connection.pin_reasons().is_empty();
+        let Some(mode) = guard.driver().pipeline_mode().filter(|mode| is_free() && mode.can_be_shared()) else {
+            return Ok(None);
+        };
         connection.save_last_task()?;
         connection.exclusively(|| {
-            if !is_free() || connection.unread.has_leftovers() || connection.update(Record::begin_call).is_err() {
+            if !is_free()
+                || connection.unread.has_leftovers()
+                || connection.update(ConnectionState::begin_call).is_err()
+            {
                 return Ok(None);
             }
-            wire.driver().prepare_for_cancelling();
-            wire.driver().close_stale_streams();
-            pipe.enter(true);
+            guard.driver().prepare_for_cancelling();
+            guard.driver().close_stale_streams();
+            mode.enter(true);
             connection.is_shared.set(true);
             connection.stake.take();
             Ok(Some(Shared::new(Self {
-                held: held.clone(),
-                seats: Cell::new(1),
+                leased: leased.clone(),
+                slots: Cell::new(1),
                 init_version,
-                line: RefCell::default(),
+                queue: RefCell::default(),
                 abandoned: Cell::default(),
                 has_unsent: Cell::default(),
             })))
@@ -69,17 +74,17 @@ impl Convoy {
 
     /// Nobody waits for a reply any more. So stopping what is still running can harm no task.
     pub fn close(&self) {
-        let connection = &self.held.connection;
-        if let Some(wire) = connection.link().wire().filter(|_| connection.is_open())
-            && let Some(pipe) = wire.driver().pipe()
+        let connection = &self.leased.connection;
+        if let Some(guard) = connection.handle().guard().filter(|_| connection.is_open())
+            && let Some(mode) = guard.driver().pipeline_mode()
         {
             if self.abandoned.get() > 0 {
-                self.exchange(pipe);
+                self.exchange(mode);
             }
-            match self.line.take().len().checked_sub(1) {
-                None => pipe.leave(),
+            match self.queue.take().len().checked_sub(1) {
+                None => mode.leave(),
                 Some(queued) => {
-                    Runtime::task().call.detached.replace(wire.driver().socket().and_then(system::detach));
+                    Runtime::task().call.detached.replace(guard.driver().socket().and_then(system::detach));
                     connection.interrupt(queued);
                 }
             }
@@ -91,62 +96,75 @@ impl Convoy {
     /// Whether a new read would have only wanted ones before it.
     #[inline]
     pub fn is_sound(&self) -> bool {
-        self.abandoned.get() == 0 && self.held.connection.is_usable()
+        self.abandoned.get() == 0 && self.leased.connection.is_usable()
     }
 
-    /// When the read that is first in line was sent.
+    /// When the read that is first in the queue was sent.
     #[inline]
     pub fn busy_since(&self) -> Option<Nanos> {
-        self.line.borrow().front().map(|first| first.sent_at)
+        self.queue.borrow().front().map(|first| first.sent_at)
     }
 
-    /// Sends a plain read with those effects, and waits for its flight to end.
-    pub fn carry(&self, wire: &Wire, passenger: &Passenger, effects: Effects, describes: bool) -> Waited<Flight> {
-        let (runtime, connection) = (Runtime::get(), &self.held.connection);
+    /// Sends a plain read with those effects, and waits for its batch to end.
+    pub fn send(
+        &self,
+        guard: &HandleGuard,
+        pipelined: &PipelinedStmt,
+        effects: Effects,
+        describes: bool,
+    ) -> Waited<PipelineBatch> {
+        let (runtime, connection) = (Runtime::get(), &self.leased.connection);
         let (task, sent_at) = (runtime.current(), now());
         runtime.check(&task)?;
-        connection.update(|record| record.note(effects));
-        let flight = passenger.send(&connection.update_plans(Plans::take_garbage), describes).into();
-        let rider = Shared::new(Rider { task: Some(task.clone()).into(), flight, sent_at });
-        self.line.borrow_mut().push_back(rider.clone());
-        let pipe = passenger.pipe();
-        self.has_unsent.set(pipe.flush());
+        connection.update(|state| state.note(effects));
+        let batch = pipelined.send(&connection.update_prepared(PreparedStatements::take_garbage), describes).into();
+        let query = Shared::new(PendingQuery { task: Some(task.clone()).into(), batch, sent_at });
+        self.queue.borrow_mut().push_back(query.clone());
+        let mode = pipelined.pipeline_mode();
+        self.has_unsent.set(mode.flush());
         // libpq reads while it cannot send, and the socket then no longer shows that.
-        self.distribute(pipe);
+        self.distribute(mode);
         if self.has_unsent.get() {
             self.wake_reader();
         }
-        let outcome = self.wait(&runtime, &task, &rider, wire, pipe);
-        rider.task.take();
-        if !rider.flight.borrow().has_ended() {
+        let outcome = self.wait(&runtime, &task, &query, guard, mode);
+        query.task.take();
+        if !query.batch.borrow().has_ended() {
             self.abandoned.update(|count| count + 1);
             self.wake_reader();
         } else if outcome.is_err() {
-            self.drop_flight(&rider);
+            self.drop_batch(&query);
         }
         if Observer::are_any() {
             connection.note_driver_time(now() - sent_at, true);
         }
-        outcome.map(|()| rider.flight.take())
+        outcome.map(|()| query.batch.take())
     }
 
-    fn wait(&self, runtime: &Runtime, task: &Shared<Task>, rider: &Rider, wire: &Wire, pipe: Pipe) -> Waited<()> {
-        while !rider.flight.borrow().has_ended() {
+    fn wait(
+        &self,
+        runtime: &Runtime,
+        task: &Shared<Task>,
+        query: &PendingQuery,
+        guard: &HandleGuard,
+        mode: PipelineMode,
+    ) -> Waited<()> {
+        while !query.batch.borrow().has_ended() {
             if !self.reader().is_some_and(|reader| reader.is(task)) {
-                runtime.park(task, Wait::Line("the reads that are ahead of its own on a shared connection"))?;
+                runtime.park(task, Wait::Queue("the reads that are ahead of its own on a shared connection"))?;
                 continue;
             }
             let events = if self.has_unsent.get() { libc::POLLIN | libc::POLLOUT } else { libc::POLLIN };
-            if let Some(fd) = wire.driver().socket() {
+            if let Some(fd) = guard.driver().socket() {
                 runtime.watch(task, &mut [libc::pollfd { fd, events, revents: 0 }], NEVER)?;
             }
-            self.exchange(pipe);
+            self.exchange(mode);
         }
         Ok(())
     }
 
     fn reader(&self) -> Option<Shared<Task>> {
-        self.line.borrow().iter().find_map(|rider| rider.task.get())
+        self.queue.borrow().iter().find_map(|query| query.task.get())
     }
 
     fn wake_reader(&self) {
@@ -156,29 +174,29 @@ impl Convoy {
     }
 
     /// Sends and receives what it can without waiting.
-    fn exchange(&self, pipe: Pipe) {
+    fn exchange(&self, mode: PipelineMode) {
         if self.has_unsent.get() {
-            self.has_unsent.set(pipe.flush());
+            self.has_unsent.set(mode.flush());
         }
-        pipe.receive();
-        self.distribute(pipe);
+        mode.receive();
+        self.distribute(mode);
     }
 
-    /// Wakes the tasks whose flights have ended, and the one that is now to watch the socket.
-    fn distribute(&self, pipe: Pipe) {
+    /// Wakes the tasks whose batches have ended, and the one that is now to watch the socket.
+    fn distribute(&self, mode: PipelineMode) {
         let mut has_moved = false;
         let next = || {
-            let mut line = self.line.borrow_mut();
-            pipe.advance(&mut line.front()?.flight.borrow_mut()).then_some(())?;
-            line.pop_front()
+            let mut queue = self.queue.borrow_mut();
+            mode.advance(&mut queue.front()?.batch.borrow_mut()).then_some(())?;
+            queue.pop_front()
         };
-        while let Some(rider) = next() {
+        while let Some(query) = next() {
             has_moved = true;
-            match rider.task.get() {
+            match query.task.get() {
                 Some(task) => Runtime::with(|runtime| runtime.wake(&task)),
                 None => {
                     self.abandoned.update(|count| count - 1);
-                    self.drop_flight(&rider);
+                    self.drop_batch(&query);
                 }
             }
         }
@@ -187,8 +205,8 @@ impl Convoy {
         }
     }
 
-    fn drop_flight(&self, rider: &Rider) {
-        let plans: Vec<Handle> = rider.flight.take().new_plan().into_iter().collect();
-        self.held.connection.update_plans(|all| all.postpone(plans));
+    fn drop_batch(&self, query: &PendingQuery) {
+        let all_prepared: Vec<PreparedName> = query.batch.take().new_prepared().into_iter().collect();
+        self.leased.connection.update_prepared(|all| all.postpone(all_prepared));
     }
 }

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::{
-    init::Outfit,
-    target::{Login, Target},
+    connect_args::{ConnectArgs, Login},
+    init::ConnectionInit,
 };
 use crate::api::pool::{CacheCounts, KeptCounts, Observer, Pool, Source, Timings};
 use crate::cooperate::{CHECK_TIMEOUT, PDO_EXCEPTION};
@@ -12,9 +12,9 @@ use crate::pdo::{
     connection::{Connection, Connections, StatementCache, Waited},
     driver::Refusal,
     ffi::ATTR_TIMEOUT,
-    keep::{Keeping, Store},
+    keep::{KeepConfig, KeepStore},
     rules::{
-        Ties,
+        PinReasons,
         dsn::{self, Storage},
     },
 };
@@ -31,27 +31,27 @@ const LEASE_PINGED_AFTER: Nanos = SECOND / 2;
 const CONNECT_TIMEOUT: Nanos = 30 * SECOND;
 
 pub struct Connector {
-    pub target: Target,
+    pub connect_args: ConnectArgs,
     pub class: &'static Class,
     /// Whether it serves a pooled PDO, which resets only the connections that need it.
     pub is_transparent: bool,
-    pub outfit: Shared<Outfit>,
+    pub init: Shared<ConnectionInit>,
     pub cache: StatementCache,
-    keeping: Option<Rc<Keeping>>,
+    keep_config: Option<Rc<KeepConfig>>,
     /// Keeps an in-memory database alive while the pool is empty.
     anchor: Slot<Value>,
 }
 
 impl Connector {
     /// With a cache size, it serves a pooled PDO.
-    pub fn new(target: Target, class: &'static Class, cache_size: Option<usize>) -> Shared<Self> {
+    pub fn new(connect_args: ConnectArgs, class: &'static Class, cache_size: Option<usize>) -> Shared<Self> {
         Connections::watch();
-        let keeping = Keeping::new(&target, cache_size.is_some()).map(Rc::new);
-        let schema = keeping.as_ref().map(|_| Store::with(|store| store.schema.clone())).unwrap_or_default();
+        let keep_config = KeepConfig::new(&connect_args, cache_size.is_some()).map(Rc::new);
+        let schema = keep_config.as_ref().map(|_| KeepStore::with(|store| store.schema.clone())).unwrap_or_default();
         Shared::new(Self {
-            keeping,
-            outfit: Outfit::new(target.init.take()),
-            target,
+            keep_config,
+            init: ConnectionInit::new(connect_args.init.take()),
+            connect_args,
             class,
             is_transparent: cache_size.is_some(),
             cache: StatementCache::new(cache_size.unwrap_or_default(), schema),
@@ -66,22 +66,22 @@ impl Connector {
     }
 
     pub fn keeps(&self) -> bool {
-        self.keeping.is_some()
+        self.keep_config.is_some()
     }
 
     pub fn connect(&self, login: Login, name: Option<Value>) -> Waited<(Value, Shared<Connection>)> {
         let is_kept = name.is_some();
-        let connect = || self.target.connect(self.class, login.clone(), name);
-        let object = match self.target.kind().filter(|_| is_kept) {
+        let connect = || self.connect_args.connect(self.class, login.clone(), name);
+        let object = match self.connect_args.kind().filter(|_| is_kept) {
             Some(kind) => kind.connecting_to_keep(connect),
             None => connect(),
         }?;
         let connection = Connections::of(&object).map_err(Refusal::throw)?;
-        if dsn::storage(self.target.dsn()) == Storage::SharedMemory && !self.anchor.is_some() {
-            self.anchor.set(self.target.connect(self.class, login, None)?);
+        if dsn::storage(self.connect_args.dsn()) == Storage::SharedMemory && !self.anchor.is_some() {
+            self.anchor.set(self.connect_args.connect(self.class, login, None)?);
         }
         connection
-            .call_unseen(|wire| wire.driver().prepare_for_pool(is_kept))
+            .call_unseen(|guard| guard.driver().prepare_for_pool(is_kept))
             .inspect_err(|_| connection.retire(false))?;
         Ok((object, connection))
     }
@@ -89,12 +89,12 @@ impl Connector {
 
 impl Source for Connector {
     fn create(&self) -> Waited<Value> {
-        let login = self.target.login()?;
-        if let Some(keeping) = &self.keeping {
-            return self.create_for_keeping(keeping, login);
+        let login = self.connect_args.login()?;
+        if let Some(keep_config) = &self.keep_config {
+            return self.create_for_keeping(keep_config, login);
         }
         let (object, connection) = self.connect(login, None)?;
-        connection.set_up(self.outfit.clone(), false).inspect_err(|_| connection.retire(false))?;
+        connection.set_up(self.init.clone(), false).inspect_err(|_| connection.retire(false))?;
         Ok(object)
     }
 
@@ -103,20 +103,20 @@ impl Source for Connector {
     }
 
     fn retire_kept(&self) {
-        if let Some(keeping) = &self.keeping {
-            keeping.retire_all(self.target.fixed_login().as_ref());
+        if let Some(keep_config) = &self.keep_config {
+            keep_config.retire_all(self.connect_args.fixed_login().as_ref());
         }
     }
 
     fn kept_counts(&self) -> KeptCounts {
-        Store::with(Store::counts)
+        KeepStore::with(KeepStore::counts)
     }
 
     fn needs_ping(&self, object: &Value) -> bool {
         let Some(connection) = Connections::find(object).filter(|connection| connection.is_usable()) else {
             return true;
         };
-        let Some(socket) = connection.link().socket() else { return false };
+        let Some(socket) = connection.handle().socket() else { return false };
         match now() - connection.last_used() {
             LEASE_PINGED_AFTER.. if !self.is_transparent => true,
             ..TRUSTED_FOR if self.is_transparent => false,
@@ -133,7 +133,7 @@ impl Source for Connector {
     fn needs_reset(&self, object: &Value) -> bool {
         !self.is_transparent
             || Connections::find(object)
-                .is_none_or(|connection| connection.ties().needs_reset() || connection.has_guests())
+                .is_none_or(|connection| connection.pin_reasons().needs_reset() || connection.has_plain_sessions())
     }
 
     fn reset(&self, object: &Value) -> Waited<()> {
@@ -156,13 +156,13 @@ impl Source for Connector {
     /// A database that is no server connects without waiting, so only its init hook could take long.
     fn background_limit(&self, _: bool) -> Option<Nanos> {
         let given = self
-            .target
+            .connect_args
             .option(ATTR_TIMEOUT)
             .and_then(|seconds| seconds.long().or_else(|| seconds.text().trim().parse().ok()));
         let limit = given
             .filter(|seconds| *seconds > 0)
             .map_or(CONNECT_TIMEOUT, |seconds| seconds.cast_unsigned().saturating_mul(SECOND));
-        (!self.target.is_local() || self.outfit.has_init()).then_some(limit)
+        (!self.connect_args.is_local() || self.init.has_init()).then_some(limit)
     }
 
     fn says_no_room(&self, failure: &Exception) -> bool {
@@ -172,7 +172,7 @@ impl Source for Connector {
             Default::default()
         };
         let number = info.at(1).and_then(|number| number.long()).unwrap_or_default();
-        self.target.kind().is_some_and(|kind| (kind.says_no_room)(number, &info.at(2).unwrap_or_default().text()))
+        self.connect_args.kind().is_some_and(|kind| (kind.says_no_room)(number, &info.at(2).unwrap_or_default().text()))
     }
 
     fn conceal(&self, failure: &Exception) {
@@ -181,28 +181,30 @@ impl Source for Connector {
 
     /// Rows to come can be read by any task.
     fn is_tied_to_holder(&self, object: &Value) -> bool {
-        let ties = Connections::find(object).filter(|_| self.is_transparent).map(|connection| connection.ties());
-        ties.is_some_and(|ties| ties.intersects(Ties::TRANSACTION | Ties::SESSION_STATE))
+        let pin_reasons =
+            Connections::find(object).filter(|_| self.is_transparent).map(|connection| connection.pin_reasons());
+        pin_reasons
+            .is_some_and(|pin_reasons| pin_reasons.intersects(PinReasons::TRANSACTION | PinReasons::SESSION_STATE))
     }
 
     fn report_to(&self, observer: &Observer) {
-        self.outfit.observer.set(observer.clone());
+        self.init.observer.set(observer.clone());
     }
 
     fn explain(&self, object: &Value) -> Vec<String> {
-        Connections::find(object).map(|connection| connection.pins.explain()).unwrap_or_default()
+        Connections::find(object).map(|connection| connection.pin_origins.explain()).unwrap_or_default()
     }
 
     fn note_settings(&self, limits: Limits, settings: Timings) {
-        self.outfit.check_timeout.set(settings.check_timeout);
-        if let Some(keeping) = &self.keeping {
-            keeping.note_limits(limits, settings.check_timeout);
+        self.init.check_timeout.set(settings.check_timeout);
+        if let Some(keep_config) = &self.keep_config {
+            keep_config.note_limits(limits, settings.check_timeout);
         }
     }
 
     fn damage(&self, object: &Value) -> Option<Damage> {
         let Some(connection) = Connections::find(object) else { return Some(Damage::Lost) };
-        let is_beyond_reset = self.is_transparent && connection.record().is_beyond_reset(connection.rules());
+        let is_beyond_reset = self.is_transparent && connection.state().is_beyond_reset(connection.rules());
         // A reset would find that out by itself.
         let has_died = || connection.has_died_unnoticed(TRUSTED_FOR) && !self.needs_reset(object);
         (connection.damage().or(is_beyond_reset.then_some(Damage::Unresettable)))
@@ -221,13 +223,13 @@ impl Source for Connector {
 
     fn trace(&self, tracer: &Tracer) {
         self.anchor.peek(|anchor| tracer.add(anchor));
-        self.target.trace(tracer);
-        self.outfit.trace(tracer);
+        self.connect_args.trace(tracer);
+        self.init.trace(tracer);
     }
 
     fn clear(&self) {
         self.anchor.take();
-        self.target.clear();
-        self.outfit.clear();
+        self.connect_args.clear();
+        self.init.clear();
     }
 }

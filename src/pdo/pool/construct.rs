@@ -2,14 +2,14 @@
 
 use super::{
     PooledPdo,
+    connect_args::{ConnectArgs, hiding_password, number},
     connector::Connector,
-    target::{Target, hiding_password, number},
 };
 use crate::api;
 use crate::cooperate::PDO_EXCEPTION;
 use crate::pdo::{
     connection::Waited,
-    driver::{DriverKind, Pipe, Refusal},
+    driver::{DriverKind, PipelineMode, Refusal},
     ffi::{Constructor, Dbh, EMULATE_PREPARES, PDO, throw},
     rules::{
         MYSQL, PGSQL, Rules, SQLITE,
@@ -34,14 +34,16 @@ struct Sizes {
     health_interval: Nanos,
 }
 
-fn sizes(args: Args, target: &Target) -> Result<Sizes> {
+fn sizes(args: Args, connect_args: &ConnectArgs) -> Result<Sizes> {
     let count = |attribute, least, default| {
-        Ok(number(args, target.option(attribute), attribute, least, true)?.map_or(default, |count| count as usize))
+        Ok(number(args, connect_args.option(attribute), attribute, least, true)?
+            .map_or(default, |count| count as usize))
     };
     let (min, max) = (count(options::MIN, 0, 0)?, count(options::MAX, 1, options::DEFAULT_MAX)?);
     let cache = count(options::STMT_CACHE_SIZE, 0, 0)?;
-    let interval = number(args, target.option(options::HEALTHCHECK_INTERVAL), options::HEALTHCHECK_INTERVAL, 0, false)?
-        .filter(|seconds| *seconds > 0.0);
+    let interval =
+        number(args, connect_args.option(options::HEALTHCHECK_INTERVAL), options::HEALTHCHECK_INTERVAL, 0, false)?
+            .filter(|seconds| *seconds > 0.0);
     let pipeline = count(options::PIPELINE, 0, 0)?;
     if pipeline > options::DEEPEST_PIPELINE {
         return Err(args
@@ -59,8 +61,8 @@ fn sizes(args: Args, target: &Target) -> Result<Sizes> {
     })
 }
 
-fn rules(args: Args, target: &Target) -> Result<&'static Rules> {
-    let Some((name, _)) = dsn::split(target.dsn()) else {
+fn rules(args: Args, connect_args: &ConnectArgs) -> Result<&'static Rules> {
+    let Some((name, _)) = dsn::split(connect_args.dsn()) else {
         return Err(args.error(&PDO_EXCEPTION, 0, "must be a valid data source name"));
     };
     if name == b"uri" {
@@ -71,13 +73,13 @@ fn rules(args: Args, target: &Target) -> Result<&'static Rules> {
         return Err(PDO_EXCEPTION.throw("could not find driver"));
     }
     let rules = DriverKind::named(name).map_err(Refusal::throw)?.rules;
-    if target.is_persistent() {
+    if connect_args.is_persistent() {
         return Err(throw(
             "IM001",
             "PDO::ATTR_PERSISTENT cannot be used with a pool: all its connections would be one session. Use PDO::ATTR_POOL_KEEP",
         ));
     }
-    if dsn::storage(target.dsn()) == Storage::Private {
+    if dsn::storage(connect_args.dsn()) == Storage::Private {
         let problem = "Each connection of a pool would have its own copy of an in-memory or temporary SQLite database";
         return Err(throw("IM001", &format!("{problem}. Use a file, or sqlite:file:/name?vfs=memdb")));
     }
@@ -104,12 +106,12 @@ pub fn construct_pooled(constructor: &Constructor, options: &Value) -> Waited<()
 }
 
 fn build(constructor: &Constructor, args: Args, options: &Value) -> Waited<()> {
-    let target = Target::parse(args, options.clone())?;
-    if target.option(options::SANDBOX).is_some_and(|value| value.is_truthy()) {
+    let connect_args = ConnectArgs::parse(args, options.clone())?;
+    if connect_args.option(options::SANDBOX).is_some_and(|value| value.is_truthy()) {
         return Err(args.value_error(3, "must not set PDO::ATTR_POOL_SANDBOX. Use setAttribute()"));
     }
-    let (sizes, rules) = (sizes(args, &target)?, rules(args, &target)?);
-    if sizes.pipeline > 1 && rules.has_pipelines && !Pipe::is_offered(rules) {
+    let (sizes, rules) = (sizes(args, &connect_args)?, rules(args, &connect_args)?);
+    if sizes.pipeline > 1 && rules.has_pipelines && !PipelineMode::is_offered(rules) {
         return Err(throw(
             "IM001",
             "PDO::ATTR_POOL_PIPELINE needs libpq 14 or later, and pdo_pgsql has loaded an older one",
@@ -117,10 +119,10 @@ fn build(constructor: &Constructor, args: Args, options: &Value) -> Waited<()> {
     }
     let (object, class) = object_for(constructor, rules)?;
     // Emulated prepares would bypass the cache.
-    if rules.emulates_by_default && sizes.cache > 0 && target.option(EMULATE_PREPARES).is_none() {
-        target.set_option(EMULATE_PREPARES, false);
+    if rules.emulates_by_default && sizes.cache > 0 && connect_args.option(EMULATE_PREPARES).is_none() {
+        connect_args.set_option(EMULATE_PREPARES, false);
     }
-    let connector = Connector::new(target, class, Some(sizes.cache));
+    let connector = Connector::new(connect_args, class, Some(sizes.cache));
     let (pool, pool_object) = Connector::pool(&connector, sizes.limits, sizes.health_interval);
     pool.fill()?;
     pool.configure(sizes.limits, pool.settings());

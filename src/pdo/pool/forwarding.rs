@@ -2,81 +2,81 @@
 
 use std::ffi::c_int;
 
-use super::{PooledPdo, session::TaskUse};
+use super::{PooledPdo, session::TaskSession};
 use crate::pdo::{
-    connection::{Connection, Subject, Waited},
-    ffi::{Code, Failure, STRINGIFY_FETCHES, StandIn, Stmt, Wire},
+    connection::{CallText, Connection, Waited},
+    ffi::{Code, Failure, HandleGuard, ProxyHooks, STRINGIFY_FETCHES, Stmt},
     rules::{Loss, ServerId, options},
 };
 use crate::sql::{Control, Effects};
 use crate::zend::{Shared, Tracer, Value};
 
-impl TaskUse {
+impl TaskSession {
     /// Leaves an error for PDO to report.
     pub fn fail(&self, failure: Failure) {
         self.pdo.dbh().set_code(failure.code());
-        self.visitor.failure.set(failure);
+        self.state.failure.set(failure);
     }
 
     /// Passes on the error that the connection's handle has, if it has one.
     pub fn fail_as(&self, connection: &Connection) {
-        if connection.link().dbh().code().is_error() {
-            let failure = connection.link().failure();
+        if connection.handle().dbh().code().is_error() {
+            let failure = connection.handle().failure();
             connection.note_failure(&failure);
             self.fail(failure);
         }
     }
 }
 
-impl Shared<TaskUse> {
+impl Shared<TaskSession> {
     /// Calls a method of the real driver. `None` from it means that the driver has an error to report.
     #[inline]
     fn forward<T>(
         &self,
-        subject: Subject,
+        text: CallText,
         classify: &dyn Fn(&Connection) -> Effects,
-        method: impl FnOnce(&Connection, &Wire) -> Option<T>,
+        method: impl FnOnce(&Connection, &HandleGuard) -> Option<T>,
     ) -> Waited<Option<T>> {
-        let held = self.connection(classify)?;
-        let (connection, effects) = (&held.connection, classify(&held.connection));
+        let leased = self.connection(classify)?;
+        let (connection, effects) = (&leased.connection, classify(&leased.connection));
         self.check_statement(connection, effects)?;
-        connection.link().dbh().set_code(Code::NO_ERROR);
-        let result = connection.run(&self.visitor, effects, subject, |wire| method(connection, wire))?;
+        connection.handle().dbh().set_code(Code::NO_ERROR);
+        let result = connection.run(&self.state, effects, text, |guard| method(connection, guard))?;
         if result.is_none() {
             self.fail_as(connection);
         }
         Ok(result)
     }
 
-    fn transact(&self, control: Control, method: impl FnOnce(&Wire) -> bool) -> Waited<bool> {
+    fn transact(&self, control: Control, method: impl FnOnce(&HandleGuard) -> bool) -> Waited<bool> {
         if self.control_sandbox(control)? {
             return Ok(true);
         }
         let effects = if control == Control::Begin { Effects::BEGINS } else { Effects::COMMITS };
-        self.forward(Subject::Nothing, &|_| Effects::RUNS | effects, |_, wire| method(wire).then_some(()))
+        self.forward(CallText::Nothing, &|_| Effects::RUNS | effects, |_, guard| method(guard).then_some(()))
             .map(|done| done.is_some())
     }
 
     /// `None` if only the server can answer.
     fn known_id(&self, has_name: bool) -> Waited<Option<Value>> {
-        let (id, text) = (self.visitor.client_id(), |id: i128| Ok(Some(id.to_string().as_str().into())));
-        match self.pdo.front.rules().server_id {
+        let (id, text) = (self.state.client_id(), |id: i128| Ok(Some(id.to_string().as_str().into())));
+        match self.pdo.proxy.rules().server_id {
             _ if self.loss() == Some(Loss::Transaction) => Ok(None),
             ServerId::None => text(id.into()),
             ServerId::Settable => text(id.cast_unsigned().into()),
             ServerId::ReadOnly if has_name => Ok(None),
             ServerId::ReadOnly => {
                 // The connection that has the id may go to another task while this one waits for a connection.
-                if self.visitor.has_id_on_server() {
-                    self.connection(&|_| Effects::READS_ID)?.connection.hand_over_to(&self.visitor)?;
+                if self.state.has_id_on_server() {
+                    self.connection(&|_| Effects::READS_ID)?.connection.hand_over_to(&self.state)?;
                 }
-                self.visitor.saved_id()
+                self.state.saved_id()
             }
         }
     }
 }
 
-impl StandIn for Shared<PooledPdo> {
+impl ProxyHooks for Shared<PooledPdo> {
     fn prepare(&self, stmt: Stmt, options: Value) -> Waited<()> {
         let session = self.session();
         session.ends_lost_transaction(stmt.sql());
@@ -89,22 +89,22 @@ impl StandIn for Shared<PooledPdo> {
         if session.ends_lost_transaction(text) || session.control_sandbox_by(text)? {
             return Ok(Some(0));
         }
-        session.forward(Subject::Sql(text), &|connection| connection.classify(text), |connection, wire| {
-            wire.exec(sql).map(|count| connection.own_changes(&session.visitor, count))
+        session.forward(CallText::Sql(text), &|connection| connection.classify(text), |connection, guard| {
+            guard.exec(sql).map(|count| connection.own_changes(&session.state, count))
         })
     }
 
     fn quote(&self, text: &Value, kind: i64) -> Waited<Option<Value>> {
-        let held = self.session().connection(&|_| Effects::AFTER_RUNS)?;
-        Ok(held.connection.link().wire().and_then(|wire| wire.quote(text, kind)))
+        let leased = self.session().connection(&|_| Effects::AFTER_RUNS)?;
+        Ok(leased.connection.handle().guard().and_then(|guard| guard.quote(text, kind)))
     }
 
     fn begin(&self) -> Waited<bool> {
-        self.session().transact(Control::Begin, |wire| wire.stock_begin())
+        self.session().transact(Control::Begin, |guard| guard.stock_begin())
     }
 
     fn commit(&self) -> Waited<bool> {
-        self.session().transact(Control::Commit, |wire| wire.stock_commit())
+        self.session().transact(Control::Commit, |guard| guard.stock_commit())
     }
 
     fn roll_back(&self) -> Waited<bool> {
@@ -117,16 +117,16 @@ impl StandIn for Shared<PooledPdo> {
 
     /// Tries the value out on the task's connection. The wrapper of `setAttribute()` then keeps it for the others.
     fn set_attribute(&self, attribute: i64, value: &Value) -> Waited<bool> {
-        let set = |connection: &Connection, wire: &Wire| {
+        let set = |connection: &Connection, guard: &HandleGuard| {
             connection
                 .attributes
-                .changing(connection.link(), attribute, || wire.set_attribute(attribute, value))
+                .changing(connection.handle(), attribute, || guard.set_attribute(attribute, value))
                 .then_some(())
         };
         Ok(attribute == STRINGIFY_FETCHES
             || self
                 .session()
-                .forward(Subject::Nothing, &|connection| connection.effects_of_setting(attribute), set)?
+                .forward(CallText::Nothing, &|connection| connection.effects_of_setting(attribute), set)?
                 .is_some())
     }
 
@@ -134,22 +134,22 @@ impl StandIn for Shared<PooledPdo> {
         if options::name_of(attribute).is_some() {
             return Ok(Some((1, self.option(attribute))));
         }
-        self.session().forward(Subject::Nothing, &|_| Effects::empty(), |_, wire| {
-            Some(wire.attribute(attribute)).filter(|(status, _)| *status != -1)
+        self.session().forward(CallText::Nothing, &|_| Effects::empty(), |_, guard| {
+            Some(guard.attribute(attribute)).filter(|(status, _)| *status != -1)
         })
     }
 
     fn last_insert_id(&self, name: Option<&Value>) -> Waited<Option<Value>> {
         let session = self.session();
-        let subject = name.and_then(Value::as_bytes).map_or(Subject::Nothing, Subject::Sequence);
+        let text = name.and_then(Value::as_bytes).map_or(CallText::Nothing, CallText::Sequence);
         match session.known_id(name.is_some())? {
-            None => session.forward(subject, &|_| Effects::READS_ID, |_, wire| wire.last_insert_id(name)),
+            None => session.forward(text, &|_| Effects::READS_ID, |_, guard| guard.last_insert_id(name)),
             known => Ok(known),
         }
     }
 
     fn failure(&self) -> Option<Failure> {
-        self.session().visitor.failure.get()
+        self.session().state.failure.get()
     }
 
     fn trace(&self, tracer: &Tracer) {

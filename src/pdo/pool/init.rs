@@ -16,25 +16,25 @@ use crate::zend::{Callable, Shared, Slot, Tracer, Value};
 
 /// What `PDO::ATTR_POOL_INIT` holds.
 #[derive(Clone)]
-pub enum Init {
+pub enum InitOption {
     Hook(Callable),
     /// An array of strings.
     Statements(Value),
 }
 
-impl Init {
+impl InitOption {
     fn run(&self, connection: &Connection, object: Value, has_list_run: bool) -> Waited<()> {
         match self {
             Self::Hook(hook) => hook.call(&[object]).map(drop),
             Self::Statements(list) => list.entries().enumerate().try_for_each(|(index, (_, sql))| {
                 let sql = sql.as_bytes().unwrap_or_default();
                 let effects = connection.classify(sql);
-                connection.update(|record| record.note(effects));
+                connection.update(|state| state.note(effects));
                 if has_list_run {
                     return Ok(());
                 }
-                connection.command(&format!("run statement {} of PDO::ATTR_POOL_INIT", index + 1), |wire| {
-                    wire.driver().run_script(sql)
+                connection.command(&format!("run statement {} of PDO::ATTR_POOL_INIT", index + 1), |guard| {
+                    guard.driver().run_script(sql)
                 })
             }),
         }
@@ -42,8 +42,8 @@ impl Init {
 }
 
 #[derive(Default)]
-pub struct Outfit {
-    init: Slot<Init>,
+pub struct ConnectionInit {
+    option: Slot<InitOption>,
     pub check_timeout: Rc<Cell<Nanos>>,
     pub observer: Slot<Observer>,
     defaults: AttributeValues,
@@ -52,17 +52,17 @@ pub struct Outfit {
     callbacks: RefCell<Vec<Shared<Callback>>>,
 }
 
-impl Outfit {
-    pub fn new(init: Option<Init>) -> Shared<Self> {
-        Shared::new(Self { init: init.into(), ..Self::default() })
+impl ConnectionInit {
+    pub fn new(option: Option<InitOption>) -> Shared<Self> {
+        Shared::new(Self { option: option.into(), ..Self::default() })
     }
 
     pub fn has_init(&self) -> bool {
-        self.init.is_some()
+        self.option.is_some()
     }
 
     pub fn has_init_hook(&self) -> bool {
-        matches!(self.init.get(), Some(Init::Hook(_)))
+        matches!(self.option.get(), Some(InitOption::Hook(_)))
     }
 
     /// For the task whose attributes those are, or else for all.
@@ -89,9 +89,9 @@ impl Outfit {
         let (id, own) = own.filter(|(_, own)| !own.is_empty()).map_or((0, None), |(id, own)| (id + 1, Some(own)));
         connection.attributes.conform(connection, (self.version.get(), id), [Some(&self.defaults), own])?;
         let next =
-            || Some((self.callbacks.borrow().get(connection.callbacks.get())?.clone(), connection.link().wire()?));
-        while let Some((callback, wire)) = next() {
-            wire.replay(&callback)?;
+            || Some((self.callbacks.borrow().get(connection.callbacks.get())?.clone(), connection.handle().guard()?));
+        while let Some((callback, guard)) = next() {
+            guard.replay(&callback)?;
             connection.callbacks.update(|count| count + 1);
         }
         Ok(())
@@ -99,27 +99,27 @@ impl Outfit {
 
     /// What the init hook leaves is the state that every user starts from.
     pub fn initialise(&self, connection: &Connection, has_init: bool) -> Waited<()> {
-        let Some((init, object)) = self.init.get().zip(connection.link().object()) else { return Ok(()) };
-        init.run(connection, object, has_init)?;
+        let Some((option, object)) = self.option.get().zip(connection.handle().object()) else { return Ok(()) };
+        option.run(connection, object, has_init)?;
         if connection.in_transaction() {
             return Err(throw("25001", "PDO::ATTR_POOL_INIT must not leave a transaction open"));
         }
-        if connection.record().history().contains(Effects::MAKES_ID) {
-            connection.command("clear the insert id", |wire| wire.driver().clear_server_id())?;
+        if connection.state().history().contains(Effects::MAKES_ID) {
+            connection.command("clear the insert id", |guard| guard.driver().clear_server_id())?;
         }
-        let visit = connection.visit.get();
+        let handover = connection.handover.get();
         connection.set_baseline();
         // No reset has come before a list that is still in force, so an earlier request's warnings may still be there.
-        if has_init && matches!(init, Init::Statements(_)) {
-            connection.visit.set(visit);
+        if has_init && matches!(option, InitOption::Statements(_)) {
+            connection.handover.set(handover);
         }
         Ok(())
     }
 
     pub fn trace(&self, tracer: &Tracer) {
-        self.init.peek(|init| match init {
-            Init::Hook(hook) => tracer.add(hook.value()),
-            Init::Statements(list) => tracer.add(list),
+        self.option.peek(|option| match option {
+            InitOption::Hook(hook) => tracer.add(hook.value()),
+            InitOption::Statements(list) => tracer.add(list),
         });
         self.defaults.trace(tracer);
         for callback in self.callbacks.try_borrow().iter().flat_map(|all| all.iter()) {
@@ -128,7 +128,7 @@ impl Outfit {
     }
 
     pub fn clear(&self) {
-        drop((self.init.take(), self.callbacks.take()));
+        drop((self.option.take(), self.callbacks.take()));
         self.defaults.clear();
     }
 }

@@ -1,20 +1,20 @@
 //! What comes before and after PDO's own code, when the script calls a method of a pooled PDO.
 
-use super::{PooledPdo, session::TaskUse};
+use super::{PooledPdo, session::TaskSession};
 use crate::pdo::{
-    connection::{AttributeValue, Subject, Waited},
-    ffi::{Code, Dbh, Failure, Hooked, STATEMENT_CLASS, Stmt, refuse_setting, throw},
-    rules::{Method, Tenure, options},
+    connection::{AttributeValue, CallText, Waited},
+    ffi::{Code, Dbh, Failure, STATEMENT_CLASS, Stmt, WrappedStmt, refuse_setting, throw},
+    rules::{LeaseState, Method, options},
 };
 use crate::sql::Effects;
-use crate::zend::{Shared, exception, wrap::Wrapped};
+use crate::zend::{Shared, exception, wrap::WrappedCall};
 
 impl Shared<PooledPdo> {
     /// One of PDO's own methods.
-    pub fn call(&self, method: Method, call: &Wrapped) -> Waited<()> {
+    pub fn call(&self, method: Method, call: &WrappedCall) -> Waited<()> {
         let (session, dbh) = (self.session(), self.dbh());
         if method == Method::SetAttribute && call.args.count() == 2 && call.args.int(0)? == options::SANDBOX {
-            if session.tenure().is_in_call() {
+            if session.lease().is_in_call() {
                 return Err(throw("HY000", "Cannot set PDO::ATTR_POOL_SANDBOX from inside a call on the same PDO"));
             }
             let outcome = if call.args.bool(1)? { session.open_sandbox() } else { session.close_sandbox() };
@@ -25,7 +25,7 @@ impl Shared<PooledPdo> {
             session.check_fiber()?;
         }
         if method == Method::Begin {
-            session.update(Tenure::begin_again);
+            session.update(LeaseState::begin_again);
         }
         // PDO borrows these across the wait, during which the owner may set others.
         let _arguments = dbh.statement_arguments();
@@ -42,7 +42,7 @@ impl Shared<PooledPdo> {
             // PDO keeps a failed query for `errorInfo()`. A task keeps only its error.
             if let Some(failed) = dbh.swap_failed_query(None).as_ref().and_then(Stmt::of) {
                 dbh.set_code(failed.code());
-                session.visitor.failure.replace(Hooked::find(failed).and_then(Hooked::known_failure));
+                session.state.failure.replace(WrappedStmt::find(failed).and_then(WrappedStmt::known_failure));
             }
             if let Some(failure) = exception::check().err().and_then(|_| Failure::of_closed_connection()) {
                 session.fail(failure);
@@ -51,7 +51,7 @@ impl Shared<PooledPdo> {
         })
     }
 
-    fn call_set_attribute(&self, session: &TaskUse, call: &Wrapped) -> Waited<()> {
+    fn call_set_attribute(&self, session: &TaskSession, call: &WrappedCall) -> Waited<()> {
         let (attribute, dbh) = (call.args.check_count_and(|args| args.int(0))?, self.dbh());
         if let Some(name) = options::name_of(attribute) {
             return Err(refuse_setting(name));
@@ -70,7 +70,7 @@ impl Shared<PooledPdo> {
         call.proceed();
         if call.result().is_true() {
             let given = || AttributeValue::Driver(call.args.value(1).clone());
-            self.connector.outfit.set_attribute(
+            self.connector.init.set_attribute(
                 own,
                 attribute,
                 dbh.core(attribute).map_or_else(given, AttributeValue::Core),
@@ -80,24 +80,24 @@ impl Shared<PooledPdo> {
     }
 
     /// A driver's own method runs on the PDO object of the task's connection. Without effects, it runs on all connections.
-    pub fn call_driver_method(&self, call: &Wrapped, effects: Option<Effects>) -> Waited<()> {
+    pub fn call_driver_method(&self, call: &WrappedCall, effects: Option<Effects>) -> Waited<()> {
         let (session, dbh) = (self.session(), self.dbh());
         session.during_call(|| {
-            let held = session.connection(&|_| effects.unwrap_or_default())?;
-            let (connection, inner) = (&held.connection, held.connection.link().dbh());
+            let leased = session.connection(&|_| effects.unwrap_or_default())?;
+            let (connection, inner) = (&leased.connection, leased.connection.handle().dbh());
             inner.start_call_for(dbh);
             let callback = connection
-                .run(&session.visitor, effects.unwrap_or_default(), Subject::Nothing, |wire| {
-                    wire.proceed(call);
+                .run(&session.state, effects.unwrap_or_default(), CallText::Nothing, |guard| {
+                    guard.proceed(call);
                     let has_succeeded =
                         !inner.code().is_error() && !call.result().is_false() && exception::check().is_ok();
-                    has_succeeded.then(|| effects.is_none().then(|| wire.record(call)).flatten())
+                    has_succeeded.then(|| effects.is_none().then(|| guard.record(call)).flatten())
                 })?
                 .flatten();
             dbh.set_code(Code::NO_ERROR);
             session.fail_as(connection);
             if let Some(callback) = callback {
-                self.connector.outfit.add_callback(callback, connection);
+                self.connector.init.add_callback(callback, connection);
             }
             Ok(())
         })
@@ -105,7 +105,7 @@ impl Shared<PooledPdo> {
 
     /// Connects if that is the only way to learn whether the driver has such a method. Says whether it has connected.
     pub fn learn_method(&self, name: &[u8]) -> Waited<bool> {
-        let may_exist = name.to_ascii_lowercase().starts_with(self.front.rules().name.to_bytes());
+        let may_exist = name.to_ascii_lowercase().starts_with(self.proxy.rules().name.to_bytes());
         if self.has_connected.get() || !may_exist {
             return Ok(false);
         }
@@ -114,7 +114,7 @@ impl Shared<PooledPdo> {
     }
 }
 
-impl TaskUse {
+impl TaskSession {
     /// It is shown, and its task is about to change that attribute for itself alone.
     fn keep_default(&self, dbh: Dbh, attribute: i64) {
         let mut attributes = self.core_attributes.borrow_mut();

@@ -2,6 +2,7 @@
 //!
 //! To PDO, a pooled one is a handle of a driver of ours, which passes each call on to the calling task's connection.
 
+mod connect_args;
 mod connector;
 mod construct;
 mod forwarding;
@@ -9,13 +10,12 @@ mod init;
 mod methods;
 mod recovery;
 mod session;
-mod target;
 
+pub use connect_args::{ConnectArgs, Login, hiding_password};
 pub use connector::{Connector, PINGED_AFTER};
 pub use construct::construct_pooled;
-pub use init::Outfit;
-pub use session::TaskUse;
-pub use target::{Login, Target, hiding_password};
+pub use init::ConnectionInit;
+pub use session::TaskSession;
 
 use std::cell::{Cell, RefCell};
 
@@ -24,9 +24,9 @@ use foldhash::HashMap;
 use crate::api::pool::{Observer, Patience, Pool};
 use crate::pdo::{
     connection::{Connection, Connections, Waited},
-    ffi::{Dbh, DbhKey, Front, throw},
+    ffi::{Dbh, DbhKey, ProxyDriver, throw},
     frameworks::OpenTransactions,
-    pipeline::Convoys,
+    pipeline::SharedPipelines,
     rules::{Rules, options},
     sandbox::Sandbox,
 };
@@ -35,7 +35,7 @@ use crate::runtime::{Attachment, Runtime};
 use crate::zend::{Shared, Site, Slot, Thrown, Value, request_local};
 
 pub struct PooledPdo {
-    pub front: Shared<Front>,
+    pub proxy: Shared<ProxyDriver>,
     pub connector: Shared<Connector>,
     pub pool: Shared<Pool>,
     /// Empty once PHP has freed the PDO.
@@ -48,19 +48,19 @@ pub struct PooledPdo {
     set_up_at: Slot<Site>,
     has_connected: Cell<bool>,
     pub open_transactions: OpenTransactions,
-    pub convoys: Convoys,
+    pub pipelines: SharedPipelines,
     pub sandbox: Slot<Shared<Sandbox>>,
     /// By the id of the task.
-    pub sessions: RefCell<HashMap<u64, Shared<TaskUse>>>,
-    latest: Slot<Shared<TaskUse>>,
+    pub sessions: RefCell<HashMap<u64, Shared<TaskSession>>>,
+    latest: Slot<Shared<TaskSession>>,
     /// PDO keeps its error and its own attributes in the one handle. So the handle shows one task's at a time, and changes over
     /// whenever another task calls or resumes.
-    shown: Slot<Shared<TaskUse>>,
+    shown: Slot<Shared<TaskSession>>,
 }
 
 /// A connection that a task has from a pool, and the PDO object that keeps it open.
 #[derive(Clone)]
-pub struct Held {
+pub struct LeasedConnection {
     pub connection: Shared<Connection>,
     pub object: Value,
 }
@@ -83,9 +83,9 @@ impl PooledPdo {
         depth: usize,
     ) -> Shared<Self> {
         Shared::new(Self {
-            front: Front::new(rules),
-            convoys: Convoys::new(depth, pool.clone(), connector.clone()),
-            is_dedicated: connector.target.option(options::DEDICATED).is_some_and(|value| value.is_truthy()),
+            proxy: ProxyDriver::new(rules),
+            pipelines: SharedPipelines::new(depth, pool.clone(), connector.clone()),
+            is_dedicated: connector.connect_args.option(options::DEDICATED).is_some_and(|value| value.is_truthy()),
             connector,
             pool,
             pool_object: Some(object).into(),
@@ -107,50 +107,50 @@ impl PooledPdo {
 
     #[inline]
     pub fn of_handle(dbh: Dbh) -> Option<Shared<Self>> {
-        Front::stand_in_of(dbh)
+        ProxyDriver::hooks_of(dbh)
     }
 
     #[inline]
     pub fn dbh(&self) -> Dbh<'_> {
-        self.front.dbh()
+        self.proxy.dbh()
     }
 
     /// Whether reads may share a connection.
     #[inline]
-    pub fn pipelines(&self) -> bool {
-        self.convoys.depth > 1 && self.front.rules().has_pipelines && !self.is_dedicated
+    pub fn shares_connections(&self) -> bool {
+        self.pipelines.depth > 1 && self.proxy.rules().has_pipelines && !self.is_dedicated
     }
 
     /// The connection that the calling task has, if it has used this PDO.
-    pub fn held(&self) -> Option<Shared<Connection>> {
-        self.sessions.borrow().get(&Runtime::with(Runtime::current_id))?.held()
+    pub fn leased(&self) -> Option<Shared<Connection>> {
+        self.sessions.borrow().get(&Runtime::with(Runtime::current_id))?.leased()
     }
 
     /// `preferred` is the address of a connection's PDO object.
     #[inline]
-    pub fn acquire(&self, preferred: Option<usize>) -> Waited<Held> {
+    pub fn acquire(&self, preferred: Option<usize>) -> Waited<LeasedConnection> {
         self.acquire_with(preferred, Patience::Default)?.ok_or_else(destroyed)
     }
 
     /// `None` for a task that would share a connection, and has been invited to.
     #[inline]
-    pub fn acquire_with(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<Held>> {
+    pub fn acquire_with(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<LeasedConnection>> {
         loop {
             if let Some(sandbox) = self.sandbox.get() {
-                if let Some(held) = self.take_turn_in(&sandbox)? {
-                    return Ok(Some(held));
+                if let Some(leased) = self.take_turn_in(&sandbox)? {
+                    return Ok(Some(leased));
                 }
                 continue;
             }
             match self.acquire_from_pool(preferred, patience)? {
-                Some(held) if self.sandbox.is_some() => self.give_back(&held, None),
-                held => return Ok(held),
+                Some(leased) if self.sandbox.is_some() => self.release(&leased, None),
+                leased => return Ok(leased),
             }
         }
     }
 
     #[inline]
-    fn acquire_from_pool(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<Held>> {
+    fn acquire_from_pool(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<LeasedConnection>> {
         let _pool = self.pool_object.get().ok_or_else(destroyed)?;
         let object = self.pool.acquire_preferring(preferred, patience)?;
         if object.is_null() {
@@ -161,40 +161,40 @@ impl PooledPdo {
             return Err(destroyed());
         };
         if !self.has_connected.replace(true)
-            && let Some(wire) = connection.link().wire()
+            && let Some(guard) = connection.handle().guard()
         {
-            self.front.learn_from(&wire);
+            self.proxy.learn_from(&guard);
         }
-        Ok(Some(Held { connection, object }))
+        Ok(Some(LeasedConnection { connection, object }))
     }
 
     /// With a reason, the pool drops it.
     #[inline]
-    pub fn give_back(&self, held: &Held, reason: Option<Reason>) {
-        if !self.end_turn_in_sandbox(held) {
-            self.pool.give_back(&held.object, reason);
+    pub fn release(&self, leased: &LeasedConnection, reason: Option<Reason>) {
+        if !self.end_turn_in_sandbox(leased) {
+            self.pool.give_back(&leased.object, reason);
         }
     }
 
     #[inline]
-    fn show(&self, session: &Shared<TaskUse>) {
+    fn show(&self, session: &Shared<TaskSession>) {
         if !self.is_showing(session) {
             self.change_over(Some(session.clone()));
         }
     }
 
-    fn hide(&self, session: &TaskUse) {
+    fn hide(&self, session: &TaskSession) {
         if self.is_showing(session) {
             self.change_over(None);
         }
     }
 
     #[inline]
-    fn is_showing(&self, session: &TaskUse) -> bool {
+    fn is_showing(&self, session: &TaskSession) -> bool {
         self.shown.peek(|shown| shown.is(session)) == Some(true)
     }
 
-    fn change_over(&self, session: Option<Shared<TaskUse>>) {
+    fn change_over(&self, session: Option<Shared<TaskSession>>) {
         if self.pool_object.is_some() {
             let former = self.shown.replace(session.clone());
             for session in [former, session].iter().flatten() {
@@ -209,8 +209,8 @@ impl PooledPdo {
             options::ENABLED => true.into(),
             options::DEDICATED => self.is_dedicated.into(),
             options::SANDBOX => self.sandbox.is_some().into(),
-            options::KEEP => self.connector.target.keep().into(),
-            options::PIPELINE => self.convoys.depth.into(),
+            options::KEEP => self.connector.connect_args.keep().into(),
+            options::PIPELINE => self.pipelines.depth.into(),
             options::MIN => self.pool.limits().min.into(),
             options::MAX => self.pool.limits().max.into(),
             options::STMT_CACHE_SIZE => self.connector.cache.size().into(),
@@ -219,7 +219,7 @@ impl PooledPdo {
                 interval if interval % SECOND == 0 => (interval / SECOND).into(),
                 interval => seconds(interval).into(),
             },
-            _ => self.connector.target.option(attribute).into(),
+            _ => self.connector.connect_args.option(attribute).into(),
         }
     }
 
@@ -239,7 +239,7 @@ impl PooledPdo {
 impl Shared<PooledPdo> {
     /// False if the handle has a driver already.
     fn install(&self, dbh: Dbh) -> bool {
-        let is_installed = Front::install(&self.front, dbh, Shared::new(self.clone()).unsize(|inner| inner));
+        let is_installed = ProxyDriver::install(&self.proxy, dbh, Shared::new(self.clone()).unsize(|inner| inner));
         if is_installed {
             PooledPdos::with(|all| all.0.borrow_mut().insert(dbh.key(), self.clone()));
         }
@@ -248,7 +248,7 @@ impl Shared<PooledPdo> {
 
     /// The calling task's, which the handle shows from now on.
     #[inline]
-    pub fn session(&self) -> Shared<TaskUse> {
+    pub fn session(&self) -> Shared<TaskSession> {
         let id = Runtime::with(Runtime::current_id);
         let found = if self.pool.observer().is_set() && Observer::is_running() {
             self.observers_session(id)
@@ -260,7 +260,7 @@ impl Shared<PooledPdo> {
     }
 
     #[inline(never)]
-    fn find_session(&self, id: u64) -> Shared<TaskUse> {
+    fn find_session(&self, id: u64) -> Shared<TaskSession> {
         let known = self.sessions.borrow().get(&id).cloned();
         let found = known.unwrap_or_else(|| self.begin_session(id).0);
         self.latest.replace(self.pool_object.is_some().then(|| found.clone()));
@@ -269,7 +269,7 @@ impl Shared<PooledPdo> {
 
     /// An observer counts as a task of its own, so that it leaves the transaction, the insert id and the error of its task alone.
     #[cold]
-    fn observers_session(&self, task: u64) -> Shared<TaskUse> {
+    fn observers_session(&self, task: u64) -> Shared<TaskSession> {
         let id = task | 1 << 62;
         let known = self.sessions.borrow().get(&id).cloned();
         known.unwrap_or_else(|| {
@@ -279,8 +279,8 @@ impl Shared<PooledPdo> {
         })
     }
 
-    fn begin_session(&self, id: u64) -> (Shared<TaskUse>, Shared<dyn Attachment>) {
-        let session = TaskUse::new(self.clone(), id);
+    fn begin_session(&self, id: u64) -> (Shared<TaskSession>, Shared<dyn Attachment>) {
+        let session = TaskSession::new(self.clone(), id);
         let attachment = Shared::new(session.clone()).unsize::<dyn Attachment>(|inner| inner);
         self.sessions.borrow_mut().insert(id, session.clone());
         Runtime::task().attach(attachment.clone());

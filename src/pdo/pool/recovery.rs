@@ -1,18 +1,18 @@
 //! How a task's use of a pooled PDO ends or starts afresh: by a timeout, by the task's end, or when the script asks.
 
-use super::session::TaskUse;
+use super::session::TaskSession;
 use crate::cooperate::PDO_EXCEPTION;
 use crate::pdo::{
     connection::{Connection, Connections, Waited},
     ffi::{Code, throw},
-    rules::Tenure,
+    rules::LeaseState,
 };
 use crate::pool::Reason;
 use crate::runtime::Attachment;
 use crate::sql::Effects;
 use crate::zend::{Exception, Shared, exception};
 
-impl Shared<TaskUse> {
+impl Shared<TaskSession> {
     pub fn ping(&self) -> Waited<bool> {
         match exception::catch(self.during_call(|| self.connection(&|_| Effects::empty())?.connection.ping())) {
             Err(failure) if failure.value().is_a(&PDO_EXCEPTION) => Ok(false),
@@ -21,10 +21,10 @@ impl Shared<TaskUse> {
     }
 }
 
-impl TaskUse {
+impl TaskSession {
     /// The task goes on as if it had never used this PDO.
     pub fn reset(&self) -> Waited<()> {
-        if self.tenure().is_in_call() {
+        if self.lease().is_in_call() {
             return Err(throw("HY000", "Cannot reset the session from inside one of its own statements"));
         }
         self.check_fiber()?;
@@ -32,17 +32,17 @@ impl TaskUse {
         if self.pdo.sandbox.is_some() {
             self.force_roll_back();
         }
-        self.update(Tenure::forget_transaction);
-        self.update(Tenure::forget_state);
-        self.visitor.forget_ids();
+        self.update(LeaseState::forget_transaction);
+        self.update(LeaseState::forget_state);
+        self.state.forget_ids();
         self.forget_framework();
         if self.task == self.pdo.owner {
             self.pdo.set_up_at.take();
         }
         // The pool resets or replaces a connection that is not clean.
-        self.give_back(None);
+        self.release(None);
         self.pdo.hide(self);
-        self.visitor.code.set(Code::NO_ERROR);
+        self.state.code.set(Code::NO_ERROR);
         self.core_attributes.take();
         self.attributes.clear();
         exception::check()
@@ -50,13 +50,12 @@ impl TaskUse {
 
     /// The PDO is going. If its pool goes too, the connection can be cleaned and kept when its object is freed.
     pub fn close(&self, is_pool_going: bool) {
-        self.visitor.leave();
-        match self
-            .held()
-            .filter(|held| is_pool_going && self.pdo.connector.keeps() && !held.is_in_call() && !held.is_sandboxed())
-        {
-            Some(connection) => drop((connection.holder.take(), self.held.take())),
-            None => self.give_back(Some(Reason::Closed)),
+        self.state.leave();
+        match self.leased().filter(|leased| {
+            is_pool_going && self.pdo.connector.keeps() && !leased.is_in_call() && !leased.is_sandboxed()
+        }) {
+            Some(connection) => drop((connection.holder.take(), self.leased.take())),
+            None => self.release(Some(Reason::Closed)),
         }
         self.forget_framework();
         self.is_over.set(true);
@@ -64,24 +63,24 @@ impl TaskUse {
 
     /// The one that has its session or its insert id, if a fatal error has left that fit for use.
     pub fn connection_to_spare(&self) -> Option<Shared<Connection>> {
-        let sandbox = self.pdo.sandbox.peek(|sandbox| sandbox.held.connection.clone());
-        let last = self.visitor.last_connection().and_then(Connections::by_key);
-        let unused = sandbox.or(last).filter(|connection| connection.ties().is_empty());
-        self.held().or(unused).filter(|connection| connection.can_be_spared())
+        let sandbox = self.pdo.sandbox.peek(|sandbox| sandbox.leased.connection.clone());
+        let last = self.state.last_connection().and_then(Connections::by_key);
+        let unused = sandbox.or(last).filter(|connection| connection.pin_reasons().is_empty());
+        self.leased().or(unused).filter(|connection| connection.can_be_spared())
     }
 
     /// Its calls will never return. A connection that it does not keep stays until the request ends, because freeing its object
     /// would run PHP code.
     pub fn abandon(&self, keeps_connection: bool) {
-        let held = if keeps_connection { None } else { self.held.take() };
-        std::mem::forget(Shared::new((held, self.seat.take())));
+        let leased = if keeps_connection { None } else { self.leased.take() };
+        std::mem::forget(Shared::new((leased, self.pipeline.take())));
         self.is_inside_pdo.set(false);
-        self.pdo.convoys.abandon();
-        self.update(Tenure::forget_calls);
+        self.pdo.pipelines.abandon();
+        self.update(LeaseState::forget_calls);
     }
 }
 
-impl Attachment for Shared<TaskUse> {
+impl Attachment for Shared<TaskSession> {
     fn parked(&self) {
         self.release_if_due(true);
     }
@@ -93,7 +92,7 @@ impl Attachment for Shared<TaskUse> {
     }
 
     fn timed_out(&self, since: u64) {
-        if self.tenure().has_transaction_from_after(since) {
+        if self.lease().has_transaction_from_after(since) {
             self.force_roll_back();
             self.release_if_due(false);
             self.forget_framework_if_done();
@@ -101,22 +100,22 @@ impl Attachment for Shared<TaskUse> {
     }
 
     fn is_engaged(&self) -> bool {
-        self.tenure().stake().is_some() || self.held().is_some_and(|held| held.ties().is_pinned())
+        self.lease().potential_loss().is_some() || self.leased().is_some_and(|leased| leased.pin_reasons().is_pinned())
     }
 
     fn ended(&self) {
-        if self.is_spent() && !self.held.is_some() {
+        if self.is_spent() && !self.leased.is_some() {
             return;
         }
         let _pool = self.pdo.pool_object.get();
-        let forgotten = self.visitor.transaction_owner.framework.get().filter(|_| self.in_transaction());
-        if let Some(connection) = self.held() {
+        let forgotten = self.state.transaction_owner.framework.get().filter(|_| self.in_transaction());
+        if let Some(connection) = self.leased() {
             connection.report_forgotten_transaction();
         }
         self.force_roll_back();
         self.forget_framework();
-        self.visitor.leave();
-        self.update(Tenure::end);
+        self.state.leave();
+        self.update(LeaseState::end);
         self.release_if_due(true);
         self.pdo.hide(self);
         let entry = self.pdo.sessions.borrow_mut().remove(&self.task);

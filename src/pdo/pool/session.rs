@@ -1,23 +1,23 @@
-//! One task's use of a pooled PDO: which connection it has, and for how long. The rules are those of `Tenure`.
+//! One task's use of a pooled PDO: which connection it has, and for how long. The rules are those of `LeaseState`.
 
 use std::cell::{Cell, RefCell};
 
-use super::{Held, PooledPdo};
+use super::{LeasedConnection, PooledPdo};
 use crate::pdo::{
-    connection::{AttributeValues, Connection, Visitor, Waited},
+    connection::{AttributeValues, Connection, TaskState, Waited},
     ffi::{CoreAttribute, Dbh, throw_closed},
-    pipeline::Convoy,
-    rules::{Demand, Loss, Rules, Tenure, Ties},
+    pipeline::SharedPipeline,
+    rules::{Demand, LeaseState, Loss, PinReasons, Rules},
 };
 use crate::pool::{Damage, Reason};
 use crate::runtime::{Runtime, now};
 use crate::sql::Effects;
 use crate::zend::{Result, Shared, Site, Slot, Thrown, Value, mistakes};
 
-pub struct TaskUse {
+pub struct TaskSession {
     pub pdo: Shared<PooledPdo>,
     pub task: u64,
-    pub visitor: Shared<Visitor>,
+    pub state: Shared<TaskState>,
     /// Its own values of what PDO keeps in the handle. While the handle shows them, these are the ones that they have displaced.
     failed_query: Slot<Value>,
     pub(super) core_attributes: RefCell<Vec<(i64, CoreAttribute)>>,
@@ -25,14 +25,14 @@ pub struct TaskUse {
     pub(super) borrowed_attribute: Cell<Option<i64>>,
     /// All the attributes that this task has set for itself, which its connection gets too.
     pub attributes: AttributeValues,
-    pub held: Slot<Held>,
+    pub leased: Slot<LeasedConnection>,
     /// Its share in a connection, in place of one of its own. It lasts for one call.
-    pub seat: Slot<Shared<Convoy>>,
+    pub pipeline: Slot<Shared<SharedPipeline>>,
     /// It is inside one of the methods of the PDO itself.
     pub(super) is_inside_pdo: Cell<bool>,
     /// Its task has ended, or the PDO has gone.
     pub(super) is_over: Cell<bool>,
-    tenure: Cell<Tenure>,
+    lease: Cell<LeaseState>,
 }
 
 #[cold]
@@ -47,87 +47,87 @@ fn refuse(loss: Loss, rules: &Rules) -> Thrown {
     throw_closed(rules, message)
 }
 
-impl Shared<TaskUse> {
+impl Shared<TaskSession> {
     /// The connection for a statement with the effects that `classify` gives. It waits in the pool if the task has none.
-    pub fn connection(&self, classify: &dyn Fn(&Connection) -> Effects) -> Waited<Held> {
-        self.leave_seat();
+    pub fn connection(&self, classify: &dyn Fn(&Connection) -> Effects) -> Waited<LeasedConnection> {
+        self.leave_pipeline();
         self.check_lease(classify)?;
-        let held = match self.held.get() {
-            Some(held) => held,
-            None => self.begin_lease(self.pdo.acquire(self.visitor.last_object_address())?),
+        let leased = match self.leased.get() {
+            Some(leased) => leased,
+            None => self.begin_lease(self.pdo.acquire(self.state.last_object_address())?),
         };
-        self.fit(held)
+        self.fit(leased)
     }
 
-    pub fn begin_lease(&self, held: Held) -> Held {
+    pub fn begin_lease(&self, leased: LeasedConnection) -> LeasedConnection {
         // An init hook may have used this PDO, and got a connection first.
-        if let Some(earlier) = self.held.get() {
-            self.pdo.give_back(&held, None);
+        if let Some(earlier) = self.leased.get() {
+            self.pdo.release(&leased, None);
             return earlier;
         }
-        self.held.set(held.clone());
+        self.leased.set(leased.clone());
         if self.pdo.is_dedicated {
-            held.connection.update(|record| record.note(Effects::HIDDEN));
+            leased.connection.update(|state| state.note(Effects::HIDDEN));
         }
-        self.update(|tenure| tenure.begin_lease(now()));
-        held.connection.holder.replace((!self.is_over.get()).then(|| self.clone()));
+        self.update(|lease| lease.begin_lease(now()));
+        leased.connection.holder.replace((!self.is_over.get()).then(|| self.clone()));
         self.pdo.show(self);
-        held
+        leased
     }
 }
 
-impl TaskUse {
+impl TaskSession {
     pub(super) fn new(pdo: Shared<PooledPdo>, task: u64) -> Shared<Self> {
         Shared::new(Self {
             pdo,
             task,
-            visitor: Shared::new(Visitor::default()),
+            state: Shared::new(TaskState::default()),
             failed_query: Slot::default(),
             core_attributes: RefCell::default(),
             borrowed_attribute: Cell::default(),
             attributes: AttributeValues::default(),
-            held: Slot::default(),
-            seat: Slot::default(),
+            leased: Slot::default(),
+            pipeline: Slot::default(),
             is_inside_pdo: Cell::default(),
             is_over: Cell::default(),
-            tenure: Cell::default(),
+            lease: Cell::default(),
         })
     }
 
     #[inline]
-    pub fn tenure(&self) -> Tenure {
-        self.tenure.get()
+    pub fn lease(&self) -> LeaseState {
+        self.lease.get()
     }
 
     #[inline]
-    pub fn update<T>(&self, change: impl FnOnce(&mut Tenure) -> T) -> T {
-        let mut tenure = self.tenure.get();
-        let result = change(&mut tenure);
-        self.tenure.set(tenure);
+    pub fn update<T>(&self, change: impl FnOnce(&mut LeaseState) -> T) -> T {
+        let mut lease = self.lease.get();
+        let result = change(&mut lease);
+        self.lease.set(lease);
         result
     }
 
     #[inline]
-    pub fn held(&self) -> Option<Shared<Connection>> {
-        self.held.peek(|held| held.connection.clone())
+    pub fn leased(&self) -> Option<Shared<Connection>> {
+        self.leased.peek(|leased| leased.connection.clone())
     }
 
     #[inline]
     pub fn usable(&self) -> Option<Shared<Connection>> {
-        self.held().filter(|connection| connection.is_usable())
+        self.leased().filter(|connection| connection.is_usable())
     }
 
     /// What went with its connection.
     #[inline]
     pub fn loss(&self) -> Option<Loss> {
-        self.tenure().stake().filter(|_| self.usable().is_none())
+        self.lease().potential_loss().filter(|_| self.usable().is_none())
     }
 
     /// Swaps its error and its attributes with the handle's. That runs no PHP code, so it is safe while tasks switch.
     #[inline]
     pub(super) fn trade_with(&self, dbh: Dbh) {
         let shown = dbh.code();
-        dbh.set_code(self.visitor.code.replace(shown));
+        dbh.set_code(self.state.code.replace(shown));
         self.failed_query.replace(dbh.swap_failed_query(self.failed_query.take()));
         self.core_attributes.borrow_mut().iter_mut().for_each(|(_, value)| dbh.swap_core(value));
     }
@@ -135,18 +135,18 @@ impl TaskUse {
     /// Runs a call of the script's. The task keeps whatever connection it gets until `body` returns.
     #[inline]
     pub fn during_call<T>(&self, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
-        self.update(Tenure::enter);
+        self.update(LeaseState::enter);
         let outcome = body();
-        let has_used = self.update(Tenure::leave);
-        if self.tenure().is_in_call() {
+        let has_used = self.update(LeaseState::leave);
+        if self.lease().is_in_call() {
             self.observe_from_inside();
         } else {
-            self.leave_seat();
+            self.leave_pipeline();
         }
         self.release_if_due(false);
         self.note_fiber();
         self.forget_framework_if_done();
-        if outcome.is_ok() && has_used && self.held.is_some() {
+        if outcome.is_ok() && has_used && self.leased.is_some() {
             self.pdo.pool.report_progress();
         }
         outcome
@@ -155,12 +155,12 @@ impl TaskUse {
     /// The session of a sandbox is no task's own.
     #[inline]
     fn observe(&self, connection: &Connection) {
-        self.update(|tenure| tenure.observe(&connection.record()));
-        if !connection.rules().has_one_result_at_a_time || !connection.facts().is_busy {
-            self.update(Tenure::end_attempt);
+        self.update(|lease| lease.observe(&connection.state()));
+        if !connection.rules().has_one_result_at_a_time || !connection.status().is_busy {
+            self.update(LeaseState::end_attempt);
         }
         if connection.is_sandboxed() {
-            self.update(Tenure::forget_state);
+            self.update(LeaseState::forget_state);
         }
     }
 
@@ -177,12 +177,12 @@ impl TaskUse {
     pub fn check_lease(&self, classify: &dyn Fn(&Connection) -> Effects) -> Result<()> {
         self.check_fiber()?;
         if let Some(loss) = self.loss() {
-            return Err(refuse(loss, self.pdo.front.rules()));
+            return Err(refuse(loss, self.pdo.proxy.rules()));
         }
-        if self.update(Tenure::begin_use) && self.held().is_some_and(|held| self.must_move(&held, classify)) {
-            self.give_back(None);
+        if self.update(LeaseState::begin_use) && self.leased().is_some_and(|leased| self.must_move(&leased, classify)) {
+            self.release(None);
         }
-        if !self.held.is_some()
+        if !self.leased.is_some()
             && self.task != self.pdo.owner
             && let Some(site) = self.pdo.set_up_at.take()
         {
@@ -196,28 +196,26 @@ impl TaskUse {
     fn must_move(&self, connection: &Connection, classify: &dyn Fn(&Connection) -> Effects) -> bool {
         let wanted_since = self.pdo.pool.wanted_since();
         !connection.is_usable()
-            || wanted_since.is_some_and(|since| self.tenure().has_overstayed(since, connection.handover_time(), now()))
-                && Tenure::may_move(connection.ties(), || classify(connection))
+            || wanted_since.is_some_and(|since| self.lease().has_used_slice(since, connection.handover_time(), now()))
+                && LeaseState::may_move(connection.pin_reasons(), || classify(connection))
     }
 
     #[inline]
-    pub fn fit(&self, held: Held) -> Waited<Held> {
-        self.pdo.connector.outfit.fit(&held.connection, Some((self.task, &self.attributes))).map(|()| held)
+    pub fn fit(&self, leased: LeasedConnection) -> Waited<LeasedConnection> {
+        self.pdo.connector.init.fit(&leased.connection, Some((self.task, &self.attributes))).map(|()| leased)
     }
 
     /// Comes before a statement is prepared, in case the connection is lost in that.
     #[inline]
     pub fn note_attempt(&self, connection: &Connection, effects: Effects) {
-        self.update(|tenure| {
-            tenure.attempt(effects, effects.contains(Effects::RUNS) && connection.begins_implicitly())
-        });
+        self.update(|lease| lease.attempt(effects, effects.contains(Effects::RUNS) && connection.begins_implicitly()));
     }
 
     /// Comes just before a statement is sent.
     pub fn check_statement(&self, connection: &Connection, effects: Effects) -> Result<()> {
         self.note_attempt(connection, effects);
         if effects.contains(Effects::RUNS) {
-            self.update(Tenure::count_statement);
+            self.update(LeaseState::count_statement);
         }
         if effects.contains(Effects::CHANGES_SCHEMA) {
             self.pdo.connector.cache.note_schema_change();
@@ -232,33 +230,31 @@ impl TaskUse {
     /// Gives the connection back if the rules say so. `is_away` says that no call of this task can follow at once.
     #[inline]
     pub fn release_if_due(&self, is_away: bool) {
-        let Some(connection) = self.held().filter(|_| !self.tenure().is_in_call()) else { return };
+        let Some(connection) = self.leased().filter(|_| !self.lease().is_in_call()) else { return };
         if connection.is_in_call() {
             return connection.release_after_call();
         }
         if let Some(damage) = connection.damage() {
-            self.update(|tenure| {
-                tenure.lose_connection(damage == Damage::Interrupted, || Runtime::with(Runtime::tick))
-            });
-            return self.give_back(None);
+            self.update(|lease| lease.lose_connection(damage == Damage::Interrupted, || Runtime::with(Runtime::tick)));
+            return self.release(None);
         }
         self.observe(&connection);
         let demand = || Demand { is_away, has_waiters: self.pdo.pool.wanted_since().is_some() };
-        let ties = connection.ties();
+        let reasons = connection.pin_reasons();
         if !is_away {
-            connection.pins.note(ties);
+            connection.pin_origins.note(reasons);
         }
-        if self.tenure().must_give_back(ties, demand) {
-            self.give_back(None);
+        if self.lease().must_release(reasons, demand) {
+            self.release(None);
         }
     }
 
     /// With a reason, the pool drops it.
-    pub fn give_back(&self, reason: Option<Reason>) {
-        if let Some(held) = self.held.take() {
-            let _holder = held.connection.holder.take();
-            held.connection.pins.note(Ties::empty());
-            self.pdo.give_back(&held, reason);
+    pub fn release(&self, reason: Option<Reason>) {
+        if let Some(leased) = self.leased.take() {
+            let _holder = leased.connection.holder.take();
+            leased.connection.pin_origins.note(PinReasons::empty());
+            self.pdo.release(&leased, reason);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use crate::sql::{self, Control, Dialect, Effects};
 
-/// When a statement's text becomes a plan.
+/// When a statement's text is prepared.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Preparing {
     /// At its first execution. Until then nothing is sent.
@@ -33,10 +33,10 @@ pub struct Rules {
     pub name: &'static CStr,
     pub preparing: Preparing,
     pub server_id: ServerId,
-    /// The server answers the closing of a plan, which must therefore wait for a call.
+    /// The server answers the closing of a prepared statement, which must therefore wait for a call.
     pub answers_closing: bool,
-    /// A plan keeps the database and the SQL mode that it was made in.
-    plans_keep_settings: bool,
+    /// A prepared statement keeps the database and the SQL mode that it was made in.
+    prepared_keep_settings: bool,
     /// An execution reads its whole result, unless the script has asked for something else.
     pub buffers_rows: bool,
     /// Rows to come occupy the whole connection, and each result of a batch may carry an insert id.
@@ -54,8 +54,8 @@ pub struct Rules {
     pub repeats_row_count: bool,
     /// A reset can undo `Effects::LASTING`.
     pub resets_everything: bool,
-    /// A reset can leave the cached plans on the server.
-    pub reset_keeps_plans: bool,
+    /// A reset can leave the cached prepared statements on the server.
+    pub reset_keeps_prepared: bool,
     pub emulates_by_default: bool,
     /// A statement can be sent before the reply to the last has come.
     pub has_pipelines: bool,
@@ -69,7 +69,7 @@ pub static PGSQL: Rules = Rules {
     preparing: Preparing::Deferred,
     server_id: ServerId::ReadOnly,
     answers_closing: true,
-    plans_keep_settings: false,
+    prepared_keep_settings: false,
     buffers_rows: true,
     has_one_result_at_a_time: false,
     describes_on_server: true,
@@ -79,7 +79,7 @@ pub static PGSQL: Rules = Rules {
     has_autocommit_switch: false,
     repeats_row_count: false,
     resets_everything: true,
-    reset_keeps_plans: true,
+    reset_keeps_prepared: true,
     emulates_by_default: false,
     has_pipelines: true,
     number_of_loss: None,
@@ -91,7 +91,7 @@ pub static MYSQL: Rules = Rules {
     preparing: Preparing::OnServer,
     server_id: ServerId::Settable,
     answers_closing: false,
-    plans_keep_settings: true,
+    prepared_keep_settings: true,
     buffers_rows: true,
     has_one_result_at_a_time: true,
     describes_on_server: false,
@@ -101,7 +101,7 @@ pub static MYSQL: Rules = Rules {
     has_autocommit_switch: true,
     repeats_row_count: false,
     resets_everything: true,
-    reset_keeps_plans: false,
+    reset_keeps_prepared: false,
     emulates_by_default: true,
     has_pipelines: false,
     number_of_loss: Some(2006),
@@ -113,7 +113,7 @@ pub static SQLITE: Rules = Rules {
     preparing: Preparing::InProcess,
     server_id: ServerId::None,
     answers_closing: false,
-    plans_keep_settings: false,
+    prepared_keep_settings: false,
     buffers_rows: false,
     has_one_result_at_a_time: false,
     describes_on_server: false,
@@ -123,7 +123,7 @@ pub static SQLITE: Rules = Rules {
     has_autocommit_switch: false,
     repeats_row_count: true,
     resets_everything: false,
-    reset_keeps_plans: false,
+    reset_keeps_prepared: false,
     emulates_by_default: false,
     has_pipelines: false,
     number_of_loss: None,
@@ -146,23 +146,23 @@ impl Rules {
         sql::classify(sql, self.dialect, backslashes)
     }
 
-    /// Such a plan holds its statement's rows, so it serves one statement at a time. No reset drops it.
+    /// Such a prepared statement holds its `PDOStatement`'s rows, so it serves one statement at a time. No reset drops it.
     #[inline]
-    pub fn has_local_plans(&self) -> bool {
+    pub fn prepares_locally(&self) -> bool {
         self.preparing == Preparing::InProcess
     }
 
     /// What merely preparing a statement with these effects does.
     pub fn effects_of_preparing(&self, effects: Effects) -> Effects {
-        if self.has_local_plans() { effects & (Effects::SESSION | Effects::LASTING) } else { Effects::empty() }
+        if self.prepares_locally() { effects & (Effects::SESSION | Effects::LASTING) } else { Effects::empty() }
     }
 
-    /// Whether a plan made now would mean the same to another task later. A PostgreSQL plan keeps the time zone.
+    /// Whether a prepared statement made now would mean the same to another task later. PostgreSQL's keep the time zone.
     pub fn may_cache(&self, effects: Effects, history: Effects) -> bool {
-        let keeps_settings = self.plans_keep_settings || effects.contains(Effects::DATED);
-        let hidden = if self.reset_keeps_plans { Effects::HIDDEN } else { Effects::empty() };
+        let keeps_settings = self.prepared_keep_settings || effects.contains(Effects::DATED);
+        let hidden = if self.reset_keeps_prepared { Effects::HIDDEN } else { Effects::empty() };
         let has_settings = history.intersects(Effects::SESSION | Effects::SETS_LOCALLY | hidden);
-        let is_skewed = history.contains(Effects::SKEWS_PLANS) && !self.has_local_plans();
+        let is_skewed = history.contains(Effects::SKEWS_PREPARED) && !self.prepares_locally();
         !(effects.intersects(Effects::SESSION | Effects::MOMENTARY) || keeps_settings && has_settings || is_skewed)
     }
 

@@ -1,8 +1,8 @@
 //! Where the rows of a statement's result are, and what becomes of them when the statement goes.
 
 use super::{
+    connection_state::{DriverStatus, PinReasons},
     databases::Rules,
-    record::{Facts, Ties},
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Debug)]
@@ -10,8 +10,8 @@ pub enum Rows {
     /// The statement has all of them, if there are any.
     #[default]
     Here,
-    /// Some are still to come from the connection, which they tie in these ways.
-    ToCome(Ties),
+    /// Some are still to come from the connection, which they pin for these reasons.
+    ToCome(PinReasons),
     /// The connection was lost before the last one.
     Broken,
     /// A reset, a rollback or an interruption has taken the rest away.
@@ -20,7 +20,7 @@ pub enum Rows {
 
 /// How a call on a statement has ended.
 #[derive(Clone, Copy, Debug)]
-pub struct Ending {
+pub struct CallOutcome {
     pub was_interrupted: bool,
     pub has_succeeded: bool,
     pub is_lost: bool,
@@ -32,8 +32,8 @@ pub struct Ending {
 
 /// Who is using the connection when a statement is destroyed.
 #[derive(Clone, Copy, Debug)]
-pub struct Surroundings {
-    pub facts: Facts,
+pub struct ConnectionUse {
+    pub status: DriverStatus,
     pub is_in_call: bool,
     /// It is another task's turn.
     pub is_taken: bool,
@@ -63,34 +63,34 @@ impl Rows {
     }
 
     #[inline]
-    pub fn ties(self) -> Ties {
-        if let Self::ToCome(ties) = self { ties } else { Ties::empty() }
+    pub fn pin_reasons(self) -> PinReasons {
+        if let Self::ToCome(reasons) = self { reasons } else { PinReasons::empty() }
     }
 
-    /// `ties` are those that rows to come would make.
+    /// `reasons` are those that rows to come would make.
     #[inline]
-    pub fn after(self, ending: Ending, rules: &Rules, ties: Ties) -> Self {
+    pub fn after(self, outcome: CallOutcome, rules: &Rules, reasons: PinReasons) -> Self {
         // After a failure, the rows to come may be another statement's.
-        let has_begun = ending.has_succeeded && !(rules.has_one_result_at_a_time && ending.was_occupied);
+        let has_begun = outcome.has_succeeded && !(rules.has_one_result_at_a_time && outcome.was_occupied);
         match self {
             Self::Cut => self,
-            Self::ToCome(_) if ending.was_interrupted => Self::Cut,
-            Self::ToCome(_) if ending.is_lost => Self::Broken,
-            _ if !ending.has_more || !(has_begun || self.are_to_come()) => Self::Here,
-            _ if ending.is_lost => Self::Broken,
-            _ => Self::ToCome(ties),
+            Self::ToCome(_) if outcome.was_interrupted => Self::Cut,
+            Self::ToCome(_) if outcome.is_lost => Self::Broken,
+            _ if !outcome.has_more || !(has_begun || self.are_to_come()) => Self::Here,
+            _ if outcome.is_lost => Self::Broken,
+            _ => Self::ToCome(reasons),
         }
     }
 
     #[inline]
-    pub fn disposal(self, rules: &Rules, around: impl FnOnce() -> Surroundings) -> Disposal {
-        let Self::ToCome(ties) = self else { return Disposal::Free };
+    pub fn disposal(self, rules: &Rules, around: impl FnOnce() -> ConnectionUse) -> Disposal {
+        let Self::ToCome(reasons) = self else { return Disposal::Free };
         let around = around();
-        let must_drain = ties.contains(Ties::WRITE) || around.facts.is_busy;
+        let must_drain = reasons.contains(PinReasons::WRITE) || around.status.is_busy;
         // SQLite can finish a statement while the same task runs another, but not while another task waits for a lock.
-        let is_locked_out = rules.has_local_plans() && around.is_taken && around.is_in_call;
+        let is_locked_out = rules.prepares_locally() && around.is_taken && around.is_in_call;
         match must_drain {
-            _ if around.facts.is_lost => Disposal::Free,
+            _ if around.status.is_lost => Disposal::Free,
             _ if is_locked_out => Disposal::Postpone,
             true if around.is_taken || !around.may_wait => Disposal::Postpone,
             true => Disposal::Drain,

@@ -1,6 +1,6 @@
 //! Whether a connection has a transaction open.
 
-use super::record::Facts;
+use super::connection_state::DriverStatus;
 
 /// What we know of it, beyond what the client library reports.
 #[derive(Clone, Copy, Default, Debug)]
@@ -15,14 +15,14 @@ pub struct TransactionState {
 impl TransactionState {
     /// libpq does not tell of the transaction while it waits for a reply.
     #[inline]
-    pub fn is_open(&self, facts: Facts) -> bool {
-        !facts.is_lost && (self.sandbox.unwrap_or(facts.in_transaction) || facts.is_busy && self.began.is_some())
+    pub fn is_open(&self, status: DriverStatus) -> bool {
+        !status.is_lost && (self.sandbox.unwrap_or(status.in_transaction) || status.is_busy && self.began.is_some())
     }
 
     /// Whether the server certainly has one, so that the next write does not commit by itself. A sandbox's counts too.
     #[inline]
-    pub fn covers_writes(&self, facts: Facts) -> bool {
-        facts.in_transaction && !self.may_have_rolled_back
+    pub fn covers_writes(&self, status: DriverStatus) -> bool {
+        status.in_transaction && !self.may_have_rolled_back
     }
 
     /// The tick at which it began. That stays known when the connection is lost.
@@ -33,12 +33,12 @@ impl TransactionState {
 
     /// Takes note of one that has begun or ended, and says whether one has ended.
     #[inline]
-    pub(super) fn observe(&mut self, facts: Facts, tick: impl FnOnce() -> u64) -> bool {
-        if self.is_open(facts) {
+    pub(super) fn observe(&mut self, status: DriverStatus, tick: impl FnOnce() -> u64) -> bool {
+        if self.is_open(status) {
             self.began.get_or_insert_with(tick);
             return false;
         }
-        !facts.is_lost && self.began.take().is_some()
+        !status.is_lost && self.began.take().is_some()
     }
 
     pub(super) fn end(&mut self) {

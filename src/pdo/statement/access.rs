@@ -5,19 +5,19 @@ use super::{
     adoption::adopt_unseen,
     check_rows,
     reporting::{report_call, report_step},
-    turns::Caller,
+    turns::StatementCall,
 };
 use crate::api::pool::Observer;
 use crate::pdo::{
     connection::{Connections, Waited},
     driver::Refusal,
-    ffi::{Failure, Hooked, ReadingHooks, STATEMENT, Stmt, guard_iterators, throw},
+    ffi::{Failure, ReadingHooks, STATEMENT, Stmt, WrappedStmt, guard_iterators, throw},
 };
 use crate::pool::{MILLISECOND, Nanos};
 use crate::runtime::{Runtime, now};
 use crate::zend::{
     Result, Value, exception,
-    wrap::{self, Wrapped, Wrapper},
+    wrap::{self, WrappedCall, Wrapper},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ enum Access {
     Execute,
     Bind,
     /// Names where a fetch writes to.
-    Target,
+    ConnectArgs,
     FetchMode,
     Read,
     Fetch,
@@ -43,7 +43,7 @@ pub fn wrap_all() {
             b"fetchAll" => &Access::FetchAll,
             b"errorInfo" => &Access::ErrorInfo,
             b"fetch" | b"fetchColumn" | b"fetchObject" => &Access::Fetch,
-            b"bindColumn" => &Access::Target,
+            b"bindColumn" => &Access::ConnectArgs,
             b"setFetchMode" => &Access::FetchMode,
             b"getAttribute" | b"setAttribute" | b"debugDumpParams" => &Access::Other,
             _ => &Access::Read,
@@ -54,16 +54,16 @@ pub fn wrap_all() {
 
 /// `None` for a statement of a driver that we leave alone.
 #[inline]
-fn statement_of(object: &Value) -> Result<Option<(Hooked<'_>, &Statement)>> {
+fn statement_of(object: &Value) -> Result<Option<(WrappedStmt<'_>, &Statement)>> {
     let Some(stmt) = Stmt::of(object) else { return Ok(None) };
-    if Hooked::find(stmt).is_none() {
-        meet(stmt)?;
+    if WrappedStmt::find(stmt).is_none() {
+        adopt_at_first_use(stmt)?;
     }
-    Ok(Hooked::find(stmt).and_then(|hooked| Some((hooked, hooked.hooks()?))))
+    Ok(WrappedStmt::find(stmt).and_then(|wrapped| Some((wrapped, wrapped.hooks()?))))
 }
 
 #[cold]
-fn meet(stmt: Stmt) -> Result<()> {
+fn adopt_at_first_use(stmt: Stmt) -> Result<()> {
     Connections::watch();
     let connection = stmt.owner_object().map_or(Ok(None), |owner| Connections::if_supported(&owner))?;
     connection.map_or(Ok(()), |connection| adopt_unseen(stmt, &connection).map_err(Refusal::throw))
@@ -71,42 +71,47 @@ fn meet(stmt: Stmt) -> Result<()> {
 
 impl Statement {
     #[inline]
-    fn access(&self, hooked: Hooked, access: Access, body: impl FnOnce(&Caller) -> Waited<()>) -> Waited<()> {
+    fn access(
+        &self,
+        wrapped: WrappedStmt,
+        access: Access,
+        body: impl FnOnce(&StatementCall) -> Waited<()>,
+    ) -> Waited<()> {
         let binds_or_executes = matches!(access, Access::Execute | Access::Bind);
-        if self.roaming.is_none() && matches!(access, Access::Read | Access::Fetch | Access::FetchAll) {
-            self.wait_for_connection(hooked)?;
+        if self.pooled.is_none() && matches!(access, Access::Read | Access::Fetch | Access::FetchAll) {
+            self.wait_for_connection(wrapped)?;
         }
         self.in_turn(binds_or_executes, |caller| {
-            match &self.roaming {
-                Some(_) if hooked.part().is_entered() => {
+            match &self.pooled {
+                Some(_) if wrapped.driver_stmt().is_entered() => {
                     return Err(throw("HY000", "Cannot use a statement of a pooled PDO from inside its own execution"));
                 }
-                Some(roaming) => drop(roaming.pdo.session()),
-                None if binds_or_executes => hooked.part().check_not_entered()?,
+                Some(pooled) => drop(pooled.pdo.session()),
+                None if binds_or_executes => wrapped.driver_stmt().check_not_entered()?,
                 None => {}
             }
-            self.share(|sharing| {
-                sharing.note_call(access == Access::Bind);
+            self.update_owners(|owners| {
+                owners.note_call(access == Access::Bind);
                 match access {
-                    Access::Read | Access::ErrorInfo => sharing.read(&caller.task),
-                    Access::Fetch | Access::FetchAll => sharing.fetch(&caller.task),
-                    Access::Target => {
-                        sharing.claim_targets(&caller.task);
+                    Access::Read | Access::ErrorInfo => owners.read(&caller.task),
+                    Access::Fetch | Access::FetchAll => owners.fetch(&caller.task),
+                    Access::ConnectArgs => {
+                        owners.claim_targets(&caller.task);
                         Ok(())
                     }
-                    Access::Bind => sharing.bind(&caller.task),
+                    Access::Bind => owners.bind(&caller.task),
                     Access::Execute | Access::FetchMode | Access::Other => Ok(()),
                 }
             })?;
-            if Observer::are_any() { self.timing_rows(hooked, access, || body(caller)) } else { body(caller) }
+            if Observer::are_any() { self.timing_rows(wrapped, access, || body(caller)) } else { body(caller) }
         })
     }
 
     /// Rows and results that are read after `execute()` has returned make an event of their own, if they are slow or fail.
     #[cold]
-    fn timing_rows(&self, hooked: Hooked, access: Access, body: impl FnOnce() -> Waited<()>) -> Waited<()> {
+    fn timing_rows(&self, wrapped: WrappedStmt, access: Access, body: impl FnOnce() -> Waited<()>) -> Waited<()> {
         const NOTICEABLE: Nanos = 10 * MILLISECOND;
-        let are_to_come = || hooked.part().rows.get().are_to_come();
+        let are_to_come = || wrapped.driver_stmt().rows.get().are_to_come();
         if access == Access::Execute {
             self.reading_time.set(0);
         }
@@ -115,7 +120,7 @@ impl Statement {
         }
         let (start, outcome) = (now(), body());
         self.reading_time.update(|time| time + now() - start);
-        let has_failed = hooked.stmt.code().is_error() || exception::check().is_err();
+        let has_failed = wrapped.stmt.code().is_error() || exception::check().is_err();
         if has_failed || !are_to_come() && self.reading_time.get() >= NOTICEABLE {
             self.connection().note_driver_time(self.reading_time.take(), true);
         }
@@ -124,8 +129,8 @@ impl Statement {
 
     /// A reader waits before it enters the statement, which the task that has the connection may want too.
     #[inline]
-    fn wait_for_connection(&self, hooked: Hooked) -> Waited<()> {
-        if !hooked.part().rows.get().are_to_come() {
+    fn wait_for_connection(&self, wrapped: WrappedStmt) -> Waited<()> {
+        if !wrapped.driver_stmt().rows.get().are_to_come() {
             return Ok(());
         }
         let connection = self.connection();
@@ -134,24 +139,24 @@ impl Statement {
 
     /// If the connection turns out to be closed, `errorInfo()` says so too.
     #[inline]
-    fn execute_noting_refusal(&self, hooked: Hooked, call: &Wrapped, caller: &Caller) -> Waited<()> {
-        let outcome = match &self.roaming {
-            Some(roaming) => self.execute_pooled(hooked, roaming, call, caller),
-            None => self.execute_plain(hooked, call, caller),
+    fn execute_noting_refusal(&self, wrapped: WrappedStmt, call: &WrappedCall, caller: &StatementCall) -> Waited<()> {
+        let outcome = match &self.pooled {
+            Some(pooled) => self.execute_pooled(wrapped, pooled, call, caller),
+            None => self.execute_plain(wrapped, call, caller),
         };
         let outcome = outcome.and_then(|()| exception::check());
         if let Some(failure) = outcome.as_ref().err().and_then(|_| Failure::of_closed_connection()) {
-            hooked.stmt.set_code(failure.code());
+            wrapped.stmt.set_code(failure.code());
             self.failure.set(failure);
         }
         outcome
     }
 
     /// Stock PDO returns the rows that came before an error as if they were all.
-    fn fetch_all(&self, hooked: Hooked, call: &Wrapped) {
+    fn fetch_all(&self, wrapped: WrappedStmt, call: &WrappedCall) {
         call.proceed();
-        if hooked.stmt.code().is_error() && call.result().count() > 0 && exception::check().is_ok() {
-            hooked.stmt.report();
+        if wrapped.stmt.code().is_error() && call.result().count() > 0 && exception::check().is_ok() {
+            wrapped.stmt.report();
         }
     }
 }
@@ -162,9 +167,9 @@ impl Wrapper for Access {
         Connections::are_unwatched()
     }
 
-    fn around(&self, call: &Wrapped) -> Result<()> {
+    fn around(&self, call: &WrappedCall) -> Result<()> {
         let this = call.args.this();
-        let Some((hooked, statement)) = statement_of(&this)? else {
+        let Some((wrapped, statement)) = statement_of(&this)? else {
             return {
                 call.proceed();
                 Ok(())
@@ -172,22 +177,23 @@ impl Wrapper for Access {
         };
         let names_target = *self == Self::FetchMode
             && call.args.rest(1).entries().any(|(_, value)| value.is_object() || value.is_array());
-        let outcome = statement.access(hooked, if names_target { Self::Target } else { *self }, |caller| match self {
-            Self::Execute => statement.execute_noting_refusal(hooked, call, caller),
-            Self::FetchAll => {
-                statement.fetch_all(hooked, call);
-                Ok(())
-            }
-            // The driver may keep the details with the connection, where another task's error replaces them.
-            Self::ErrorInfo if statement.failure.is_some() && call.args.count() == 0 => {
-                call.set_result(Failure::info(statement.failure.get().as_ref(), hooked.stmt.code()));
-                Ok(())
-            }
-            _ => {
-                call.proceed();
-                Ok(())
-            }
-        });
+        let outcome =
+            statement.access(wrapped, if names_target { Self::ConnectArgs } else { *self }, |caller| match self {
+                Self::Execute => statement.execute_noting_refusal(wrapped, call, caller),
+                Self::FetchAll => {
+                    statement.fetch_all(wrapped, call);
+                    Ok(())
+                }
+                // The driver may keep the details with the connection, where another task's error replaces them.
+                Self::ErrorInfo if statement.failure.is_some() && call.args.count() == 0 => {
+                    call.set_result(Failure::info(statement.failure.get().as_ref(), wrapped.stmt.code()));
+                    Ok(())
+                }
+                _ => {
+                    call.proceed();
+                    Ok(())
+                }
+            });
         report_call(call, outcome)
     }
 }
@@ -195,12 +201,12 @@ impl Wrapper for Access {
 /// A step of an iteration counts as a fetch.
 fn step(object: &Value, step: &mut dyn FnMut()) {
     match if Connections::are_unwatched() { Ok(None) } else { statement_of(object) } {
-        Ok(Some((hooked, statement))) => {
-            let _ = statement.access(hooked, Access::Fetch, |_| {
+        Ok(Some((wrapped, statement))) => {
+            let _ = statement.access(wrapped, Access::Fetch, |_| {
                 step();
                 Ok(())
             });
-            report_step(hooked.stmt.sql());
+            report_step(wrapped.stmt.sql());
         }
         Ok(None) => step(),
         Err(_) => {}
@@ -209,7 +215,8 @@ fn step(object: &Value, step: &mut dyn FnMut()) {
 
 /// A lazy row is read without a method call, so it cannot wait.
 fn check_lazy_row(stmt: Stmt) -> Result<()> {
-    let Some((hooked, statement)) = Hooked::find(stmt).and_then(|hooked| Some((hooked, hooked.hooks::<Statement>()?)))
+    let Some((wrapped, statement)) =
+        WrappedStmt::find(stmt).and_then(|wrapped| Some((wrapped, wrapped.hooks::<Statement>()?)))
     else {
         return Ok(());
     };
@@ -217,6 +224,6 @@ fn check_lazy_row(stmt: Stmt) -> Result<()> {
     if statement.gate.inside().is_some_and(|inside| !inside.is(&task)) {
         return Err(throw("HY000", "Cannot read a lazy row while another task is using its statement"));
     }
-    statement.share(|sharing| sharing.read_lazily(&task))?;
-    check_rows(&hooked.part())
+    statement.update_owners(|owners| owners.read_lazily(&task))?;
+    check_rows(&wrapped.driver_stmt())
 }

@@ -4,7 +4,7 @@ use super::Statement;
 use crate::pdo::{
     connection::Connection,
     driver::Refusal,
-    ffi::{Hooked, Stmt},
+    ffi::{Stmt, WrappedStmt},
 };
 use crate::runtime::Runtime;
 use crate::sql::Effects;
@@ -15,11 +15,11 @@ fn adopt<'a>(
     stmt: Stmt<'a>,
     connection: &Shared<Connection>,
     epoch: u64,
-) -> std::result::Result<Option<(Hooked<'a>, &'a Statement)>, Refusal> {
-    let hooked = Hooked::adopt(stmt, connection.link(), Statement::new(connection.clone(), epoch, None))?;
-    let adopted = hooked.and_then(|hooked| Some((hooked, hooked.hooks::<Statement>()?)));
-    if let Some((hooked, statement)) = adopted.filter(|_| stmt.was_executed() && epoch == connection.epoch()) {
-        statement.review_rows(hooked, connection, true, false, connection.unread.has_wanted());
+) -> std::result::Result<Option<(WrappedStmt<'a>, &'a Statement)>, Refusal> {
+    let wrapped = WrappedStmt::adopt(stmt, connection.handle(), Statement::new(connection.clone(), epoch, None))?;
+    let adopted = wrapped.and_then(|wrapped| Some((wrapped, wrapped.hooks::<Statement>()?)));
+    if let Some((wrapped, statement)) = adopted.filter(|_| stmt.was_executed() && epoch == connection.epoch()) {
+        statement.note_rows(wrapped, connection, true, false, connection.unread.has_wanted());
     }
     Ok(adopted)
 }
@@ -27,11 +27,11 @@ fn adopt<'a>(
 /// The call that has made it, with those effects, is about to return.
 pub fn adopt_made(stmt: Stmt, connection: &Shared<Connection>, effects: Effects) -> Result<()> {
     adopt(stmt, connection, connection.epoch()).map_err(Refusal::throw)?;
-    if let Some(statement) = Hooked::find(stmt).and_then(Hooked::hooks::<Statement>)
+    if let Some(statement) = WrappedStmt::find(stmt).and_then(WrappedStmt::hooks::<Statement>)
         && effects.contains(Effects::RUNS)
     {
         statement.effects.set(Some(effects));
-        statement.sharing.borrow_mut().claim_results(&Runtime::task());
+        statement.owners.borrow_mut().claim_results(&Runtime::task());
     }
     Ok(())
 }
@@ -45,12 +45,12 @@ pub fn adopt_unseen(stmt: Stmt, connection: &Shared<Connection>) -> std::result:
         return adopt(stmt, connection, connection.epoch()).map(drop);
     }
     if let Some((_, statement)) = adopt(stmt, connection, 0)? {
-        let mut sharing = statement.sharing.borrow_mut();
+        let mut owners = statement.owners.borrow_mut();
         if stmt.was_executed() {
-            sharing.claim_results(runtime.main());
+            owners.claim_results(runtime.main());
         }
         if stmt.has_bindings() {
-            sharing.claim_bindings(runtime.main());
+            owners.claim_bindings(runtime.main());
         }
     }
     Ok(())

@@ -5,64 +5,70 @@
 
 use super::{
     Statement,
-    preparing::{Roaming, refuse_nested_move},
-    turns::Caller,
+    preparing::{PooledStatement, refuse_nested_move},
+    turns::StatementCall,
 };
 use crate::pdo::{
-    connection::{Connection, Subject, Visitor, Waited},
-    ffi::{Code, Hooked, Variables},
-    pipeline::{Convoy, Solo, can_share, fly_shared},
-    pool::{Held, TaskUse},
+    connection::{CallText, Connection, TaskState, Waited},
+    ffi::{Code, Variables, WrappedStmt},
+    pipeline::{SharedPipeline, UnsharedBatch, can_share, execute_shared},
+    pool::{LeasedConnection, TaskSession},
     rules::Rows,
 };
 use crate::runtime::Runtime;
 use crate::sql::Effects;
 use crate::turn::Precedence;
-use crate::zend::{Result, Shared, exception, wrap::Wrapped};
+use crate::zend::{Result, Shared, exception, wrap::WrappedCall};
 
 impl Statement {
     /// `execute()` of a pooled PDO's statement. It runs on the connection of whichever task calls it.
-    pub fn execute_pooled(&self, hooked: Hooked, roaming: &Roaming, call: &Wrapped, caller: &Caller) -> Waited<()> {
+    pub fn execute_pooled(
+        &self,
+        wrapped: WrappedStmt,
+        pooled: &PooledStatement,
+        call: &WrappedCall,
+        caller: &StatementCall,
+    ) -> Waited<()> {
         self.claim(call, caller)?;
-        let session = roaming.pdo.session();
+        let session = pooled.pdo.session();
         // When this returns, the connection goes back to the pool unless something pins it.
         session.during_call(|| {
             // Its former rows may pin the very connection that the caller would wait for.
-            let is_elsewhere = || !session.held().is_some_and(|held| held.is(&self.connection()));
-            if hooked.part().rows.get().are_to_come() && !caller.is_nested && is_elsewhere() {
-                self.close(hooked)?;
+            let is_elsewhere = || !session.leased().is_some_and(|leased| leased.is(&self.connection()));
+            if wrapped.driver_stmt().rows.get().are_to_come() && !caller.is_nested && is_elsewhere() {
+                self.close(wrapped)?;
                 exception::check()?;
             }
-            let held = self.outside(caller, |come_back| {
-                let held = self.find_connection(hooked, &session)?;
-                come_back().map(|()| held)
+            let leased = self.outside(caller, |come_back| {
+                let leased = self.find_connection(wrapped, &session)?;
+                come_back().map(|()| leased)
             })?;
             self.claim(call, caller)?;
-            if !self.is_ready_on(hooked, roaming, &held.connection) {
+            if !self.is_ready_on(wrapped, pooled, &leased.connection) {
                 if caller.is_nested {
                     return Err(refuse_nested_move());
                 }
-                if !self.prepare_again(hooked, roaming, &session, &held.connection)? {
-                    hooked.stmt.report();
+                if !self.prepare_again(wrapped, pooled, &session, &leased.connection)? {
+                    wrapped.stmt.report();
                     call.set_result(false);
                     return Ok(());
                 }
             }
-            self.call_pdo(hooked, call);
+            self.call_pdo(wrapped, call);
             Ok(())
         })
     }
 
     /// `execute()` of a plain PDO's statement, in the task's turn on its connection.
-    pub fn execute_plain(&self, hooked: Hooked, call: &Wrapped, caller: &Caller) -> Waited<()> {
+    pub fn execute_plain(&self, wrapped: WrappedStmt, call: &WrappedCall, caller: &StatementCall) -> Waited<()> {
         self.claim(call, caller)?;
-        self.check_session(hooked)?;
+        self.check_session(wrapped)?;
         self.outside(caller, |come_back| {
-            self.connection().take_turn(Precedence::InLine, |_| {
+            self.connection().take_turn(Precedence::InOrder, |_| {
                 come_back()?;
                 self.claim(call, caller)?;
-                self.check_session(hooked)?;
-                self.call_pdo(hooked, call);
+                self.check_session(wrapped)?;
+                self.call_pdo(wrapped, call);
                 Ok(())
             })
         })
@@ -71,124 +77,136 @@ impl Statement {
     /// Takes the statement's bindings and result. That is done first so that readers learn that their rows go, and again after
     /// the wait for the connection, in which others may have bound.
     #[inline]
-    fn claim(&self, call: &Wrapped, caller: &Caller) -> Result<()> {
-        self.share(|sharing| sharing.execute(&caller.task, call.args.given(0).is_some()))
+    fn claim(&self, call: &WrappedCall, caller: &StatementCall) -> Result<()> {
+        self.update_owners(|owners| owners.execute(&caller.task, call.args.given(0).is_some()))
     }
 
     #[inline]
-    fn find_connection(&self, hooked: Hooked, session: &Shared<TaskUse>) -> Waited<Held> {
-        let may_share = |effects: &Effects| session.pdo.pipelines() && can_share(hooked, &self.connection(), *effects);
+    fn find_connection(&self, wrapped: WrappedStmt, session: &Shared<TaskSession>) -> Waited<LeasedConnection> {
+        let may_share =
+            |effects: &Effects| session.pdo.shares_connections() && can_share(wrapped, &self.connection(), *effects);
         match self.effects.get().filter(may_share) {
             Some(effects) => session.connection_for_reading(effects),
-            None => session.connection(&|connection| self.effects(hooked, connection)),
+            None => session.connection(&|connection| self.effects(wrapped, connection)),
         }
     }
 
     /// PDO hands the bound values to the driver, and then asks for one of the next two.
     #[inline]
-    fn call_pdo(&self, hooked: Hooked, call: &Wrapped) {
+    fn call_pdo(&self, wrapped: WrappedStmt, call: &WrappedCall) {
         self.failure.take();
         // Given too few values, the stock SQLite driver would read the former ones.
         if call.args.given(0).is_some() {
-            hooked.part().forget_values();
+            wrapped.driver_stmt().forget_values();
         }
         call.proceed();
     }
 
     /// False if it has failed, and has an error for PDO to report. `query()` comes here without the first half.
-    pub fn send_pooled(&self, hooked: Hooked, roaming: &Roaming, variables: &mut Variables) -> Waited<bool> {
-        let session = roaming.pdo.session();
+    pub fn send_pooled(
+        &self,
+        wrapped: WrappedStmt,
+        pooled: &PooledStatement,
+        variables: &mut Variables,
+    ) -> Waited<bool> {
+        let session = pooled.pdo.session();
         let prepare_on = |connection: &Shared<Connection>, variables: &mut Variables| {
-            if self.prepare_again(hooked, roaming, &session, connection)? {
-                hooked.bind_again(variables)
+            if self.prepare_again(wrapped, pooled, &session, connection)? {
+                wrapped.bind_again(variables)
             } else {
                 Ok(false)
             }
         };
         // `query()` has only borrowed a connection so far. And binding may have run PHP code, which has taken another.
-        if roaming.pdo.pipelines() {
-            let connection = self.find_connection(hooked, &session)?.connection;
-            if !self.is_ready_on(hooked, roaming, &connection) && !prepare_on(&connection, variables)? {
+        if pooled.pdo.shares_connections() {
+            let connection = self.find_connection(wrapped, &session)?.connection;
+            if !self.is_ready_on(wrapped, pooled, &connection) && !prepare_on(&connection, variables)? {
                 return Ok(false);
             }
         }
         let connection = &self.connection();
-        session.check_statement(connection, self.effects(hooked, connection))?;
-        self.sharing.borrow_mut().claim_results(&Runtime::task());
-        if !self.admit_values(hooked, roaming, connection, variables) {
-            if hooked.part().rows.get().are_to_come() {
-                self.close(hooked)?;
+        session.check_statement(connection, self.effects(wrapped, connection))?;
+        self.owners.borrow_mut().claim_results(&Runtime::task());
+        if !self.admit_values(wrapped, pooled, connection, variables) {
+            if wrapped.driver_stmt().rows.get().are_to_come() {
+                self.close(wrapped)?;
             }
             if !prepare_on(connection, variables)? {
                 return Ok(false);
             }
         }
 
-        let send = || match session.seat.get() {
-            Some(convoy) => self.send_shared(hooked, connection, &convoy),
-            None => self.send(hooked, connection, &session.visitor),
+        let send = || match session.pipeline.get() {
+            Some(pipeline) => self.send_shared(wrapped, connection, &pipeline),
+            None => self.send(wrapped, connection, &session.state),
         };
-        let had_plan = self.loan.is_some();
+        let had_prepared = self.prepared_ref.is_some();
         let mut has_succeeded = send()?;
-        roaming.has_run.set(true);
-        if !has_succeeded && had_plan && self.drop_stale_plan(hooked, connection) {
-            hooked.stmt.set_code(Code::NO_ERROR);
+        pooled.has_run.set(true);
+        if !has_succeeded && had_prepared && self.drop_stale_prepared(wrapped, connection) {
+            wrapped.stmt.set_code(Code::NO_ERROR);
             if !prepare_on(connection, variables)? {
                 return Ok(false);
             }
-            // The new plan may be one that another statement has put into the cache meanwhile.
-            if !self.admit_values(hooked, roaming, connection, variables) && !prepare_on(connection, variables)? {
+            // The new prepared statement may be one that another `PDOStatement` has put into the cache meanwhile.
+            if !self.admit_values(wrapped, pooled, connection, variables) && !prepare_on(connection, variables)? {
                 return Ok(false);
             }
             has_succeeded = send()?;
         }
-        if has_succeeded && hooked.part().rows.get() == Rows::Here {
-            hooked.stmt.set_row_count(connection.own_changes(&session.visitor, hooked.stmt.row_count()));
+        if has_succeeded && wrapped.driver_stmt().rows.get() == Rows::Here {
+            wrapped.stmt.set_row_count(connection.own_changes(&session.state, wrapped.stmt.row_count()));
         }
         Ok(has_succeeded)
     }
 
-    pub fn send_plain(&self, hooked: Hooked) -> Waited<bool> {
+    pub fn send_plain(&self, wrapped: WrappedStmt) -> Waited<bool> {
         let connection = self.connection();
-        connection.take_turn(Precedence::Again, |guest| {
-            guest.check_statement(self.effects(hooked, &connection))?;
-            self.send(hooked, &connection, &guest.visitor)
+        connection.take_turn(Precedence::Again, |session| {
+            session.check_statement(self.effects(wrapped, &connection))?;
+            self.send(wrapped, &connection, &session.state)
         })
     }
 
     /// Runs it on a connection that the task has to itself.
     #[inline]
-    fn send(&self, hooked: Hooked, connection: &Shared<Connection>, task: &Shared<Visitor>) -> Waited<bool> {
-        self.check_session(hooked)?;
+    fn send(&self, wrapped: WrappedStmt, connection: &Shared<Connection>, task: &Shared<TaskState>) -> Waited<bool> {
+        self.check_session(wrapped)?;
         connection.begin_execution();
-        let (was_occupied, effects) = (connection.unread.has_wanted(), self.effects(hooked, connection));
-        let (mut solo, mut tolerances, mut has_run) = (Solo::new(hooked, connection, effects), None, false);
-        let outcome = connection.run(task, effects, Subject::Sql(hooked.stmt.sql()), |wire| {
-            if let Some(solo) = &mut solo
-                && let Some((has_succeeded, known)) = solo.fly(hooked, wire, self.will_be_cached(hooked))?
+        let (was_occupied, effects) = (connection.unread.has_wanted(), self.effects(wrapped, connection));
+        let (mut batch, mut safe_values, mut has_run) = (UnsharedBatch::new(wrapped, connection, effects), None, false);
+        let outcome = connection.run(task, effects, CallText::Sql(wrapped.stmt.sql()), |guard| {
+            if let Some(batch) = &mut batch
+                && let Some((has_succeeded, known)) = batch.execute(wrapped, guard, self.will_be_cached(wrapped))?
             {
-                (has_run, tolerances) = (true, known);
+                (has_run, safe_values) = (true, known);
                 return Ok(has_succeeded);
             }
-            self.renew_plan_if_due(hooked, wire);
-            hooked.stock_execute().inspect(|_| has_run = true)
+            self.reprepare_if_due(wrapped, guard);
+            wrapped.stock_execute().inspect(|_| has_run = true)
         });
-        self.keep_plan(hooked, connection, tolerances);
-        drop(solo);
+        self.keep_prepared(wrapped, connection, safe_values);
+        drop(batch);
         let outcome = outcome.and_then(|inner| inner);
         if has_run {
-            self.note_outcome(hooked, connection, &outcome, was_occupied);
+            self.note_outcome(wrapped, connection, &outcome, was_occupied);
         }
         connection.end_execution();
         outcome
     }
 
     /// Runs it among the reads of other tasks.
-    fn send_shared(&self, hooked: Hooked, connection: &Shared<Connection>, convoy: &Convoy) -> Waited<bool> {
-        let (was_occupied, effects) = (connection.unread.has_wanted(), self.effects(hooked, connection));
-        let (has_succeeded, tolerances) = fly_shared(hooked, connection, convoy, effects, self.will_be_cached(hooked))?;
-        self.keep_plan(hooked, connection, tolerances);
-        self.note_outcome(hooked, connection, &Ok(has_succeeded), was_occupied);
+    fn send_shared(
+        &self,
+        wrapped: WrappedStmt,
+        connection: &Shared<Connection>,
+        pipeline: &SharedPipeline,
+    ) -> Waited<bool> {
+        let (was_occupied, effects) = (connection.unread.has_wanted(), self.effects(wrapped, connection));
+        let (has_succeeded, safe_values) =
+            execute_shared(wrapped, connection, pipeline, effects, self.will_be_cached(wrapped))?;
+        self.keep_prepared(wrapped, connection, safe_values);
+        self.note_outcome(wrapped, connection, &Ok(has_succeeded), was_occupied);
         Ok(has_succeeded)
     }
 }

@@ -3,54 +3,54 @@
 use super::{Statement, check_rows};
 use crate::pdo::{
     connection::Waited,
-    ffi::{Failure, Hooked, Part, StatementHooks, Stock, Variables},
+    ffi::{DriverStmt, Failure, StatementHooks, StockMethod, Variables, WrappedStmt},
     rules::Rows,
 };
 use crate::zend::{Shared, exception};
 
 impl StatementHooks for Statement {
-    fn execute(&self, statement: Hooked, variables: &mut Variables) -> Waited<bool> {
+    fn execute(&self, statement: WrappedStmt, variables: &mut Variables) -> Waited<bool> {
         self.is_done.set(false);
-        match &self.roaming {
-            Some(roaming) => self.send_pooled(statement, roaming, variables),
+        match &self.pooled {
+            Some(pooled) => self.send_pooled(statement, pooled, variables),
             None => self.send_plain(statement),
         }
     }
 
-    fn fetch(&self, stock: Stock) -> Waited<bool> {
-        let part = stock.statement.part();
-        match part.rows.get() {
+    fn fetch(&self, stock: StockMethod) -> Waited<bool> {
+        let driver_stmt = stock.wrapped.driver_stmt();
+        match driver_stmt.rows.get() {
             // Where nothing is buffered, another fetch would run the statement again.
-            Rows::Here if !part.is_buffered() => Ok(false),
+            Rows::Here if !driver_stmt.is_buffered() => Ok(false),
             Rows::Here => stock.run(),
-            _ => self.read_on(stock.statement, |_| stock.run()),
+            _ => self.read_on(stock.wrapped, |_| stock.run()),
         }
     }
 
-    fn read_column(&self, stock: Stock) -> Waited<bool> {
-        check_rows(&stock.statement.part())?;
+    fn read_column(&self, stock: StockMethod) -> Waited<bool> {
+        check_rows(&stock.wrapped.driver_stmt())?;
         self.ask_server(stock)
     }
 
-    fn column_meta(&self, stock: Stock) -> Waited<bool> {
+    fn column_meta(&self, stock: StockMethod) -> Waited<bool> {
         if self.connection().rules().describes_on_server { self.ask_server(stock) } else { stock.run() }
     }
 
-    fn next_rowset(&self, stock: Stock) -> Waited<bool> {
-        let outcome = match stock.statement.part().rows.get() {
+    fn next_rowset(&self, stock: StockMethod) -> Waited<bool> {
+        let outcome = match stock.wrapped.driver_stmt().rows.get() {
             Rows::Here => stock.run_detached(),
-            _ => self.read_on(stock.statement, |_| stock.run()),
+            _ => self.read_on(stock.wrapped, |_| stock.run()),
         };
         outcome.inspect(|has_more| self.is_done.set(!has_more))
     }
 
-    fn close_cursor(&self, statement: Hooked) -> Waited<bool> {
+    fn close_cursor(&self, statement: WrappedStmt) -> Waited<bool> {
         self.is_done.set(true);
-        self.unblock(&statement.part())?;
+        self.unblock(&statement.driver_stmt())?;
         self.close(statement)
     }
 
-    fn binding_failed(&self, statement: Hooked) {
+    fn binding_failed(&self, statement: WrappedStmt) {
         self.failure.set(statement.fetch_failure());
     }
 
@@ -58,10 +58,10 @@ impl StatementHooks for Statement {
         self.failure.get()
     }
 
-    fn destroy(&self, part: Shared<Part>) {
-        if part.drops_later_results(self.is_done.get()) {
-            exception::set_aside(|| exception::ignore(self.unblock(&part)));
+    fn destroy(&self, driver_stmt: Shared<DriverStmt>) {
+        if driver_stmt.drops_later_results(self.is_done.get()) {
+            exception::set_aside(|| exception::ignore(self.unblock(&driver_stmt)));
         }
-        self.connection().dispose(part, self.loan.take(), self.epoch.get(), self.effects.get());
+        self.connection().dispose(driver_stmt, self.prepared_ref.take(), self.epoch.get(), self.effects.get());
     }
 }

@@ -1,4 +1,4 @@
-//! A `PDOStatement`: SQL, bindings and a result, with a plan that its connection lends it.
+//! A `PDOStatement`: SQL, bindings and a result, with a prepared statement that its connection lends it.
 //!
 //! The stock driver's methods run only when they cannot disturb whoever is using the connection.
 
@@ -18,22 +18,22 @@ pub use reporting::report_call;
 use std::cell::{Cell, RefCell};
 
 use crate::pdo::{
-    connection::{Connection, Loan},
-    ffi::{Code, Failure, Hooked, Part, throw_closed},
-    rules::{Ending, Rows, Sharing, Ties},
+    connection::{Connection, PreparedRef},
+    ffi::{Code, DriverStmt, Failure, WrappedStmt, throw_closed},
+    rules::{CallOutcome, PinReasons, Rows, StatementOwners},
 };
 use crate::pool::Nanos;
 use crate::runtime::{Gate, Task};
 use crate::sql::Effects;
 use crate::zend::{Result, Shared, Slot};
-use preparing::Roaming;
+use preparing::PooledStatement;
 
 pub struct Statement {
-    /// Where its part was made, and when.
+    /// Where its driver statement was made, and when.
     connection: RefCell<Shared<Connection>>,
     epoch: Cell<u64>,
-    loan: Slot<Loan>,
-    roaming: Option<Roaming>,
+    prepared_ref: Slot<PreparedRef>,
+    pooled: Option<PooledStatement>,
     effects: Cell<Option<Effects>>,
     failure: Slot<Failure>,
     /// For the observer: how long the rows that were still to come have taken so far.
@@ -41,34 +41,35 @@ pub struct Statement {
     /// Its results have been closed, or read past the last.
     is_done: Cell<bool>,
     gate: Gate,
-    sharing: RefCell<Sharing<Shared<Task>>>,
+    owners: RefCell<StatementOwners<Shared<Task>>>,
 }
 
 /// Throws if a result has lost rows that were still to come.
 #[inline]
-pub fn check_rows(part: &Part) -> Result<()> {
-    match part.rows.get() {
-        Rows::Cut => Err(Part::session_is_gone()),
-        Rows::Broken => {
-            Err(throw_closed(part.rules(), "The connection was lost while rows of this statement were still to come"))
-        }
+pub fn check_rows(driver_stmt: &DriverStmt) -> Result<()> {
+    match driver_stmt.rows.get() {
+        Rows::Cut => Err(DriverStmt::session_is_gone()),
+        Rows::Broken => Err(throw_closed(
+            driver_stmt.rules(),
+            "The connection was lost while rows of this statement were still to come",
+        )),
         _ => Ok(()),
     }
 }
 
 impl Statement {
-    pub fn new(connection: Shared<Connection>, epoch: u64, roaming: Option<Roaming>) -> Self {
+    pub fn new(connection: Shared<Connection>, epoch: u64, pooled: Option<PooledStatement>) -> Self {
         Self {
             connection: connection.into(),
             epoch: epoch.into(),
-            loan: Slot::default(),
-            roaming,
+            prepared_ref: Slot::default(),
+            pooled,
             effects: Cell::default(),
             failure: Slot::default(),
             reading_time: Cell::default(),
             is_done: Cell::default(),
             gate: Gate::default(),
-            sharing: RefCell::default(),
+            owners: RefCell::default(),
         }
     }
 
@@ -78,65 +79,67 @@ impl Statement {
     }
 
     #[inline]
-    pub fn effects(&self, hooked: Hooked, connection: &Connection) -> Effects {
-        let effects = self.effects.get().unwrap_or_else(|| connection.classify(hooked.stmt.sql()));
+    pub fn effects(&self, wrapped: WrappedStmt, connection: &Connection) -> Effects {
+        let effects = self.effects.get().unwrap_or_else(|| connection.classify(wrapped.stmt.sql()));
         self.effects.set(Some(effects));
         effects
     }
 
     /// Whether the session that it was made in is still there.
     #[inline]
-    pub fn has_session(&self, hooked: Hooked) -> bool {
-        self.epoch.get() == self.connection.borrow().epoch() && hooked.part().rows.get() != Rows::Cut
+    pub fn has_session(&self, wrapped: WrappedStmt) -> bool {
+        self.epoch.get() == self.connection.borrow().epoch() && wrapped.driver_stmt().rows.get() != Rows::Cut
     }
 
     #[inline]
-    pub fn check_session(&self, hooked: Hooked) -> Result<()> {
-        if self.has_session(hooked) { Ok(()) } else { Err(Part::session_is_gone()) }
+    pub fn check_session(&self, wrapped: WrappedStmt) -> Result<()> {
+        if self.has_session(wrapped) { Ok(()) } else { Err(DriverStmt::session_is_gone()) }
     }
 
     /// A method of the stock driver has run with that outcome. `was_occupied` says that the connection had rows to come before.
     #[inline]
-    fn note_outcome(&self, hooked: Hooked, connection: &Connection, outcome: &Result<bool>, was_occupied: bool) {
+    fn note_outcome(&self, wrapped: WrappedStmt, connection: &Connection, outcome: &Result<bool>, was_occupied: bool) {
         let (has_succeeded, was_interrupted) = (matches!(outcome, Ok(true)), outcome.is_err());
-        let has_failed = !has_succeeded && hooked.stmt.code().is_error();
+        let has_failed = !has_succeeded && wrapped.stmt.code().is_error();
         if was_interrupted {
             // The exception says it all, so PDO must not add a warning.
-            hooked.stmt.set_code(Code::NO_ERROR);
+            wrapped.stmt.set_code(Code::NO_ERROR);
         } else if has_failed {
-            let failure = hooked.fetch_failure();
+            let failure = wrapped.fetch_failure();
             connection.note_failure(&failure);
             self.failure.set(failure);
         }
-        // A failed statement with a local plan holds its locks, and would fail again, until it is reset.
-        if (was_interrupted || has_failed) && self.roaming.is_some() && connection.rules().has_local_plans() {
-            hooked.part().abandon_rows();
+        // A failed `PDOStatement` with a local prepared statement holds its locks, and would fail again, until it is reset.
+        if (was_interrupted || has_failed) && self.pooled.is_some() && connection.rules().prepares_locally() {
+            wrapped.driver_stmt().abandon_rows();
         }
-        self.review_rows(hooked, connection, has_succeeded, was_interrupted, was_occupied);
+        self.note_rows(wrapped, connection, has_succeeded, was_interrupted, was_occupied);
     }
 
     #[inline]
-    pub fn review_rows(
+    pub fn note_rows(
         &self,
-        hooked: Hooked,
+        wrapped: WrappedStmt,
         connection: &Connection,
         has_succeeded: bool,
         was_interrupted: bool,
         was_occupied: bool,
     ) {
-        let part = hooked.part();
-        let (has_more, is_lost) = (part.has_rows_to_come(), !connection.is_usable());
-        let ties = match has_more {
-            false => Ties::empty(),
-            true if self.gate.is_kept() => Ties::SUPERSEDED_ROWS,
-            true if self.effects(hooked, connection).contains(Effects::CHANGES_ROWS) => Ties::ROWS | Ties::WRITE,
-            true => Ties::ROWS,
+        let driver_stmt = wrapped.driver_stmt();
+        let (has_more, is_lost) = (driver_stmt.has_rows_to_come(), !connection.is_usable());
+        let pin_reasons = match has_more {
+            false => PinReasons::empty(),
+            true if self.gate.is_kept() => PinReasons::SUPERSEDED_ROWS,
+            true if self.effects(wrapped, connection).contains(Effects::CHANGES_ROWS) => {
+                PinReasons::ROWS | PinReasons::WRITE
+            }
+            true => PinReasons::ROWS,
         };
-        let ending = Ending { was_interrupted, has_succeeded, is_lost, has_more, was_occupied };
-        let rows = part.rows.get().after(ending, connection.rules(), ties);
-        connection.unread.set_rows(&part, rows);
-        if rows.are_gone() && connection.rules().has_local_plans() {
-            part.abandon_rows();
+        let outcome = CallOutcome { was_interrupted, has_succeeded, is_lost, has_more, was_occupied };
+        let rows = driver_stmt.rows.get().after(outcome, connection.rules(), pin_reasons);
+        connection.unread.set_rows(&driver_stmt, rows);
+        if rows.are_gone() && connection.rules().prepares_locally() {
+            driver_stmt.abandon_rows();
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::{Statement, check_rows};
 use crate::pdo::{
     connection::{Waited, report_lost_write},
-    ffi::{Hooked, Part, Stock, Wire},
+    ffi::{DriverStmt, HandleGuard, StockMethod, WrappedStmt},
     rules::Rows,
 };
 use crate::runtime::Runtime;
@@ -13,25 +13,25 @@ use crate::zend::Result;
 
 impl Statement {
     /// Runs a method that reads from the connection what an execution has left there.
-    pub fn read_on(&self, hooked: Hooked, method: impl FnOnce(&Wire) -> Result<bool>) -> Waited<bool> {
+    pub fn read_on(&self, wrapped: WrappedStmt, method: impl FnOnce(&HandleGuard) -> Result<bool>) -> Waited<bool> {
         let connection = self.connection();
-        let check = || check_rows(&hooked.part()).and_then(|()| self.check_session(hooked));
+        let check = || check_rows(&wrapped.driver_stmt()).and_then(|()| self.check_session(wrapped));
         let read = || {
             check()?;
             let (was_occupied, mut has_run) = (connection.unread.has_wanted(), false);
-            let outcome = connection.call(|wire| {
-                let outcome = method(wire).inspect(|_| has_run = true);
-                connection.note_later_result(wire);
+            let outcome = connection.call(|guard| {
+                let outcome = method(guard).inspect(|_| has_run = true);
+                connection.note_later_result(guard);
                 outcome
             });
             let outcome = outcome.and_then(|inner| inner);
             if has_run {
-                self.note_outcome(hooked, &connection, &outcome, was_occupied);
+                self.note_outcome(wrapped, &connection, &outcome, was_occupied);
             }
             outcome
         };
         check()?;
-        let outcome = match self.roaming {
+        let outcome = match self.pooled {
             Some(_) => connection.exclusively_with(Precedence::Again, read),
             None => connection.take_turn(Precedence::Again, |_| read()),
         };
@@ -40,56 +40,56 @@ impl Statement {
     }
 
     /// Runs a method that asks the server about a buffered result. Any connection of the pool can answer.
-    pub fn ask_server(&self, stock: Stock) -> Waited<bool> {
-        let Some(roaming) = &self.roaming else {
+    pub fn ask_server(&self, stock: StockMethod) -> Waited<bool> {
+        let Some(pooled) = &self.pooled else {
             let connection = self.connection();
             return connection.take_turn(Precedence::Again, |_| {
-                self.check_session(stock.statement)?;
+                self.check_session(stock.wrapped)?;
                 connection.call(|_| stock.run())?
             });
         };
-        let session = roaming.pdo.session();
+        let session = pooled.pdo.session();
         session.during_call(|| {
-            let held = session.connection(&|_| Effects::empty())?;
-            held.connection.call(|wire| stock.run_on(wire))?
+            let leased = session.connection(&|_| Effects::empty())?;
+            leased.connection.call(|guard| stock.run_on(guard))?
         })
     }
 
     /// Closing or freeing a statement ends the later results of its task's last one, as it does on a connection of one's own.
-    pub fn unblock(&self, part: &Part) -> Waited<()> {
-        if !part.rules().has_one_result_at_a_time || part.rows.get() != Rows::Here {
+    pub fn unblock(&self, driver_stmt: &DriverStmt) -> Waited<()> {
+        if !driver_stmt.rules().has_one_result_at_a_time || driver_stmt.rows.get() != Rows::Here {
             return Ok(());
         }
         let task = Runtime::task();
-        let connection = match &self.roaming {
-            Some(roaming) => roaming.pdo.held(),
+        let connection = match &self.pooled {
+            Some(pooled) => pooled.pdo.leased(),
             None => Some(self.connection()).filter(|own| own.is_held_by(&task) && own.epoch() == self.epoch.get()),
         };
-        connection.filter(|_| self.sharing.borrow().is_own(&task)).map_or(Ok(()), |own| own.drop_later_results())
+        connection.filter(|_| self.owners.borrow().is_own(&task)).map_or(Ok(()), |own| own.drop_later_results())
     }
 
-    pub fn close(&self, hooked: Hooked) -> Waited<bool> {
-        let (part, connection) = (hooked.part(), self.connection());
-        part.check_not_entered()?;
-        match part.rows.get() {
+    pub fn close(&self, wrapped: WrappedStmt) -> Waited<bool> {
+        let (driver_stmt, connection) = (wrapped.driver_stmt(), self.connection());
+        driver_stmt.check_not_entered()?;
+        match driver_stmt.rows.get() {
             Rows::Cut => return Ok(true),
-            Rows::ToCome(_) if !part.has_cursor() => {}
+            Rows::ToCome(_) if !driver_stmt.has_cursor() => {}
             _ => {
-                connection.unread.set_rows(&part, Rows::Here);
+                connection.unread.set_rows(&driver_stmt, Rows::Here);
                 connection.pass_on_if_free();
-                // A local plan that has no rows to come is reset already.
-                return if connection.rules().has_local_plans() {
+                // A local prepared statement that has no rows to come is reset already.
+                return if connection.rules().prepares_locally() {
                     Ok(true)
                 } else {
-                    hooked.stock_closer(|stock| stock.run_detached())
+                    wrapped.stock_closer(|stock| stock.run_detached())
                 };
             }
         }
-        self.read_on(hooked, |wire| {
-            report_lost_write(part.complete());
-            let is_closed = hooked.stock_closer(|stock| stock.run())?;
-            if is_closed && wire.driver().facts().is_busy {
-                drop(part.drain(wire));
+        self.read_on(wrapped, |guard| {
+            report_lost_write(driver_stmt.complete());
+            let is_closed = wrapped.stock_closer(|stock| stock.run())?;
+            if is_closed && guard.driver().status().is_busy {
+                drop(driver_stmt.drain(guard));
             }
             Ok(is_closed)
         })

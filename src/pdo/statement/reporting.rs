@@ -7,11 +7,11 @@ use crate::pdo::{
     ffi::{PDO, STATEMENT},
     frameworks::Framework,
 };
-use crate::zend::{Exception, Result, Value, exception, wrap::Wrapped};
+use crate::zend::{Exception, Result, Value, exception, wrap::WrappedCall};
 
 /// Comes last in a method of `PDO` or `PDOStatement`.
 #[inline]
-pub fn report_call(call: &Wrapped, outcome: Result<()>) -> Result<()> {
+pub fn report_call(call: &WrappedCall, outcome: Result<()>) -> Result<()> {
     if Observer::are_any() {
         Observer::conclude_query(|| (running_sql(), Exception::pending().or_else(|| silent_failure(call))));
         Observer::deliver();
@@ -29,7 +29,7 @@ pub fn report_step(sql: &[u8]) {
 }
 
 /// The exception that another error mode would have thrown.
-fn silent_failure(call: &Wrapped) -> Option<Exception> {
+fn silent_failure(call: &WrappedCall) -> Option<Exception> {
     let object = Some(call.args.this()).filter(|_| call.result().is_false())?;
     let class = if object.is_a(&PDO) { &PDO } else { &STATEMENT };
     let info = exception::ignore(class.call_on(&object, "errorInfo", &[]))?;

@@ -9,7 +9,7 @@ use super::Statement;
 use crate::pdo::{
     connection::{Waited, enter_gate},
     ffi::throw,
-    rules::{Clash, Sharing},
+    rules::{Conflict, StatementOwners},
 };
 use crate::runtime::{Runtime, Task};
 use crate::turn::Precedence;
@@ -19,7 +19,7 @@ const NAME: &str = "a PDOStatement";
 const REMEDY: &str = "Give each task a statement of its own";
 
 /// A task that is inside a method of a statement.
-pub struct Caller {
+pub struct StatementCall {
     pub(super) task: Shared<Task>,
     /// It has come back in from a callback.
     pub(super) is_nested: bool,
@@ -27,14 +27,14 @@ pub struct Caller {
 
 impl Statement {
     #[inline]
-    pub fn in_turn<T>(&self, binds_or_executes: bool, body: impl FnOnce(&Caller) -> Waited<T>) -> Waited<T> {
+    pub fn in_turn<T>(&self, binds_or_executes: bool, body: impl FnOnce(&StatementCall) -> Waited<T>) -> Waited<T> {
         let task = Runtime::task();
         let is_nested = self.gate.inside().is_some_and(|inside| inside.is(&task));
-        let precedence = self.sharing.borrow().precedence(binds_or_executes);
+        let precedence = self.owners.borrow().precedence(binds_or_executes);
         let goes_first = !self.gate.is_unused()
             && (precedence == Precedence::Again && self.gate.was_last(&task) || self.has_connection(&task));
         self.enter(&task, if goes_first { Precedence::Closing } else { precedence })?;
-        let caller = Caller { task, is_nested };
+        let caller = StatementCall { task, is_nested };
         let outcome = body(&caller);
         self.gate.leave(&caller.task);
         outcome
@@ -44,7 +44,7 @@ impl Statement {
     #[inline]
     fn enter(&self, task: &Shared<Task>, precedence: Precedence) -> Waited<()> {
         let is_occupied = self.gate.inside().is_some_and(|inside| !inside.is(task) && !inside.is_done());
-        if is_occupied && self.roaming.is_none() && self.has_connection(task) {
+        if is_occupied && self.pooled.is_none() && self.has_connection(task) {
             return Err(throw("HY000", &format!("Another task has not finished reading this statement. {REMEDY}")));
         }
         enter_gate(&self.gate, task, precedence, NAME)
@@ -52,41 +52,50 @@ impl Statement {
 
     /// Whether others may be waiting for a connection that the calling task will not give up by waiting.
     fn has_connection(&self, task: &Task) -> bool {
-        match &self.roaming {
-            Some(roaming) => {
-                roaming.pdo.session().held().is_some_and(|held| held.ties().is_pinned() || held.is_in_call())
-            }
+        match &self.pooled {
+            Some(pooled) => pooled
+                .pdo
+                .session()
+                .leased()
+                .is_some_and(|leased| leased.pin_reasons().is_pinned() || leased.is_in_call()),
             None => self.connection().is_held_by(task),
         }
     }
 
     /// Runs `body` outside the statement, until it calls the function that it is given in order to come back.
     #[inline]
-    pub fn outside<T>(&self, caller: &Caller, body: impl FnOnce(&dyn Fn() -> Waited<()>) -> Waited<T>) -> Waited<T> {
+    pub fn outside<T>(
+        &self,
+        caller: &StatementCall,
+        body: impl FnOnce(&dyn Fn() -> Waited<()>) -> Waited<T>,
+    ) -> Waited<T> {
         if caller.is_nested {
             return body(&|| Ok(()));
         }
         let is_keeping = Cell::new(self.gate.keep(&caller.task));
-        let let_go = || {
+        let end_turn = || {
             if is_keeping.take() {
-                self.gate.let_go();
+                self.gate.end_turn();
             }
         };
         self.gate.leave(&caller.task);
-        let outcome = body(&|| self.enter(&caller.task, Precedence::Closing).inspect(|()| let_go()));
-        let_go();
+        let outcome = body(&|| self.enter(&caller.task, Precedence::Closing).inspect(|()| end_turn()));
+        end_turn();
         outcome
     }
 
     /// Applies one of the rules of whose the bindings and the result are.
     #[inline]
-    pub fn share(&self, rule: impl FnOnce(&mut Sharing<Shared<Task>>) -> std::result::Result<(), Clash>) -> Result<()> {
-        let outcome = rule(&mut self.sharing.borrow_mut());
-        outcome.map_err(|clash| {
-            let what = match clash {
-                Clash::Executed => "executed",
-                Clash::Bound => "bound values to",
-                Clash::Targeted => "bound columns or an object to",
+    pub fn update_owners(
+        &self,
+        rule: impl FnOnce(&mut StatementOwners<Shared<Task>>) -> std::result::Result<(), Conflict>,
+    ) -> Result<()> {
+        let outcome = rule(&mut self.owners.borrow_mut());
+        outcome.map_err(|conflict| {
+            let what = match conflict {
+                Conflict::Executed => "executed",
+                Conflict::Bound => "bound values to",
+                Conflict::Targeted => "bound columns or an object to",
             };
             throw("HY000", &format!("Another task has {what} this statement since this task did. {REMEDY}"))
         })

@@ -8,9 +8,9 @@ use std::{
 };
 
 use super::{
+    deferred_reset::{STATE_HAS_CHANGED, Unanswered, ask_for_tracking},
     layout::{EMULATES_PREPARES, MysqlStatement, RawHandle},
     login::{LoginEffects, TRACKING},
-    parting::{STATE_HAS_CHANGED, Unanswered, ask_for_tracking},
 };
 use crate::cooperate::{Identity, Kill};
 use crate::libraries::{
@@ -21,12 +21,12 @@ use crate::pdo::{
     driver::{
         catalogue::DriverKind,
         contract::{
-            Cancellation, Driver, DriverStatement, Handle, Name, Outcome, Parting, Probe, Renewal, Session, parse_id,
-            stock_attribute, stock_prepare,
+            CancelWork, DeferredReset, Driver, DriverInfo, Name, Outcome, PreparedName, ResetOutcome, SessionControl,
+            StmtView, parse_id, stock_attribute, stock_prepare,
         },
     },
     ffi::Failure,
-    rules::{Facts, MYSQL, Retention},
+    rules::{DriverStatus, MYSQL, TypeRetention},
 };
 use crate::runtime::system;
 use crate::sql::Effects;
@@ -56,8 +56,8 @@ pub struct MysqlState {
     pub unanswered: Cell<Unanswered>,
     /// The handshake has asked for this mode. mysqlnd forgets that.
     pub ignores_space: Cell<bool>,
-    /// No plan that is still open has a higher number.
-    pub newest_plan: Cell<u64>,
+    /// No prepared statement that is still open has a higher number.
+    pub newest_statement_id: Cell<u64>,
     /// The server reports the changes of this session.
     pub is_tracked: Cell<bool>,
     pub login: RefCell<Option<LoginEffects>>,
@@ -112,12 +112,12 @@ impl Mysql {
     }
 }
 
-impl Probe for Mysql {
-    fn facts(&self) -> Facts {
+impl DriverInfo for Mysql {
+    fn status(&self) -> DriverStatus {
         if self.is_lost() {
-            return Facts::LOST;
+            return DriverStatus::LOST;
         }
-        Facts { is_lost: false, in_transaction: self.client().in_transaction(), is_busy: self.is_busy() }
+        DriverStatus { is_lost: false, in_transaction: self.client().in_transaction(), is_busy: self.is_busy() }
     }
 
     fn socket(&self) -> Option<RawFd> {
@@ -171,8 +171,8 @@ impl Probe for Mysql {
         matches!(&failure.state(), [b'0', b'8', ..] | b"70100") || matches!(failure.number(), 1152..=1161 | 3169)
     }
 
-    fn retention(&self) -> Retention {
-        if self.client().is_mariadb() { Retention::Nothing } else { Retention::BoundTypes }
+    fn retention(&self) -> TypeRetention {
+        if self.client().is_mariadb() { TypeRetention::Nothing } else { TypeRetention::BoundTypes }
     }
 
     fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
@@ -180,13 +180,13 @@ impl Probe for Mysql {
     }
 
     /// The driver ignores the options here.
-    fn can_share_plan(&self, _: &Value) -> bool {
+    fn can_share_prepared(&self, _: &Value) -> bool {
         !self.attribute(sys::PDO_ATTR_EMULATE_PREPARES).is_truthy() && !self.is_busy()
     }
 }
 
-impl Session for Mysql {
-    fn reset(&self, history: Effects, _: &[Handle]) -> Outcome<Renewal> {
+impl SessionControl for Mysql {
+    fn reset(&self, history: Effects, _: &[PreparedName]) -> Outcome<ResetOutcome> {
         let client = self.client();
         if history.contains(Effects::LASTING) {
             client.log_in_again(self.password())?;
@@ -198,7 +198,7 @@ impl Session for Mysql {
             client.run("SET RESOURCE GROUP USR_default")?;
         }
         client.repeat_login(&self.state, self.commits_automatically())?;
-        Ok(Renewal::LostPlans)
+        Ok(ResetOutcome::LostPrepared)
     }
 
     fn note_options(&self, options: &Value) {
@@ -220,12 +220,12 @@ impl Session for Mysql {
         Identity::learn(&self.state.identity, self.client());
     }
 
-    fn send_parting(&self, parting: &Parting) -> Option<Renewal> {
-        self.client().send_parting(&self.state, parting, self.commits_automatically())
+    fn send_deferred_reset(&self, deferred: &DeferredReset) -> Option<ResetOutcome> {
+        self.client().send_deferred_reset(&self.state, deferred, self.commits_automatically())
     }
 
-    fn read_parting(&self) -> Outcome<bool> {
-        self.client().read_parting(&self.state, self.commits_automatically())
+    fn read_deferred_reset(&self) -> Outcome<bool> {
+        self.client().read_deferred_reset(&self.state, self.commits_automatically())
     }
 
     fn server_id(&self, then_clear: bool) -> Outcome<Option<i128>> {
@@ -252,7 +252,7 @@ impl Driver for Mysql {
     }
 
     fn hang_up(&self) {
-        self.client().say_goodbye();
+        self.client().quit();
         if let Some(socket) = self.socket() {
             system::sever(socket);
         }
@@ -295,44 +295,49 @@ impl Driver for Mysql {
         unsafe { (*self.raw()).error.clear() }
     }
 
-    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
+    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn StmtView, Option<&'static str>) {
         let statement = private.cast::<MysqlStatement>();
         // SAFETY: by the contract.
         let view = unsafe { &*statement };
-        self.state.newest_plan.update(|newest| newest.max(view.plan_number()));
+        self.state.newest_statement_id.update(|newest| newest.max(view.statement_id()));
         (statement, view.mismatch(self.client().raw()))
     }
 
-    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {
-        // SAFETY: by the contract. With the lent plan, the stock driver neither waits nor runs PHP code.
+    unsafe fn prepare(
+        &self,
+        stmt: *mut sys::pdo_stmt_t,
+        options: &Value,
+        prepared_name: Option<&PreparedName>,
+    ) -> bool {
+        // SAFETY: by the contract. With the lent prepared statement, the stock driver neither waits nor runs PHP code.
         unsafe {
             let prepare = || stock_prepare(stmt, (*stmt).query_string, options);
-            match handle {
-                Some(Handle(Name::Number { id, parameters, text })) => {
-                    super::lending::during(self.client().raw(), *id, *parameters, text, prepare)
+            match prepared_name {
+                Some(PreparedName(Name::Number { id, parameters, text })) => {
+                    super::reuse::during(self.client().raw(), *id, *parameters, text, prepare)
                 }
                 _ => prepare(),
             }
         }
     }
 
-    unsafe fn renew_plan(&self, private: *mut c_void, lent: &Handle) -> bool {
+    unsafe fn reprepare(&self, private: *mut c_void, lent: &PreparedName) -> bool {
         let Name::Number { text, .. } = &lent.0 else { return false };
         // SAFETY: by the contract, and the statement was prepared with that text.
         unsafe {
-            let statement = (*private.cast::<MysqlStatement>()).native().zip(text.get());
-            statement.is_some_and(|(statement, text)| self.client().renew(&self.state, statement, text))
+            let statement = (*private.cast::<MysqlStatement>()).native_stmt().zip(text.get());
+            statement.is_some_and(|(statement, text)| self.client().reprepare_and_send(&self.state, statement, text))
         }
     }
 
-    fn close_plans(&self, handles: &mut Vec<Handle>) {
-        handles.retain(|handle| match handle.0 {
+    fn close_prepared(&self, prepared_names: &mut Vec<PreparedName>) {
+        prepared_names.retain(|prepared_name| match prepared_name.0 {
             Name::Number { id, .. } => !self.is_lost() && !self.client().close_statement(id),
             _ => false,
         });
     }
 
-    fn cancel(&self, _: Option<OwnedFd>, _: usize) -> Option<Cancellation> {
+    fn cancel(&self, _: Option<OwnedFd>, _: usize) -> Option<CancelWork> {
         self.kill().map(|kill| Box::new(|| kill.end_session()) as _)
     }
 

@@ -7,9 +7,9 @@ use std::{
 
 use crate::libraries::{layout::assert_layout, mysqlnd::RawMysqlnd};
 use crate::pdo::{
-    driver::contract::{DriverStatement, ErrorInfo, Handle, Name},
+    driver::contract::{ErrorInfo, Name, PreparedName, StmtView},
     ffi::Failure,
-    rules::{Facts, Staleness},
+    rules::{DriverStatus, Staleness},
 };
 use crate::zend::sys;
 
@@ -33,14 +33,14 @@ struct RawStatement {
     fields: *const c_void,
     error: ErrorInfo,
     /// It is null if the statement is emulated.
-    prepared: *mut sys::MYSQLND_STMT,
+    native: *mut sys::MYSQLND_STMT,
     parameter_count: c_int,
     parameters: *mut c_void,
     current_row: *mut sys::zval,
     flags: c_uint,
 }
 
-assert_layout!(RawStatement: 88, error at 24, prepared at 48, parameter_count at 56);
+assert_layout!(RawStatement: 88, error at 24, native at 48, parameter_count at 56);
 
 #[repr(transparent)]
 pub struct MysqlStatement(UnsafeCell<RawStatement>);
@@ -48,57 +48,57 @@ pub struct MysqlStatement(UnsafeCell<RawStatement>);
 impl MysqlStatement {
     /// `access` must only read and write fields.
     #[inline]
-    fn prepared<T>(&self, access: impl FnOnce(&mut sys::MYSQLND_STMT_DATA) -> T) -> Option<T> {
+    fn native<T>(&self, access: impl FnOnce(&mut sys::MYSQLND_STMT_DATA) -> T) -> Option<T> {
         // SAFETY: mysqlnd's statement is null or alive, and the closures in this file call nothing that could reach it.
-        unsafe { (*self.0.get()).prepared.as_ref()?.data.as_mut() }.map(access)
+        unsafe { (*self.0.get()).native.as_ref()?.data.as_mut() }.map(access)
     }
 
     /// mysqlnd's statement, unless it is emulated.
-    pub fn native(&self) -> Option<*mut sys::MYSQLND_STMT> {
+    pub fn native_stmt(&self) -> Option<*mut sys::MYSQLND_STMT> {
         // SAFETY: the view is of a live statement.
-        self.prepared(|_| ()).map(|()| unsafe { (*self.0.get()).prepared })
+        self.native(|_| ()).map(|()| unsafe { (*self.0.get()).native })
     }
 
-    /// Zero if it has no plan.
-    pub fn plan_number(&self) -> u64 {
-        self.prepared(|data| data.stmt_id).unwrap_or_default()
+    /// Zero if it has no prepared statement.
+    pub fn statement_id(&self) -> u64 {
+        self.native(|data| data.stmt_id).unwrap_or_default()
     }
 
     pub fn mismatch(&self, connection: RawMysqlnd) -> Option<&'static str> {
         // SAFETY: the view is of a live statement.
         let count = unsafe { (*self.0.get()).parameter_count };
-        let agrees = self.prepared(|data| data.conn == connection && (count == 0 || data.param_count == count as u32));
+        let agrees = self.native(|data| data.conn == connection && (count == 0 || data.param_count == count as u32));
         (agrees == Some(false)).then_some("pdo_mysql_stmt.stmt")
     }
 }
 
-impl DriverStatement for MysqlStatement {
-    fn handle(&self) -> Option<Handle> {
-        let (id, parameters) = self.prepared(|data| (data.stmt_id, data.param_count))?;
-        (id != 0).then_some(Handle(Name::Number { id, parameters, text: Default::default() }))
+impl StmtView for MysqlStatement {
+    fn prepared_name(&self) -> Option<PreparedName> {
+        let (id, parameters) = self.native(|data| (data.stmt_id, data.param_count))?;
+        (id != 0).then_some(PreparedName(Name::Number { id, parameters, text: Default::default() }))
     }
 
     fn disarm(&self) {
-        self.prepared(|data| data.stmt_id = 0);
+        self.native(|data| data.stmt_id = 0);
     }
 
     /// A routine or a trigger can fail with these numbers too, after it has written. Only the server's own refusal of an
-    /// unknown plan names that plan.
+    /// unknown prepared statement names its id.
     fn staleness(&self, failure: &Failure) -> Staleness {
-        let id = self.plan_number();
-        let names_plan = |message: String| message.contains(&format!("({id})")) && message.contains("_stmt_");
+        let id = self.statement_id();
+        let names_prepared = |message: String| message.contains(&format!("({id})")) && message.contains("_stmt_");
         match failure.number() {
-            1243 if names_plan(failure.message()) => Staleness::Refused,
+            1243 if names_prepared(failure.message()) => Staleness::Refused,
             1243 | 1615 => Staleness::Suspect,
             _ => Staleness::Fresh,
         }
     }
 
     fn drops_later_results(&self, is_done: bool) -> bool {
-        !is_done || self.prepared(|data| !data.result.is_null()) == Some(true)
+        !is_done || self.native(|data| !data.result.is_null()) == Some(true)
     }
 
-    fn has_rows_to_come(&self, connection: Facts) -> bool {
+    fn has_rows_to_come(&self, connection: DriverStatus) -> bool {
         connection.is_busy
     }
 }

@@ -1,11 +1,11 @@
 //! MySQL and MariaDB, through mysqlnd and pdo_mysql.
 
 mod connection;
+mod deferred_reset;
 mod layout;
-mod lending;
 mod login;
-mod parting;
 mod protocol;
-mod renewing;
+mod reprepare;
+mod reuse;
 
 pub use connection::KIND;

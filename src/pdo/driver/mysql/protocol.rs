@@ -79,7 +79,7 @@ impl Mysqlnd {
         is_ready
     }
 
-    pub fn say_goodbye(&self) {
+    pub fn quit(&self) {
         if self.state() == sys::CONN_READY {
             // SAFETY: the connection is alive, and no task is inside one that is ready.
             unsafe { method!(*(*self.raw()).m, send_close(self.raw())) };

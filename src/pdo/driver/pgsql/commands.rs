@@ -5,14 +5,14 @@ use std::{
     os::fd::{OwnedFd, RawFd},
 };
 
-use super::{connection::Pgsql, pipe::Pipe, statement::PgsqlStatement};
+use super::{connection::Pgsql, pipeline_mode::PipelineMode, statement::PgsqlStatement};
 use crate::cooperate::CancelKey;
 use crate::libraries::{
     layout::first_failed,
     libpq::{ACTIVE, IDLE, IN_TRANSACTION, Pipelines},
 };
 use crate::pdo::driver::contract::{
-    Cancellation, Driver, DriverStatement, Handle, Name, Outcome, Probe, stock_prepare,
+    CancelWork, Driver, DriverInfo, Name, Outcome, PreparedName, StmtView, stock_prepare,
 };
 use crate::runtime::system;
 use crate::zend::{Result, Value, pointers, sys};
@@ -20,9 +20,9 @@ use crate::zend::{Result, Value, pointers, sys};
 /// `DEALLOCATE` takes the transaction's snapshot, so inside a transaction it waits until this many have piled up.
 const CLOSED_IN_TRANSACTION: usize = 64;
 
-/// The SQL that closes a plan.
-pub fn closing_command(handle: &Handle) -> String {
-    match &handle.0 {
+/// The SQL that closes a prepared statement.
+pub fn closing_command(prepared_name: &PreparedName) -> String {
+    match &prepared_name.0 {
         Name::Cursor(name) => format!("CLOSE {};", name.to_string_lossy()),
         Name::Statement(name) => format!("DEALLOCATE {};", name.to_string_lossy()),
         _ => String::new(),
@@ -32,7 +32,7 @@ pub fn closing_command(handle: &Handle) -> String {
 impl Driver for Pgsql {
     /// The driver's own check reconnects silently. An empty query works in a failed transaction too.
     fn ping(&self) -> bool {
-        self.status() == ACTIVE || self.run("").is_ok()
+        self.transaction_status() == ACTIVE || self.run("").is_ok()
     }
 
     fn roll_back(&self) -> Outcome {
@@ -53,8 +53,8 @@ impl Driver for Pgsql {
         self.run_script(b"RELEASE async_pool_guard; SAVEPOINT async_pool_guard")
     }
 
-    fn pipe(&self) -> Option<Pipe<'_>> {
-        Pipelines::get().map(|_| Pipe(self))
+    fn pipeline_mode(&self) -> Option<PipelineMode<'_>> {
+        Pipelines::get().map(|_| PipelineMode(self))
     }
 
     fn hang_up(&self) {
@@ -71,7 +71,7 @@ impl Driver for Pgsql {
         // SAFETY: an open connection has this table of resources, and closing one takes it out.
         unsafe {
             let table = (*self.raw()).large_object_streams;
-            if (*table).nNumOfElements > 0 && self.status() == IDLE {
+            if (*table).nNumOfElements > 0 && self.transaction_status() == IDLE {
                 let streams: Vec<_> = pointers(table).into_iter().map(|stream| Value::share_resource(stream)).collect();
                 for stream in &streams {
                     sys::zend_list_close(stream.address() as *mut _);
@@ -110,31 +110,36 @@ impl Driver for Pgsql {
         unsafe { (*self.raw()).error.clear() }
     }
 
-    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn DriverStatement, Option<&'static str>) {
+    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn StmtView, Option<&'static str>) {
         let statement = private.cast::<PgsqlStatement>();
         // SAFETY: by the contract.
         (statement, unsafe { &*statement }.mismatch())
     }
 
-    unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, handle: Option<&Handle>) -> bool {
+    unsafe fn prepare(
+        &self,
+        stmt: *mut sys::pdo_stmt_t,
+        options: &Value,
+        prepared_name: Option<&PreparedName>,
+    ) -> bool {
         // SAFETY: by the contract. Once the stock driver has succeeded, the statement has its struct.
         unsafe {
             let is_prepared = stock_prepare(stmt, (*stmt).query_string, options);
-            if let (true, Some(Handle(Name::Statement(name)))) = (is_prepared, handle) {
-                (*(*stmt).driver_data.cast::<PgsqlStatement>()).borrow_plan(name);
+            if let (true, Some(PreparedName(Name::Statement(name)))) = (is_prepared, prepared_name) {
+                (*(*stmt).driver_data.cast::<PgsqlStatement>()).borrow_prepared(name);
             }
             is_prepared
         }
     }
 
     /// A name that the script has deallocated itself makes the command fail, and must not keep the others open.
-    fn close_plans(&self, handles: &mut Vec<Handle>) {
-        let has_cursor = handles.iter().any(|handle| matches!(handle.0, Name::Cursor(_)));
-        let is_pressing = has_cursor || handles.len() >= CLOSED_IN_TRANSACTION;
-        if !(self.status() == IDLE || self.status() == IN_TRANSACTION && is_pressing) {
+    fn close_prepared(&self, prepared_names: &mut Vec<PreparedName>) {
+        let has_cursor = prepared_names.iter().any(|prepared_name| matches!(prepared_name.0, Name::Cursor(_)));
+        let is_pressing = has_cursor || prepared_names.len() >= CLOSED_IN_TRANSACTION;
+        if !(self.transaction_status() == IDLE || self.transaction_status() == IN_TRANSACTION && is_pressing) {
             return;
         }
-        let commands: Vec<_> = handles.drain(..).map(|handle| closing_command(&handle)).collect();
+        let commands: Vec<_> = prepared_names.drain(..).map(|prepared_name| closing_command(&prepared_name)).collect();
         if !commands.is_empty() && self.try_to_run(&commands.concat(), "").is_err() && commands.len() > 1 {
             for command in &commands {
                 drop(self.try_to_run(command, ""));
@@ -149,7 +154,7 @@ impl Driver for Pgsql {
         }
     }
 
-    fn cancel(&self, socket: Option<OwnedFd>, queued: usize) -> Option<Cancellation> {
+    fn cancel(&self, socket: Option<OwnedFd>, queued: usize) -> Option<CancelWork> {
         self.state.cancel_key.take().map(|key| key.with_queued(queued).send(socket))
     }
 
@@ -160,12 +165,13 @@ impl Driver for Pgsql {
 
     /// libpq does that before it sends anything else.
     fn drop_pending_reply(&self) {
-        if self.status() == ACTIVE {
+        if self.transaction_status() == ACTIVE {
             drop(self.run(""));
         }
     }
 
-    /// PHP 8.5 remembers the last statement, to finish it before the next unbuffered one. We may free it or lend its plan.
+    /// PHP 8.5 remembers the last statement, to finish it before the next unbuffered one. We may free it or lend its prepared
+    /// statement.
     #[cfg(php85)]
     fn forget_statement(&self, private: *mut c_void) {
         // SAFETY: the struct is alive.

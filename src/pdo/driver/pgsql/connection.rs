@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     layout::{Pointer, RawHandle, libpq},
-    session::Drawn,
+    session::SequenceValues,
 };
 use crate::cooperate::{CancelKey, watch_notices};
 use crate::libraries::{
@@ -20,10 +20,10 @@ use crate::libraries::{
 use crate::pdo::{
     driver::{
         catalogue::DriverKind,
-        contract::{Outcome, Probe, asks_for_cursor, stock_attribute},
+        contract::{DriverInfo, Outcome, asks_for_cursor, stock_attribute},
     },
     ffi::Failure,
-    rules::{Facts, PGSQL, Retention},
+    rules::{DriverStatus, PGSQL, TypeRetention},
 };
 use crate::pool::Nanos;
 use crate::zend::{Slot, Value, symbol::text, sys};
@@ -57,9 +57,9 @@ pub struct PgState {
     /// The database was found to have no sequence with a cache and no login trigger. That is trusted until this time.
     pub ordinary_until: Cell<Nanos>,
     /// SQL that restores the settings of the login. It is empty if a reset is known to keep them.
-    pub greeting: RefCell<Option<String>>,
+    pub startup: RefCell<Option<String>>,
     /// What earlier tasks have drawn from sequences, if the session still remembers it.
-    pub residue: RefCell<Option<Drawn>>,
+    pub foreign_sequences: RefCell<Option<SequenceValues>>,
 }
 
 impl Pgsql {
@@ -87,7 +87,7 @@ impl Pgsql {
     }
 
     #[inline]
-    pub(super) fn status(&self) -> c_int {
+    pub(super) fn transaction_status(&self) -> c_int {
         // SAFETY: here and below, libpq is given its own connection.
         unsafe { (libpq().PQtransactionStatus)(self.server()) }
     }
@@ -117,7 +117,7 @@ impl Pgsql {
 
     /// Runs commands so that their failure does not abort the script's transaction, and then a question that cannot fail.
     pub(super) fn try_to_run(&self, commands: &str, question: &str) -> Outcome<Option<String>> {
-        if self.status() != IN_TRANSACTION {
+        if self.transaction_status() != IN_TRANSACTION {
             return self.run([commands, question].concat());
         }
         self.run(format!("SAVEPOINT async_pool;{commands}RELEASE async_pool;{question}"))
@@ -150,9 +150,9 @@ impl Pgsql {
 
     /// Ends the session, and logs in again.
     pub(super) fn reconnect(&self) -> Outcome {
-        // SAFETY: as in `status`.
+        // SAFETY: as in `transaction_status`.
         unsafe { (libpq().PQreset)(self.server()) };
-        if self.facts().is_lost {
+        if self.status().is_lost {
             return Err(self.error());
         }
         self.forget_session();
@@ -160,11 +160,11 @@ impl Pgsql {
     }
 
     pub(super) fn has_failed_transaction(&self) -> bool {
-        self.status() == IN_FAILED_TRANSACTION
+        self.transaction_status() == IN_FAILED_TRANSACTION
     }
 
     pub(super) fn version(&self) -> c_int {
-        // SAFETY: as in `status`.
+        // SAFETY: as in `transaction_status`.
         unsafe { (libpq().PQserverVersion)(self.server()) }
     }
 
@@ -174,19 +174,21 @@ impl Pgsql {
     }
 }
 
-impl Probe for Pgsql {
-    fn facts(&self) -> Facts {
+impl DriverInfo for Pgsql {
+    fn status(&self) -> DriverStatus {
         // A connection that is lost has a status of its own.
-        match self.status() {
-            IDLE => Facts { is_lost: false, in_transaction: false, is_busy: false },
-            ACTIVE => Facts { is_lost: false, in_transaction: false, is_busy: true },
-            IN_TRANSACTION | IN_FAILED_TRANSACTION => Facts { is_lost: false, in_transaction: true, is_busy: false },
-            _ => Facts::LOST,
+        match self.transaction_status() {
+            IDLE => DriverStatus { is_lost: false, in_transaction: false, is_busy: false },
+            ACTIVE => DriverStatus { is_lost: false, in_transaction: false, is_busy: true },
+            IN_TRANSACTION | IN_FAILED_TRANSACTION => {
+                DriverStatus { is_lost: false, in_transaction: true, is_busy: false }
+            }
+            _ => DriverStatus::LOST,
         }
     }
 
     fn socket(&self) -> Option<RawFd> {
-        // SAFETY: as in `status`.
+        // SAFETY: as in `transaction_status`.
         Some(unsafe { (libpq().PQsocket)(self.server()) }).filter(|socket| *socket >= 0)
     }
 
@@ -198,8 +200,8 @@ impl Probe for Pgsql {
         &failure.state() == b"25006"
     }
 
-    fn has_residue(&self) -> bool {
-        self.state.residue.borrow().is_some()
+    fn has_foreign_sequences(&self) -> bool {
+        self.state.foreign_sequences.borrow().is_some()
     }
 
     fn note_schema_change(&self) {
@@ -210,15 +212,15 @@ impl Probe for Pgsql {
         self.state.cancel_key.take();
     }
 
-    fn retention(&self) -> Retention {
-        Retention::InferredTypes
+    fn retention(&self) -> TypeRetention {
+        TypeRetention::InferredTypes
     }
 
     fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
         (cfg!(php85) && attribute == i64::from(sys::PDO_ATTR_PREFETCH)).then(|| true.into())
     }
 
-    fn can_share_plan(&self, options: &Value) -> bool {
+    fn can_share_prepared(&self, options: &Value) -> bool {
         let is_set = |attribute| options.at(attribute).unwrap_or_else(|| self.attribute(attribute)).is_truthy();
         !asks_for_cursor(options) && !is_set(sys::PDO_ATTR_EMULATE_PREPARES.into()) && !is_set(DISABLE_PREPARES)
     }

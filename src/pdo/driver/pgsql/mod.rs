@@ -1,17 +1,17 @@
 //! PostgreSQL, through libpq and pdo_pgsql.
 
+mod batch;
 mod commands;
 mod connection;
-mod flight;
-mod greeting;
+mod deferred_reset;
 mod layout;
-mod parting;
-mod passenger;
-mod pipe;
+mod pipeline_mode;
+mod pipelined_stmt;
 mod session;
+mod startup;
 mod statement;
 
+pub use batch::PipelineBatch;
 pub use connection::KIND;
-pub use flight::Flight;
-pub use passenger::{Landing, Passenger};
-pub use pipe::Pipe;
+pub use pipeline_mode::PipelineMode;
+pub use pipelined_stmt::{BatchResult, PipelinedStmt};

@@ -7,7 +7,9 @@
 
 use super::connection::Pgsql;
 use crate::libraries::libpq::IDLE;
-use crate::pdo::driver::contract::{Handle, Name, Outcome, Parting, Probe, Renewal, Session, parse_id};
+use crate::pdo::driver::contract::{
+    DeferredReset, DriverInfo, Name, Outcome, PreparedName, ResetOutcome, SessionControl, parse_id,
+};
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::now;
 use crate::sql::{Effects, Sequence};
@@ -20,7 +22,7 @@ const PEEK_AT_ID: &str = "DO $$BEGIN PERFORM pg_catalog.set_config('async_pool.i
     EXCEPTION WHEN object_not_in_prerequisite_state OR insufficient_privilege THEN \
     PERFORM pg_catalog.set_config('async_pool.id', '', true); END$$;";
 
-/// What `DISCARD ALL` does, but for plans and sequences.
+/// What `DISCARD ALL` does, but for prepared statements and sequences.
 const RESET: &str = "RESET ALL;CLOSE ALL;SET SESSION AUTHORIZATION DEFAULT;UNLISTEN *;\
     SELECT pg_catalog.pg_advisory_unlock_all();DISCARD TEMP;";
 
@@ -51,7 +53,7 @@ fn survey(then_clear: bool) -> String {
 
 /// What `lastval()` and `currval()` would give.
 #[derive(Clone)]
-pub struct Drawn {
+pub struct SequenceValues {
     pub last: Option<i128>,
     /// Each is a sequence's number, an equals sign and its value.
     pub values: foldhash::HashSet<String>,
@@ -59,7 +61,7 @@ pub struct Drawn {
 
 struct Findings {
     has_login_trigger: bool,
-    /// The last value, if the current visitor has drawn it.
+    /// The last value, if the last task has drawn it.
     own_id: Option<i128>,
 }
 
@@ -70,7 +72,7 @@ fn literal(text: &[u8]) -> Option<String> {
 
 impl Pgsql {
     fn is_ordinary(&self) -> bool {
-        now() < self.state.ordinary_until.get() && !self.has_residue()
+        now() < self.state.ordinary_until.get() && !self.has_foreign_sequences()
     }
 
     fn take_in(&self, answer: &str, has_cleared: bool) -> Outcome<Findings> {
@@ -78,11 +80,13 @@ impl Pgsql {
             return Err(format!("the server described its sequences as {answer:?}"));
         };
         let last = (!last.is_empty()).then(|| parse_id(last)).transpose()?;
-        let drawn = Drawn { last, values: values.split_terminator(',').map(str::to_owned).collect() };
-        let is_foreign = |residue: &Drawn| residue.last == last && drawn.values.is_subset(&residue.values);
-        let own_id = last.filter(|_| !self.state.residue.borrow().as_ref().is_some_and(is_foreign));
+        let drawn = SequenceValues { last, values: values.split_terminator(',').map(str::to_owned).collect() };
+        let is_foreign = |foreign_sequences: &SequenceValues| {
+            foreign_sequences.last == last && drawn.values.is_subset(&foreign_sequences.values)
+        };
+        let own_id = last.filter(|_| !self.state.foreign_sequences.borrow().as_ref().is_some_and(is_foreign));
         if has_cleared {
-            self.state.residue.replace((keeps == "t").then_some(drawn));
+            self.state.foreign_sequences.replace((keeps == "t").then_some(drawn));
         }
         self.state.ordinary_until.set(if caches == "t" || greets == "t" { 0 } else { now() + SURVEY_INTERVAL });
         Ok(Findings { has_login_trigger: greets == "t", own_id })
@@ -100,12 +104,12 @@ impl Pgsql {
 
     fn discard_sequences(&self) -> Outcome {
         self.run("DISCARD SEQUENCES")?;
-        self.state.residue.take();
+        self.state.foreign_sequences.take();
         Ok(())
     }
 
-    /// Whether `currval()` of that sequence would give nothing that the residue has.
-    fn is_own(&self, sequence: Sequence, residue: &Drawn) -> Outcome<bool> {
+    /// Whether `currval()` of that sequence would give nothing that earlier tasks have drawn.
+    fn is_own(&self, sequence: Sequence, foreign_sequences: &SequenceValues) -> Outcome<bool> {
         let name = match sequence {
             Sequence::Named(name) => literal(name),
             Sequence::Owned(table, column) => (literal(table).zip(literal(column)))
@@ -113,22 +117,22 @@ impl Pgsql {
             Sequence::Computed => None,
         };
         let Some(name) = name else { return Ok(false) };
-        let known: Vec<_> = residue.values.iter().filter_map(|value| value.split('=').next()).collect();
+        let known: Vec<_> = foreign_sequences.values.iter().filter_map(|value| value.split('=').next()).collect();
         let ask = format!(
             "SELECT pg_catalog.set_config('async_pool.id', coalesce((SELECT s || '=' || pg_catalog.currval(s) \
              FROM CAST(pg_catalog.to_regclass({name}) AS oid) s WHERE s IN ({})), ''), true);",
             known.join(",")
         );
-        Ok(!residue.values.contains(&self.try_to_run(&ask, "SHOW async_pool.id")?.unwrap_or_default()))
+        Ok(!foreign_sequences.values.contains(&self.try_to_run(&ask, "SHOW async_pool.id")?.unwrap_or_default()))
     }
 
     /// Its second result with rows is a report for `finish_reset`. A newer PgBouncer's own statements must stay.
-    pub(super) fn reset_text(&self, plans: &[Handle]) -> String {
-        let name = |plan: &Handle| {
-            if let Name::Statement(name) = &plan.0 { name.to_str().ok().map(str::to_owned) } else { None }
+    pub(super) fn reset_text(&self, all_prepared: &[PreparedName]) -> String {
+        let name = |prepared: &PreparedName| {
+            if let Name::Statement(name) = &prepared.0 { name.to_str().ok().map(str::to_owned) } else { None }
         };
         // The driver makes these names of letters, digits and underscores.
-        let kept = plans.iter().filter_map(name).collect::<Vec<_>>().join(",");
+        let kept = all_prepared.iter().filter_map(name).collect::<Vec<_>>().join(",");
         let sequences = if self.is_ordinary() { "DISCARD SEQUENCES;".into() } else { survey(true) };
         format!(
             "{RESET}{sequences}SELECT pg_catalog.concat(pg_catalog.current_setting('async_pool.id', true), '|', \
@@ -146,51 +150,51 @@ impl Pgsql {
         Ok(!findings.is_empty() && self.take_in(findings, true)?.has_login_trigger)
     }
 
-    fn reset_keeping(&self, plans: &[Handle]) -> Outcome<bool> {
-        self.finish_reset(&self.run(self.reset_text(plans))?.unwrap_or_default())
+    fn reset_keeping(&self, all_prepared: &[PreparedName]) -> Outcome<bool> {
+        self.finish_reset(&self.run(self.reset_text(all_prepared))?.unwrap_or_default())
     }
 
-    fn log_in_again(&self) -> Outcome<Renewal> {
-        self.state.residue.take();
-        self.reconnect().map(|()| Renewal::NewSession)
+    fn log_in_again(&self) -> Outcome<ResetOutcome> {
+        self.state.foreign_sequences.take();
+        self.reconnect().map(|()| ResetOutcome::NewSession)
     }
 }
 
-impl Session for Pgsql {
+impl SessionControl for Pgsql {
     /// Only a new login runs a login trigger, or undoes `Effects::PERMANENT`. The old session gives up its locks first.
-    fn reset(&self, history: Effects, plans: &[Handle]) -> Outcome<Renewal> {
-        if self.status() != IDLE {
+    fn reset(&self, history: Effects, all_prepared: &[PreparedName]) -> Outcome<ResetOutcome> {
+        if self.transaction_status() != IDLE {
             self.end_transaction()?;
         }
-        let outcome = (!plans.is_empty() || !self.is_ordinary()).then(|| self.reset_keeping(plans));
-        let (renewal, has_login_trigger) = match outcome {
-            Some(Ok(has_login_trigger)) => (Renewal::KeptPlans, has_login_trigger),
-            Some(Err(reason)) if self.facts().is_lost => return Err(reason),
+        let outcome = (!all_prepared.is_empty() || !self.is_ordinary()).then(|| self.reset_keeping(all_prepared));
+        let (reset, has_login_trigger) = match outcome {
+            Some(Ok(has_login_trigger)) => (ResetOutcome::KeptPrepared, has_login_trigger),
+            Some(Err(reason)) if self.status().is_lost => return Err(reason),
             // After a failure, nothing is known of login triggers, which came with version 17.
             _ => {
                 self.run("DISCARD ALL")?;
-                self.state.residue.take();
-                (Renewal::LostPlans, outcome.is_some() && self.version() >= 170_000)
+                self.state.foreign_sequences.take();
+                (ResetOutcome::LostPrepared, outcome.is_some() && self.version() >= 170_000)
             }
         };
         if has_login_trigger || history.contains(Effects::PERMANENT) {
             return self.log_in_again();
         }
-        self.restore_greeting()?;
+        self.restore_startup()?;
         self.drop_notifications();
-        Ok(renewal)
+        Ok(reset)
     }
 
     fn prepare_for_pool(&self, is_kept: bool) {
         self.watch_notices();
-        self.note_greeting(is_kept);
+        self.note_startup(is_kept);
     }
 
-    fn send_parting(&self, parting: &Parting) -> Option<Renewal> {
-        self.send_reset(parting)
+    fn send_deferred_reset(&self, deferred: &DeferredReset) -> Option<ResetOutcome> {
+        self.send_reset(deferred)
     }
 
-    fn read_parting(&self) -> Outcome<bool> {
+    fn read_deferred_reset(&self) -> Outcome<bool> {
         self.read_reset().map(|()| true)
     }
 
@@ -200,13 +204,13 @@ impl Session for Pgsql {
         }
         if !then_clear {
             let (id, foreign) =
-                (self.peek_at_id("")?, self.state.residue.borrow().as_ref().and_then(|drawn| drawn.last));
+                (self.peek_at_id("")?, self.state.foreign_sequences.borrow().as_ref().and_then(|drawn| drawn.last));
             if id.is_none() || id != foreign {
                 return Ok(id);
             }
         }
         match self.survey(then_clear) {
-            Err(_) if !self.has_residue() => self.peek_at_id("DISCARD SEQUENCES;"),
+            Err(_) if !self.has_foreign_sequences() => self.peek_at_id("DISCARD SEQUENCES;"),
             outcome => outcome.map(|findings| findings.own_id),
         }
     }
@@ -215,13 +219,15 @@ impl Session for Pgsql {
         if !self.is_ordinary() && self.survey(true).is_ok() { Ok(()) } else { self.discard_sequences() }
     }
 
-    fn screen_ids(&self, may_have_drawn: bool, sequences: &[Sequence]) -> Outcome<bool> {
-        let Some(residue) = self.state.residue.borrow().clone().filter(|_| !self.has_failed_transaction()) else {
+    fn check_ids(&self, may_have_drawn: bool, sequences: &[Sequence]) -> Outcome<bool> {
+        let Some(foreign_sequences) =
+            self.state.foreign_sequences.borrow().clone().filter(|_| !self.has_failed_transaction())
+        else {
             return Ok(true);
         };
         if !may_have_drawn || self.server_id(false)?.is_none() {
             return self.discard_sequences().map(|()| true);
         }
-        sequences.iter().try_fold(true, |so_far, sequence| Ok(so_far && self.is_own(*sequence, &residue)?))
+        sequences.iter().try_fold(true, |so_far, sequence| Ok(so_far && self.is_own(*sequence, &foreign_sequences)?))
     }
 }

@@ -9,9 +9,9 @@ use std::{
 use super::layout::{RawStatement, libpq};
 use crate::libraries::layout::first_failed;
 use crate::pdo::{
-    driver::contract::{DriverStatement, Handle, Name},
+    driver::contract::{Name, PreparedName, StmtView},
     ffi::Failure,
-    rules::{Facts, Staleness},
+    rules::{DriverStatus, Staleness},
 };
 use crate::zend::{
     symbol::{copy, text},
@@ -41,8 +41,8 @@ impl PgsqlStatement {
         ])
     }
 
-    /// Makes a new statement use a plan that the server has already.
-    pub fn borrow_plan(&self, name: &CStr) {
+    /// Makes a new `PDOStatement` use a prepared statement that the server has already.
+    pub fn borrow_prepared(&self, name: &CStr) {
         if self.run_unnamed() {
             // SAFETY: the driver frees the copy.
             let name = unsafe { sys::ap_strdup(name.as_ptr()) };
@@ -61,11 +61,11 @@ impl PgsqlStatement {
     }
 }
 
-impl DriverStatement for PgsqlStatement {
-    fn handle(&self) -> Option<Handle> {
+impl StmtView for PgsqlStatement {
+    fn prepared_name(&self) -> Option<PreparedName> {
         let (cursor, name) = self.fields(|raw| raw.is_prepared.then_some((raw.cursor_name, raw.name)))?;
         // SAFETY: both names are null or C strings.
-        unsafe { copy(cursor).map(Name::Cursor).or_else(|| copy(name).map(Name::Statement)) }.map(Handle)
+        unsafe { copy(cursor).map(Name::Cursor).or_else(|| copy(name).map(Name::Statement)) }.map(PreparedName)
     }
 
     fn disarm(&self) {
@@ -87,7 +87,7 @@ impl DriverStatement for PgsqlStatement {
         match &failure.state() {
             b"0A000" if routine == "RevalidateCachedQuery" && context.is_empty() => Staleness::Refused,
             b"26000" if routine == "FetchPreparedStatement" && context.is_empty() => Staleness::Refused,
-            // A parameter keeps the type that it was given when the plan was made.
+            // A parameter keeps the type that it was given when the prepared statement was made.
             b"42883" | b"42804" | b"42846" | b"42725" if !position.is_empty() && context.is_empty() => {
                 Staleness::Refused
             }
@@ -104,7 +104,7 @@ impl DriverStatement for PgsqlStatement {
         self.fields(|raw| raw.is_prepared |= !raw.cursor_name.is_null());
     }
 
-    fn has_rows_to_come(&self, _connection: Facts) -> bool {
+    fn has_rows_to_come(&self, _connection: DriverStatus) -> bool {
         #[cfg(php85)]
         if self.fields(|raw| raw.is_running_unbuffered) && _connection.is_busy {
             return true;

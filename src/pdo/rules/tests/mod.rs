@@ -20,7 +20,7 @@ use statement::Statement;
 
 use super::*;
 use crate::sql::Effects;
-use crate::turn::{Line, Party, Precedence};
+use crate::turn::{GateState, Party, Precedence};
 
 const SEEDS: u64 = 400;
 const CONNECTIONS: usize = 2;
@@ -40,14 +40,14 @@ enum Error {
 
 type Result<T> = std::result::Result<T, Error>;
 
-impl From<Gone> for Error {
-    fn from(_: Gone) -> Self {
+impl From<Missing> for Error {
+    fn from(_: Missing) -> Self {
         Self::NotOurs
     }
 }
 
-impl From<Clash> for Error {
-    fn from(_: Clash) -> Self {
+impl From<Conflict> for Error {
+    fn from(_: Conflict) -> Self {
         Self::NotOurs
     }
 }
@@ -59,9 +59,9 @@ struct Task {
     is_abandoned: Cell<bool>,
     /// Its call is one in which a callback of the script's can run.
     may_suspend: Cell<bool>,
-    tenure: RefCell<Tenure>,
-    trail: RefCell<Trail>,
-    lease: RefCell<Option<Rc<Connection>>>,
+    lease: RefCell<LeaseState>,
+    own_results: RefCell<TaskResults>,
+    leased: RefCell<Option<Rc<Connection>>>,
     last_on: RefCell<Option<Rc<Connection>>>,
     // The rest is what its script may count on, which only assertions read.
     expects_transaction: Cell<bool>,
@@ -165,7 +165,7 @@ impl World {
         let outcome = self.execute(task, statement, brings_values).await;
         match (statement.sql, outcome) {
             (_, Err(Error::Missing(Loss::Transaction))) => {
-                task.tenure.borrow_mut().forget_transaction();
+                task.lease.borrow_mut().forget_transaction();
                 task.expects_transaction.set(false);
             }
             (_, Err(Error::Missing(Loss::SessionState))) => self.reset_session(task),
@@ -178,13 +178,13 @@ impl World {
     }
 
     fn reset_session(&self, task: &Task) {
-        task.tenure.borrow_mut().forget_transaction();
-        task.tenure.borrow_mut().forget_state();
+        task.lease.borrow_mut().forget_transaction();
+        task.lease.borrow_mut().forget_state();
         if let Some(last) = task.last_on.take() {
-            last.end_visit(Visit::end);
+            last.end_handover(Handover::end);
         }
-        task.trail.borrow_mut().forget_ids();
-        self.give_back(task);
+        task.own_results.borrow_mut().forget_ids();
+        self.release(task);
         for expectation in [&task.expects_transaction, &task.expects_state, &task.has_warnings] {
             expectation.set(false);
         }
@@ -237,11 +237,11 @@ impl World {
             self.retire(connection);
         }
         for connection in connections.iter() {
-            let tenant = connection.tenant.borrow().clone();
-            if let Some(tenant) = tenant.filter(|_| self.chance(2)) {
-                self.review(&tenant);
+            let holder = connection.holder.borrow().clone();
+            if let Some(holder) = holder.filter(|_| self.chance(2)) {
+                self.review(&holder);
             }
-            let is_open = connection.record.borrow().is_open();
+            let is_open = connection.state.borrow().is_open();
             assert!(!connection.was_closed.replace(!is_open) || !is_open, "5: a connection is open again");
         }
     }
@@ -254,13 +254,13 @@ impl World {
         }
         for connection in self.connections.take() {
             if is_fork {
-                connection.record.borrow_mut().disown();
+                connection.state.borrow_mut().disown();
                 connection.server.borrow_mut().is_off_limits = true;
             } else {
                 self.retire(&connection);
-                connection.record.borrow_mut().forget_calls();
+                connection.state.borrow_mut().forget_calls();
             }
-            assert!(!connection.record.borrow().is_in_call(), "1: a call that will never return still counts");
+            assert!(!connection.state.borrow().is_in_call(), "1: a call that will never return still counts");
         }
         drop((self.idle.take(), self.returned.take()));
         (0..CONNECTIONS).for_each(|_| self.connect());
@@ -284,7 +284,7 @@ impl World {
 
     fn finish<'a>(&'a self, running: &mut Vec<Running<'a>>) {
         for _ in 0..100_000 {
-            let is_held = |connection: &Rc<Connection>| connection.tenant.borrow().is_some();
+            let is_held = |connection: &Rc<Connection>| connection.holder.borrow().is_some();
             // A statement that is still there may keep a connection for its rows.
             let is_settled = !self.statements.borrow().is_empty() || !self.connections.borrow().iter().any(is_held);
             if running.is_empty() && self.returned.borrow().is_empty() && is_settled {
@@ -314,15 +314,17 @@ impl World {
         self.finish(&mut running);
         assert_eq!(self.idle.borrow().len(), CONNECTIONS, "4: a connection never came back");
         for connection in self.idle.take() {
-            let mut plans = connection.plans.borrow_mut();
-            connection.abandoned.take().into_iter().for_each(|(_, plan)| plans.give_back(plan));
-            let kept = |plans: &Plans<u64>| connection.made.borrow().iter().filter_map(|id| plans.handle(*id)).count();
+            let mut all_prepared = connection.all_prepared.borrow_mut();
+            connection.abandoned.take().into_iter().for_each(|(_, prepared)| all_prepared.release(prepared));
+            let kept = |all_prepared: &PreparedStatements<u64>| {
+                connection.made.borrow().iter().filter_map(|id| all_prepared.prepared_name(*id)).count()
+            };
             let copies = if self.database == Sqlite { 2 } else { 1 };
-            assert!(kept(&plans) <= CACHE_SIZE * copies, "3: more plans are kept than the cache holds");
-            plans.empty_cache();
-            assert_eq!(kept(&plans), 0, "3: a plan that nobody has was not closed");
-            connection.record.borrow_mut().free();
-            assert!(connection.record.borrow_mut().begin_call().is_err(), "5: a freed handle can be called");
+            assert!(kept(&all_prepared) <= CACHE_SIZE * copies, "3: more plans are kept than the cache holds");
+            all_prepared.empty_cache();
+            assert_eq!(kept(&all_prepared), 0, "3: a plan that nobody has was not closed");
+            connection.state.borrow_mut().free();
+            assert!(connection.state.borrow_mut().begin_call().is_err(), "5: a freed handle can be called");
         }
     }
 }

@@ -80,7 +80,7 @@ pub struct Request {
 
 pub struct Stream {
     left: u32,
-    plan: u64,
+    prepared: u64,
     is_write: bool,
 }
 
@@ -101,26 +101,26 @@ pub struct Session {
     pub warnings: Option<u64>,
     pub id: Option<u64>,
     /// The text of each, and the version of the schema that it was made for.
-    pub plans: BTreeMap<u64, (&'static [u8], u64)>,
+    pub all_prepared: BTreeMap<u64, (&'static [u8], u64)>,
     pub streams: BTreeMap<u64, Stream>,
     has_run: BTreeSet<u64>,
 }
 
 impl Session {
-    pub fn facts(&self, database: Database) -> Facts {
+    pub fn status(&self, database: Database) -> DriverStatus {
         let is_busy = database != Sqlite && !self.streams.is_empty();
         let in_transaction = self.transaction.is_some() && !(is_busy && database == Pgsql);
-        if self.is_lost { Facts::LOST } else { Facts { is_lost: false, in_transaction, is_busy } }
+        if self.is_lost { DriverStatus::LOST } else { DriverStatus { is_lost: false, in_transaction, is_busy } }
     }
 
     /// Whether a statement would be accepted.
     pub fn admit(&self, database: Database) -> Result<()> {
-        if self.is_aborted || self.facts(database).is_busy { Err(Error::Server(Staleness::Fresh)) } else { Ok(()) }
+        if self.is_aborted || self.status(database).is_busy { Err(Error::Server(Staleness::Fresh)) } else { Ok(()) }
     }
 
-    pub fn execute(&mut self, world: &World, task: &Task, plan: u64, request: Request) -> Result<()> {
+    pub fn execute(&mut self, world: &World, task: &Task, prepared: u64, request: Request) -> Result<()> {
         let (database, Request { sql, token, .. }) = (world.database, request);
-        let (text, schema) = *self.plans.get(&plan).expect("3: a plan was used after it had gone");
+        let (text, schema) = *self.all_prepared.get(&prepared).expect("3: a plan was used after it had gone");
         assert_eq!(text, sql.text(database), "3: a statement got another's plan");
         let owners = [self.transaction, self.state, self.lasting_state];
         assert!(owners.iter().flatten().all(|owner| *owner == task.id), "4: a task met what another had begun");
@@ -128,7 +128,10 @@ impl Session {
         assert!(self.state.is_some() || !task.expects_state.get(), "4: session state went unnoticed");
         self.is_aborted &= sql != Sql::Commit || !self.streams.is_empty();
         self.admit(database)?;
-        assert!(self.streams.values().all(|stream| stream.plan != plan), "3: a plan serves two results at once");
+        assert!(
+            self.streams.values().all(|stream| stream.prepared != prepared),
+            "3: a plan serves two results at once"
+        );
         if schema != world.schema.get() && database != Sqlite && matches!(sql, Sql::Select | Sql::Insert) {
             return self.fail(database, task, Staleness::Refused);
         }
@@ -155,7 +158,7 @@ impl Session {
             Sql::Select | Sql::ReadId | Sql::ReadWarnings => {}
         }
         if !request.is_buffered {
-            self.streams.insert(token, Stream { left: ROWS, plan, is_write: sql == Sql::Insert });
+            self.streams.insert(token, Stream { left: ROWS, prepared, is_write: sql == Sql::Insert });
         }
         Ok(())
     }
@@ -183,17 +186,17 @@ impl Session {
         }
     }
 
-    pub fn close(&mut self, plan: u64) {
-        assert!(self.streams.values().all(|stream| stream.plan != plan), "3: a plan was closed under its rows");
-        assert!(self.plans.remove(&plan).is_some(), "3: a plan was closed twice");
+    pub fn close(&mut self, prepared: u64) {
+        assert!(self.streams.values().all(|stream| stream.prepared != prepared), "3: a plan was closed under its rows");
+        assert!(self.all_prepared.remove(&prepared).is_some(), "3: a plan was closed twice");
     }
 
-    /// MySQL logs in again if it is told of lasting state. SQLite cannot undo that, and keeps its plans.
+    /// MySQL logs in again if it is told of lasting state. SQLite cannot undo that, and keeps its prepared statements.
     pub fn reset(&mut self, database: Database, history: Effects, kept: &[u64]) {
         (self.transaction, self.state, self.warnings, self.id, self.is_aborted) = (None, None, None, None, false);
         self.streams.clear();
         if database != Sqlite {
-            self.plans.retain(|plan, _| database == Pgsql && kept.contains(plan));
+            self.all_prepared.retain(|prepared, _| database == Pgsql && kept.contains(prepared));
             self.lasting_state.take_if(|_| history.contains(Effects::LASTING));
         }
     }

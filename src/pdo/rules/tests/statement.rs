@@ -1,12 +1,12 @@
-//! Carries out the state machine's orders on a statement that any task may use.
+//! Carries out the rules on a statement that any task may use.
 
 use super::*;
 
 pub struct Statement {
     pub sql: Sql,
-    line: RefCell<Line<Rc<Task>>>,
-    sharing: RefCell<Sharing<Rc<Task>>>,
-    home: RefCell<Option<(Rc<Connection>, PlanId)>>,
+    gate: RefCell<GateState<Rc<Task>>>,
+    owners: RefCell<StatementOwners<Rc<Task>>>,
+    home: RefCell<Option<(Rc<Connection>, PreparedId)>>,
     rows: Rc<Cell<Rows>>,
     caller: RefCell<Option<Rc<Task>>>,
     /// Who has bound each parameter.
@@ -19,16 +19,16 @@ pub struct Statement {
 
 impl Statement {
     pub fn new(sql: Sql) -> Self {
-        let (line, sharing, home, rows, caller, values, token, buffered, read) = Default::default();
-        Self { sql, line, sharing, home, rows, caller, values, token, buffered, read }
+        let (gate, owners, home, rows, caller, values, token, buffered, read) = Default::default();
+        Self { sql, gate, owners, home, rows, caller, values, token, buffered, read }
     }
 
     async fn access<T>(&self, task: &Rc<Task>, writes: bool, is_binding: bool, body: impl Future<Output = T>) -> T {
-        let precedence = self.sharing.borrow().precedence(writes);
-        in_turn(&self.line, task, precedence, async {
+        let precedence = self.owners.borrow().precedence(writes);
+        in_turn(&self.gate, task, precedence, async {
             let other = self.caller.replace(Some(task.clone()));
             assert!(other.is_none_or(|other| other.is_abandoned()), "1: two tasks are in one statement");
-            self.sharing.borrow_mut().note_call(is_binding);
+            self.owners.borrow_mut().note_call(is_binding);
             let outcome = body.await;
             self.caller.take();
             outcome
@@ -38,7 +38,7 @@ impl Statement {
 
     pub async fn bind(&self, task: &Rc<Task>, parameter: usize) -> Result<()> {
         self.access(task, true, true, async {
-            self.sharing.borrow_mut().bind(task)?;
+            self.owners.borrow_mut().bind(task)?;
             self.values.borrow_mut()[parameter] = task.id;
             Ok(())
         })
@@ -49,7 +49,7 @@ impl Statement {
 impl World {
     pub async fn execute(&self, task: &Rc<Task>, statement: &Rc<Statement>, brings_values: bool) -> Result<()> {
         let execute = async {
-            statement.sharing.borrow_mut().execute(task, brings_values)?;
+            statement.owners.borrow_mut().execute(task, brings_values)?;
             if brings_values {
                 statement.values.replace([task.id; 2]);
             }
@@ -60,9 +60,9 @@ impl World {
                 self.vacate(task, statement).await;
             }
             statement.token.set(None);
-            task.tenure.borrow_mut().enter();
+            task.lease.borrow_mut().enter();
             let outcome = self.execute_on_lease(task, statement, request).await;
-            task.tenure.borrow_mut().leave();
+            task.lease.borrow_mut().leave();
             self.review(task);
             outcome
         };
@@ -73,8 +73,8 @@ impl World {
         let connection = self.lease(task, self.rules.classify(request.sql.text(self.database), false)).await?;
         let outcome = self.send(task, &connection, statement, request).await;
         let Err(Error::Server(staleness @ (Staleness::Suspect | Staleness::Refused))) = outcome else { return outcome };
-        connection.plans.borrow_mut().condemn(statement.home.borrow().as_ref().unwrap().1);
-        if !staleness.allows_retry(self.rules, connection.record.borrow().transaction.is_open(self.facts(&connection)))
+        connection.all_prepared.borrow_mut().invalidate(statement.home.borrow().as_ref().unwrap().1);
+        if !staleness.allows_retry(self.rules, connection.state.borrow().transaction.is_open(self.status(&connection)))
         {
             return outcome;
         }
@@ -84,25 +84,25 @@ impl World {
     }
 
     async fn send(&self, task: &Rc<Task>, on: &Rc<Connection>, statement: &Statement, request: Request) -> Result<()> {
-        let effects = on.plans.borrow_mut().classify(request.sql.text(self.database), false);
-        let plan = self.prepare(task, on, statement, effects).await?;
-        self.approach(task, on, effects).await?;
+        let effects = on.all_prepared.borrow_mut().classify(request.sql.text(self.database), false);
+        let prepared = self.prepare(task, on, statement, effects).await?;
+        self.steps(task, on, effects).await?;
         let (mut was_occupied, warned) = (false, task.has_warnings.take());
         task.may_suspend.set(true);
         let execute = |server: &mut Session| {
             // Until this task had its turn, another could still read those rows to their end.
             was_occupied = on.has_reader();
-            let is_sent = !server.facts(self.database).is_busy;
-            let outcome = server.execute(self, task, plan, request);
+            let is_sent = !server.status(self.database).is_busy;
+            let outcome = server.execute(self, task, prepared, request);
             if is_sent && (request.warns || outcome.is_err()) {
-                on.visit.borrow_mut().note_warnings();
+                on.handover.borrow_mut().note_warnings();
             }
             outcome.map(|()| (server.id, server.warnings))
         };
         let outcome = self.call(task, on, execute).await;
         task.may_suspend.set(false);
         statement.token.set(Some(request.token));
-        self.conclude(on, statement, outcome.err(), was_occupied);
+        self.note_outcome(on, statement, outcome.err(), was_occupied);
         let was_refused = matches!(outcome, Err(Error::Server(_)));
         assert!(!was_refused || !statement.rows.get().are_to_come(), "2: a failed statement took another's rows");
         statement.token.set(outcome.is_ok().then_some(request.token));
@@ -124,7 +124,7 @@ impl World {
         Ok(())
     }
 
-    /// Gives the handle of a plan on this connection.
+    /// Gives the handle of a prepared statement on this connection.
     async fn prepare(
         &self,
         task: &Rc<Task>,
@@ -132,56 +132,58 @@ impl World {
         statement: &Statement,
         effects: Effects,
     ) -> Result<u64> {
-        let handle = || {
-            let (_, plan) = statement.home.borrow().clone().filter(|(home, _)| Rc::ptr_eq(home, on))?;
-            on.plans.borrow().handle(plan).copied()
+        let prepared_name = || {
+            let (_, prepared) = statement.home.borrow().clone().filter(|(home, _)| Rc::ptr_eq(home, on))?;
+            on.all_prepared.borrow().prepared_name(prepared).copied()
         };
-        if let Some(handle) = handle() {
-            return Ok(handle);
+        if let Some(prepared_name) = prepared_name() {
+            return Ok(prepared_name);
         }
         self.vacate(task, statement).await;
         let (text, schema) = (statement.sql.text(self.database), self.schema.get());
-        let may_cache = self.rules.may_cache(effects, on.record.borrow().history());
-        let lookup = may_cache.then(|| on.plans.borrow_mut().look_up(text, CACHE_SIZE, schema));
-        if let Some(plan) = lookup.as_ref().and_then(|lookup| lookup.plan) {
-            statement.home.replace(Some((on.clone(), plan)));
-            let made_for = handle().and_then(|handle| Some(on.server.borrow().plans.get(&handle)?.1));
+        let may_cache = self.rules.may_cache(effects, on.state.borrow().history());
+        let lookup = may_cache.then(|| on.all_prepared.borrow_mut().look_up(text, CACHE_SIZE, schema));
+        if let Some(prepared) = lookup.as_ref().and_then(|lookup| lookup.prepared) {
+            statement.home.replace(Some((on.clone(), prepared)));
+            let made_for =
+                prepared_name().and_then(|prepared_name| Some(on.server.borrow().all_prepared.get(&prepared_name)?.1));
             assert_eq!(made_for, Some(schema), "3: the cache lent a plan that is gone, or older than the schema");
             self.count("the cache has a plan");
         } else {
             self.tidy(task, on).await?;
             let prepare = |server: &mut Session| {
-                let (handle, mut plans) = (self.token(), on.plans.borrow_mut());
-                server.plans.insert(handle, (text, self.schema.get()));
-                let plan = plans.adopt(handle);
-                if may_cache && plans.cache(text, plan, CACHE_SIZE) + lookup.unwrap().evictions > 0 {
+                let (prepared_name, mut all_prepared) = (self.token(), on.all_prepared.borrow_mut());
+                server.all_prepared.insert(prepared_name, (text, self.schema.get()));
+                let prepared = all_prepared.adopt(prepared_name);
+                if may_cache && all_prepared.cache(text, prepared, CACHE_SIZE) + lookup.unwrap().evictions > 0 {
                     self.count("a plan is evicted");
                 }
-                on.made.borrow_mut().push(plan);
-                statement.home.replace(Some((on.clone(), plan)));
+                on.made.borrow_mut().push(prepared);
+                statement.home.replace(Some((on.clone(), prepared)));
                 Ok(())
             };
             self.call(task, on, prepare).await?;
         }
-        Ok(handle().expect("3: a plan went before its first use"))
+        Ok(prepared_name().expect("3: a plan went before its first use"))
     }
 
-    fn conclude(&self, on: &Connection, statement: &Statement, error: Option<Error>, was_occupied: bool) {
+    fn note_outcome(&self, on: &Connection, statement: &Statement, error: Option<Error>, was_occupied: bool) {
         // SQLite's driver resets a statement that has failed.
         if let Some(token) = statement.token.get().filter(|_| error.is_some() && self.database == Sqlite) {
             on.server.borrow_mut().streams.remove(&token);
         }
         // MySQL's client library knows only whether the connection has rows to come, and not whose they are.
         let is_ours = |token: &u64| self.database == Mysql || statement.token.get() == Some(*token);
-        let ending = Ending {
+        let outcome = CallOutcome {
             was_interrupted: error == Some(Error::Interrupted),
             has_succeeded: error.is_none(),
-            is_lost: self.facts(on).is_lost,
+            is_lost: self.status(on).is_lost,
             has_more: on.server.borrow().streams.keys().any(is_ours),
             was_occupied,
         };
-        let ties = if statement.sql == Sql::Insert { Ties::ROWS | Ties::WRITE } else { Ties::ROWS };
-        statement.rows.set(statement.rows.get().after(ending, self.rules, ties));
+        let pin_reasons =
+            if statement.sql == Sql::Insert { PinReasons::ROWS | PinReasons::WRITE } else { PinReasons::ROWS };
+        statement.rows.set(statement.rows.get().after(outcome, self.rules, pin_reasons));
         let mut results = on.results.borrow_mut();
         results.retain(|rows| !Rc::ptr_eq(rows, &statement.rows));
         results.extend(statement.rows.get().are_to_come().then(|| statement.rows.clone()));
@@ -190,7 +192,7 @@ impl World {
     /// False after the last row.
     pub async fn fetch(&self, task: &Rc<Task>, statement: &Statement) -> Result<bool> {
         let fetch = async {
-            statement.sharing.borrow().read(task)?;
+            statement.owners.borrow().read(task)?;
             let (Some(token), Some((on, _))) = (statement.token.get(), statement.home.borrow().clone()) else {
                 return Err(Error::NoResult);
             };
@@ -199,7 +201,7 @@ impl World {
             let has_row = match statement.rows.get() {
                 rows if rows.are_gone() => return Err(Error::NoResult),
                 rows if rows.are_to_come() => {
-                    in_turn(&on.line, task, Precedence::InLine, self.fetch_from(task, &on, statement, token)).await?
+                    in_turn(&on.gate, task, Precedence::InOrder, self.fetch_from(task, &on, statement, token)).await?
                 }
                 _ => statement.buffered.replace(statement.buffered.get().saturating_sub(1)) > 0,
             };
@@ -215,34 +217,34 @@ impl World {
             return Err(Error::NoResult);
         }
         let outcome = self.call(task, on, |server| Ok(server.fetch(token))).await;
-        self.conclude(on, statement, outcome.err(), true);
+        self.note_outcome(on, statement, outcome.err(), true);
         self.count("a row is awaited");
         outcome
     }
 
-    /// The statement lets go of its plan and its rows.
+    /// The statement lets go of its prepared statement and its rows.
     pub async fn vacate(&self, task: &Rc<Task>, statement: &Statement) {
-        let Some((on, plan)) = statement.home.take() else { return };
+        let Some((on, prepared)) = statement.home.take() else { return };
         on.results.borrow_mut().retain(|rows| !Rc::ptr_eq(rows, &statement.rows));
-        let around = Surroundings {
-            facts: self.facts(&on),
-            is_in_call: on.record.borrow().is_in_call(),
-            is_taken: on.line.borrow().holder().is_some_and(|holder| holder.id != task.id),
+        let around = ConnectionUse {
+            status: self.status(&on),
+            is_in_call: on.state.borrow().is_in_call(),
+            is_taken: on.gate.borrow().holder().is_some_and(|holder| holder.id != task.id),
             may_wait: !self.chance(4),
         };
         let token = statement.token.take().unwrap_or_default();
         match statement.rows.take().disposal(self.rules, || around) {
             Disposal::Free => {
                 on.server.borrow_mut().free_result(self.database, token);
-                on.plans.borrow_mut().give_back(plan);
+                on.all_prepared.borrow_mut().release(prepared);
             }
             Disposal::Postpone => {
-                on.abandoned.borrow_mut().push((token, plan));
+                on.abandoned.borrow_mut().push((token, prepared));
                 self.count("rows are left for later");
             }
             Disposal::Drain => {
                 assert!(around.may_wait && !around.is_taken, "1: a destructor would wait where it must not");
-                on.abandoned.borrow_mut().push((token, plan));
+                on.abandoned.borrow_mut().push((token, prepared));
                 _ = self.tidy(task, &on).await;
             }
         }
@@ -251,9 +253,9 @@ impl World {
     /// PostgreSQL's `lastInsertId()`, which uses a saved id where a statement could not.
     pub async fn last_insert_id(&self, task: &Rc<Task>) -> Result<()> {
         let last = task.last_on.borrow().clone();
-        if let Some(last) = last.filter(|last| last.visit.borrow().holds_id(self.rules)) {
+        if let Some(last) = last.filter(|last| last.handover.borrow().holds_id(self.rules)) {
             let peek = |server: &mut Session| {
-                let is_ours = task.last_on.borrow().is_some() && last.visit.borrow().holds_own_id(self.rules);
+                let is_ours = task.last_on.borrow().is_some() && last.handover.borrow().holds_own_id(self.rules);
                 server.id.filter(|_| is_ours)
             };
             if let Some(id) = self.command(task, &last, peek).await? {
@@ -263,7 +265,7 @@ impl World {
                 };
             }
         }
-        if let Some(SavedId::Known(id)) = task.trail.borrow().saved_id() {
+        if let Some(SavedId::Known(id)) = task.own_results.borrow().saved_id() {
             self.check_id(task, Some(id as u64));
         }
         Ok(())

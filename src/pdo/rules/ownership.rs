@@ -6,20 +6,20 @@ use crate::turn::{Party, Precedence};
 
 /// What another task has done to the statement since this one did.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Clash {
+pub enum Conflict {
     Executed,
     Bound,
     Targeted,
 }
 
 /// Who last wrote a part of a statement, and the live tasks whose work that replaced.
-struct Claim<P> {
+struct Ownership<P> {
     owner: Option<P>,
     #[allow(clippy::box_collection, reason = "most statements are never shared, and stay small")]
     displaced: Option<Box<HashMap<u64, P>>>,
 }
 
-impl<P: Party> Claim<P> {
+impl<P: Party> Ownership<P> {
     const NONE: Self = Self { owner: None, displaced: None };
 
     #[inline]
@@ -55,37 +55,37 @@ impl<P: Party> Claim<P> {
     }
 }
 
-pub struct Sharing<P> {
-    results: Claim<P>,
-    bindings: Claim<P>,
+pub struct StatementOwners<P> {
+    results: Ownership<P>,
+    bindings: Ownership<P>,
     /// Who has bound values and not yet executed them.
-    unfinished: Claim<P>,
+    unfinished: Ownership<P>,
     /// Who has named the variables or the object that a fetch writes to.
-    targets: Claim<P>,
+    targets: Ownership<P>,
     /// Whether nothing has been fetched since the results passed to another task.
     has_changed_hands: bool,
     /// Whether the last call on the statement was one that binds.
     is_binding: bool,
 }
 
-impl<P: Party> Default for Sharing<P> {
+impl<P: Party> Default for StatementOwners<P> {
     fn default() -> Self {
         Self {
-            results: Claim::NONE,
-            bindings: Claim::NONE,
-            unfinished: Claim::NONE,
-            targets: Claim::NONE,
+            results: Ownership::NONE,
+            bindings: Ownership::NONE,
+            unfinished: Ownership::NONE,
+            targets: Ownership::NONE,
             has_changed_hands: false,
             is_binding: false,
         }
     }
 }
 
-impl<P: Party> Sharing<P> {
+impl<P: Party> StatementOwners<P> {
     /// A task goes to the back of the queue when it starts on an execution, not between its binding, executing and reading.
     #[inline]
     pub fn precedence(&self, binds_or_executes: bool) -> Precedence {
-        if binds_or_executes && !self.is_binding { Precedence::InLine } else { Precedence::Again }
+        if binds_or_executes && !self.is_binding { Precedence::InOrder } else { Precedence::Again }
     }
 
     #[inline]
@@ -104,8 +104,8 @@ impl<P: Party> Sharing<P> {
     }
 
     #[inline]
-    pub fn read(&self, party: &P) -> Result<(), Clash> {
-        if self.results.has_displaced(party) { Err(Clash::Executed) } else { Ok(()) }
+    pub fn read(&self, party: &P) -> Result<(), Conflict> {
+        if self.results.has_displaced(party) { Err(Conflict::Executed) } else { Ok(()) }
     }
 
     /// Whether the statement's result, if it has had one, is that party's.
@@ -119,27 +119,27 @@ impl<P: Party> Sharing<P> {
 
     /// A row must not go to the targets of another task that has had a result of its own.
     #[inline]
-    pub fn fetch(&mut self, party: &P) -> Result<(), Clash> {
+    pub fn fetch(&mut self, party: &P) -> Result<(), Conflict> {
         self.read(party)?;
         let is_rival = |owner: &P| owner.id() != party.id() && !owner.has_ended() && self.results.has_displaced(owner);
         if self.targets.has_displaced(party) || self.targets.owner.as_ref().is_some_and(is_rival) {
-            return Err(Clash::Targeted);
+            return Err(Conflict::Targeted);
         }
         self.has_changed_hands = false;
         Ok(())
     }
 
     /// A lazy row shows the statement's current row, whoever has fetched it.
-    pub fn read_lazily(&self, party: &P) -> Result<(), Clash> {
-        if self.has_changed_hands { Err(Clash::Executed) } else { self.read(party) }
+    pub fn read_lazily(&self, party: &P) -> Result<(), Conflict> {
+        if self.has_changed_hands { Err(Conflict::Executed) } else { self.read(party) }
     }
 
     /// A task that has lost its earlier values must not add to another's.
     #[inline]
-    pub fn bind(&mut self, party: &P) -> Result<(), Clash> {
+    pub fn bind(&mut self, party: &P) -> Result<(), Conflict> {
         if self.unfinished.has_displaced(party) {
             self.unfinished.excuse(party);
-            return Err(Clash::Bound);
+            return Err(Conflict::Bound);
         }
         self.unfinished.take(party);
         self.bindings.take(party);
@@ -148,14 +148,14 @@ impl<P: Party> Sharing<P> {
 
     /// `brings_values` says that the call replaces all bound values.
     #[inline]
-    pub fn execute(&mut self, party: &P, brings_values: bool) -> Result<(), Clash> {
+    pub fn execute(&mut self, party: &P, brings_values: bool) -> Result<(), Conflict> {
         if brings_values {
             self.bindings.take(party);
             self.unfinished.take(party);
         }
         self.unfinished.excuse(party);
         if self.bindings.has_displaced(party) {
-            return Err(Clash::Bound);
+            return Err(Conflict::Bound);
         }
         self.unfinished.owner = None;
         self.claim_results(party);

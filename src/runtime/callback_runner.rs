@@ -12,17 +12,17 @@ use crate::pool::Nanos;
 use crate::zend::{Callable, Result, Shared, Slot, Value, request_local};
 
 #[derive(Default)]
-pub struct Shift {
-    runner: Slot<Shared<Duty>>,
+pub struct CallbackRunner {
+    runner: Slot<Shared<RunnerTask>>,
     /// The runner is in a wait of its own, which needs no successor.
     is_resting: Cell<bool>,
     /// How many former runners are at work on their callbacks, and the runtime's count of abandonments at which that held.
     busy: Cell<(usize, u32)>,
 }
 
-/// One task's part in a shift.
-struct Duty {
-    shift: Shared<Shift>,
+/// A task that is the runner, or has been.
+struct RunnerTask {
+    callbacks: Shared<CallbackRunner>,
     task: Shared<Task>,
     /// What its successor runs. It is left with the task, because a task that parks must not run a destructor.
     body: Slot<Callable>,
@@ -30,31 +30,32 @@ struct Duty {
     counted_in: Cell<Option<u32>>,
 }
 
-impl Shift {
-    fn runner(&self) -> Option<Shared<Duty>> {
-        self.runner.get().filter(|duty| !duty.task.is_done())
+impl CallbackRunner {
+    fn runner(&self) -> Option<Shared<RunnerTask>> {
+        self.runner.get().filter(|runner| !runner.task.is_done())
     }
 
-    fn own_duty(&self, runtime: &Runtime) -> Option<Shared<Duty>> {
-        self.runner.get().filter(|duty| duty.task.id == runtime.current_id())
+    fn own_runner(&self, runtime: &Runtime) -> Option<Shared<RunnerTask>> {
+        self.runner.get().filter(|runner| runner.task.id == runtime.current_id())
     }
 
     /// Spawns a runner if there is none, and otherwise ends its rest.
-    pub fn rouse(this: &Shared<Self>, runtime: &Runtime, body: Callable) {
-        if this.runner().is_some() { this.wake(runtime) } else { Self::appoint(this, runtime, body) }
+    pub fn wake(this: &Shared<Self>, runtime: &Runtime, body: Callable) {
+        if this.runner().is_some() { this.end_rest(runtime) } else { Self::start_runner(this, runtime, body) }
     }
 
-    fn appoint(this: &Shared<Self>, runtime: &Runtime, body: Callable) {
+    fn start_runner(this: &Shared<Self>, runtime: &Runtime, body: Callable) {
         let task = runtime.spawn_orphan(Job::Script(body.clone(), Value::null()));
         task.presence.set(Presence::Background);
         runtime.note_awaited(&task);
-        let duty = Shared::new(Duty { shift: this.clone(), task, body: Some(body).into(), counted_in: None.into() });
-        duty.task.attach(duty.clone().unsize(|inner| inner));
+        let runner =
+            Shared::new(RunnerTask { callbacks: this.clone(), task, body: Some(body).into(), counted_in: None.into() });
+        runner.task.attach(runner.clone().unsize(|inner| inner));
         this.is_resting.set(false);
-        this.runner.set(duty);
+        this.runner.set(runner);
     }
 
-    fn wake(&self, runtime: &Runtime) {
+    fn end_rest(&self, runtime: &Runtime) {
         if let Some(runner) = self.runner().filter(|_| self.is_resting.get()) {
             runtime.wake(&runner.task);
         }
@@ -62,30 +63,31 @@ impl Shift {
 
     #[inline]
     pub fn is_runner(&self, runtime: &Runtime) -> bool {
-        self.runner.read(|duty| duty.task.id) == Some(runtime.current_id())
+        self.runner.read(|runner| runner.task.id) == Some(runtime.current_id())
     }
 
     /// Whether the running task is the runner, and as good as new.
     #[inline]
     pub fn is_fresh(&self, runtime: &Runtime) -> bool {
-        self.runner.read(|duty| duty.task.is_untouched().then_some(duty.task.id)) == Some(Some(runtime.current_id()))
+        self.runner.read(|runner| runner.task.is_untouched().then_some(runner.task.id))
+            == Some(Some(runtime.current_id()))
     }
 
     /// Comes after a callback. If the running task must end, it has a successor when this returns.
     #[inline]
     pub fn is_over(&self, runtime: &Runtime) -> bool {
         let is_over = !self.is_fresh(runtime);
-        if is_over && let Some(duty) = self.own_duty(runtime) {
-            duty.step_down(runtime);
+        if is_over && let Some(runner) = self.own_runner(runtime) {
+            runner.step_down(runtime);
         }
         is_over
     }
 
     fn rest(&self, runtime: &Runtime, wait: impl FnOnce() -> Result<()>) -> Result<()> {
-        let Some(duty) = self.own_duty(runtime) else { return Ok(()) };
+        let Some(runner) = self.own_runner(runtime) else { return Ok(()) };
         self.is_resting.set(true);
         let outcome = wait();
-        self.is_resting.update(|is_resting| is_resting && !duty.is_runner());
+        self.is_resting.update(|is_resting| is_resting && !runner.is_runner());
         outcome
     }
 
@@ -94,7 +96,7 @@ impl Shift {
         self.rest(runtime, || runtime.suspend())
     }
 
-    /// The runner waits for an event, the deadline or `rouse`. An idle wait does not hide a deadlock.
+    /// The runner waits for an event, the deadline or `wake`. An idle wait does not hide a deadlock.
     pub fn sleep(
         &self,
         runtime: &Runtime,
@@ -111,19 +113,20 @@ impl Shift {
     }
 
     /// A wait for another callback to resume this one. A task of the loop's keeps neither it nor the script alive meanwhile.
-    pub fn lie_dormant(&self, runtime: &Runtime, wait: impl FnOnce() -> Result<Value>) -> Result<Value> {
+    pub fn wait_for_resume(&self, runtime: &Runtime, wait: impl FnOnce() -> Result<Value>) -> Result<Value> {
         let task = runtime.current();
-        let Some(duty) = Duties::with(|all| all.0.borrow().get(&task.id).cloned()).or_else(|| self.own_duty(runtime))
+        let Some(runner) =
+            FormerRunners::with(|all| all.0.borrow().get(&task.id).cloned()).or_else(|| self.own_runner(runtime))
         else {
             return wait();
         };
         if self.is_runner(runtime) {
-            duty.step_down(runtime);
+            runner.step_down(runtime);
         }
-        duty.count(runtime, false);
+        runner.count(runtime, false);
         runtime.review_drain(&task);
         let outcome = task.counting_as(Presence::Background, wait);
-        duty.count(runtime, true);
+        runner.count(runtime, true);
         outcome
     }
 
@@ -133,7 +136,7 @@ impl Shift {
     }
 
     /// A helper whose waits count for nothing.
-    pub fn spawn_aside(runtime: &Runtime, body: Callable) -> Shared<Task> {
+    pub fn spawn_helper(runtime: &Runtime, body: Callable) -> Shared<Task> {
         let task = runtime.spawn_orphan(Job::Script(body, Value::null()));
         task.presence.set(Presence::Idle);
         runtime.note_awaited(&task);
@@ -143,11 +146,11 @@ impl Shift {
 
 /// Those of the former runners, by the id of the task.
 #[derive(Default)]
-struct Duties(RefCell<HashMap<u64, Shared<Duty>>>);
-request_local!(Duties);
+struct FormerRunners(RefCell<HashMap<u64, Shared<RunnerTask>>>);
+request_local!(FormerRunners);
 
 impl Task {
-    /// Its duty is the one attachment that a runner has.
+    /// Its `RunnerTask` is the one attachment that a runner has.
     #[inline]
     fn is_untouched(&self) -> bool {
         !(self.is_known.get()
@@ -174,17 +177,17 @@ impl Task {
     }
 }
 
-impl Duty {
+impl RunnerTask {
     fn is_runner(&self) -> bool {
-        self.shift.runner.peek(|runner| runner.is(self)) == Some(true)
+        self.callbacks.runner.peek(|runner| runner.is(self)) == Some(true)
     }
 
     fn step_down(&self, runtime: &Runtime) {
-        if let Some((own, body)) = self.shift.runner.get().zip(self.body.get()) {
-            Duties::with(|all| all.0.borrow_mut().insert(self.task.id, own));
+        if let Some((own, body)) = self.callbacks.runner.get().zip(self.body.get()) {
+            FormerRunners::with(|all| all.0.borrow_mut().insert(self.task.id, own));
             self.task.presence.set(Presence::Full);
             self.count(runtime, true);
-            Shift::appoint(&self.shift, runtime, body);
+            CallbackRunner::start_runner(&self.callbacks, runtime, body);
         }
     }
 
@@ -192,26 +195,26 @@ impl Duty {
     fn count(&self, runtime: &Runtime, is_busy: bool) {
         let era = runtime.abandonments();
         let was_counted = self.counted_in.replace(is_busy.then_some(era)) == Some(era);
-        let count = self.shift.count_busy(runtime) + usize::from(is_busy) - usize::from(was_counted);
-        self.shift.busy.set((count, era));
-        if count == 0 && self.shift.runner().is_some_and(|runner| runner.task.presence.get() == Presence::Idle) {
-            self.shift.wake(runtime);
+        let count = self.callbacks.count_busy(runtime) + usize::from(is_busy) - usize::from(was_counted);
+        self.callbacks.busy.set((count, era));
+        if count == 0 && self.callbacks.runner().is_some_and(|runner| runner.task.presence.get() == Presence::Idle) {
+            self.callbacks.end_rest(runtime);
         }
     }
 }
 
-impl Attachment for Duty {
+impl Attachment for RunnerTask {
     fn parked(&self) {
-        if self.is_runner() && !self.shift.is_resting.get() {
+        if self.is_runner() && !self.callbacks.is_resting.get() {
             self.step_down(&Runtime::get());
         }
     }
 
     fn ended(&self) {
         if self.is_runner() {
-            self.shift.runner.take();
+            self.callbacks.runner.take();
         }
-        Duties::with(|all| all.0.borrow_mut().remove(&self.task.id));
+        FormerRunners::with(|all| all.0.borrow_mut().remove(&self.task.id));
         self.count(&Runtime::get(), false);
         self.body.take();
     }

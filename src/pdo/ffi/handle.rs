@@ -10,36 +10,36 @@ use std::{
 use foldhash::HashMap;
 
 use super::{
-    dbh::{Dbh, DbhKey, Place},
+    dbh::{Dbh, DbhKey, DbhPointer},
     errors::Failure,
     stmt::Stmt,
 };
 use crate::pdo::{
-    driver::{Cancellation, Driver, DriverKind, DriverStatement, Handle, Refusal, finalize},
-    rules::{Facts, Retention, Rules},
+    driver::{CancelWork, Driver, DriverKind, PreparedName, Refusal, StmtView, finalize},
+    rules::{DriverStatus, Rules, TypeRetention},
 };
 use crate::zend::{Value, request_local, sys};
 
-pub struct Link {
-    place: Place,
+pub struct DriverHandle {
+    pointer: DbhPointer,
     key: DbhKey,
     pub(super) kind: &'static DriverKind,
     /// It must not be called once the handle is gone.
     pub(super) driver: Rc<dyn Driver>,
     /// The PDO objects that are known to have the handle. Only a persistent one has several. It is revoked with the last.
     objects: RefCell<Vec<*mut sys::zend_object>>,
-    pub(super) wires: Cell<usize>,
+    pub(super) guards: Cell<usize>,
 }
 
 #[derive(Default)]
-pub(super) struct Links {
-    all: RefCell<HashMap<DbhKey, Rc<Link>>>,
+pub(super) struct DriverHandles {
+    all: RefCell<HashMap<DbhKey, Rc<DriverHandle>>>,
     /// The objects whose constructor is running.
     pub(super) connecting: RefCell<Vec<usize>>,
 }
-request_local!(Links);
+request_local!(DriverHandles);
 
-impl Link {
+impl DriverHandle {
     /// Checks the driver's struct against the client library when it first meets a handle.
     pub fn of(object: &Value) -> std::result::Result<Rc<Self>, Refusal> {
         Self::with_driver(object, None)
@@ -47,37 +47,37 @@ impl Link {
 
     /// A handle that was kept brings its driver along.
     pub(super) fn with_driver(object: &Value, kept: Option<Rc<dyn Driver>>) -> std::result::Result<Rc<Self>, Refusal> {
-        let links = Links::get();
-        let is_connecting = links.connecting.borrow().contains(&object.address());
+        let handles = DriverHandles::get();
+        let is_connecting = handles.connecting.borrow().contains(&object.address());
         let dbh = Dbh::of(object).filter(|_| !is_connecting).ok_or(Refusal::NotConnected)?;
-        let link = Self::find(dbh.key()).map_or_else(|| Self::new(dbh, kept), Ok)?;
+        let handle = Self::find(dbh.key()).map_or_else(|| Self::new(dbh, kept), Ok)?;
         let object = object.address() as *mut _;
-        if !link.objects.borrow().contains(&object) {
-            link.objects.borrow_mut().push(object);
+        if !handle.objects.borrow().contains(&object) {
+            handle.objects.borrow_mut().push(object);
         }
-        links.all.borrow_mut().insert(dbh.key(), link.clone());
-        Ok(link)
+        handles.all.borrow_mut().insert(dbh.key(), handle.clone());
+        Ok(handle)
     }
 
     fn new(dbh: Dbh, kept: Option<Rc<dyn Driver>>) -> std::result::Result<Rc<Self>, Refusal> {
         let kind = DriverKind::named(dbh.driver_name().ok_or(Refusal::NotConnected)?)?;
         // SAFETY: the handle is alive. A second constructor that has failed leaves the name without the driver's struct,
-        // and the stand-in has a driver's name without its factory.
+        // and the proxy driver has a driver's name without its factory.
         if unsafe { (*dbh.raw()).driver_data.is_null() || (*(*dbh.raw()).driver).db_handle_factory.is_none() } {
             return Err(Refusal::Unsupported);
         }
-        let (driver, place) = (kept.unwrap_or_else(|| (kind.new_driver)(dbh.raw())), Place::blank());
+        let (driver, pointer) = (kept.unwrap_or_else(|| (kind.new_driver)(dbh.raw())), DbhPointer::blank());
         if let Some(field) = driver.mismatch() {
             return Err(kind.refuse(field));
         }
-        // SAFETY: `of` registers the link, and PDO's free handler and its constructor revoke what is registered.
-        unsafe { place.point_at(dbh) };
+        // SAFETY: `of` registers the `DriverHandle`, and PDO's free handler and its constructor revoke what is registered.
+        unsafe { pointer.point_at(dbh) };
 
-        Ok(Rc::new(Self { place, key: dbh.key(), kind, driver, objects: RefCell::default(), wires: Cell::new(0) }))
+        Ok(Rc::new(Self { pointer, key: dbh.key(), kind, driver, objects: RefCell::default(), guards: Cell::new(0) }))
     }
 
     pub(super) fn find(key: DbhKey) -> Option<Rc<Self>> {
-        Links::with_existing(|links| links.all.borrow().get(&key).cloned())?
+        DriverHandles::with_existing(|handles| handles.all.borrow().get(&key).cloned())?
     }
 
     /// The object is being freed, or connected anew.
@@ -87,19 +87,19 @@ impl Link {
 
     pub(super) fn revoke_if_unowned(&self) {
         if !self.has_objects() {
-            self.place.revoke();
-            Links::get().all.borrow_mut().remove(&self.key);
+            self.pointer.revoke();
+            DriverHandles::get().all.borrow_mut().remove(&self.key);
         }
     }
 
     pub(super) fn is_in_use(&self) -> bool {
-        self.wires.get() > 0
+        self.guards.get() > 0
     }
 
     /// The result must not be kept across anything that waits or runs PHP code.
     #[inline]
     fn driver(&self) -> Option<&dyn Driver> {
-        (!self.place.is_revoked()).then_some(&*self.driver)
+        (!self.pointer.is_revoked()).then_some(&*self.driver)
     }
 
     pub fn key(&self) -> DbhKey {
@@ -114,7 +114,7 @@ impl Link {
     /// It is blank once PHP has freed the handle.
     #[inline]
     pub fn dbh(&self) -> Dbh<'_> {
-        self.place.dbh()
+        self.pointer.dbh()
     }
 
     pub fn has_objects(&self) -> bool {
@@ -132,8 +132,8 @@ impl Link {
     }
 
     #[inline]
-    pub fn facts(&self) -> Facts {
-        self.driver().map_or(Facts::LOST, |driver| driver.facts())
+    pub fn status(&self) -> DriverStatus {
+        self.driver().map_or(DriverStatus::LOST, |driver| driver.status())
     }
 
     pub fn socket(&self) -> Option<RawFd> {
@@ -156,8 +156,8 @@ impl Link {
     }
 
     #[inline]
-    pub fn can_share_plan(&self, options: &Value) -> bool {
-        self.driver().is_some_and(|driver| driver.can_share_plan(options))
+    pub fn can_share_prepared(&self, options: &Value) -> bool {
+        self.driver().is_some_and(|driver| driver.can_share_prepared(options))
     }
 
     pub fn suggests_demotion(&self, failure: &Failure) -> bool {
@@ -177,20 +177,20 @@ impl Link {
         self.driver().is_some_and(|driver| driver.has_later_results())
     }
 
-    pub fn retention(&self) -> Retention {
-        self.driver().map_or(Retention::Nothing, |driver| driver.retention())
+    pub fn retention(&self) -> TypeRetention {
+        self.driver().map_or(TypeRetention::Nothing, |driver| driver.retention())
     }
 
     /// Whether the session still remembers what earlier tasks have drawn from sequences.
     #[inline]
-    pub fn has_residue(&self) -> bool {
-        self.driver().is_some_and(|driver| driver.has_residue())
+    pub fn has_foreign_sequences(&self) -> bool {
+        self.driver().is_some_and(|driver| driver.has_foreign_sequences())
     }
 
     /// Any connection of this request may be to the same database.
     pub fn note_schema_change() {
-        for link in Links::get().all.borrow().values() {
-            link.driver().inspect(|driver| driver.note_schema_change());
+        for handle in DriverHandles::get().all.borrow().values() {
+            handle.driver().inspect(|driver| driver.note_schema_change());
         }
     }
 
@@ -217,7 +217,7 @@ impl Link {
     }
 
     /// Begins to stop the running query and that many behind it, given the socket if that is still open.
-    pub fn cancel(&self, socket: Option<OwnedFd>, queued: usize) -> Option<Cancellation> {
+    pub fn cancel(&self, socket: Option<OwnedFd>, queued: usize) -> Option<CancelWork> {
         self.driver()?.cancel(socket, queued)
     }
 
@@ -226,9 +226,9 @@ impl Link {
         self.driver().inspect(|driver| driver.forget_session());
     }
 
-    /// Lets go of plans whose session is over. Those that stay in the list are still in use.
-    pub fn drop_plans(handles: &mut Vec<Handle>) {
-        finalize(handles);
+    /// Lets go of prepared statements whose session is over. Those that stay in the list are still in use.
+    pub fn drop_prepared(prepared_names: &mut Vec<PreparedName>) {
+        finalize(prepared_names);
     }
 
     /// Runs `body` so that it leaves the connection's exchange alone.
@@ -259,15 +259,15 @@ impl Link {
         &self,
         private: *mut std::ffi::c_void,
         is_whole: bool,
-    ) -> std::result::Result<*const dyn DriverStatement, Refusal> {
+    ) -> std::result::Result<*const dyn StmtView, Refusal> {
         let driver = self.driver().ok_or(Refusal::NotConnected)?;
         // SAFETY: by the contract.
         let (view, mismatch) = unsafe { driver.statement(private) };
-        mismatch.filter(|_| is_whole && !driver.facts().is_lost).map_or(Ok(view), |field| Err(self.kind.refuse(field)))
+        mismatch.filter(|_| is_whole && !driver.status().is_lost).map_or(Ok(view), |field| Err(self.kind.refuse(field)))
     }
 
     #[inline]
     pub(super) fn is_revoked(&self) -> bool {
-        self.place.is_revoked()
+        self.pointer.is_revoked()
     }
 }

@@ -1,13 +1,13 @@
-//! The driver that PDO sees behind a pooled handle. It has a real driver's name, and passes each call to a `StandIn`.
+//! The driver that PDO sees behind a pooled handle. It has a real driver's name, and passes each call to a `ProxyHooks`.
 
 use std::{any::Any, cell::UnsafeCell, ffi::c_int, mem::ManuallyDrop, ptr};
 
 use super::{
-    dbh::{Dbh, Place},
+    dbh::{Dbh, DbhPointer},
     errors::{Code, Failure},
-    hooked::Hooked,
+    handle_guard::HandleGuard,
     stmt::Stmt,
-    wire::Wire,
+    wrapped_stmt::WrappedStmt,
 };
 use crate::pdo::rules::Rules;
 use crate::zend::{Result, Shared, Slot, Tracer, Value, sys};
@@ -15,8 +15,8 @@ use crate::zend::{Result, Shared, Slot, Tracer, Value, sys};
 type Raw = *mut sys::pdo_dbh_t;
 
 /// A method returns false or `None` if it has left an error in the handle, for PDO to report.
-pub trait StandIn: Any {
-    /// Must complete the statement with `Hooked::create`.
+pub trait ProxyHooks: Any {
+    /// Must complete the statement with `WrappedStmt::create`.
     fn prepare(&self, stmt: Stmt, options: Value) -> Result<()>;
     fn exec(&self, sql: &Value) -> Result<Option<i64>>;
     fn quote(&self, text: &Value, kind: i64) -> Result<Option<Value>>;
@@ -26,7 +26,7 @@ pub trait StandIn: Any {
     /// PDO also asks this while it frees the handle.
     fn in_transaction(&self) -> bool;
     fn set_attribute(&self, attribute: i64, value: &Value) -> Result<bool>;
-    /// With the status that `Wire::attribute` gives.
+    /// With the status that `HandleGuard::attribute` gives.
     fn attribute(&self, attribute: i64) -> Result<Option<(c_int, Value)>>;
     fn last_insert_id(&self, name: Option<&Value>) -> Result<Option<Value>>;
     /// The details of the error in the handle.
@@ -35,15 +35,15 @@ pub trait StandIn: Any {
 }
 
 /// The handle of a pooled PDO.
-pub struct Front {
-    place: Place,
+pub struct ProxyDriver {
+    pointer: DbhPointer,
     rules: &'static Rules,
     table: UnsafeCell<sys::pdo_dbh_methods>,
     driver: sys::pdo_driver_t,
-    stand_in: Slot<Shared<dyn StandIn>>,
+    hooks: Slot<Shared<dyn ProxyHooks>>,
 }
 
-impl Front {
+impl ProxyDriver {
     pub fn new(rules: &'static Rules) -> Shared<Self> {
         let driver = sys::pdo_driver_t {
             driver_name: rules.name.as_ptr(),
@@ -52,24 +52,24 @@ impl Front {
             db_handle_factory: None,
         };
         Shared::new(Self {
-            place: Place::blank(),
+            pointer: DbhPointer::blank(),
             rules,
             table: UnsafeCell::new(table()),
             driver,
-            stand_in: Slot::default(),
+            hooks: Slot::default(),
         })
     }
 
-    /// Makes this the driver of a handle that has none. False if it has one, or if this front is in use.
-    pub fn install(this: &Shared<Self>, dbh: Dbh, stand_in: Shared<dyn StandIn>) -> bool {
-        if dbh.driver_name().is_some() || !this.place.is_revoked() {
+    /// Makes this the driver of a handle that has none. False if it has one, or if this proxy driver is in use.
+    pub fn install(this: &Shared<Self>, dbh: Dbh, hooks: Shared<dyn ProxyHooks>) -> bool {
+        if dbh.driver_name().is_some() || !this.pointer.is_revoked() {
             return false;
         }
         let raw = dbh.raw();
-        this.stand_in.set(stand_in);
-        // SAFETY: the handle is alive, and gets a reference to the front. Its `closer` gives that up, and revokes the place.
+        this.hooks.set(hooks);
+        // SAFETY: the handle is alive, and gets a reference to the proxy driver. Its `closer` gives that up, and revokes the pointer.
         unsafe {
-            this.place.point_at(dbh);
+            this.pointer.point_at(dbh);
             ((*raw).methods, (*raw).driver) = (this.table.get(), (&raw const this.driver).cast_mut());
             ((*raw).error_mode, (*raw).default_fetch_type) =
                 (sys::PDO_ERRMODE_EXCEPTION as _, sys::PDO_FETCH_BOTH as _);
@@ -81,19 +81,19 @@ impl Front {
 
     /// `None` unless the handle is a pooled PDO's.
     #[inline]
-    pub fn stand_in_of<T: StandIn + Clone>(dbh: Dbh) -> Option<T> {
+    pub fn hooks_of<T: ProxyHooks + Clone>(dbh: Dbh) -> Option<T> {
         // SAFETY: a handle's table is null or alive, and only ours has this `closer`.
         unsafe {
             let is_ours = ptr::fn_addr_eq((*dbh.raw()).methods.as_ref()?.closer?, close as unsafe extern "C" fn(Raw));
-            let stand_in = is_ours.then(|| stand_in(dbh.raw()))??;
-            (&*stand_in as &dyn Any).downcast_ref::<T>().cloned()
+            let hooks = is_ours.then(|| hooks(dbh.raw()))??;
+            (&*hooks as &dyn Any).downcast_ref::<T>().cloned()
         }
     }
 
     /// It is blank once PHP has freed the PDO.
     #[inline]
     pub fn dbh(&self) -> Dbh<'_> {
-        self.place.dbh()
+        self.pointer.dbh()
     }
 
     #[inline]
@@ -102,17 +102,17 @@ impl Front {
     }
 
     /// Completes the handle with what only the real driver knows.
-    pub fn learn_from(&self, wire: &Wire) {
-        if !ptr::eq(wire.link.rules(), self.rules) {
+    pub fn learn_from(&self, guard: &HandleGuard) {
+        if !ptr::eq(guard.handle.rules(), self.rules) {
             return;
         }
-        let (inner, outer, table) = (wire.dbh().raw(), self.dbh().raw(), self.table.get());
+        let (inner, outer, table) = (guard.dbh().raw(), self.dbh().raw(), self.table.get());
         // SAFETY: both handles are alive, and PDO reads the table only during its own calls on this thread.
         unsafe {
-            (*table).get_driver_methods = wire.methods().get_driver_methods;
+            (*table).get_driver_methods = guard.methods().get_driver_methods;
             #[cfg(php84)]
             {
-                (*table).scanner = wire.methods().scanner;
+                (*table).scanner = guard.methods().scanner;
             }
             #[cfg(php85)]
             {
@@ -150,19 +150,19 @@ fn table() -> sys::pdo_dbh_methods {
 /// # Safety
 /// The handle must be alive, and have our table.
 #[inline]
-unsafe fn stand_in(raw: Raw) -> Option<Shared<dyn StandIn>> {
-    // SAFETY: such a handle owns a reference to the front in its driver data, until its `closer`.
-    unsafe { (*raw).driver_data.cast::<Front>().as_ref() }?.stand_in.get()
+unsafe fn hooks(raw: Raw) -> Option<Shared<dyn ProxyHooks>> {
+    // SAFETY: such a handle owns a reference to the proxy driver in its driver data, until its `closer`.
+    unsafe { (*raw).driver_data.cast::<ProxyDriver>().as_ref() }?.hooks.get()
 }
 
-/// What the stand-in answers, unless it throws.
+/// What the hooks answer, unless it throws.
 ///
 /// # Safety
-/// As for `stand_in`.
+/// As for `hooks`.
 #[inline]
-unsafe fn ask<T>(raw: Raw, method: impl FnOnce(&dyn StandIn) -> Result<T>) -> Option<T> {
+unsafe fn ask<T>(raw: Raw, method: impl FnOnce(&dyn ProxyHooks) -> Result<T>) -> Option<T> {
     // SAFETY: by the contract.
-    method(&*unsafe { stand_in(raw) }?).ok()
+    method(&*unsafe { hooks(raw) }?).ok()
 }
 
 /// Hands a string over to PDO.
@@ -172,9 +172,9 @@ fn into_string(value: Option<Value>) -> *mut sys::zend_string {
 
 unsafe extern "C" fn close(raw: Raw) {
     // SAFETY: this gives up the handle's reference.
-    let front = unsafe { Shared::<Front>::take_over(std::mem::take(&mut (*raw).driver_data).cast()) };
-    front.place.revoke();
-    front.stand_in.take();
+    let proxy = unsafe { Shared::<ProxyDriver>::take_over(std::mem::take(&mut (*raw).driver_data).cast()) };
+    proxy.pointer.revoke();
+    proxy.hooks.take();
 }
 
 unsafe extern "C" fn prepare(
@@ -187,14 +187,14 @@ unsafe extern "C" fn prepare(
     // its SQL, and the options are null or an array.
     unsafe {
         let (stmt, options) = (Stmt::unprepared(stmt), options.as_ref().map(|options| Value::borrow(options).clone()));
-        ask(raw, |stand_in| stand_in.prepare(stmt, options.unwrap_or_default())).is_some()
-            && Hooked::find(stmt).is_some()
+        ask(raw, |hooks| hooks.prepare(stmt, options.unwrap_or_default())).is_some()
+            && WrappedStmt::find(stmt).is_some()
     }
 }
 
 unsafe extern "C" fn exec(raw: Raw, sql: *const sys::zend_string) -> sys::zend_long {
     // SAFETY: as in `prepare`.
-    unsafe { ask(raw, |stand_in| stand_in.exec(&Value::share_string(sql))) }.flatten().unwrap_or(-1)
+    unsafe { ask(raw, |hooks| hooks.exec(&Value::share_string(sql))) }.flatten().unwrap_or(-1)
 }
 
 unsafe extern "C" fn quote(
@@ -203,38 +203,38 @@ unsafe extern "C" fn quote(
     kind: sys::pdo_param_type,
 ) -> *mut sys::zend_string {
     // SAFETY: as in `prepare`.
-    into_string(unsafe { ask(raw, |stand_in| stand_in.quote(&Value::share_string(text), kind.into())) }.flatten())
+    into_string(unsafe { ask(raw, |hooks| hooks.quote(&Value::share_string(text), kind.into())) }.flatten())
 }
 
 unsafe extern "C" fn begin(raw: Raw) -> bool {
     // SAFETY: as in `prepare`.
-    unsafe { ask(raw, StandIn::begin) == Some(true) }
+    unsafe { ask(raw, ProxyHooks::begin) == Some(true) }
 }
 
 unsafe extern "C" fn commit(raw: Raw) -> bool {
     // SAFETY: as in `prepare`.
-    unsafe { ask(raw, StandIn::commit) == Some(true) }
+    unsafe { ask(raw, ProxyHooks::commit) == Some(true) }
 }
 
 unsafe extern "C" fn roll_back(raw: Raw) -> bool {
     // SAFETY: as in `prepare`.
-    unsafe { ask(raw, StandIn::roll_back) == Some(true) }
+    unsafe { ask(raw, ProxyHooks::roll_back) == Some(true) }
 }
 
 unsafe extern "C" fn in_transaction(raw: Raw) -> bool {
     // SAFETY: as in `prepare`.
-    unsafe { stand_in(raw) }.is_some_and(|stand_in| stand_in.in_transaction())
+    unsafe { hooks(raw) }.is_some_and(|hooks| hooks.in_transaction())
 }
 
 unsafe extern "C" fn set_attribute(raw: Raw, attribute: sys::zend_long, value: *mut sys::zval) -> bool {
     // SAFETY: as in `prepare`.
-    unsafe { ask(raw, |stand_in| stand_in.set_attribute(attribute, &Value::borrow(value).clone())) == Some(true) }
+    unsafe { ask(raw, |hooks| hooks.set_attribute(attribute, &Value::borrow(value).clone())) == Some(true) }
 }
 
 unsafe extern "C" fn get_attribute(raw: Raw, attribute: sys::zend_long, result: *mut sys::zval) -> c_int {
     // SAFETY: as in `prepare`. The result is a writable null.
     unsafe {
-        let Some((status, value)) = ask(raw, |stand_in| stand_in.attribute(attribute)).flatten() else { return -1 };
+        let Some((status, value)) = ask(raw, |hooks| hooks.attribute(attribute)).flatten() else { return -1 };
         value.write_to(result);
         status
     }
@@ -244,7 +244,7 @@ unsafe extern "C" fn last_insert_id(raw: Raw, name: *const sys::zend_string) -> 
     // SAFETY: as in `prepare`.
     unsafe {
         let name = (!name.is_null()).then(|| Value::share_string(name));
-        into_string(ask(raw, |stand_in| stand_in.last_insert_id(name.as_ref())).flatten())
+        into_string(ask(raw, |hooks| hooks.last_insert_id(name.as_ref())).flatten())
     }
 }
 
@@ -253,8 +253,8 @@ unsafe extern "C" fn describe_error(raw: Raw, stmt: *mut sys::pdo_stmt_t, info: 
     // SAFETY: as in `prepare`. The array is new, and takes over the values.
     unsafe {
         let (code, failure) = match (!stmt.is_null()).then(|| Stmt::new(stmt)) {
-            Some(stmt) => (stmt.code(), Hooked::find(stmt).and_then(Hooked::known_failure)),
-            None => (Code((*raw).error_code), stand_in(raw).and_then(|stand_in| stand_in.failure())),
+            Some(stmt) => (stmt.code(), WrappedStmt::find(stmt).and_then(WrappedStmt::known_failure)),
+            None => (Code((*raw).error_code), hooks(raw).and_then(|hooks| hooks.failure())),
         };
         for detail in Failure::details(failure.as_ref(), code) {
             sys::zend_hash_next_index_insert((*info).value.arr, ManuallyDrop::new(detail).as_ptr());
@@ -265,8 +265,8 @@ unsafe extern "C" fn describe_error(raw: Raw, stmt: *mut sys::pdo_stmt_t, info: 
 unsafe extern "C" fn trace(raw: Raw, buffer: *mut sys::zend_get_gc_buffer) {
     // SAFETY: as in `prepare`. The buffer is the one that PDO is filling.
     unsafe {
-        if let Some(stand_in) = stand_in(raw) {
-            stand_in.trace(&Tracer::new(buffer));
+        if let Some(hooks) = hooks(raw) {
+            hooks.trace(&Tracer::new(buffer));
         }
     }
 }

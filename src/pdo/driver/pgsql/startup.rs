@@ -41,26 +41,26 @@ impl Pgsql {
         script
     }
 
-    /// A pooler greets its client with a process id of its own.
+    /// A pooler tells its client a process id of its own.
     fn is_direct(&self) -> bool {
         // SAFETY: libpq is given its own connection.
-        let greeted = unsafe { (libpq().PQbackendPID)(self.server()) };
-        self.run("SELECT pg_catalog.pg_backend_pid()") == Ok(Some(greeted.to_string()))
+        let announced = unsafe { (libpq().PQbackendPID)(self.server()) };
+        self.run("SELECT pg_catalog.pg_backend_pid()") == Ok(Some(announced.to_string()))
     }
 
     /// The reset of a kept connection cannot look at its outcome, so it must know beforehand whether they are needed.
-    pub(super) fn note_greeting(&self, is_kept: bool) {
+    pub(super) fn note_startup(&self, is_kept: bool) {
         let script = if is_kept && self.is_direct() { String::new() } else { self.settings_script() };
-        self.state.greeting.replace(Some(script));
+        self.state.startup.replace(Some(script));
     }
 
-    pub(super) fn restore_greeting(&self) -> Outcome {
-        let script = self.state.greeting.borrow_mut().get_or_insert_with(|| self.options_script()).clone();
+    pub(super) fn restore_startup(&self) -> Outcome {
+        let script = self.state.startup.borrow_mut().get_or_insert_with(|| self.options_script()).clone();
         if script.is_empty() || script == self.settings_script() {
             return Ok(());
         }
         if self.is_direct() {
-            self.state.greeting.replace(Some(String::new()));
+            self.state.startup.replace(Some(String::new()));
             return Ok(());
         }
         self.run(script).map(drop)

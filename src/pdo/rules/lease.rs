@@ -1,15 +1,15 @@
 //! How long a task keeps its connection of a pooled PDO, and what it may do once that is lost.
 
-use super::record::{Record, Ties};
+use super::connection_state::{ConnectionState, PinReasons};
 use crate::pool::{MILLISECOND, Nanos};
 use crate::sql::Effects;
 
 /// How long a task that is not pinned may keep others waiting.
-const LONGEST_STAY: Nanos = 100 * MILLISECOND;
+const LONGEST_SLICE: Nanos = 100 * MILLISECOND;
 /// How many statements in a row it may run if others were waiting already when it got the connection.
-const STATEMENTS_IN_A_STAY: u32 = 2;
-/// A stay lasts this many times as long as passing the connection on takes, which bounds the throughput lost.
-const STAY_PER_HANDOVER: Nanos = 12;
+const STATEMENTS_IN_A_SLICE: u32 = 2;
+/// A time slice lasts this many times as long as passing the connection on takes, which bounds the throughput lost.
+const SLICE_PER_HANDOVER: Nanos = 12;
 
 /// What went with a task's connection. Its calls throw until it says that it knows.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -28,7 +28,7 @@ pub struct Demand {
 
 /// What a statement begins that the task's later ones count on.
 #[derive(Clone, Copy, Default, PartialEq, Debug)]
-enum Attempt {
+enum Opening {
     #[default]
     Nothing,
     SessionState,
@@ -38,7 +38,7 @@ enum Attempt {
 }
 
 #[derive(Clone, Copy, Default, Debug)]
-pub struct Tenure {
+pub struct LeaseState {
     /// How many of PDO's methods the task is inside. Its connection stays while it is in any.
     depth: u32,
     /// Whether the call that it is in has used the connection yet.
@@ -48,16 +48,16 @@ pub struct Tenure {
     /// Its SQL has shown that it counts on session state.
     has_state: bool,
     /// What the statement under way does, until the task has seen its connection survive that.
-    attempt: Attempt,
+    attempt: Opening,
     /// The transaction was lost before it had anything in it, so beginning again is as good as rolling back.
-    is_stillborn: bool,
+    was_lost_empty: bool,
     has_ended: bool,
     leased_at: Nanos,
     /// How many statements it has run on its present connection.
     statements: u32,
 }
 
-impl Tenure {
+impl LeaseState {
     #[inline]
     pub fn enter(&mut self) {
         self.has_used &= self.depth > 0;
@@ -79,7 +79,7 @@ impl Tenure {
     /// Whether its statement could run among other tasks': it is in one call only, and has nothing at stake.
     #[inline]
     pub fn may_share(&self) -> bool {
-        self.depth == 1 && self.stake().is_none()
+        self.depth == 1 && self.potential_loss().is_none()
     }
 
     /// Says whether this is the call's first use, the only one before which the connection may change.
@@ -99,7 +99,7 @@ impl Tenure {
 
     /// What the task is missing if it has no usable connection.
     #[inline]
-    pub fn stake(&self) -> Option<Loss> {
+    pub fn potential_loss(&self) -> Option<Loss> {
         self.transaction.map(|_| Loss::Transaction).or(self.has_state.then_some(Loss::SessionState))
     }
 
@@ -113,24 +113,24 @@ impl Tenure {
     }
 
     /// Whether the task has kept the first waiter waiting for too long. `handover` is how long passing the connection on takes.
-    pub fn has_overstayed(&self, wanted_since: Nanos, handover: Nanos, now: Nanos) -> bool {
-        now.saturating_sub(wanted_since.max(self.leased_at)) >= LONGEST_STAY
+    pub fn has_used_slice(&self, wanted_since: Nanos, handover: Nanos, now: Nanos) -> bool {
+        now.saturating_sub(wanted_since.max(self.leased_at)) >= LONGEST_SLICE
             || wanted_since <= self.leased_at
-                && self.statements >= STATEMENTS_IN_A_STAY
-                && now.saturating_sub(self.leased_at) >= STAY_PER_HANDOVER * handover
+                && self.statements >= STATEMENTS_IN_A_SLICE
+                && now.saturating_sub(self.leased_at) >= SLICE_PER_HANDOVER * handover
     }
 
     /// Whether a statement with these effects could as well run on another connection.
-    pub fn may_move(ties: Ties, effects: impl FnOnce() -> Effects) -> bool {
+    pub fn may_move(reasons: PinReasons, effects: impl FnOnce() -> Effects) -> bool {
         let reads_leftovers = |effects: Effects| !effects.needs().is_empty() || effects.contains(Effects::READS_ID);
-        !ties.is_pinned() && !reads_leftovers(effects())
+        !reasons.is_pinned() && !reads_leftovers(effects())
     }
 
     /// Takes note of what the task now has on its connection, which must be undamaged.
     #[inline]
-    pub fn observe(&mut self, record: &Record) {
-        self.transaction = record.transaction.began();
-        self.has_state = record.history().intersects(Effects::INTENDED | Effects::HIDDEN | Effects::AWAITS_TRANSACTION);
+    pub fn observe(&mut self, state: &ConnectionState) {
+        self.transaction = state.transaction.began();
+        self.has_state = state.history().intersects(Effects::INTENDED | Effects::HIDDEN | Effects::AWAITS_TRANSACTION);
     }
 
     /// A statement with those effects is about to be prepared or sent.
@@ -139,28 +139,28 @@ impl Tenure {
             true if !effects.contains(Effects::IN_PARTS)
                 && !effects.intersects(Effects::SELECTS | Effects::CHANGES_ROWS) =>
             {
-                Attempt::Begin
+                Opening::Begin
             }
-            true => Attempt::Transaction,
-            false if begins_implicitly => Attempt::Transaction,
-            false if effects.contains(Effects::CONFIGURES) => Attempt::SessionState,
-            false => Attempt::Nothing,
+            true => Opening::Transaction,
+            false if begins_implicitly => Opening::Transaction,
+            false if effects.contains(Effects::CONFIGURES) => Opening::SessionState,
+            false => Opening::Nothing,
         };
     }
 
     /// The connection has given its whole answer.
     pub fn end_attempt(&mut self) {
-        self.attempt = Attempt::Nothing;
+        self.attempt = Opening::Nothing;
     }
 
     /// The connection is of no more use. A script may ignore that error, and its next statement must not run as if what the
     /// last one was to begin had never been asked for. An interruption throws in every error mode, and unwinds the task.
     pub fn lose_connection(&mut self, was_interrupted: bool, tick: impl FnOnce() -> u64) {
         match std::mem::take(&mut self.attempt) {
-            Attempt::Begin | Attempt::SessionState if was_interrupted => {}
-            Attempt::SessionState => self.has_state = true,
-            attempt @ (Attempt::Begin | Attempt::Transaction) if self.transaction.is_none() => {
-                (self.transaction, self.is_stillborn) = (Some(tick()), attempt == Attempt::Begin);
+            Opening::Begin | Opening::SessionState if was_interrupted => {}
+            Opening::SessionState => self.has_state = true,
+            attempt @ (Opening::Begin | Opening::Transaction) if self.transaction.is_none() => {
+                (self.transaction, self.was_lost_empty) = (Some(tick()), attempt == Opening::Begin);
             }
             _ => {}
         }
@@ -168,7 +168,7 @@ impl Tenure {
 
     /// The task is about to begin a transaction.
     pub fn begin_again(&mut self) {
-        if self.is_stillborn {
+        if self.was_lost_empty {
             self.forget_transaction();
         }
     }
@@ -176,16 +176,16 @@ impl Tenure {
     /// While others wait, a connection stays until its task does something else, so that calls in a row use the same one.
     /// After the task's end only rows to come keep it, because their statement may have been returned to another task.
     #[inline]
-    pub fn must_give_back(&self, ties: Ties, demand: impl FnOnce() -> Demand) -> bool {
+    pub fn must_release(&self, reasons: PinReasons, demand: impl FnOnce() -> Demand) -> bool {
         if self.has_ended {
-            return !ties.contains(Ties::ROWS);
+            return !reasons.contains(PinReasons::ROWS);
         }
-        let is_due = |demand: Demand| demand.is_away || !demand.has_waiters || ties.contains(Ties::SUSPICION);
-        !ties.is_pinned() && is_due(demand())
+        let is_due = |demand: Demand| demand.is_away || !demand.has_waiters || reasons.contains(PinReasons::SUSPICION);
+        !reasons.is_pinned() && is_due(demand())
     }
 
     pub fn forget_transaction(&mut self) {
-        (self.transaction, self.is_stillborn, self.attempt) = (None, false, Attempt::Nothing);
+        (self.transaction, self.was_lost_empty, self.attempt) = (None, false, Opening::Nothing);
     }
 
     pub fn forget_state(&mut self) {

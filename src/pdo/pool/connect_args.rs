@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use super::init::Init;
+use super::init::InitOption;
 use crate::pdo::{
     driver::DriverKind,
     ffi::{PERSISTENT, is_core_attribute},
@@ -13,13 +13,13 @@ use crate::zend::{Args, Array, Callable, Class, Result, Slot, Tracer, Value, eng
 /// The user and the password.
 pub type Login = (Value, Value);
 
-pub struct Target {
+pub struct ConnectArgs {
     dsn: Value,
     user: Value,
     password: Value,
     options: Slot<Value>,
     credentials: Slot<Callable>,
-    pub init: Slot<Init>,
+    pub init: Slot<InitOption>,
     keep: usize,
 }
 
@@ -59,7 +59,7 @@ pub fn number(args: Args, value: Option<Value>, attribute: i64, least: u8, is_wh
     }
 }
 
-impl Target {
+impl ConnectArgs {
     pub fn parse(args: Args, options: Value) -> Result<Self> {
         let given = |attribute| options.at(attribute).filter(|value| !value.is_null());
         let refuse = |attribute, wanted, reason| {
@@ -71,13 +71,13 @@ impl Target {
         });
         let credentials = credentials.transpose()?;
         let init = given(options::INIT).map(|value| match Callable::resolve(&value)? {
-            Ok(hook) => Ok(Init::Hook(hook)),
+            Ok(hook) => Ok(InitOption::Hook(hook)),
             Err(_)
                 if value.is_array()
                     && value.entries().all(|(_, sql)| sql.as_bytes().is_some_and(|sql| !sql.contains(&0))) =>
             {
                 // The array may hold references.
-                Ok(Init::Statements(value.entries().map(|(_, sql)| sql).collect::<Array>().into()))
+                Ok(InitOption::Statements(value.entries().map(|(_, sql)| sql).collect::<Array>().into()))
             }
             Err(reason) => Err(refuse(options::INIT, "a valid callback or a list of SQL strings", reason)),
         });
@@ -104,7 +104,7 @@ impl Target {
 
     /// Whether the database is in this process, and no server.
     pub fn is_local(&self) -> bool {
-        self.kind().is_some_and(|kind| kind.rules.has_local_plans())
+        self.kind().is_some_and(|kind| kind.rules.prepares_locally())
     }
 
     pub fn option(&self, attribute: i64) -> Option<Value> {
@@ -132,12 +132,12 @@ impl Target {
     }
 
     pub fn init_list(&self) -> Vec<Box<[u8]>> {
-        let Some(Init::Statements(list)) = self.init.get() else { return Vec::new() };
+        let Some(InitOption::Statements(list)) = self.init.get() else { return Vec::new() };
         list.entries().map(|(_, sql)| sql.as_bytes().unwrap_or_default().into()).collect()
     }
 
     pub fn has_init_hook(&self) -> bool {
-        matches!(self.init.get(), Some(Init::Hook(_)))
+        matches!(self.init.get(), Some(InitOption::Hook(_)))
     }
 
     /// `None` if a callable gives it.

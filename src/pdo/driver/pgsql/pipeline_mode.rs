@@ -6,21 +6,21 @@ use std::{
 };
 
 use super::{
+    batch::{PgResult, PipelineBatch},
     connection::Pgsql,
-    flight::{Flight, Reply},
     layout::{Pointer, libpq, pipelines},
 };
 use crate::libraries::libpq::{IDLE, IN_TRANSACTION, OpenSsl, Pipelines};
-use crate::pdo::{driver::contract::Probe, rules::Rules};
+use crate::pdo::{driver::contract::DriverInfo, rules::Rules};
 use crate::runtime::system;
 
 /// libpq's first line for it. Frameworks recognise a lost connection by these words.
 const LOST: &[u8] = b"server closed the connection unexpectedly";
 
 #[derive(Clone, Copy)]
-pub struct Pipe<'a>(pub(super) &'a Pgsql);
+pub struct PipelineMode<'a>(pub(super) &'a Pgsql);
 
-impl Pipe<'_> {
+impl PipelineMode<'_> {
     /// Pipelines came with libpq 14.
     pub fn is_offered(rules: &Rules) -> bool {
         rules.has_pipelines && Pipelines::get().is_some()
@@ -50,7 +50,7 @@ impl Pipe<'_> {
 
     /// Whether it is in order, with no reply to come and no transaction that has failed.
     pub fn is_ready(self) -> bool {
-        matches!(self.0.status(), IDLE | IN_TRANSACTION)
+        matches!(self.0.transaction_status(), IDLE | IN_TRANSACTION)
     }
 
     /// The connection must be ready. If it is to be shared, sending never waits.
@@ -62,7 +62,7 @@ impl Pipe<'_> {
         }
     }
 
-    /// Every flight must have ended.
+    /// Every batch must have ended.
     pub fn leave(self) {
         // SAFETY: as in `ask`.
         unsafe { (pipelines().PQsetnonblocking)(self.0.server(), 0) };
@@ -92,39 +92,39 @@ impl Pipe<'_> {
         }
     }
 
-    /// Gives the first flight in line the replies that have been received. Says whether it has ended.
-    pub fn advance(self, flight: &mut Flight) -> bool {
-        self.read_while(flight, || self.ask(pipelines().PQisBusy) == 0, || LOST.to_vec());
-        flight.has_ended()
+    /// Gives the first batch in the queue the replies that have been received. Says whether it has ended.
+    pub fn advance(self, batch: &mut PipelineBatch) -> bool {
+        self.read_while(batch, || self.ask(pipelines().PQisBusy) == 0, || LOST.to_vec());
+        batch.has_ended()
     }
 
-    /// Waits for the only flight.
-    pub(super) fn finish(self, flight: &mut Flight) {
+    /// Waits for the only batch.
+    pub(super) fn finish(self, batch: &mut PipelineBatch) {
         // SAFETY: as in `ask`. It always returns a C string.
         let reason = || unsafe { CStr::from_ptr((libpq().PQerrorMessage)(self.0.server())) }.to_bytes().to_vec();
-        self.read_while(flight, || true, reason);
+        self.read_while(batch, || true, reason);
     }
 
     /// A null follows the reply to each command. Two in a row mean that no more will come.
-    fn read_while(self, flight: &mut Flight, is_ready: impl Fn() -> bool, reason: impl Fn() -> Vec<u8>) {
+    fn read_while(self, batch: &mut PipelineBatch, is_ready: impl Fn() -> bool, reason: impl Fn() -> Vec<u8>) {
         let mut nulls = 0;
-        while !flight.has_ended() && is_ready() {
+        while !batch.has_ended() && is_ready() {
             // SAFETY: as in `ask`. The result is ours to free.
-            let reply = unsafe { Reply::own((libpq().PQgetResult)(self.0.server())) };
+            let reply = unsafe { PgResult::own((libpq().PQgetResult)(self.0.server())) };
             nulls = if reply.is_none() { nulls + 1 } else { 0 };
             let is_sound = match reply {
                 // libpq has made this one up, because the server has gone.
                 Some(reply)
-                    if self.0.facts().is_lost && reply.field(b'C').is_empty() && !reply.message().is_empty() =>
+                    if self.0.status().is_lost && reply.field(b'C').is_empty() && !reply.message().is_empty() =>
                 {
                     false
                 }
-                Some(reply) => flight.take_in(reply),
+                Some(reply) => batch.take_in(reply),
                 None => nulls < 2,
             };
             if !is_sound {
                 self.break_off();
-                flight.lose(&reason());
+                batch.lose(&reason());
             }
         }
     }

@@ -1,6 +1,6 @@
 //! What statements leave behind on a connection (insert id, row counts, warnings), and whose it is.
 //!
-//! A *visit* lasts from a task's first statement on a connection until another task's. Nothing happens when a task stops
+//! A connection's *last task* is the one that has run its last statement. Nothing happens when a task stops
 //! using a connection. The next one first saves the other's insert id, if that task is still alive, and clears it before
 //! running anything that could see it. So reads cost no round trip.
 
@@ -16,9 +16,9 @@ pub enum SavedId {
     Lost,
 }
 
-/// What a task takes with it from one visit to the next.
+/// What a task takes with it from one connection to the next.
 #[derive(Clone, Copy, Default, Debug)]
-pub struct Trail {
+pub struct TaskResults {
     /// The id that the client library keeps, which is put in place for each call.
     pub client_id: i64,
     saved_id: Option<SavedId>,
@@ -26,7 +26,7 @@ pub struct Trail {
     has_moved: bool,
 }
 
-impl Trail {
+impl TaskResults {
     pub fn saved_id(&self) -> Option<SavedId> {
         self.saved_id
     }
@@ -36,9 +36,9 @@ impl Trail {
     }
 }
 
-/// The current visit to a connection, and what earlier ones have left.
+/// What the last task has run on a connection since it took over, and what earlier ones have left.
 #[derive(Clone, Copy, Default, Debug)]
-pub struct Visit {
+pub struct Handover {
     ran: Effects,
     has_warnings: bool,
     foreign_id: bool,
@@ -46,19 +46,19 @@ pub struct Visit {
     is_shared: bool,
 }
 
-impl Visit {
-    /// Whether another visit came before this one.
+impl Handover {
+    /// Whether another task came before the last one.
     pub fn is_shared(&self) -> bool {
         self.is_shared
     }
 
-    /// Whether the server may have an id that the visitor has made.
+    /// Whether the server may have an id that the last task has made.
     #[inline]
     pub fn holds_id(&self, rules: &Rules) -> bool {
         self.ran.contains(Effects::MAKES_ID) && rules.server_id != ServerId::None
     }
 
-    /// Whether the server's id, if it has one, is the visitor's.
+    /// Whether the server's id, if it has one, is the last task's.
     pub fn holds_own_id(&self, rules: &Rules) -> bool {
         self.holds_id(rules) && !self.foreign_id
     }
@@ -73,66 +73,66 @@ impl Visit {
         self.has_warnings = true;
     }
 
-    /// The server tells of warnings after the last row, which the visitor may never read.
+    /// The server tells of warnings after the last row, which the last task may never read.
     #[inline]
     pub fn note_unknown_warnings(&mut self) {
         self.foreign_warnings = true;
     }
 
-    /// Something of ours has run, so what the visitor's last statement left is no longer there.
+    /// Something of ours has run, so what the last task's last statement left is no longer there.
     pub fn forget_last_statement(&mut self) {
         self.ran -= Effects::RUNS;
     }
 
-    /// The visitor cannot ask for its id any more, or has made none.
+    /// The last task cannot ask for its id any more, or has made none.
     #[inline]
-    pub fn end(&mut self, trail: &mut Trail) {
+    pub fn end(&mut self, results: &mut TaskResults) {
         self.foreign_id |= self.ran.contains(Effects::MAKES_ID);
         self.foreign_warnings |= self.has_warnings;
         (self.ran, self.has_warnings, self.is_shared) = (Effects::empty(), false, true);
-        trail.has_moved = true;
+        results.has_moved = true;
     }
 
-    /// Says whether an earlier visitor has left an id, which the caller must then clear.
+    /// Says whether an earlier task has left an id, which the caller must then clear.
     pub fn take_foreign_id(&mut self) -> bool {
         std::mem::take(&mut self.foreign_id)
     }
 
     /// The server has given this id and cleared it.
-    pub fn end_saving(&mut self, trail: &mut Trail, id: Option<i128>) {
-        // An earlier visitor's id that could not be cleared may still be the one.
+    pub fn end_saving(&mut self, results: &mut TaskResults, id: Option<i128>) {
+        // An earlier task's id that could not be cleared may still be the one.
         let saved = id.map(|id| if self.foreign_id { SavedId::Lost } else { SavedId::Known(id) });
-        trail.saved_id = saved.or(trail.saved_id);
-        self.end(trail);
+        results.saved_id = saved.or(results.saved_id);
+        self.end(results);
         self.foreign_id = false;
     }
 
     /// The server cannot be asked any more.
-    pub fn end_losing(&mut self, trail: &mut Trail, rules: &Rules) {
+    pub fn end_losing(&mut self, results: &mut TaskResults, rules: &Rules) {
         if self.holds_id(rules) {
-            trail.saved_id = Some(SavedId::Lost);
+            results.saved_id = Some(SavedId::Lost);
         }
-        self.end(trail);
+        self.end(results);
     }
 
     /// The row count to show, given that the driver repeats the one of the connection's last write.
-    pub fn own_changes(&self, trail: &mut Trail, reported: i64) -> i64 {
+    pub fn own_changes(&self, results: &mut TaskResults, reported: i64) -> i64 {
         if self.ran.contains(Effects::CHANGES_ROWS) {
-            trail.changes = reported;
+            results.changes = reported;
         }
-        trail.changes
+        results.changes
     }
 }
 
 /// What a statement would read is not there for its task.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Gone {
+pub enum Missing {
     Leftovers,
     Id,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Order {
+pub enum HandoverStep {
     /// A failure here is one that the statement itself will meet, such as an aborted transaction.
     ClearId,
     /// Give the session this id, unless it has one.
@@ -151,12 +151,12 @@ enum Stage {
 }
 
 /// The steps that make a statement see only what is its own task's.
-pub struct Approach {
+pub struct HandoverSteps {
     effects: Effects,
     stage: Stage,
 }
 
-impl Approach {
+impl HandoverSteps {
     /// `None` for a statement that neither reads nor disturbs what others have left.
     #[inline]
     pub fn of(effects: Effects) -> Option<Self> {
@@ -166,61 +166,78 @@ impl Approach {
     }
 
     /// `None` once the statement may run.
-    pub fn next(&mut self, visit: &Visit, trail: &Trail, rules: &Rules) -> Result<Option<Order>, Gone> {
+    pub fn next(
+        &mut self,
+        handover: &Handover,
+        results: &TaskResults,
+        rules: &Rules,
+    ) -> Result<Option<HandoverStep>, Missing> {
         let effects = self.effects;
         if self.stage == Stage::Start {
             self.stage = Stage::Id;
-            if (visit.is_shared || trail.has_moved) && !visit.ran.contains(effects.needs()) {
-                return Err(Gone::Leftovers);
+            if (handover.is_shared || results.has_moved) && !handover.ran.contains(effects.needs()) {
+                return Err(Missing::Leftovers);
             }
-            if effects.intersects(Effects::MAKES_ID | Effects::READS_ID) && visit.foreign_id {
-                return Ok(Some(Order::ClearId));
+            if effects.intersects(Effects::MAKES_ID | Effects::READS_ID) && handover.foreign_id {
+                return Ok(Some(HandoverStep::ClearId));
             }
         }
         if self.stage == Stage::Id {
             self.stage = Stage::Warnings;
             if effects.contains(Effects::READS_ID)
-                && let Some(order) = self.restore_id(visit, trail, rules)?
+                && let Some(step) = self.restore_id(handover, results, rules)?
             {
-                return Ok(Some(order));
+                return Ok(Some(step));
             }
         }
         let is_due = std::mem::replace(&mut self.stage, Stage::Done) == Stage::Warnings;
         let would_see_others =
-            effects.contains(Effects::READS_WARNINGS) && !visit.has_warnings && visit.foreign_warnings;
-        Ok((is_due && would_see_others).then_some(Order::ClearWarnings))
+            effects.contains(Effects::READS_WARNINGS) && !handover.has_warnings && handover.foreign_warnings;
+        Ok((is_due && would_see_others).then_some(HandoverStep::ClearWarnings))
     }
 
-    fn restore_id(&self, visit: &Visit, trail: &Trail, rules: &Rules) -> Result<Option<Order>, Gone> {
-        match trail.saved_id {
-            _ if visit.foreign_id => Err(Gone::Id),
+    fn restore_id(
+        &self,
+        handover: &Handover,
+        results: &TaskResults,
+        rules: &Rules,
+    ) -> Result<Option<HandoverStep>, Missing> {
+        match results.saved_id {
+            _ if handover.foreign_id => Err(Missing::Id),
             None => Ok(None),
-            // If the visit has made no id after all, the server answers with an error of its own.
-            Some(_) if rules.server_id == ServerId::ReadOnly => visit.holds_id(rules).then_some(None).ok_or(Gone::Id),
+            // If the task has made no id here after all, the server answers with an error of its own.
+            Some(_) if rules.server_id == ServerId::ReadOnly => {
+                handover.holds_id(rules).then_some(None).ok_or(Missing::Id)
+            }
             // The statement would read what ours has left behind.
-            Some(_) if !self.effects.needs().is_empty() => Err(Gone::Id),
-            Some(SavedId::Known(id)) => Ok(Some(Order::LendId(id))),
-            Some(SavedId::Lost) => Ok(Some(Order::FindId)),
+            Some(_) if !self.effects.needs().is_empty() => Err(Missing::Id),
+            Some(SavedId::Known(id)) => Ok(Some(HandoverStep::LendId(id))),
+            Some(SavedId::Lost) => Ok(Some(HandoverStep::FindId)),
         }
     }
 }
 
-impl Order {
+impl HandoverStep {
     /// Takes note of what came of the order.
-    pub fn conclude(self, has_succeeded: bool, visit: &mut Visit, trail: &mut Trail) -> Result<(), Gone> {
+    pub fn note_outcome(
+        self,
+        has_succeeded: bool,
+        handover: &mut Handover,
+        results: &mut TaskResults,
+    ) -> Result<(), Missing> {
         match self {
             Self::ClearId => {
-                visit.foreign_id = !has_succeeded;
-                if has_succeeded && visit.ran.contains(Effects::MAKES_ID) {
-                    trail.saved_id = Some(SavedId::Lost);
+                handover.foreign_id = !has_succeeded;
+                if has_succeeded && handover.ran.contains(Effects::MAKES_ID) {
+                    results.saved_id = Some(SavedId::Lost);
                 }
             }
-            Self::ClearWarnings if !has_succeeded => return Err(Gone::Leftovers),
-            Self::ClearWarnings => visit.foreign_warnings = false,
-            Self::LendId(_) | Self::FindId if !has_succeeded => return Err(Gone::Id),
+            Self::ClearWarnings if !has_succeeded => return Err(Missing::Leftovers),
+            Self::ClearWarnings => handover.foreign_warnings = false,
+            Self::LendId(_) | Self::FindId if !has_succeeded => return Err(Missing::Id),
             Self::LendId(_) | Self::FindId => {
-                trail.saved_id = None;
-                visit.ran |= Effects::MAKES_ID;
+                results.saved_id = None;
+                handover.ran |= Effects::MAKES_ID;
             }
         }
         Ok(())

@@ -1,20 +1,20 @@
-//! Which calls have tied a connection to its task, for `dump()`.
+//! Which calls have pinned a connection to its task, for `dump()`.
 
 use std::cell::Cell;
 
-use crate::pdo::rules::Ties;
+use crate::pdo::rules::PinReasons;
 use crate::runtime::abridge;
 use crate::zend::{Site, Slot, Value, frames::Frames};
 
-const CAUSES: [(Ties, &str); 3] = [
-    (Ties::TRANSACTION, "a transaction"),
-    (Ties::SESSION_STATE, "session state"),
-    (Ties::ROWS.union(Ties::REPLY), "unread rows"),
+const CAUSES: [(PinReasons, &str); 3] = [
+    (PinReasons::TRANSACTION, "a transaction"),
+    (PinReasons::SESSION_STATE, "session state"),
+    (PinReasons::ROWS.union(PinReasons::REPLY), "unread rows"),
 ];
 
 #[derive(Default)]
-pub struct Pins {
-    known: Cell<Ties>,
+pub struct PinOrigins {
+    known: Cell<PinReasons>,
     origins: [Slot<(Option<Value>, Site)>; CAUSES.len()],
 }
 
@@ -31,20 +31,20 @@ pub fn running_sql() -> Option<Value> {
     })
 }
 
-impl Pins {
-    /// The running call has left those ties.
+impl PinOrigins {
+    /// The running call has left it pinned for those reasons.
     #[inline]
-    pub fn note(&self, ties: Ties) {
-        let known = self.known.replace(ties);
-        if !known.contains(ties) {
-            self.note_origins(known, ties);
+    pub fn note(&self, reasons: PinReasons) {
+        let known = self.known.replace(reasons);
+        if !known.contains(reasons) {
+            self.note_origins(known, reasons);
         }
     }
 
     #[inline(never)]
-    fn note_origins(&self, known: Ties, ties: Ties) {
+    fn note_origins(&self, known: PinReasons, reasons: PinReasons) {
         for ((cause, _), origin) in CAUSES.iter().zip(&self.origins) {
-            if ties.intersects(*cause) && !known.intersects(*cause) {
+            if reasons.intersects(*cause) && !known.intersects(*cause) {
                 origin.set((running_sql(), Site::here()));
             }
         }

@@ -1,7 +1,7 @@
-//! Gives a statement a new plan just before it runs, without a round trip for that.
+//! Prepares a statement again just before it runs, without a round trip for that.
 //!
-//! The server numbers its plans in order, so the execution can be sent right behind the text, under the number that the plan
-//! will get. If it gets another, the server knows no plan of that number, and refuses the execution.
+//! The server numbers its prepared statements in order, so the execution can be sent right behind the text, under the number that this
+//! will get. If it gets another, the server knows no prepared statement of that number, and refuses the execution.
 
 use std::{ffi::c_char, ptr};
 
@@ -11,7 +11,7 @@ use super::connection::MysqlState;
 use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd, method};
 use crate::zend::{Value, sys};
 
-type Statement = *mut sys::MYSQLND_STMT;
+type NativeStmt = *mut sys::MYSQLND_STMT;
 
 /// Two requests of this size fit into the socket's buffers, however much the server writes meanwhile.
 pub(super) const LARGEST_REQUEST: usize = 8 * 1024;
@@ -37,7 +37,7 @@ unsafe extern "C" fn skip_prepare(connection: RawMysqlnd, _: sys::MYSQLND_CSTRIN
 }
 
 unsafe extern "C" fn skip_execute(
-    statement: Statement,
+    statement: NativeStmt,
     _: sys::enum_mysqlnd_send_execute_type,
     _: *mut sys::zval,
     _: *mut sys::zval,
@@ -50,16 +50,16 @@ unsafe extern "C" fn skip_execute(
 }
 
 impl Mysqlnd {
-    /// The stock driver must execute the statement next. False if that will fail, and the statement has its former plan.
+    /// The stock driver must execute the statement next. False if that will fail, and the statement has its former id.
     ///
     /// # Safety
     /// The statement must be this connection's and have that text, and no call may be inside it.
-    pub unsafe fn renew(&self, state: &MysqlState, statement: Statement, text: &[u8]) -> bool {
+    pub unsafe fn reprepare_and_send(&self, state: &MysqlState, statement: NativeStmt, text: &[u8]) -> bool {
         let (raw, sql) = (self.raw(), text.as_ptr().cast::<c_char>());
-        // SAFETY: by the contract. The scratch statement only reads the server's answer, and its plan goes to the real one.
+        // SAFETY: by the contract. The scratch statement only reads the server's answer, and its id goes to the real one.
         unsafe {
             let (data, scratch) = ((*statement).data, method!(*(*raw).m, stmt_init(raw)));
-            let (former, expected) = ((*data).stmt_id, state.newest_plan.get() + 1);
+            let (former, expected) = ((*data).stmt_id, state.newest_statement_id.get() + 1);
             let mut has_sent_execution = false;
             if self.may_send_ahead(state, statement, text) {
                 let query = sys::MYSQLND_CSTRING { s: sql, l: text.len() };
@@ -96,7 +96,7 @@ impl Mysqlnd {
             );
             self.free_quietly(scratch);
             if is_prepared {
-                state.newest_plan.set(id);
+                state.newest_statement_id.set(id);
             }
             ((*data).stmt_id, (*data).send_types_to_server) = (if is_prepared { id } else { former }, 1);
             if is_running || !is_prepared {
@@ -126,8 +126,8 @@ impl Mysqlnd {
         }
     }
 
-    unsafe fn may_send_ahead(&self, state: &MysqlState, statement: Statement, text: &[u8]) -> bool {
-        // SAFETY: as in `renew`. The statement has no bindings, or one for each parameter.
+    unsafe fn may_send_ahead(&self, state: &MysqlState, statement: NativeStmt, text: &[u8]) -> bool {
+        // SAFETY: as in `reprepare_and_send`. The statement has no bindings, or one for each parameter.
         unsafe {
             let data = (*statement).data;
             let count = if (*data).param_bind.is_null() { 0 } else { (*data).param_count as usize };
@@ -137,8 +137,8 @@ impl Mysqlnd {
         }
     }
 
-    /// Frees a statement that has no plan, and leaves the connection's error and its exchange alone.
-    unsafe fn free_quietly(&self, statement: Statement) {
+    /// Frees a statement that has no id, and leaves the connection's error and its exchange alone.
+    unsafe fn free_quietly(&self, statement: NativeStmt) {
         // SAFETY: the connection is alive, and the statement is the caller's.
         unsafe {
             let (error, status) = ((*self.raw()).error_info, (*self.raw()).upsert_status);

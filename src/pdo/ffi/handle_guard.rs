@@ -2,40 +2,40 @@
 
 use std::{cell::Cell, ffi::c_int, ptr};
 
-use super::{dbh::Dbh, link::Link};
+use super::{dbh::Dbh, handle::DriverHandle};
 use crate::pdo::{
     driver::{Driver, stock_attribute},
     rules::Rules,
 };
 use crate::zend::{
     Result, Value, sys,
-    wrap::{Recording, Wrapped},
+    wrap::{Recording, WrappedCall},
 };
 
-impl Link {
+impl DriverHandle {
     /// `None` once the handle is gone. A persistent one outlives its last object, so it serves while that is being freed.
     #[inline]
-    pub fn wire(&self) -> Option<Wire<'_>> {
+    pub fn guard(&self) -> Option<HandleGuard<'_>> {
         let object = self.object();
         if self.is_revoked() || object.is_none() && !self.dbh().outlives_request() {
             return None;
         }
-        self.wires.update(|wires| wires + 1);
-        Some(Wire { link: self, raw: Cell::new(self.dbh().raw()), object })
+        self.guards.update(|guards| guards + 1);
+        Some(HandleGuard { handle: self, raw: Cell::new(self.dbh().raw()), object })
     }
 }
 
 /// Keeps a handle alive, so that a call on it may wait or run PHP code.
-pub struct Wire<'a> {
-    pub(super) link: &'a Link,
+pub struct HandleGuard<'a> {
+    pub(super) handle: &'a DriverHandle,
     raw: Cell<*mut sys::pdo_dbh_t>,
     pub(super) object: Option<Value>,
 }
 
-impl Drop for Wire<'_> {
+impl Drop for HandleGuard<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.link.wires.update(|wires| wires - 1);
+        self.handle.guards.update(|guards| guards - 1);
     }
 }
 
@@ -51,16 +51,16 @@ impl Callback {
     }
 }
 
-impl Wire<'_> {
-    /// The wire keeps its handle alive, and the constructor refuses to replace that meanwhile.
+impl HandleGuard<'_> {
+    /// The guard keeps its handle alive, and the constructor refuses to replace that meanwhile.
     #[inline]
     pub fn driver(&self) -> &dyn Driver {
-        &*self.link.driver
+        &*self.handle.driver
     }
 
     #[inline]
     pub fn dbh(&self) -> Dbh<'_> {
-        // SAFETY: the handle lives as long as the wire.
+        // SAFETY: the handle lives as long as the guard.
         unsafe { Dbh::at(&self.raw) }
     }
 
@@ -122,25 +122,25 @@ impl Wire<'_> {
     }
 
     /// This connection's object, if the call is of a method of a PDO that has the same driver.
-    fn peer_of(&self, call: &Wrapped) -> Option<&Value> {
+    fn peer_of(&self, call: &WrappedCall) -> Option<&Value> {
         let this = call.args.this();
         self.object.as_ref().filter(|_| Dbh::of(&this).and_then(Dbh::driver_name) == self.dbh().driver_name())
     }
 
     /// Makes the call on this connection's own PDO object.
-    pub fn proceed(&self, call: &Wrapped) {
+    pub fn proceed(&self, call: &WrappedCall) {
         if let Some(object) = self.peer_of(call) {
             // SAFETY: the object is a PDO of the driver whose method this is.
             unsafe { call.proceed_on(object) };
         }
     }
 
-    pub fn record(&self, call: &Wrapped) -> Option<Callback> {
-        self.peer_of(call).map(|_| Callback { recording: call.record(), rules: self.link.rules() })
+    pub fn record(&self, call: &WrappedCall) -> Option<Callback> {
+        self.peer_of(call).map(|_| Callback { recording: call.record(), rules: self.handle.rules() })
     }
 
     pub fn replay(&self, callback: &Callback) -> Result<()> {
-        match self.object.as_ref().filter(|_| ptr::eq(callback.rules, self.link.rules())) {
+        match self.object.as_ref().filter(|_| ptr::eq(callback.rules, self.handle.rules())) {
             // SAFETY: it was recorded on a PDO of this driver.
             Some(object) => unsafe { callback.recording.replay(object) }.map(drop),
             None => Ok(()),

@@ -1,4 +1,4 @@
-//! The driver's part of a statement, which holds its result. It has an owner of its own, so that a connection can drain
+//! The stock driver's own struct for a statement, which holds its result. It has an owner of its own, so that a connection can drain
 //! its rows without touching the `PDOStatement`, which another task may free meanwhile.
 
 use std::{
@@ -11,12 +11,12 @@ use std::{
 
 use super::{
     errors::{Failure, throw},
-    link::Link,
+    handle::DriverHandle,
+    handle_guard::HandleGuard,
     stmt::{STATEMENT, Stmt},
-    wire::Wire,
 };
 use crate::pdo::{
-    driver::{DriverStatement, Handle, Outcome, Refusal},
+    driver::{Outcome, PreparedName, Refusal, StmtView},
     rules::{Rows, Rules, Staleness},
 };
 use crate::zend::{Result, Shared, Slot, Thrown, Value, engine, exception, is_sweeping, sys};
@@ -30,20 +30,20 @@ pub(super) enum Activity {
     Working,
 }
 
-pub struct Part {
-    pub(super) link: Rc<Link>,
+pub struct DriverStmt {
+    pub(super) handle: Rc<DriverHandle>,
     pub(super) stock: &'static sys::pdo_stmt_methods,
     /// The driver's struct. It is null once that is freed.
     private: Cell<*mut c_void>,
-    view: *const dyn DriverStatement,
+    view: *const dyn StmtView,
     /// A `PDOStatement` points at the struct.
-    is_seated: Cell<bool>,
+    is_attached: Cell<bool>,
     activity: Cell<Activity>,
     is_draining: Cell<bool>,
     /// It is to be freed as soon as nobody is inside it.
-    is_doomed: Cell<bool>,
-    /// The plan that it was lent, or that it has handed over.
-    plan: Slot<Handle>,
+    must_free: Cell<bool>,
+    /// The prepared statement that it was lent, or that it has handed over.
+    prepared: Slot<PreparedName>,
     /// The bound strings that the client library points into, by position.
     values: RefCell<Vec<Value>>,
     pub rows: Cell<Rows>,
@@ -51,15 +51,15 @@ pub struct Part {
 
 /// A statement that has only what the driver's `preparer`, `cursor_closer` and `dtor` need. With no PDO object in sight,
 /// the stock destructors leave the connection alone.
-struct Shell(MaybeUninit<sys::pdo_stmt_t>);
+struct BareStmt(MaybeUninit<sys::pdo_stmt_t>);
 
-impl Shell {
+impl BareStmt {
     #[inline]
     fn new(dbh: *mut sys::pdo_dbh_t, private: *mut c_void) -> Self {
-        let mut shell = Self(MaybeUninit::zeroed());
+        let mut bare = Self(MaybeUninit::zeroed());
         // SAFETY: zeroes are a valid statement.
-        unsafe { ((*shell.raw()).dbh, (*shell.raw()).driver_data) = (dbh, private) };
-        shell
+        unsafe { ((*bare.raw()).dbh, (*bare.raw()).driver_data) = (dbh, private) };
+        bare
     }
 
     #[inline]
@@ -68,42 +68,42 @@ impl Shell {
     }
 }
 
-impl Part {
+impl DriverStmt {
     /// # Safety
-    /// The link's driver must have made the statement, which has its stock table, and no other part may own its struct.
+    /// The handle's driver must have made the statement, which has its stock table, and no other `DriverStmt` may own its struct.
     pub(super) unsafe fn new(
-        link: &Rc<Link>,
+        handle: &Rc<DriverHandle>,
         stmt: *mut sys::pdo_stmt_t,
         is_whole: bool,
     ) -> std::result::Result<Shared<Self>, Refusal> {
         // SAFETY: by the contract. A driver's table is static.
         let (private, stock, view) =
-            unsafe { ((*stmt).driver_data, &*(*stmt).methods, link.view_of((*stmt).driver_data, is_whole)?) };
+            unsafe { ((*stmt).driver_data, &*(*stmt).methods, handle.view_of((*stmt).driver_data, is_whole)?) };
         Ok(Shared::new(Self {
-            link: link.clone(),
+            handle: handle.clone(),
             stock,
             private: Cell::new(private),
             view,
-            is_seated: Cell::new(false),
+            is_attached: Cell::new(false),
             activity: Cell::new(Activity::Idle),
             is_draining: Cell::new(false),
-            is_doomed: Cell::new(false),
-            plan: Slot::default(),
+            must_free: Cell::new(false),
+            prepared: Slot::default(),
             values: RefCell::default(),
             rows: Cell::default(),
         }))
     }
 
-    /// The result must not be kept across a call that could free the part.
+    /// The result must not be kept across a call that could free that struct.
     #[inline]
-    fn view(&self) -> Option<&dyn DriverStatement> {
+    fn view(&self) -> Option<&dyn StmtView> {
         // SAFETY: the struct is alive until `private` is cleared, and the methods of this file keep to the rule above.
         (!self.private.get().is_null()).then(|| unsafe { &*self.view })
     }
 
     /// As `view`, unless a call is inside the struct, where it may be half changed.
     #[inline]
-    fn view_at_rest(&self) -> Option<&dyn DriverStatement> {
+    fn view_at_rest(&self) -> Option<&dyn StmtView> {
         self.view().filter(|_| !self.is_entered() && !self.is_draining.get())
     }
 
@@ -113,7 +113,7 @@ impl Part {
     }
 
     pub fn rules(&self) -> &'static Rules {
-        self.link.rules()
+        self.handle.rules()
     }
 
     /// Whether its own statement is inside the driver, perhaps in a callback or in a suspended `Fiber`.
@@ -122,32 +122,33 @@ impl Part {
         self.activity.get() != Activity::Idle
     }
 
-    /// The plan that the driver has made for it, if there is one that nobody has taken charge of.
+    /// The prepared statement that the driver has made for it, if there is one that nobody has taken charge of.
     #[inline]
-    pub fn take_new_plan(&self) -> Option<Handle> {
-        let handle = self.view().filter(|_| !self.plan.is_some())?.handle()?;
-        self.plan.set(handle.clone());
-        Some(handle)
+    pub fn take_new_prepared(&self) -> Option<PreparedName> {
+        let prepared_name = self.view().filter(|_| !self.prepared.is_some())?.prepared_name()?;
+        self.prepared.set(prepared_name.clone());
+        Some(prepared_name)
     }
 
     pub fn run_unnamed(&self) -> bool {
-        !self.plan.is_some() && self.view_at_rest().is_some_and(DriverStatement::run_unnamed)
+        !self.prepared.is_some() && self.view_at_rest().is_some_and(StmtView::run_unnamed)
     }
 
-    pub fn can_renew_plan(&self) -> bool {
-        self.plan.peek(Handle::is_renewable) == Some(true)
+    pub fn can_reprepare(&self) -> bool {
+        self.prepared.peek(PreparedName::can_be_replaced) == Some(true)
     }
 
-    /// Replaces the plan that it was lent with a new one, which `take_new_plan` then gives. It must be executed next.
-    pub fn renew_plan(&self, wire: &Wire) -> bool {
-        let lent = self.plan.get().filter(|_| ptr::eq(wire.link, &raw const *self.link));
-        // SAFETY: the wire's driver has made the struct, which `occupying` keeps alive and lets no call into.
-        let renew = |lent: Handle| self.occupying(|_| unsafe { wire.driver().renew_plan(self.private.get(), &lent) });
-        let is_renewed = lent.and_then(renew).unwrap_or(false);
-        if is_renewed {
-            self.plan.take();
+    /// Replaces the prepared statement that it was lent with a new one, which `take_new_prepared` then gives. It must be executed next.
+    pub fn reprepare(&self, guard: &HandleGuard) -> bool {
+        let lent = self.prepared.get().filter(|_| ptr::eq(guard.handle, &raw const *self.handle));
+        // SAFETY: the guard's driver has made the struct, which `occupying` keeps alive and lets no call into.
+        let reprepare_and_send =
+            |lent: PreparedName| self.occupying(|_| unsafe { guard.driver().reprepare(self.private.get(), &lent) });
+        let is_reprepared = lent.and_then(reprepare_and_send).unwrap_or(false);
+        if is_reprepared {
+            self.prepared.take();
         }
-        is_renewed
+        is_reprepared
     }
 
     pub fn staleness(&self, failure: &Failure) -> Staleness {
@@ -160,7 +161,7 @@ impl Part {
     }
 
     pub fn has_cursor(&self) -> bool {
-        self.view().is_some_and(DriverStatement::has_cursor)
+        self.view().is_some_and(StmtView::has_cursor)
     }
 
     #[inline]
@@ -171,28 +172,28 @@ impl Part {
     /// Whether a result that has no rows to come may still have some to fetch.
     #[inline]
     pub fn is_buffered(&self) -> bool {
-        self.link.rules().buffers_rows && !self.has_cursor()
+        self.handle.rules().buffers_rows && !self.has_cursor()
     }
 
     /// Asked after each call on the statement.
     #[inline]
     pub fn has_rows_to_come(&self) -> bool {
-        let has_rows = self.view_at_rest().is_some_and(|view| view.has_rows_to_come(self.link.facts()));
+        let has_rows = self.view_at_rest().is_some_and(|view| view.has_rows_to_come(self.handle.status()));
         if !has_rows || self.has_cursor() {
-            self.link.forget_statement(self.private.get());
+            self.handle.forget_statement(self.private.get());
         }
         has_rows
     }
 
     /// Ends a statement that has rows still to come, for a driver that commits its write only then.
     pub fn complete(&self) -> Outcome {
-        self.occupying(DriverStatement::complete).unwrap_or(Ok(()))
+        self.occupying(StmtView::complete).unwrap_or(Ok(()))
     }
 
     /// Lets go of the rows, without sending anything.
     pub fn abandon_rows(&self) {
-        self.occupying(DriverStatement::abandon_rows);
-        self.link.forget_statement(self.private.get());
+        self.occupying(StmtView::abandon_rows);
+        self.handle.forget_statement(self.private.get());
     }
 
     /// Unbinds all values in the client library.
@@ -204,57 +205,57 @@ impl Part {
     }
 
     /// Reads and drops the rows that are still to come, unless a call is inside. Fails if that undoes a write.
-    pub fn drain(&self, wire: &Wire) -> Outcome {
-        if !ptr::eq(wire.link, &raw const *self.link) {
+    pub fn drain(&self, guard: &HandleGuard) -> Outcome {
+        if !ptr::eq(guard.handle, &raw const *self.handle) {
             return Ok(());
         }
-        let drain = |view: &(dyn DriverStatement + 'static)| {
+        let drain = |view: &(dyn StmtView + 'static)| {
             let outcome = view.complete();
             if let Some(close) = self.stock.cursor_closer {
-                // SAFETY: the method belongs to the driver that made the struct, and the wire keeps its handle alive.
-                unsafe { close(Shell::new(wire.dbh().raw(), self.private.get()).raw()) };
+                // SAFETY: the method belongs to the driver that made the struct, and the guard keeps its handle alive.
+                unsafe { close(BareStmt::new(guard.dbh().raw(), self.private.get()).raw()) };
             }
             view.abandon_rows();
-            self.link.forget_statement(self.private.get());
-            wire.driver().drop_pending_reply();
+            self.handle.forget_statement(self.private.get());
+            guard.driver().drop_pending_reply();
             outcome
         };
         self.occupying(drain).unwrap_or(Ok(()))
     }
 
     /// Runs work that may wait, during which the statement's own calls are refused and the struct stays.
-    fn occupying<T>(&self, work: impl FnOnce(&(dyn DriverStatement + 'static)) -> T) -> Option<T> {
+    fn occupying<T>(&self, work: impl FnOnce(&(dyn StmtView + 'static)) -> T) -> Option<T> {
         self.view_at_rest()?;
         self.is_draining.set(true);
         // SAFETY: the struct is alive, and is not freed while this flag is set.
         let result = work(unsafe { &*self.view });
         self.is_draining.set(false);
-        self.free_if_doomed();
+        self.free_if_due();
         Some(result)
     }
 
     /// Frees the driver's struct without sending anything, as soon as no statement has it and no call is inside it.
     #[inline]
     pub fn free(&self) {
-        self.is_doomed.set(true);
-        self.free_if_doomed();
+        self.must_free.set(true);
+        self.free_if_due();
     }
 
     #[inline]
-    fn free_if_doomed(&self) {
-        if !self.is_doomed.get() || self.is_seated.get() || self.view_at_rest().is_none() {
+    fn free_if_due(&self) {
+        if !self.must_free.get() || self.is_attached.get() || self.view_at_rest().is_none() {
             return;
         }
         let private = self.private.take();
         // SAFETY: the struct is alive, and nothing else can reach it now. Its driver's destructor frees nothing else.
         unsafe {
             (*self.view).disarm();
-            self.link.forget_statement(private);
-            let mut shell = Shell::new(self.link.dbh().raw(), private);
-            self.link.detached(&mut || _ = self.stock.dtor.map(|free| free(shell.raw())));
+            self.handle.forget_statement(private);
+            let mut bare = BareStmt::new(self.handle.dbh().raw(), private);
+            self.handle.detached(&mut || _ = self.stock.dtor.map(|free| free(bare.raw())));
         }
-        if let Some(plan) = self.plan.take() {
-            plan.release();
+        if let Some(prepared) = self.prepared.take() {
+            prepared.release();
         }
         self.values.take();
     }
@@ -263,25 +264,25 @@ impl Part {
         self.private.get()
     }
 
-    pub(super) fn seat(&self) {
-        self.is_seated.set(true);
+    pub(super) fn attach(&self) {
+        self.is_attached.set(true);
     }
 
     /// # Safety
     /// The statement must not point at the struct any more, and none of its calls may return.
-    pub(super) unsafe fn unseat(&self) {
+    pub(super) unsafe fn detach(&self) {
         // A fatal error or a fork may have left it in the middle of a call.
         if let (Activity::Executing, Some(view)) = (self.activity.replace(Activity::Idle), self.view()) {
             view.forget_result();
         }
-        self.is_seated.set(false);
-        self.free_if_doomed();
+        self.is_attached.set(false);
+        self.free_if_due();
     }
 
     /// Whether its statement may call the driver. `spares_result` says that the call leaves the result alone.
     #[inline]
     pub(super) fn admit(&self, spares_result: bool) -> Result<()> {
-        let is_closed = self.is_entered() || self.is_draining.get() && !spares_result || self.link.is_revoked();
+        let is_closed = self.is_entered() || self.is_draining.get() && !spares_result || self.handle.is_revoked();
         if is_closed { Err(self.refuse()) } else { Ok(()) }
     }
 
@@ -317,7 +318,7 @@ impl Part {
     /// PDO frees a value when another is bound, while SQLite may still be making rows from it.
     #[inline]
     pub(super) fn hold_value(&self, position: i64, value: &Value) {
-        let is_read_later = value.is_string() && self.view().is_some_and(DriverStatement::points_into_values);
+        let is_read_later = value.is_string() && self.view().is_some_and(StmtView::points_into_values);
         if let (true, Ok(position)) = (is_read_later, usize::try_from(position)) {
             let mut values = self.values.borrow_mut();
             if values.len() <= position {
@@ -335,9 +336,9 @@ impl Part {
     }
 }
 
-/// The driver's part of a statement, made apart from it, so that a failure leaves the real statement as it was.
-pub struct Draft {
-    part: std::result::Result<Shared<Part>, Option<Refusal>>,
+/// The stock driver's own struct for a statement, made apart from it, so that a failure leaves the real statement as it was.
+pub struct PendingStmt {
+    driver_stmt: std::result::Result<Shared<DriverStmt>, Option<Refusal>>,
     is_prepared: bool,
     pub(super) placeholders: u32,
     pub(super) template: *const c_char,
@@ -346,47 +347,53 @@ pub struct Draft {
     pub(super) owner: Option<Value>,
 }
 
-impl Draft {
-    /// Prepares the statement's SQL. With the handle of a plan, the draft uses that and nothing is sent.
-    pub fn prepare(link: &Rc<Link>, stmt: Stmt, options: &Value, handle: Option<&Handle>) -> Option<Self> {
-        let (wire, handle) = (link.wire()?, handle.filter(|handle| handle.is_available()));
-        let mut shell = Shell::new(wire.dbh().raw(), ptr::null_mut());
-        let raw = shell.raw();
-        // SAFETY: the shell is new, and borrows the SQL from a live statement. A driver sets its table and its struct together.
+impl PendingStmt {
+    /// Prepares the statement's SQL. With the name of a prepared statement, the pending statement uses that and nothing is sent.
+    pub fn prepare(
+        handle: &Rc<DriverHandle>,
+        stmt: Stmt,
+        options: &Value,
+        prepared_name: Option<&PreparedName>,
+    ) -> Option<Self> {
+        let (guard, prepared_name) =
+            (handle.guard()?, prepared_name.filter(|prepared_name| prepared_name.is_available()));
+        let mut bare = BareStmt::new(guard.dbh().raw(), ptr::null_mut());
+        let raw = bare.raw();
+        // SAFETY: the bare statement is new, and borrows the SQL from a live statement. A driver sets its table and its struct together.
         unsafe {
             (*raw).query_string = (*stmt.raw()).query_string;
-            let is_prepared = wire.driver().prepare(raw, options, handle);
-            let made = (!(*raw).driver_data.is_null()).then(|| Part::new(link, raw, is_prepared));
-            let part = made.map_or(Err(None), |part| part.map_err(Some));
-            if let (Ok(part), true) = (&part, is_prepared) {
-                part.plan.replace(handle.cloned());
+            let is_prepared = guard.driver().prepare(raw, options, prepared_name);
+            let made = (!(*raw).driver_data.is_null()).then(|| DriverStmt::new(handle, raw, is_prepared));
+            let driver_stmt = made.map_or(Err(None), |driver_stmt| driver_stmt.map_err(Some));
+            if let (Ok(driver_stmt), true) = (&driver_stmt, is_prepared) {
+                driver_stmt.prepared.replace(prepared_name.cloned());
             }
             Some(Self {
-                part,
+                driver_stmt,
                 is_prepared,
                 placeholders: (*raw).supports_placeholders() as _,
                 template: (*raw).named_rewrite_template,
                 parameter_map: Cell::new((*raw).bound_param_map),
-                owner: wire.object.clone(),
+                owner: guard.object.clone(),
             })
         }
     }
 
     /// `None` if the driver has failed, and has left its error in the handle.
-    pub fn prepared(&self) -> Result<Option<&Shared<Part>>> {
-        match &self.part {
+    pub fn prepared(&self) -> Result<Option<&Shared<DriverStmt>>> {
+        match &self.driver_stmt {
             Err(Some(refusal)) => Err(refusal.throw()),
-            part => Ok(part.as_ref().ok().filter(|_| self.is_prepared && self.owner.is_some())),
+            driver_stmt => Ok(driver_stmt.as_ref().ok().filter(|_| self.is_prepared && self.owner.is_some())),
         }
     }
 
-    /// Even one that has failed may have a part, which is to be freed.
-    pub fn part(&self) -> Option<&Shared<Part>> {
-        self.part.as_ref().ok()
+    /// Even one that has failed may have a struct, which is to be freed.
+    pub fn driver_stmt(&self) -> Option<&Shared<DriverStmt>> {
+        self.driver_stmt.as_ref().ok()
     }
 }
 
-impl Drop for Draft {
+impl Drop for PendingStmt {
     fn drop(&mut self) {
         let map = self.parameter_map.get();
         if !map.is_null() && !is_sweeping() {
@@ -399,7 +406,7 @@ impl Drop for Draft {
     }
 }
 
-impl Link {
+impl DriverHandle {
     /// A fatal error or a fork has left a call inside the driver. If that was the first execution of a statement that we
     /// have not met, as in `query()`, the stock destructor would free a result that may be freed already.
     pub fn forget_unfinished_results(&self) {

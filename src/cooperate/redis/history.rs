@@ -4,11 +4,11 @@ use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 
-use crate::zend::{Shared, Value, exception, request_local, wrap::Wrapped};
+use crate::zend::{Shared, Value, exception, request_local, wrap::WrappedCall};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default)]
-    pub struct Marks: u8 {
+    pub struct Changes: u8 {
         const QUEUES = 1;
         const WATCHES = 1 << 1;
         const SELECTS = 1 << 2;
@@ -44,69 +44,69 @@ const STATEFUL: [&str; 19] = [
 const HARMLESS_CLIENT_COMMANDS: [&str; 6] = ["id", "info", "list", "getname", "kill", "unblock"];
 
 #[derive(Default)]
-pub struct Trail {
-    pub marks: Cell<Marks>,
+pub struct ClientHistory {
+    pub changes: Cell<Changes>,
     /// How many calls are under way.
     pub calls: Cell<u32>,
 }
 
 /// By the client's address.
 #[derive(Default)]
-struct Trails(RefCell<HashMap<usize, Shared<Trail>>>);
-request_local!(Trails);
+struct Histories(RefCell<HashMap<usize, Shared<ClientHistory>>>);
+request_local!(Histories);
 
-impl Trail {
+impl ClientHistory {
     #[inline]
     pub fn are_any() -> bool {
-        Trails::with_existing(|_| ()).is_some()
+        Histories::with_existing(|_| ()).is_some()
     }
 
     /// The caller must keep the client alive until `end`.
     pub fn begin(client: &Value) -> Shared<Self> {
-        let trail = Shared::new(Self::default());
-        Trails::with(|all| all.0.borrow_mut().insert(client.address(), trail.clone()));
-        trail
+        let history = Shared::new(Self::default());
+        Histories::with(|all| all.0.borrow_mut().insert(client.address(), history.clone()));
+        history
     }
 
     pub fn end(address: usize) {
-        Trails::with_existing(|all| all.0.borrow_mut().remove(&address));
+        Histories::with_existing(|all| all.0.borrow_mut().remove(&address));
     }
 
     #[inline]
     pub(super) fn following<T>(
-        call: &Wrapped,
+        call: &WrappedCall,
         proceed: impl FnOnce() -> crate::zend::Result<T>,
     ) -> crate::zend::Result<T> {
         let address = call.args.this().address();
-        let Some(trail) = Trails::with_existing(|all| all.0.borrow().get(&address).cloned()).flatten() else {
+        let Some(history) = Histories::with_existing(|all| all.0.borrow().get(&address).cloned()).flatten() else {
             return proceed();
         };
-        trail.marks.update(|marks| marks | marks_of(call));
-        trail.calls.update(|calls| calls + 1);
+        history.changes.update(|changes| changes | marks_of(call));
+        history.calls.update(|calls| calls + 1);
         let outcome = proceed();
-        trail.calls.update(|calls| calls - 1);
+        history.calls.update(|calls| calls - 1);
         // phpredis may throw in the middle of a reply, and keep the connection.
         let ending = if outcome.is_err() {
-            Marks::INTERRUPTED
+            Changes::INTERRUPTED
         } else if exception::check().is_err() {
-            Marks::SPOILS
+            Changes::SPOILS
         } else {
-            Marks::empty()
+            Changes::empty()
         };
-        trail.marks.update(|marks| marks | ending);
+        history.changes.update(|changes| changes | ending);
         outcome
     }
 }
 
-fn marks_of(call: &Wrapped) -> Marks {
+fn marks_of(call: &WrappedCall) -> Changes {
     let word =
         |position| call.args.get(position).map(|word| word.text().trim().to_ascii_lowercase()).unwrap_or_default();
     let is_harmless = |position| HARMLESS_CLIENT_COMMANDS.contains(&&*word(position));
     let spoils = match call.args.function_name() {
-        b"multi" | b"pipeline" => return Marks::QUEUES,
-        b"watch" => return Marks::WATCHES,
-        b"select" => return Marks::SELECTS,
-        b"setOption" => return Marks::SETS_OPTIONS,
+        b"multi" | b"pipeline" => return Changes::QUEUES,
+        b"watch" => return Changes::WATCHES,
+        b"select" => return Changes::SELECTS,
+        b"setOption" => return Changes::SETS_OPTIONS,
         b"client" => !is_harmless(0),
         name if name.eq_ignore_ascii_case(b"rawcommand") => match &*word(0) {
             "client" => !is_harmless(1),
@@ -117,5 +117,5 @@ fn marks_of(call: &Wrapped) -> Marks {
         | b"reset" | b"close" | b"connect" | b"open" | b"pconnect" | b"popen" | b"__construct" => true,
         _ => false,
     };
-    if spoils { Marks::SPOILS } else { Marks::empty() }
+    if spoils { Changes::SPOILS } else { Changes::empty() }
 }

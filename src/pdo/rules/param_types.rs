@@ -1,8 +1,8 @@
-//! What a plan keeps of its parameters' types, and for which values it therefore does what a new statement would.
+//! What a prepared statement keeps of its parameters' types, and for which values it therefore does what a new `PDOStatement` would.
 //!
-//! PostgreSQL fixes the types when it first parses a statement, and keeps them when a column's type changes. The value is
+//! PostgreSQL fixes the types when it first parses a `PDOStatement`, and keeps them when a column's type changes. The value is
 //! then read as the old type and converted. Oracle's MySQL does the same to a string that looks like a number or a time. It
-//! also changes a plan to suit the values that it is given, for good.
+//! also changes a prepared statement to suit the values that it is given, for good.
 
 /// A bound value, as the driver sends it.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -18,7 +18,7 @@ pub enum Bound<'a> {
 
 /// The values of one PostgreSQL parameter that mean the same whatever its column has become.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Tolerance {
+pub enum SafeValues {
     /// The SQL casts the parameter, so no column decides its type.
     Anything,
     /// Those up to this size, written as the server would write them.
@@ -36,20 +36,20 @@ pub enum Tolerance {
 }
 
 #[derive(Clone, Default, PartialEq, Debug)]
-pub enum Typing {
+pub enum ParamTypes {
     #[default]
     Unknown,
-    Inferred(Box<[Tolerance]>),
+    Inferred(Box<[SafeValues]>),
     /// The shape of the only values that it has run with.
     Adapted(Shape),
 }
 
-/// Two lists of values with the same shape make the same of a plan.
+/// Two lists of values with the same shape make the same of a prepared statement.
 pub type Shape = Box<[u8]>;
 
 /// What a server keeps.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Retention {
+pub enum TypeRetention {
     Nothing,
     InferredTypes,
     #[cfg_attr(not(mysqlnd), allow(dead_code))]
@@ -57,45 +57,45 @@ pub enum Retention {
 }
 
 #[derive(PartialEq, Debug)]
-pub enum Verdict {
+pub enum Suitability {
     Suits,
-    NeedsNewPlan,
-    /// Any plan that has run only with this shape will do.
+    NeedsPreparing,
+    /// Any prepared statement that has run only with this shape will do.
     NeedsShape(Shape),
 }
 
-impl Typing {
-    /// `values` come with their positions. `is_borrowed` says that the plan was made for another statement.
+impl ParamTypes {
+    /// `values` come with their positions. `is_borrowed` says that the prepared statement was made for another `PDOStatement`.
     pub fn admit<'a>(
         &mut self,
-        retention: Retention,
+        retention: TypeRetention,
         mut values: impl Iterator<Item = (usize, Bound<'a>)>,
         writes: bool,
         is_borrowed: bool,
-    ) -> Verdict {
+    ) -> Suitability {
         match retention {
-            Retention::InferredTypes if is_borrowed => {
+            TypeRetention::InferredTypes if is_borrowed => {
                 let known: &[_] = if let Self::Inferred(known) = self { known } else { &[] };
                 let suits =
                     values.all(|(place, value)| known.get(place).is_some_and(|kind| kind.allows(value, writes)));
-                if suits { Verdict::Suits } else { Verdict::NeedsNewPlan }
+                if suits { Suitability::Suits } else { Suitability::NeedsPreparing }
             }
-            Retention::Nothing | Retention::InferredTypes => Verdict::Suits,
-            Retention::BoundTypes => match (&*self, shape_of(values)) {
-                (_, shape) if is_borrowed && shape.contains(&CONVERTIBLE) => Verdict::NeedsNewPlan,
-                (Self::Adapted(own), shape) if *own == shape => Verdict::Suits,
-                (Self::Adapted(_), shape) if shape.contains(&CONVERTIBLE) => Verdict::NeedsNewPlan,
-                (Self::Adapted(_), shape) => Verdict::NeedsShape(shape),
+            TypeRetention::Nothing | TypeRetention::InferredTypes => Suitability::Suits,
+            TypeRetention::BoundTypes => match (&*self, shape_of(values)) {
+                (_, shape) if is_borrowed && shape.contains(&CONVERTIBLE) => Suitability::NeedsPreparing,
+                (Self::Adapted(own), shape) if *own == shape => Suitability::Suits,
+                (Self::Adapted(_), shape) if shape.contains(&CONVERTIBLE) => Suitability::NeedsPreparing,
+                (Self::Adapted(_), shape) => Suitability::NeedsShape(shape),
                 (_, shape) => {
                     *self = Self::Adapted(shape);
-                    Verdict::Suits
+                    Suitability::Suits
                 }
             },
         }
     }
 }
 
-impl Tolerance {
+impl SafeValues {
     fn allows(self, value: Bound, writes: bool) -> bool {
         match (self, value) {
             (Self::Nothing, _) | (_, Bound::Stream) => false,
@@ -142,7 +142,7 @@ fn shape_of<'a>(values: impl Iterator<Item = (usize, Bound<'a>)>) -> Shape {
     shape.into()
 }
 
-/// The shape of a string that the server may read as a number or a time, depending on the type that the plan has.
+/// The shape of a string that the server may read as a number or a time, depending on the type that the prepared statement has.
 const CONVERTIBLE: u8 = 5;
 
 fn shape_of_text(text: &[u8]) -> u8 {

@@ -13,7 +13,7 @@ use crate::runtime::now;
 
 /// How long a server may take over one request to stop a query.
 pub(super) const CANCEL_TIMEOUT: Nanos = 2 * SECOND;
-pub(super) const LANES: usize = 4;
+pub(super) const CANCEL_SLOTS: usize = 4;
 
 /// When each server last failed to answer in time.
 static SILENCES: Mutex<BTreeMap<String, Nanos>> = Mutex::new(BTreeMap::new());
@@ -28,8 +28,8 @@ pub(super) fn was_silent_since(server: &str, time: Nanos) -> bool {
 }
 
 /// For tokio's thread. `None` if the server is silent.
-pub async fn in_lane<T>(server: &str, request: impl Future<Output = T>) -> Option<T> {
-    static PERMITS: Semaphore = Semaphore::const_new(LANES);
+pub async fn in_cancel_slot<T>(server: &str, request: impl Future<Output = T>) -> Option<T> {
+    static PERMITS: Semaphore = Semaphore::const_new(CANCEL_SLOTS);
     let queued_at = now();
     let _permit = PERMITS.acquire().await;
     if was_silent_since(server, queued_at) {

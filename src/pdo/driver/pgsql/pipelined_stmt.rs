@@ -1,19 +1,19 @@
-//! Executing a statement of pdo_pgsql in a flight, and leaving it as the stock driver's own execution would.
+//! Executing a statement of pdo_pgsql in a batch, and leaving it as the stock driver's own execution would.
 
 use std::ffi::{CStr, CString, c_int, c_uint};
 
 use super::{
+    batch::{BatchStep, PgResult, PipelineBatch},
     commands::closing_command,
-    flight::{Flight, Reply, Step},
     layout::{RawStatement, libpq, pipelines},
-    pipe::Pipe,
+    pipeline_mode::PipelineMode,
     statement::PgsqlStatement,
 };
 use crate::libraries::libpq::{COMMAND_OK, FATAL_ERROR, IN_TRANSACTION};
 use crate::pdo::{
-    driver::contract::{DriverStatement, Handle, Probe},
+    driver::contract::{DriverInfo, PreparedName, StmtView},
     ffi::{Code, Stmt},
-    rules::Tolerance,
+    rules::SafeValues,
 };
 use crate::sql::cast_parameters;
 use crate::zend::{
@@ -27,27 +27,27 @@ const FIND_CITEXT: &CStr = c"SELECT FROM pg_catalog.pg_type WHERE typname = 'cit
 const MOST_PARAMETERS: usize = 65_535;
 
 /// A statement that is being executed.
-pub struct Passenger<'a> {
-    pipe: Pipe<'a>,
+pub struct PipelinedStmt<'a> {
+    mode: PipelineMode<'a>,
     stmt: Stmt<'a>,
     raw: *mut RawStatement,
 }
 
-pub enum Landing {
-    /// Whether it has succeeded, and which values a plan that it has made will suit later.
-    Done(bool, Option<Box<[Tolerance]>>),
+pub enum BatchResult {
+    /// Whether it has succeeded, and which values a prepared statement that it has made will suit later.
+    Done(bool, Option<Box<[SafeValues]>>),
     /// It has not run, and is to be sent again without being described.
     Again,
 }
 
-impl<'a> Passenger<'a> {
+impl<'a> PipelinedStmt<'a> {
     /// `None` for a statement that only the stock driver can execute.
     ///
     /// # Safety
-    /// The pipe's driver must have made the statement. While the passenger exists, nothing else may change or free that.
-    pub unsafe fn new(pipe: Pipe<'a>, stmt: Stmt<'a>) -> Option<Self> {
+    /// The driver of `mode` must have made the statement. While the result exists, nothing else may change or free that.
+    pub unsafe fn new(mode: PipelineMode<'a>, stmt: Stmt<'a>) -> Option<Self> {
         // SAFETY: by the contract.
-        let this = Self { pipe, stmt, raw: unsafe { (*stmt.raw()).driver_data.cast() } };
+        let this = Self { mode, stmt, raw: unsafe { (*stmt.raw()).driver_data.cast() } };
         #[cfg(php85)]
         if this.fields(|raw| raw.is_unbuffered) {
             return None;
@@ -63,8 +63,8 @@ impl<'a> Passenger<'a> {
         access(unsafe { &mut *self.raw })
     }
 
-    pub fn pipe(&self) -> Pipe<'a> {
-        self.pipe
+    pub fn pipeline_mode(&self) -> PipelineMode<'a> {
+        self.mode
     }
 
     fn view(&self) -> &PgsqlStatement {
@@ -85,54 +85,54 @@ impl<'a> Passenger<'a> {
         self.stmt.sql().len() + lengths.sum::<usize>()
     }
 
-    /// Whether the stock driver would take a round trip to make its plan.
+    /// Whether the stock driver would take a round trip to make its prepared statement.
     pub fn needs_parsing(&self) -> bool {
         self.fields(|raw| !raw.name.is_null() && !raw.is_prepared)
     }
 
     /// Sends it on a connection that nobody shares, and waits.
-    pub fn fly_alone(&self, closing: &[Handle], describes: bool) -> Flight {
-        self.pipe.enter(false);
-        let mut flight = self.send(closing, describes);
-        self.pipe.finish(&mut flight);
-        self.pipe.leave();
-        flight
+    pub fn send_alone(&self, closing: &[PreparedName], describes: bool) -> PipelineBatch {
+        self.mode.enter(false);
+        let mut batch = self.send(closing, describes);
+        self.mode.finish(&mut batch);
+        self.mode.leave();
+        batch
     }
 
-    /// The connection must be in pipeline mode. Plans can be closed only outside a transaction.
-    pub fn send(&self, closing: &[Handle], describes: bool) -> Flight {
+    /// The connection must be in pipeline mode. Prepared statements can be closed only outside a transaction.
+    pub fn send(&self, closing: &[PreparedName], describes: bool) -> PipelineBatch {
         // SAFETY: the result is null or the statement's own.
-        drop(unsafe { Reply::own(self.fields(|raw| std::mem::take(&mut raw.result))) });
+        drop(unsafe { PgResult::own(self.fields(|raw| std::mem::take(&mut raw.result))) });
         self.fields(|raw| raw.current_row = 0);
-        let mut flight = Flight::default();
-        if self.send_steps(&mut flight, closing, describes).is_none() {
-            self.pipe.break_off();
-            flight.steps.push_back(Step::Sync);
+        let mut batch = PipelineBatch::default();
+        if self.send_steps(&mut batch, closing, describes).is_none() {
+            self.mode.break_off();
+            batch.steps.push_back(BatchStep::Sync);
         }
-        flight
+        batch
     }
 
-    fn send_steps(&self, flight: &mut Flight, closing: &[Handle], describes: bool) -> Option<()> {
-        let (pipe, library, server) = (self.pipe, pipelines(), self.pipe.0.server());
-        let (in_transaction, needs_parsing) = (pipe.0.status() == IN_TRANSACTION, self.needs_parsing());
-        // A large object brings its own type, which would then be the plan's.
+    fn send_steps(&self, batch: &mut PipelineBatch, closing: &[PreparedName], describes: bool) -> Option<()> {
+        let (mode, library, server) = (self.mode, pipelines(), self.mode.0.server());
+        let (in_transaction, needs_parsing) = (mode.0.transaction_status() == IN_TRANSACTION, self.needs_parsing());
+        // A large object brings its own type, which would then be the prepared statement's.
         let describes = describes && needs_parsing && self.list(|raw| raw.parameter_types).all(|kind| kind == 0);
         let (name, query) = self.fields(|raw| (raw.name, raw.query));
         // SAFETY: the name is null or a C string.
-        flight.name = needs_parsing.then(|| unsafe { copy(name) }).flatten();
-        let mut step = |step, is_sent: bool| is_sent.then(|| flight.steps.push_back(step));
-        for command in closing.iter().filter_map(|handle| CString::new(closing_command(handle)).ok()) {
-            step(Step::Aside, pipe.send(&command))?;
-            step(Step::SyncAside, pipe.send_sync())?;
+        batch.name = needs_parsing.then(|| unsafe { copy(name) }).flatten();
+        let mut step = |step, is_sent: bool| is_sent.then(|| batch.steps.push_back(step));
+        for command in closing.iter().filter_map(|prepared_name| CString::new(closing_command(prepared_name)).ok()) {
+            step(BatchStep::Aside, mode.send(&command))?;
+            step(BatchStep::SyncAside, mode.send_sync())?;
         }
         // The catalogue may be closed to this user.
         if describes && in_transaction {
-            step(Step::Aside, pipe.send(c"SAVEPOINT async_pool"))?;
-            step(Step::FindCitext, pipe.send(FIND_CITEXT))?;
-            step(Step::Aside, pipe.send(c"RELEASE async_pool"))?;
+            step(BatchStep::Aside, mode.send(c"SAVEPOINT async_pool"))?;
+            step(BatchStep::FindCitext, mode.send(FIND_CITEXT))?;
+            step(BatchStep::Aside, mode.send(c"RELEASE async_pool"))?;
         } else if describes {
-            step(Step::FindCitext, pipe.send(FIND_CITEXT))?;
-            step(Step::SyncAside, pipe.send_sync())?;
+            step(BatchStep::FindCitext, mode.send(FIND_CITEXT))?;
+            step(BatchStep::SyncAside, mode.send_sync())?;
         }
         let count = self.stmt.count_bindings() as c_int;
         let (types, values, lengths, formats) = self
@@ -141,55 +141,59 @@ impl<'a> Passenger<'a> {
         unsafe {
             let sql = Value::string_bytes(query).as_ptr().cast();
             if needs_parsing {
-                step(Step::Parse, (library.PQsendPrepare)(server, name, sql, count, types) == 1)?;
+                step(BatchStep::Parse, (library.PQsendPrepare)(server, name, sql, count, types) == 1)?;
             }
             if describes {
-                step(Step::Describe, (library.PQsendDescribePrepared)(server, name) == 1)?;
+                step(BatchStep::Describe, (library.PQsendDescribePrepared)(server, name) == 1)?;
             }
             let sent = if name.is_null() {
                 (library.PQsendQueryParams)(server, sql, count, types, values, lengths, formats, 0)
             } else {
                 (library.PQsendQueryPrepared)(server, name, count, values, lengths, formats, 0)
             };
-            step(Step::Execute, sent == 1)?;
+            step(BatchStep::Execute, sent == 1)?;
         }
-        step(Step::Sync, pipe.send_sync())
+        step(BatchStep::Sync, mode.send_sync())
     }
 
-    /// It will not see its flight's end, so it has no rows, and no claim to a plan that the flight may make.
-    pub fn give_up(&self) {
+    /// It will not see its batch's end, so it has no rows, and no claim to a prepared statement that the batch may make.
+    pub fn abandon(&self) {
         self.stmt.set_row_count(0);
         if self.needs_parsing() {
             self.view().run_unnamed();
         }
     }
 
-    /// The flight must be this statement's, and have ended.
-    pub fn land(&self, mut flight: Flight) -> Landing {
-        if flight.is_parsed {
+    /// The batch must be this statement's, and have ended.
+    pub fn finish(&self, mut batch: PipelineBatch) -> BatchResult {
+        if batch.is_parsed {
             self.fields(|raw| raw.is_prepared = true);
         }
-        let tolerances = flight.types.take().map(|types| self.tolerances(&types, !flight.lacks_citext));
+        let safe_values = batch.types.take().map(|types| self.safe_values(&types, !batch.lacks_citext));
         // The server sends an error of this severity only if it goes on.
-        let is_final = |reply: &Reply| flight.loss.is_none() || reply.field(b'V') == "ERROR";
-        let reply = match flight.reply.take() {
-            _ if flight.was_skipped && flight.loss.is_none() => {
-                drop(self.pipe.0.run("ROLLBACK TO async_pool;RELEASE async_pool"));
-                return Landing::Again;
+        let is_final = |reply: &PgResult| batch.loss.is_none() || reply.field(b'V') == "ERROR";
+        let reply = match batch.reply.take() {
+            _ if batch.was_skipped && batch.loss.is_none() => {
+                drop(self.mode.0.run("ROLLBACK TO async_pool;RELEASE async_pool"));
+                return BatchResult::Again;
             }
             Some(reply) if is_final(&reply) => reply,
-            goodbye => {
-                let (goodbye, loss) =
-                    (goodbye.map(|reply| reply.message()).unwrap_or_default(), flight.loss.unwrap_or_default());
-                self.fail(FATAL_ERROR, "", &if loss.starts_with(&goodbye) { loss } else { [goodbye, loss].concat() });
-                return Landing::Done(false, None);
+            fatal_notice => {
+                let (fatal_notice, loss) =
+                    (fatal_notice.map(|reply| reply.message()).unwrap_or_default(), batch.loss.unwrap_or_default());
+                self.fail(
+                    FATAL_ERROR,
+                    "",
+                    &if loss.starts_with(&fatal_notice) { loss } else { [fatal_notice, loss].concat() },
+                );
+                return BatchResult::Done(false, None);
             }
         };
         let has_succeeded = reply.has_succeeded();
         if !has_succeeded {
             // Behind a pooler, the name may be another client's.
             if reply.field(b'C') == "42P05" && self.needs_parsing() && self.view().run_unnamed() {
-                return Landing::Again;
+                return BatchResult::Again;
             }
             self.fail(reply.status(), &reply.field(b'C'), &reply.message());
         }
@@ -198,7 +202,7 @@ impl<'a> Passenger<'a> {
         if has_succeeded {
             self.count_result(status);
         }
-        Landing::Done(has_succeeded, tolerances)
+        BatchResult::Done(has_succeeded, safe_values)
     }
 
     fn fail(&self, status: c_int, state: &str, message: &[u8]) {
@@ -206,7 +210,7 @@ impl<'a> Passenger<'a> {
         let end = message.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1);
         let message = CString::new(&message[..end]).unwrap_or_default();
         // SAFETY: a connected handle has its driver's struct, whose message was allocated as the handle was.
-        unsafe { (*self.pipe.0.raw()).error.set(status.cast_unsigned(), &message, self.pipe.0.is_persistent()) };
+        unsafe { (*self.mode.0.raw()).error.set(status.cast_unsigned(), &message, self.mode.0.is_persistent()) };
     }
 
     fn count_result(&self, status: c_int) {
@@ -223,7 +227,7 @@ impl<'a> Passenger<'a> {
             }
             self.fields(|raw| raw.column_types = types);
             self.stmt.set_row_count(if status == COMMAND_OK {
-                (*self.pipe.0.raw()).last_oid = (library.PQoidValue)(result);
+                (*self.mode.0.raw()).last_oid = (library.PQoidValue)(result);
                 text((library.PQcmdTuples)(result)).parse().unwrap_or_default()
             } else {
                 (libpq().PQntuples)(result).into()
@@ -231,28 +235,29 @@ impl<'a> Passenger<'a> {
         }
     }
 
-    fn tolerances(&self, types: &[c_uint], has_citext: bool) -> Box<[Tolerance]> {
+    fn safe_values(&self, types: &[c_uint], has_citext: bool) -> Box<[SafeValues]> {
         // SAFETY: `new` has found the query, which is a string.
         let sql = unsafe { Value::string_bytes(self.fields(|raw| raw.query)) };
-        let are_cast = cast_parameters(sql, self.pipe.0.escapes_with_backslash(), types.len());
-        let tolerance = |(kind, is_cast)| if is_cast { Tolerance::Anything } else { self.tolerance(kind, has_citext) };
-        types.iter().copied().zip(are_cast).map(tolerance).collect()
+        let are_cast = cast_parameters(sql, self.mode.0.escapes_with_backslash(), types.len());
+        let safe_for_type =
+            |(kind, is_cast)| if is_cast { SafeValues::Anything } else { self.safe_for_type(kind, has_citext) };
+        types.iter().copied().zip(are_cast).map(safe_for_type).collect()
     }
 
     /// By the numbers that `pg_type` gives the built-in types.
-    fn tolerance(&self, kind: c_uint, has_citext: bool) -> Tolerance {
+    fn safe_for_type(&self, kind: c_uint, has_citext: bool) -> SafeValues {
         let writes_iso_dates =
-            || self.pipe.0.with_setting(c"DateStyle", |style| style.to_bytes().starts_with(b"ISO")) == Some(true);
+            || self.mode.0.with_setting(c"DateStyle", |style| style.to_bytes().starts_with(b"ISO")) == Some(true);
         match kind {
-            16 => Tolerance::Booleans,
-            20 => Tolerance::Integers(i64::MAX),
-            21 => Tolerance::Integers(i16::MAX.into()),
-            23 => Tolerance::Integers(i32::MAX.into()),
-            25 | 1043 if has_citext => Tolerance::CaselessText,
-            25 | 1043 => Tolerance::Text,
-            1082 if writes_iso_dates() => Tolerance::Dates,
-            2950 => Tolerance::Uuids,
-            _ => Tolerance::Nothing,
+            16 => SafeValues::Booleans,
+            20 => SafeValues::Integers(i64::MAX),
+            21 => SafeValues::Integers(i16::MAX.into()),
+            23 => SafeValues::Integers(i32::MAX.into()),
+            25 | 1043 if has_citext => SafeValues::CaselessText,
+            25 | 1043 => SafeValues::Text,
+            1082 if writes_iso_dates() => SafeValues::Dates,
+            2950 => SafeValues::Uuids,
+            _ => SafeValues::Nothing,
         }
     }
 }

@@ -4,26 +4,26 @@ use std::ffi::CString;
 
 use super::{connection::Pgsql, layout::libpq};
 use crate::libraries::libpq::{IDLE, TUPLES_OK};
-use crate::pdo::driver::contract::{Outcome, Parting, Renewal};
+use crate::pdo::driver::contract::{DeferredReset, Outcome, ResetOutcome};
 use crate::zend::symbol::text;
 
 impl Pgsql {
     /// A stored function can leave state that no text shows, so whatever has run is followed by a reset.
-    pub(super) fn send_reset(&self, parting: &Parting) -> Option<Renewal> {
-        if parting.history.is_empty() && !parting.has_state {
-            return Some(Renewal::Untouched);
+    pub(super) fn send_reset(&self, deferred: &DeferredReset) -> Option<ResetOutcome> {
+        if deferred.history.is_empty() && !deferred.has_state {
+            return Some(ResetOutcome::Untouched);
         }
-        let roll_back = if self.status() == IDLE { "" } else { "ROLLBACK;" };
-        let greeting = self.state.greeting.borrow().clone().unwrap_or_default();
-        let mut sql = format!("{roll_back}{};{greeting}", self.reset_text(parting.plans)).into_bytes();
-        for statement in parting.init {
+        let roll_back = if self.transaction_status() == IDLE { "" } else { "ROLLBACK;" };
+        let startup = self.state.startup.borrow().clone().unwrap_or_default();
+        let mut sql = format!("{roll_back}{};{startup}", self.reset_text(deferred.all_prepared)).into_bytes();
+        for statement in deferred.init {
             // A statement may end in a comment.
             sql.extend([b"\n;", &**statement].concat());
         }
         let sql = CString::new(sql).ok()?;
         self.state.has_unread_reset.set(true);
         // SAFETY: libpq is given its own connection, and a C string.
-        (unsafe { (libpq().PQsendQuery)(self.server(), sql.as_ptr()) } == 1).then_some(Renewal::KeptPlans)
+        (unsafe { (libpq().PQsendQuery)(self.server(), sql.as_ptr()) } == 1).then_some(ResetOutcome::KeptPrepared)
     }
 
     pub(super) fn read_reset(&self) -> Outcome {
@@ -31,7 +31,7 @@ impl Pgsql {
             return Ok(());
         }
         let results = self.read_results()?;
-        if self.finish_reset(results.get(1).map_or("", String::as_str))? || self.status() != IDLE {
+        if self.finish_reset(results.get(1).map_or("", String::as_str))? || self.transaction_status() != IDLE {
             return Err("only a new login gives a clean session".into());
         }
         self.drop_notifications();

@@ -1,4 +1,4 @@
-//! What is known of one connection: its health, what has run on it, and what ties it to a task.
+//! What is known of one connection: its health, what has run on it, and what pins it to a task.
 
 use super::{databases::Rules, transaction::TransactionState};
 use crate::pool::Damage;
@@ -18,21 +18,21 @@ pub enum Health {
 
 /// What the client library reports.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub struct Facts {
+pub struct DriverStatus {
     pub is_lost: bool,
     pub in_transaction: bool,
     /// A reply is still to be read, so nothing else can be sent.
     pub is_busy: bool,
 }
 
-impl Facts {
+impl DriverStatus {
     pub const LOST: Self = Self { is_lost: true, in_transaction: false, is_busy: false };
 }
 
 bitflags::bitflags! {
     /// Why a connection cannot simply pass to another task.
     #[derive(Clone, Copy, Default, PartialEq, Debug)]
-    pub struct Ties: u8 {
+    pub struct PinReasons: u8 {
         const TRANSACTION = 1;
         /// A reply that somebody may want is still to be read.
         const REPLY = 1 << 1;
@@ -48,7 +48,7 @@ bitflags::bitflags! {
     }
 }
 
-impl Ties {
+impl PinReasons {
     /// Whether another task's statement would meet, or become part of, what a task has begun.
     #[inline]
     pub fn is_engaged(self) -> bool {
@@ -75,7 +75,7 @@ enum Demotion {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Record {
+pub struct ConnectionState {
     health: Health,
     epoch: u64,
     history: Effects,
@@ -89,7 +89,7 @@ pub struct Record {
     pub transaction: TransactionState,
 }
 
-impl Default for Record {
+impl Default for ConnectionState {
     /// Anything may have run on a connection before it was first seen.
     fn default() -> Self {
         Self {
@@ -105,7 +105,7 @@ impl Default for Record {
     }
 }
 
-impl Record {
+impl ConnectionState {
     #[inline]
     pub fn health(&self) -> Health {
         self.health
@@ -133,27 +133,37 @@ impl Record {
         self.calls > 0
     }
 
-    /// `rows` are the ties of the unread results. A reply that nobody can want is drained before the next call, and is no tie.
+    /// `rows` are the reasons that the unread results give. A reply that nobody can want is drained before the next call, and is none.
     #[inline]
-    pub fn ties(&self, facts: Facts, rows: Ties, is_reply_abandoned: bool) -> Ties {
-        let mut ties = rows;
-        ties.set(Ties::TRANSACTION, self.transaction.is_open(facts));
-        ties.set(Ties::REPLY, facts.is_busy && !is_reply_abandoned && !rows.contains(Ties::SUPERSEDED_ROWS));
-        ties.set(
-            Ties::SESSION_STATE,
+    pub fn pin_reasons(&self, status: DriverStatus, rows: PinReasons, is_reply_abandoned: bool) -> PinReasons {
+        let mut reasons = rows;
+        reasons.set(PinReasons::TRANSACTION, self.transaction.is_open(status));
+        reasons.set(
+            PinReasons::REPLY,
+            status.is_busy && !is_reply_abandoned && !rows.contains(PinReasons::SUPERSEDED_ROWS),
+        );
+        reasons.set(
+            PinReasons::SESSION_STATE,
             self.history.intersects(Effects::SESSION | Effects::HIDDEN | Effects::AWAITS_TRANSACTION),
         );
-        ties.set(Ties::SUSPICION, self.demotion == Demotion::Suspected || self.history.contains(Effects::HANGS_UP));
+        reasons.set(
+            PinReasons::SUSPICION,
+            self.demotion == Demotion::Suspected || self.history.contains(Effects::HANGS_UP),
+        );
         // A sandbox has one session for all tasks, which no reset may end.
-        if self.transaction.sandbox.is_some() { ties - Ties::SESSION_STATE - Ties::SUSPICION } else { ties }
+        if self.transaction.sandbox.is_some() {
+            reasons - PinReasons::SESSION_STATE - PinReasons::SUSPICION
+        } else {
+            reasons
+        }
     }
 
     /// Why a pool must drop the connection. A task that is still inside it is interrupted then.
     #[inline]
-    pub fn damage(&self, facts: Facts) -> Option<Damage> {
+    pub fn damage(&self, status: DriverStatus) -> Option<Damage> {
         if self.was_interrupted || self.is_in_call() {
             Some(Damage::Interrupted)
-        } else if facts.is_lost {
+        } else if status.is_lost {
             Some(Damage::Lost)
         } else {
             (self.demotion == Demotion::Confirmed).then_some(Damage::Demoted)
@@ -181,11 +191,11 @@ impl Record {
 
     /// Takes note of a transaction that has begun or ended.
     #[inline]
-    pub fn observe(&mut self, facts: Facts, tick: impl FnOnce() -> u64) {
-        if self.transaction.observe(facts, tick) {
+    pub fn observe(&mut self, status: DriverStatus, tick: impl FnOnce() -> u64) {
+        if self.transaction.observe(status, tick) {
             self.history -= Effects::SETS_LOCALLY | Effects::AWAITS_TRANSACTION;
             if !self.history.contains(Effects::SESSION) {
-                self.history -= Effects::SKEWS_PLANS;
+                self.history -= Effects::SKEWS_PREPARED;
             }
         }
     }

@@ -1,4 +1,4 @@
-//! `Async\Internal\Shift`, which only the bridge's event loop uses.
+//! `Async\Internal\CallbackRunner`, which only the bridge's event loop uses.
 
 use std::io;
 
@@ -6,31 +6,31 @@ use libc::{POLLIN, POLLOUT, pollfd};
 
 use super::class::object_of;
 use crate::api::duration;
-use crate::runtime::{Runtime, Shift, now, system};
+use crate::runtime::{CallbackRunner, Runtime, now, system};
 use crate::zend::{Args, Array, Native, NativeClass, Result, Shared, Value, exception, handler};
 
-static SHIFT: NativeClass<Shift> = NativeClass::named("Async\\Internal\\Shift");
+static RUNNER: NativeClass<CallbackRunner> = NativeClass::named("Async\\Internal\\CallbackRunner");
 
-impl Native for Shift {
+impl Native for CallbackRunner {
     fn class() -> &'static NativeClass<Self> {
-        &SHIFT
+        &RUNNER
     }
 }
 
 pub fn declare() {
-    SHIFT.register(|class| {
+    RUNNER.register(|class| {
         class
-            .method("__construct()", handler!(|args| SHIFT.construct(args, || Shared::new(Shift::default()))))
-            .method("rouse(callable $runner): void", handler!(rouse))
-            .method("isRunner(): bool", handler!(|args| ask(args, Shift::is_runner)))
-            .method("isFresh(): bool", handler!(|args| ask(args, Shift::is_fresh)))
-            .method("isOver(): bool", handler!(|args| ask(args, Shift::is_over)))
-            .method("countBusy(): int", handler!(|args| ask(args, Shift::count_busy)))
-            .method("pause(): void", handler!(|args| ask(args, Shift::pause)?))
+            .method("__construct()", handler!(|args| RUNNER.construct(args, || Shared::new(CallbackRunner::default()))))
+            .method("wake(callable $body): void", handler!(wake))
+            .method("isRunner(): bool", handler!(|args| ask(args, CallbackRunner::is_runner)))
+            .method("isFresh(): bool", handler!(|args| ask(args, CallbackRunner::is_fresh)))
+            .method("isOver(): bool", handler!(|args| ask(args, CallbackRunner::is_over)))
+            .method("countBusy(): int", handler!(|args| ask(args, CallbackRunner::count_busy)))
+            .method("pause(): void", handler!(|args| ask(args, CallbackRunner::pause)?))
             .method("sleep(array $readers, array $writers, float $seconds, bool $isIdle): void", handler!(sleep))
-            .method("lieDormant(callable $wait): mixed", handler!(lie_dormant))
+            .method("waitForResume(callable $wait): mixed", handler!(wait_for_resume))
             .method("static ready(array $readers, array $writers): array", handler!(ready))
-            .method("static aside(callable $fn): Async\\Task", handler!(aside))
+            .method("static spawnHelper(callable $fn): Async\\Task", handler!(spawn_helper))
             .method("static taskId(): int", handler!(|_| Ok(Runtime::with(Runtime::current_id))))
             .method("static isEngaged(): bool", handler!(|_| Ok(Runtime::task().is_engaged())))
             .method("static isScriptOver(): bool", handler!(|_| Ok(Runtime::with(Runtime::is_draining))))
@@ -38,12 +38,12 @@ pub fn declare() {
 }
 
 #[inline(always)]
-fn ask<T>(args: Args, question: impl FnOnce(&Shift, &Runtime) -> T) -> Result<T> {
-    SHIFT.with_this(args, |shift| Ok(Runtime::with(|runtime| question(shift, runtime))))
+fn ask<T>(args: Args, question: impl FnOnce(&CallbackRunner, &Runtime) -> T) -> Result<T> {
+    RUNNER.with_this(args, |runner| Ok(Runtime::with(|runtime| question(runner, runtime))))
 }
 
-fn rouse(args: Args) -> Result<()> {
-    Shift::rouse(&SHIFT.this(args)?, &Runtime::get(), args.callable(0)?);
+fn wake(args: Args) -> Result<()> {
+    CallbackRunner::wake(&RUNNER.this(args)?, &Runtime::get(), args.callable(0)?);
     Ok(())
 }
 
@@ -62,9 +62,9 @@ fn descriptors(args: Args) -> Result<Vec<pollfd>> {
 }
 
 fn sleep(args: Args) -> Result<()> {
-    let (shift, mut descriptors) = (SHIFT.this(args)?, descriptors(args)?);
+    let (runner, mut descriptors) = (RUNNER.this(args)?, descriptors(args)?);
     let limit = if descriptors.iter().any(|descriptor| descriptor.revents != 0) { 0 } else { duration(args, 2)? };
-    shift.sleep(&Runtime::get(), &mut descriptors, now().saturating_add(limit), args.bool(3)?)
+    runner.sleep(&Runtime::get(), &mut descriptors, now().saturating_add(limit), args.bool(3)?)
 }
 
 /// The keys of the streams that are ready.
@@ -84,11 +84,11 @@ fn ready(args: Args) -> Result<Array> {
         .collect())
 }
 
-fn lie_dormant(args: Args) -> Result<Value> {
-    let (shift, wait) = (SHIFT.this(args)?, args.callable(0)?);
-    shift.lie_dormant(&Runtime::get(), || wait.call_as_body(None))
+fn wait_for_resume(args: Args) -> Result<Value> {
+    let (runner, wait) = (RUNNER.this(args)?, args.callable(0)?);
+    runner.wait_for_resume(&Runtime::get(), || wait.call_as_body(None))
 }
 
-fn aside(args: Args) -> Result<Value> {
-    Ok(object_of(Shift::spawn_aside(&Runtime::get(), args.callable(0)?)))
+fn spawn_helper(args: Args) -> Result<Value> {
+    Ok(object_of(CallbackRunner::spawn_helper(&Runtime::get(), args.callable(0)?)))
 }

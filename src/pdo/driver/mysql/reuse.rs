@@ -15,7 +15,7 @@ type Methods = sys::st_mysqlnd_stmt_methods;
 
 type Text = OnceCell<Box<[u8]>>;
 
-struct Loan {
+struct Reuse {
     id: u64,
     parameters: u32,
     text: *const Text,
@@ -28,11 +28,11 @@ struct Loan {
 
 thread_local! {
     /// Not on the stack, because a fatal error can leave a connection or a statement pointing at the copies.
-    static LOAN: UnsafeCell<MaybeUninit<Loan>> = const { UnsafeCell::new(MaybeUninit::zeroed()) };
+    static REUSE: UnsafeCell<MaybeUninit<Reuse>> = const { UnsafeCell::new(MaybeUninit::zeroed()) };
 }
 
-fn loan() -> *mut Loan {
-    LOAN.with(|loan| loan.get().cast())
+fn reuse() -> *mut Reuse {
+    REUSE.with(|reuse| reuse.get().cast())
 }
 
 /// Keeps the text that the driver would have sent.
@@ -46,14 +46,14 @@ pub unsafe fn during(
     text: &Text,
     prepare: impl FnOnce() -> bool,
 ) -> bool {
-    let loan = loan();
-    // SAFETY: zeroes are a valid loan, and nothing else uses it before `prepare` returns.
+    let reuse = reuse();
+    // SAFETY: zeroes are a valid `Reuse`, and nothing else uses it before `prepare` returns.
     unsafe {
         let own = (*connection).m;
-        ((*loan).id, (*loan).parameters, (*loan).own_connection_methods) = (id, parameters, own);
-        (*loan).connection_methods = sys::st_mysqlnd_conn_data_methods { stmt_init: Some(init), ..ptr::read(own) };
-        (*loan).text = text;
-        (*connection).m = &raw mut (*loan).connection_methods;
+        ((*reuse).id, (*reuse).parameters, (*reuse).own_connection_methods) = (id, parameters, own);
+        (*reuse).connection_methods = sys::st_mysqlnd_conn_data_methods { stmt_init: Some(init), ..ptr::read(own) };
+        (*reuse).text = text;
+        (*connection).m = &raw mut (*reuse).connection_methods;
         let is_prepared = prepare();
         (*connection).m = own;
         is_prepared
@@ -63,13 +63,13 @@ pub unsafe fn during(
 unsafe extern "C" fn init(connection: RawMysqlnd) -> *mut sys::MYSQLND_STMT {
     // SAFETY: this runs only within `during`, and `prepare` follows at once.
     unsafe {
-        let loan = loan();
-        (*connection).m = (*loan).own_connection_methods;
+        let reuse = reuse();
+        (*connection).m = (*reuse).own_connection_methods;
         let Some(stmt) = (*(*connection).m).stmt_init.and_then(|init| init(connection).as_mut()) else {
             return ptr::null_mut();
         };
-        (*loan).methods = Methods { prepare: Some(prepare), ..ptr::read(stmt.m) };
-        (*loan).own_methods = std::mem::replace(&mut stmt.m, &raw mut (*loan).methods);
+        (*reuse).methods = Methods { prepare: Some(prepare), ..ptr::read(stmt.m) };
+        (*reuse).own_methods = std::mem::replace(&mut stmt.m, &raw mut (*reuse).methods);
         stmt
     }
 }
@@ -77,10 +77,10 @@ unsafe extern "C" fn init(connection: RawMysqlnd) -> *mut sys::MYSQLND_STMT {
 unsafe extern "C" fn prepare(stmt: *mut sys::MYSQLND_STMT, sql: *const c_char, length: usize) -> sys::enum_func_status {
     // SAFETY: as in `init`.
     unsafe {
-        let (loan, data) = (&*loan(), &mut *(*stmt).data);
-        (*stmt).m = loan.own_methods;
-        (*loan.text).get_or_init(|| std::slice::from_raw_parts(sql.cast(), length).into());
-        (data.stmt_id, data.param_count, data.state) = (loan.id, loan.parameters, sys::MYSQLND_STMT_PREPARED);
+        let (reuse, data) = (&*reuse(), &mut *(*stmt).data);
+        (*stmt).m = reuse.own_methods;
+        (*reuse.text).get_or_init(|| std::slice::from_raw_parts(sql.cast(), length).into());
+        (data.stmt_id, data.param_count, data.state) = (reuse.id, reuse.parameters, sys::MYSQLND_STMT_PREPARED);
     }
     sys::PASS
 }

@@ -4,9 +4,9 @@ use std::cell::Cell;
 
 use once_cell::sync::OnceCell;
 
-use super::{connection::MysqlState, renewing::LARGEST_REQUEST};
+use super::{connection::MysqlState, reprepare::LARGEST_REQUEST};
 use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd, connection_methods};
-use crate::pdo::driver::contract::{Outcome, Parting, Renewal};
+use crate::pdo::driver::contract::{DeferredReset, Outcome, ResetOutcome};
 use crate::sql::Effects;
 use crate::zend::sys;
 
@@ -46,22 +46,27 @@ pub fn ask_for_tracking(is_wanted: bool) {
 
 impl Mysqlnd {
     /// `None` if only logging in again would do, or if the connection is lost.
-    pub fn send_parting(&self, state: &MysqlState, parting: &Parting, commits_automatically: bool) -> Option<Renewal> {
-        if parting.history.contains(Effects::LASTING) {
+    pub fn send_deferred_reset(
+        &self,
+        state: &MysqlState,
+        deferred: &DeferredReset,
+        commits_automatically: bool,
+    ) -> Option<ResetOutcome> {
+        if deferred.history.contains(Effects::LASTING) {
             return None;
         }
-        if !parting.has_state {
-            if parting.has_id {
+        if !deferred.has_state {
+            if deferred.has_id {
                 self.send(sys::COM_QUERY, b"DO LAST_INSERT_ID(0)").ok()?;
             }
-            state.unanswered.set(Unanswered::Queries(parting.has_id.into()));
-            return Some(Renewal::Untouched);
+            state.unanswered.set(Unanswered::Queries(deferred.has_id.into()));
+            return Some(ResetOutcome::Untouched);
         }
         self.send(sys::COM_RESET_CONNECTION, b"").ok()?;
         let known = state.login.borrow().clone().filter(|_| self.takes_several_requests(state));
         let script = known.map(|login| {
             let mut script = self.login_script(state, &login, commits_automatically);
-            script.extend(parting.init.iter().map(|sql| sql.to_vec()));
+            script.extend(deferred.init.iter().map(|sql| sql.to_vec()));
             script
         });
         let script = script.filter(|script| script.iter().map(Vec::len).sum::<usize>() <= LARGEST_REQUEST);
@@ -69,11 +74,11 @@ impl Mysqlnd {
             self.send(sys::COM_QUERY, sql).ok()?;
         }
         state.unanswered.set(script.map_or(Unanswered::BareReset, |script| Unanswered::Reset(script.len())));
-        Some(Renewal::LostPlans)
+        Some(ResetOutcome::LostPrepared)
     }
 
     /// Says whether the init list is in force.
-    pub fn read_parting(&self, state: &MysqlState, commits_automatically: bool) -> Outcome<bool> {
+    pub fn read_deferred_reset(&self, state: &MysqlState, commits_automatically: bool) -> Outcome<bool> {
         let queries = match state.unanswered.take() {
             Unanswered::Nothing => 0,
             Unanswered::Queries(count) => count,

@@ -1,4 +1,4 @@
-//! A *flight* is one execution of a statement in a pipeline, with whatever must be sent before it. This sorts its replies.
+//! A batch is one execution of a statement in a pipeline, with whatever must be sent before it. This sorts its replies.
 
 use std::{
     collections::VecDeque,
@@ -7,13 +7,13 @@ use std::{
 
 use super::layout::{Pointer, libpq, pipelines};
 use crate::libraries::libpq::{COMMAND_OK, FATAL_ERROR, PIPELINE_ABORTED, PIPELINE_SYNC, TUPLES_OK};
-use crate::pdo::driver::contract::{Handle, Name};
+use crate::pdo::driver::contract::{Name, PreparedName};
 use crate::zend::symbol::text;
 
 /// A `PGresult`.
-pub struct Reply(Pointer);
+pub struct PgResult(Pointer);
 
-impl Reply {
+impl PgResult {
     /// # Safety
     /// The pointer must be null or a result that is ours to free.
     pub unsafe fn own(result: Pointer) -> Option<Self> {
@@ -56,7 +56,7 @@ impl Reply {
     }
 }
 
-impl Drop for Reply {
+impl Drop for PgResult {
     fn drop(&mut self) {
         // SAFETY: the result is ours.
         unsafe { (libpq().PQclear)(self.0) };
@@ -65,7 +65,7 @@ impl Drop for Reply {
 
 /// Something that was sent, and gets one reply. A sync may also get an error, from the commit.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum BatchStep {
     /// What becomes of it does not concern the statement.
     Aside,
     FindCitext,
@@ -78,13 +78,13 @@ pub enum Step {
 }
 
 #[derive(Default)]
-pub struct Flight {
-    pub(super) steps: VecDeque<Step>,
+pub struct PipelineBatch {
+    pub(super) steps: VecDeque<BatchStep>,
     /// The first error, or else the rows.
-    pub(super) reply: Option<Reply>,
-    /// What libpq has said of a connection that went before the flight had ended.
+    pub(super) reply: Option<PgResult>,
+    /// What libpq has said of a connection that went before the batch had ended.
     pub(super) loss: Option<Vec<u8>>,
-    /// The name under which it is parsed, if that is part of this flight.
+    /// The name under which it is parsed, if that is part of this batch.
     pub(super) name: Option<CString>,
     pub(super) is_parsed: bool,
     pub(super) types: Option<Vec<c_uint>>,
@@ -93,14 +93,14 @@ pub struct Flight {
     pub(super) was_skipped: bool,
 }
 
-impl Flight {
+impl PipelineBatch {
     pub fn has_ended(&self) -> bool {
         self.steps.is_empty()
     }
 
-    /// The plan that it has made, for when its statement has given up.
-    pub fn new_plan(&self) -> Option<Handle> {
-        self.name.clone().filter(|_| self.is_parsed).map(|name| Handle(Name::Statement(name)))
+    /// The prepared statement that it has made, for when its `PDOStatement` has given up.
+    pub fn new_prepared(&self) -> Option<PreparedName> {
+        self.name.clone().filter(|_| self.is_parsed).map(|name| PreparedName(Name::Statement(name)))
     }
 
     pub(super) fn lose(&mut self, reason: &[u8]) {
@@ -108,9 +108,9 @@ impl Flight {
         self.loss = Some(reason.to_vec());
     }
 
-    /// False if no flight can have such a reply.
-    pub(super) fn take_in(&mut self, reply: Reply) -> bool {
-        let is_sync = |step: &Step| matches!(step, Step::Sync | Step::SyncAside);
+    /// False if no batch can have such a reply.
+    pub(super) fn take_in(&mut self, reply: PgResult) -> bool {
+        let is_sync = |step: &BatchStep| matches!(step, BatchStep::Sync | BatchStep::SyncAside);
         match reply.status() {
             PIPELINE_SYNC => while self.steps.pop_front().is_some_and(|step| !is_sync(&step)) {},
             ..=TUPLES_OK | FATAL_ERROR | PIPELINE_ABORTED => {
@@ -120,12 +120,12 @@ impl Flight {
                     self.steps.pop_front()
                 };
                 match step {
-                    Some(Step::FindCitext) => self.lacks_citext = reply.has_succeeded() && !reply.has_rows(),
-                    Some(Step::Aside | Step::SyncAside) | None => {}
-                    Some(Step::Parse) if reply.status() == PIPELINE_ABORTED => self.was_skipped = true,
-                    Some(Step::Parse) if reply.has_succeeded() => self.is_parsed = true,
-                    Some(Step::Describe) if reply.has_succeeded() => self.types = Some(reply.parameter_types()),
-                    Some(_) if self.reply.as_ref().is_none_or(Reply::has_succeeded) => self.reply = Some(reply),
+                    Some(BatchStep::FindCitext) => self.lacks_citext = reply.has_succeeded() && !reply.has_rows(),
+                    Some(BatchStep::Aside | BatchStep::SyncAside) | None => {}
+                    Some(BatchStep::Parse) if reply.status() == PIPELINE_ABORTED => self.was_skipped = true,
+                    Some(BatchStep::Parse) if reply.has_succeeded() => self.is_parsed = true,
+                    Some(BatchStep::Describe) if reply.has_succeeded() => self.types = Some(reply.parameter_types()),
+                    Some(_) if self.reply.as_ref().is_none_or(PgResult::has_succeeded) => self.reply = Some(reply),
                     Some(_) => {}
                 }
             }
