@@ -101,7 +101,7 @@ impl Framework {
     /// A task that has no transaction is about to begin one, which shows that the count is right.
     fn begin(&self) -> FrameworkTransaction {
         let address = self.object.address();
-        FrameworkState::with_existing(|watch| watch.miscounting.borrow_mut().remove(&address));
+        FrameworkState::with_existing(|state| state.miscounting.borrow_mut().remove(&address));
         FrameworkTransaction {
             address,
             class: self.object.type_name(),
@@ -113,8 +113,8 @@ impl Framework {
     /// A task that has no transaction is about to write.
     #[inline]
     fn check_count() -> Result<()> {
-        let is_miscounting = |address| FrameworkState::with(|watch| watch.miscounting.borrow().contains(&address));
-        if FrameworkState::with_existing(|watch| watch.miscounting.borrow().is_empty()) != Some(false) {
+        let is_miscounting = |address| FrameworkState::with(|state| state.miscounting.borrow().contains(&address));
+        if FrameworkState::with_existing(|state| state.miscounting.borrow().is_empty()).unwrap_or(true) {
             return Ok(());
         }
         let found = Self::calling().filter(|found| found.is_in_transaction && is_miscounting(found.object.address()));
@@ -136,12 +136,12 @@ impl Framework {
     pub fn note_connect(task: &Shared<Task>) {
         let Some(found) = Self::calling().filter(|found| found.is_connecting) else { return };
         let connect = Connect { task: task.clone(), address: found.object.address(), is_overtaken: false };
-        FrameworkState::with(|watch| watch.connecting.borrow_mut().push(connect));
+        FrameworkState::with(|state| state.connecting.borrow_mut().push(connect));
     }
 
     #[inline]
     fn may_be_connecting() -> bool {
-        FrameworkState::with_existing(|watch| watch.connecting.borrow().is_empty()) == Some(false)
+        FrameworkState::with_existing(|state| !state.connecting.borrow().is_empty()).unwrap_or(false)
     }
 
     /// Runs `beginTransaction()`. Laravel counts a transaction only afterwards.
@@ -149,13 +149,13 @@ impl Framework {
     pub fn beginning<T>(body: impl FnOnce() -> T) -> T {
         let address = Self::may_be_connecting().then(Self::calling).flatten().map(|found| found.object.address());
         let Some(address) = address else { return body() };
-        let (watch, task) = (FrameworkState::get(), Runtime::task());
-        for connect in watch.connecting.borrow_mut().iter_mut() {
+        let (state, task) = (FrameworkState::get(), Runtime::task());
+        for connect in state.connecting.borrow_mut().iter_mut() {
             connect.is_overtaken |= connect.address == address && !connect.task.is(&task);
         }
-        watch.beginning.borrow_mut().push(address);
+        state.beginning.borrow_mut().push(address);
         let outcome = body();
-        let mut beginning = watch.beginning.borrow_mut();
+        let mut beginning = state.beginning.borrow_mut();
         beginning.iter().position(|other| *other == address).map(|own| beginning.swap_remove(own));
         outcome
     }
@@ -170,14 +170,14 @@ impl Framework {
     fn check_own_connect() -> Result<()> {
         // The call itself may have thrown.
         exception::check()?;
-        let (watch, task) = (FrameworkState::get(), Runtime::task());
+        let (state, task) = (FrameworkState::get(), Runtime::task());
         let found = Self::calling().filter(|found| found.is_connecting);
         let address = found.as_ref().map(|found| found.object.address());
         let is_over = |one: &mut Connect| one.task.is_done() || one.task.is(&task) && Some(one.address) != address;
-        let _over: Vec<_> = watch.connecting.borrow_mut().extract_if(.., is_over).collect();
-        let is_overtaken = watch.connecting.borrow().iter().any(|one| one.task.is(&task) && one.is_overtaken);
+        let _over: Vec<_> = state.connecting.borrow_mut().extract_if(.., is_over).collect();
+        let is_overtaken = state.connecting.borrow().iter().any(|one| one.task.is(&task) && one.is_overtaken);
         let is_at_stake =
-            |found: &Self| found.is_in_transaction || watch.beginning.borrow().contains(&found.object.address());
+            |found: &Self| found.is_in_transaction || state.beginning.borrow().contains(&found.object.address());
         found.filter(|found| is_overtaken && is_at_stake(found)).map_or(Ok(()), |found| {
             let class = found.object.type_name();
             Err(refuse(&format!("Another task has connected this {class} meanwhile, and has a transaction open on it")))
@@ -331,7 +331,7 @@ impl FrameworkTransaction {
 
     /// Its task has ended with the transaction open. That is a failure if the task takes it for committed.
     pub fn abandon(&self) -> Result<()> {
-        FrameworkState::with(|watch| watch.miscounting.borrow_mut().insert(self.address));
+        FrameworkState::with(|state| state.miscounting.borrow_mut().insert(self.address));
         if !self.must_end.get() || !Runtime::task().has_returned.get() {
             return Ok(());
         }

@@ -131,7 +131,7 @@ impl PooledPdo {
     pub fn take_turn_in(&self, sandbox: &Sandbox) -> Waited<Option<LeasedConnection>> {
         let runtime = Runtime::get();
         Lock::take(&sandbox.turn, &runtime)?;
-        let is_current = self.sandbox.peek(|current| current.is(sandbox)) == Some(true);
+        let is_current = self.sandbox.is_some_and(|current| current.is(sandbox));
         if is_current && !sandbox.leased.connection.has_lost_sandbox() {
             return Ok(Some(sandbox.leased.clone()));
         }
@@ -196,7 +196,7 @@ impl Shared<TaskSession> {
         }
         self.update(LeaseState::forget_transaction);
         self.update(LeaseState::forget_state);
-        if self.pdo.sandbox.peek(|current| current.is(&sandbox)) != Some(true) {
+        if !self.pdo.sandbox.is_some_and(|current| current.is(&sandbox)) {
             sandbox.turn.release(&Runtime::get());
             return Ok(());
         }

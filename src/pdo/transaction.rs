@@ -136,7 +136,7 @@ impl Shared<TaskSession> {
             }
             let roll_back =
                 || connection.run(&self.state, Effects::RUNS, CallText::Nothing, |guard| guard.stock_roll_back());
-            let has_succeeded = connection.shielded(roll_back)? != Some(false);
+            let has_succeeded = connection.shielded(roll_back)?.unwrap_or(true);
             if connection.is_usable() {
                 if !has_succeeded {
                     self.fail_as(&connection);

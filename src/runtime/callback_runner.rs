@@ -179,7 +179,7 @@ impl Task {
 
 impl RunnerTask {
     fn is_runner(&self) -> bool {
-        self.callbacks.runner.peek(|runner| runner.is(self)) == Some(true)
+        self.callbacks.runner.is_some_and(|runner| runner.is(self))
     }
 
     fn step_down(&self, runtime: &Runtime) {

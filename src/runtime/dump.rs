@@ -57,7 +57,7 @@ impl Task {
             (State::Parked | State::Frozen, _) => format!("waits for {}", self.wait.get()),
             (State::Ready, _) => "is ready".to_owned(),
             (State::Done, _) if !self.has_thrown() => "has returned".to_owned(),
-            (State::Done, _) if self.exception.peek(|thrown| !thrown.value().is_a(&CANCELLED)) == Some(true) => {
+            (State::Done, _) if self.exception.is_some_and(|thrown| !thrown.value().is_a(&CANCELLED)) => {
                 "has failed".to_owned()
             }
             (State::Done | State::Abandoned, _) => "was cancelled".to_owned(),

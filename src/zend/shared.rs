@@ -274,6 +274,11 @@ impl<T> Slot<T> {
         Some(result)
     }
 
+    #[inline]
+    pub fn is_some_and(&self, test: impl FnOnce(&T) -> bool) -> bool {
+        self.peek(test).unwrap_or(false)
+    }
+
     /// As `peek`, for a `read` that has no reason to come back. Whatever it put here would leak, which saves a check.
     #[inline(always)]
     fn glance<R>(&self, read: impl FnOnce(&T) -> R) -> Option<R> {

@@ -59,9 +59,9 @@ impl Pool {
             .with("discards", table(Reason::NAMES.into_iter().zip(metrics.discards)))
             .with(
                 "statementCache",
-                table([("hits", cache.hits), ("misses", cache.misses), ("evictions", cache.evictions)].into_iter()),
+                table([("hits", cache.hits), ("misses", cache.misses), ("evictions", cache.evictions)]),
             )
-            .with("kept", table([("idle", kept.idle), ("reused", kept.reused), ("dropped", kept.dropped)].into_iter()))
+            .with("kept", table([("idle", kept.idle), ("reused", kept.reused), ("dropped", kept.dropped)]))
             .with("waitSeconds", histogram(&metrics.wait))
             .with("holdSeconds", histogram(&metrics.hold))
     }

@@ -74,18 +74,17 @@ impl Pool {
         }
         let Some(pool) = self.shared().filter(|_| self.needs_keeper() && !self.runtime.is_ending()) else { return };
         let mut idle = std::iter::from_fn(|| Pools::get().idle_keepers.borrow_mut().pop());
-        let keeper =
-            idle.find(|keeper| keeper.task.peek(|task| task.will_start()) == Some(true)).unwrap_or_else(|| {
-                let keeper = Shared::new(Upkeep { task: Slot::default(), pool: Slot::default() });
-                let own = keeper.clone();
-                let unstarted = Unstarted::count();
-                let job = move || {
-                    drop(unstarted);
-                    own.pool.take().map_or(Ok(()), |pool| pool.keep())
-                };
-                keeper.task.set(self.runtime.spawn(Kind::Daemon, Job::Native(Box::new(job))));
-                keeper
-            });
+        let keeper = idle.find(|keeper| keeper.task.is_some_and(|task| task.will_start())).unwrap_or_else(|| {
+            let keeper = Shared::new(Upkeep { task: Slot::default(), pool: Slot::default() });
+            let own = keeper.clone();
+            let unstarted = Unstarted::count();
+            let job = move || {
+                drop(unstarted);
+                own.pool.take().map_or(Ok(()), |pool| pool.keep())
+            };
+            keeper.task.set(self.runtime.spawn(Kind::Daemon, Job::Native(Box::new(job))));
+            keeper
+        });
         keeper.pool.set(pool);
         self.keeper.set(keeper);
     }

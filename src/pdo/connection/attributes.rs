@@ -114,10 +114,8 @@ impl Attributes {
     ) -> Waited<()> {
         let lists = || lists.into_iter().flatten();
         if self.version.get() == Some(version) || self.originals.is_empty() && lists().all(AttributeValues::is_empty) {
-            return {
-                self.version.set(Some(version));
-                Ok(())
-            };
+            self.version.set(Some(version));
+            return Ok(());
         }
         let wanted = AttributeValues::default();
         for (attribute, value) in lists().flat_map(AttributeValues::all) {

@@ -136,7 +136,7 @@ impl Connection {
 
     #[inline]
     pub(super) fn was_last_used_by(&self, task: &TaskState) -> bool {
-        self.last_task.peek(|current| current.is(task)) == Some(true)
+        self.last_task.is_some_and(|current| current.is(task))
     }
 
     /// Whether nobody else has run anything since the last reset.

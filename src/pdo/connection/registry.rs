@@ -26,7 +26,7 @@ request_local!(Connections);
 impl Connections {
     #[inline]
     pub fn are_unwatched() -> bool {
-        Self::with_existing(|connections| connections.is_watching.get()) != Some(true) && !Runtime::is_in_use()
+        !Self::with_existing(|connections| connections.is_watching.get()).unwrap_or(false) && !Runtime::is_in_use()
     }
 
     #[inline]

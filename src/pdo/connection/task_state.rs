@@ -51,7 +51,7 @@ impl TaskState {
 
     /// Whether its id is on a connection that it may not get back.
     pub fn has_id_on_server(&self) -> bool {
-        self.last_on.peek(|last| last.holds_id()) == Some(true)
+        self.last_on.is_some_and(|last| last.holds_id())
     }
 
     /// `lastInsertId()` where only the server knows it, for a task that has changed connections since it made one. `None`

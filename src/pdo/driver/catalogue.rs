@@ -11,8 +11,8 @@ use crate::zend::{Thrown, sys};
 pub struct DriverKind {
     pub rules: &'static Rules,
     pub(super) is_loaded: fn() -> bool,
-    /// The handle must be one that this driver has connected.
-    pub new_driver: fn(*mut sys::pdo_dbh_t) -> Rc<dyn Driver>,
+    /// This driver must have connected the handle, and the result must not be called once that is gone.
+    pub new_driver: unsafe fn(*mut sys::pdo_dbh_t) -> Rc<dyn Driver>,
     /// Whether a connect that has failed with that number and message has found too many connections.
     pub says_no_room: fn(i64, &str) -> bool,
     /// For a server that reports the changes of a session only if the handshake has asked for that.

@@ -123,10 +123,8 @@ impl Wrapper for DriverMethod {
             None => {
                 Connections::watch();
                 let Some(connection) = Connections::if_supported(&this)? else {
-                    return {
-                        call.proceed();
-                        Ok(())
-                    };
+                    call.proceed();
+                    return Ok(());
                 };
                 // A callback is the request's, so the connection cannot be kept.
                 if effects.is_none() {

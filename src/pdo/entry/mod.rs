@@ -33,5 +33,5 @@ pub fn wrap_all() {
     take_over_objects(objects::HOOKS);
     wrap_constructors(construct::construct);
     methods::wrap_all();
-    crate::pdo::statement::wrap_all();
+    super::statement::wrap_all();
 }

@@ -135,7 +135,7 @@ impl DriverStmt {
     }
 
     pub fn can_reprepare(&self) -> bool {
-        self.prepared.peek(PreparedName::can_be_replaced) == Some(true)
+        self.prepared.is_some_and(PreparedName::can_be_replaced)
     }
 
     /// Replaces the prepared statement that it was lent with a new one, which `take_new_prepared` then gives. It must be executed next.

@@ -66,7 +66,8 @@ impl DriverHandle {
         if unsafe { (*dbh.raw()).driver_data.is_null() || (*(*dbh.raw()).driver).db_handle_factory.is_none() } {
             return Err(Refusal::Unsupported);
         }
-        let (driver, pointer) = (kept.unwrap_or_else(|| (kind.new_driver)(dbh.raw())), DbhPointer::blank());
+        // SAFETY: that driver has connected the handle, and is called only until this is revoked, or through a guard.
+        let (driver, pointer) = (kept.unwrap_or_else(|| unsafe { (kind.new_driver)(dbh.raw()) }), DbhPointer::blank());
         if let Some(field) = driver.mismatch() {
             return Err(kind.refuse(field));
         }

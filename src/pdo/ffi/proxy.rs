@@ -208,17 +208,17 @@ unsafe extern "C" fn quote(
 
 unsafe extern "C" fn begin(raw: Raw) -> bool {
     // SAFETY: as in `prepare`.
-    unsafe { ask(raw, ProxyHooks::begin) == Some(true) }
+    unsafe { ask(raw, ProxyHooks::begin).unwrap_or(false) }
 }
 
 unsafe extern "C" fn commit(raw: Raw) -> bool {
     // SAFETY: as in `prepare`.
-    unsafe { ask(raw, ProxyHooks::commit) == Some(true) }
+    unsafe { ask(raw, ProxyHooks::commit).unwrap_or(false) }
 }
 
 unsafe extern "C" fn roll_back(raw: Raw) -> bool {
     // SAFETY: as in `prepare`.
-    unsafe { ask(raw, ProxyHooks::roll_back) == Some(true) }
+    unsafe { ask(raw, ProxyHooks::roll_back).unwrap_or(false) }
 }
 
 unsafe extern "C" fn in_transaction(raw: Raw) -> bool {
@@ -228,7 +228,7 @@ unsafe extern "C" fn in_transaction(raw: Raw) -> bool {
 
 unsafe extern "C" fn set_attribute(raw: Raw, attribute: sys::zend_long, value: *mut sys::zval) -> bool {
     // SAFETY: as in `prepare`.
-    unsafe { ask(raw, |hooks| hooks.set_attribute(attribute, &Value::borrow(value).clone())) == Some(true) }
+    unsafe { ask(raw, |hooks| hooks.set_attribute(attribute, &Value::borrow(value).clone())).unwrap_or(false) }
 }
 
 unsafe extern "C" fn get_attribute(raw: Raw, attribute: sys::zend_long, result: *mut sys::zval) -> c_int {

@@ -119,7 +119,7 @@ impl Connection {
     }
 
     pub fn withdraw_permit(&self, is_meant: impl Fn(&KeepKey) -> bool) {
-        if self.permit.peek(|permit| is_meant(&permit.key)) == Some(true) {
+        if self.permit.is_some_and(|permit| is_meant(&permit.key)) {
             self.permit.take();
         }
     }

@@ -32,7 +32,7 @@ fn run_batch(
 pub fn can_share(wrapped: WrappedStmt, connection: &Connection, effects: Effects) -> bool {
     let is_light =
         |guard: HandleGuard| wrapped.peek_as_pipelined(&guard, |pipelined| pipelined.weight() <= HEAVIEST_SHARED);
-    effects.is_plain_read() && connection.handle().guard().and_then(is_light) == Some(true)
+    effects.is_plain_read() && connection.handle().guard().and_then(is_light).unwrap_or(false)
 }
 
 pub fn execute_shared(

@@ -191,7 +191,7 @@ impl PooledPdo {
 
     #[inline]
     fn is_showing(&self, session: &TaskSession) -> bool {
-        self.shown.peek(|shown| shown.is(session)) == Some(true)
+        self.shown.is_some_and(|shown| shown.is(session))
     }
 
     fn change_over(&self, session: Option<Shared<TaskSession>>) {

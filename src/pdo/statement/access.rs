@@ -170,10 +170,8 @@ impl Wrapper for Access {
     fn around(&self, call: &WrappedCall) -> Result<()> {
         let this = call.args.this();
         let Some((wrapped, statement)) = statement_of(&this)? else {
-            return {
-                call.proceed();
-                Ok(())
-            };
+            call.proceed();
+            return Ok(());
         };
         let names_target = *self == Self::FetchMode
             && call.args.rest(1).entries().any(|(_, value)| value.is_object() || value.is_array());

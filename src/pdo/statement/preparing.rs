@@ -199,7 +199,7 @@ impl Statement {
     pub fn is_ready_on(&self, wrapped: WrappedStmt, pooled: &PooledStatement, connection: &Connection) -> bool {
         self.connection.borrow().is(connection)
             && self.has_session(wrapped)
-            && self.prepared_ref.peek(PreparedRef::is_valid) != Some(false)
+            && self.prepared_ref.peek(PreparedRef::is_valid).unwrap_or(true)
             && !(pooled.origin.get() == PreparedOrigin::Once && pooled.has_run.get())
     }
 

@@ -66,7 +66,7 @@ pub struct MysqlState {
 impl MysqlState {
     /// Whether no proxy that reads the protocol lies between us and the server.
     pub fn is_direct(&self) -> bool {
-        self.identity.peek(|identity| identity.is_direct()) == Some(true)
+        self.identity.is_some_and(|identity| identity.is_direct())
     }
 }
 

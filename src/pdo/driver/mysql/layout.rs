@@ -95,7 +95,7 @@ impl StmtView for MysqlStatement {
     }
 
     fn drops_later_results(&self, is_done: bool) -> bool {
-        !is_done || self.native(|data| !data.result.is_null()) == Some(true)
+        !is_done || self.native(|data| !data.result.is_null()).unwrap_or(false)
     }
 
     fn has_rows_to_come(&self, connection: DriverStatus) -> bool {

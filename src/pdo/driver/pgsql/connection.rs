@@ -193,7 +193,7 @@ impl DriverInfo for Pgsql {
     }
 
     fn escapes_with_backslash(&self) -> bool {
-        self.with_setting(c"standard_conforming_strings", |value| value == c"off") == Some(true)
+        self.with_setting(c"standard_conforming_strings", |value| value == c"off").unwrap_or(false)
     }
 
     fn suggests_demotion(&self, failure: &Failure) -> bool {

@@ -247,7 +247,7 @@ impl<'a> PipelinedStmt<'a> {
     /// By the numbers that `pg_type` gives the built-in types.
     fn safe_for_type(&self, kind: c_uint, has_citext: bool) -> SafeValues {
         let writes_iso_dates =
-            || self.mode.0.with_setting(c"DateStyle", |style| style.to_bytes().starts_with(b"ISO")) == Some(true);
+            || self.mode.0.with_setting(c"DateStyle", |style| style.to_bytes().starts_with(b"ISO")).unwrap_or(false);
         match kind {
             16 => SafeValues::Booleans,
             20 => SafeValues::Integers(i64::MAX),

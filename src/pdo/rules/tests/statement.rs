@@ -259,10 +259,8 @@ impl World {
                 server.id.filter(|_| is_ours)
             };
             if let Some(id) = self.command(task, &last, peek).await? {
-                return {
-                    self.check_id(task, Some(id));
-                    Ok(())
-                };
+                self.check_id(task, Some(id));
+                return Ok(());
             }
         }
         if let Some(SavedId::Known(id)) = task.own_results.borrow().saved_id() {
