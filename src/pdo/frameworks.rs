@@ -231,16 +231,14 @@ impl PlainSession {
     }
 }
 
-const SAVEPOINT_WITHOUT_TRANSACTION: &str = "SAVEPOINT in a task that has no transaction. This happens when tasks share a \
-    framework's connection object, which counts transactions for all of them and would lose writes. Give each task its own \
-    such object over this pooled PDO";
-
 impl TaskSession {
     /// Comes just before a statement is sent.
     #[inline]
     pub fn check_framework(&self, connection: &Connection, effects: Effects) -> Result<()> {
         if effects.contains(Effects::SAVEPOINT) && !connection.in_transaction() && !connection.begins_implicitly() {
-            return Err(throw("25P01", SAVEPOINT_WITHOUT_TRANSACTION));
+            let problem = "SAVEPOINT in a task that has no transaction. This happens when tasks share a framework's connection \
+                object, which counts transactions for all of them and would lose writes";
+            return Err(throw("25P01", &format!("{problem}. {REMEDY}")));
         }
         let own = &self.state.transaction_owner.framework;
         if !effects.intersects(Effects::BEGINS | Effects::CHANGES_ROWS) || own.is_some() || connection.in_transaction()

@@ -37,6 +37,7 @@ pub struct SharedPipeline {
     /// How many in the queue have given up.
     abandoned: Cell<usize>,
     has_unsent: Cell<bool>,
+    is_aborted: Cell<bool>,
 }
 
 impl SharedPipeline {
@@ -68,6 +69,7 @@ impl SharedPipeline {
                 queue: RefCell::default(),
                 abandoned: Cell::default(),
                 has_unsent: Cell::default(),
+                is_aborted: Cell::default(),
             })))
         })
     }
@@ -93,10 +95,10 @@ impl SharedPipeline {
         connection.end_call();
     }
 
-    /// Whether a new read would have only wanted ones before it.
+    /// Whether a new read may be sent now, and would have only wanted ones before it.
     #[inline]
     pub fn is_sound(&self) -> bool {
-        self.abandoned.get() == 0 && self.leased.connection.is_usable()
+        self.abandoned.get() == 0 && !self.is_aborted.get() && self.leased.connection.is_usable()
     }
 
     /// When the read that is first in the queue was sent.
@@ -200,6 +202,7 @@ impl SharedPipeline {
                 }
             }
         }
+        self.is_aborted.set(mode.is_aborted());
         if has_moved {
             self.wake_reader();
         }

@@ -112,7 +112,14 @@ impl PipelineBatch {
     pub(super) fn take_in(&mut self, reply: PgResult) -> bool {
         let is_sync = |step: &BatchStep| matches!(step, BatchStep::Sync | BatchStep::SyncAside);
         match reply.status() {
-            PIPELINE_SYNC => while self.steps.pop_front().is_some_and(|step| !is_sync(&step)) {},
+            PIPELINE_SYNC => {
+                while let Some(step) = self.steps.pop_front().filter(|step| !is_sync(step)) {
+                    // A pooler has given the result to another client, and the later ones would be wrong too.
+                    if step == BatchStep::Execute && self.reply.is_none() {
+                        return false;
+                    }
+                }
+            }
             ..=TUPLES_OK | FATAL_ERROR | PIPELINE_ABORTED => {
                 let step = if self.steps.front().is_some_and(is_sync) {
                     self.steps.front().copied()

@@ -53,6 +53,13 @@ impl PipelineMode<'_> {
         matches!(self.0.transaction_status(), IDLE | IN_TRANSACTION)
     }
 
+    /// Whether it has read an error, and not yet the answer to the Sync behind that. Meanwhile libpq would write a statement and its
+    /// Sync apart, and PgBouncer before 1.21 may pass the server on between the two.
+    pub fn is_aborted(self) -> bool {
+        const ABORTED: c_int = 2;
+        self.ask(pipelines().PQpipelineStatus) == ABORTED
+    }
+
     /// The connection must be ready. If it is to be shared, sending never waits.
     pub fn enter(self, is_shared: bool) {
         self.ask(pipelines().PQenterPipelineMode);
