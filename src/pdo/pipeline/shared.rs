@@ -15,7 +15,7 @@ use crate::pdo::{
     pool::LeasedConnection,
     rules::{ConnectionState, PreparedStatements},
 };
-use crate::pool::{NEVER, Nanos};
+use crate::pool::{MILLISECOND, NEVER, Nanos};
 use crate::runtime::{Runtime, Task, Wait, now, system};
 use crate::sql::Effects;
 use crate::zend::{Shared, Slot};
@@ -37,7 +37,6 @@ pub struct SharedPipeline {
     /// How many in the queue have given up.
     abandoned: Cell<usize>,
     has_unsent: Cell<bool>,
-    is_aborted: Cell<bool>,
 }
 
 impl SharedPipeline {
@@ -69,7 +68,6 @@ impl SharedPipeline {
                 queue: RefCell::default(),
                 abandoned: Cell::default(),
                 has_unsent: Cell::default(),
-                is_aborted: Cell::default(),
             })))
         })
     }
@@ -95,10 +93,10 @@ impl SharedPipeline {
         connection.end_call();
     }
 
-    /// Whether a new read may be sent now, and would have only wanted ones before it.
+    /// Whether a new read would have only wanted ones before it.
     #[inline]
     pub fn is_sound(&self) -> bool {
-        self.abandoned.get() == 0 && !self.is_aborted.get() && self.leased.connection.is_usable()
+        self.abandoned.get() == 0 && self.leased.connection.is_usable()
     }
 
     /// When the read that is first in the queue was sent.
@@ -116,13 +114,19 @@ impl SharedPipeline {
         describes: bool,
     ) -> Waited<PipelineBatch> {
         let (runtime, connection) = (Runtime::get(), &self.leased.connection);
-        let (task, sent_at) = (runtime.current(), now());
+        let (task, mode) = (runtime.current(), pipelined.pipeline_mode());
         runtime.check(&task)?;
+        // The answer to that Sync is on its way already. Another task may be the one that reads it.
+        while mode.is_aborted() && self.busy_since().is_some() {
+            runtime.sleep(MILLISECOND)?;
+            self.exchange(mode);
+        }
+        let sent_at = now();
         connection.update(|state| state.note(effects));
         let batch = pipelined.send(&connection.update_prepared(PreparedStatements::take_garbage), describes).into();
         let query = Shared::new(PendingQuery { task: Some(task.clone()).into(), batch, sent_at });
         self.queue.borrow_mut().push_back(query.clone());
-        let mode = pipelined.pipeline_mode();
+
         self.has_unsent.set(mode.flush());
         // libpq reads while it cannot send, and the socket then no longer shows that.
         self.distribute(mode);
@@ -202,7 +206,6 @@ impl SharedPipeline {
                 }
             }
         }
-        self.is_aborted.set(mode.is_aborted());
         if has_moved {
             self.wake_reader();
         }
