@@ -60,7 +60,7 @@ library!(pub Libpq {
 library!(pub Pipelines {
     fn PQenterPipelineMode(Pointer) -> c_int;
     fn PQexitPipelineMode(Pointer) -> c_int;
-        fn PQpipelineStatus(Pointer) -> c_int;
+    fn PQpipelineStatus(Pointer) -> c_int;
     fn PQpipelineSync(Pointer) -> c_int;
     fn PQsendPrepare(Pointer, *const c_char, *const c_char, c_int, *const c_uint) -> c_int;
     fn PQsendDescribePrepared(Pointer, *const c_char) -> c_int;

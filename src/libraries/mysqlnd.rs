@@ -56,15 +56,35 @@ impl Mysqlnd {
 
     /// What the last reply said. `access` must only read and write fields.
     #[inline(always)]
-    pub fn status<T>(&self, access: impl FnOnce(&mut sys::MYSQLND_UPSERT_STATUS) -> T) -> T {
-        // SAFETY: a connection always has one, and `access` calls nothing that could reach it.
+    fn status<T>(&self, access: impl FnOnce(&mut sys::MYSQLND_UPSERT_STATUS) -> T) -> T {
+        // SAFETY: a connection always has one, and the closures in this file call nothing that could reach it.
         access(unsafe { &mut *(*self.raw()).upsert_status })
     }
 
-    /// Whether the server's last reply had that flag in its status.
+    /// The flags of the server's last reply.
     #[inline]
+    pub fn flags(&self) -> u32 {
+        self.status(|status| status.server_status)
+    }
+
+    pub fn set_flags(&self, flags: u32) {
+        self.status(|status| status.server_status = flags);
+    }
+
     pub fn reports(&self, flag: u32) -> bool {
-        self.status(|status| status.server_status & flag != 0)
+        self.flags() & flag != 0
+    }
+
+    pub fn insert_id(&self) -> u64 {
+        self.status(|status| status.last_insert_id)
+    }
+
+    pub fn set_insert_id(&self, id: u64) {
+        self.status(|status| status.last_insert_id = id);
+    }
+
+    pub fn has_warnings(&self) -> bool {
+        self.status(|status| status.warning_count > 0)
     }
 
     pub fn in_transaction(&self) -> bool {

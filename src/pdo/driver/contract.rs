@@ -53,7 +53,10 @@ pub(super) struct Compiled {
 
 impl PreparedName {
     /// The statement that was made with this name, or has given it, is gone.
-    pub fn release(self) {
+    ///
+    /// # Safety
+    /// No statement of the driver may point at it any more.
+    pub unsafe fn release(self) {
         if let Name::Compiled(compiled) = self.0 {
             compiled.is_lent.set(false);
         }

@@ -255,7 +255,8 @@ impl DriverStmt {
             self.handle.detached(&mut || _ = self.stock.dtor.map(|free| free(bare.raw())));
         }
         if let Some(prepared) = self.prepared.take() {
-            prepared.release();
+            // SAFETY: the struct that had it is freed.
+            unsafe { prepared.release() };
         }
         self.values.take();
     }

@@ -129,15 +129,15 @@ impl DriverInfo for Mysql {
     }
 
     fn client_id(&self) -> Option<i64> {
-        Some(self.client().status(|status| status.last_insert_id as i64))
+        Some(self.client().insert_id() as i64)
     }
 
     fn set_client_id(&self, id: i64) {
-        self.client().status(|status| status.last_insert_id = id as u64);
+        self.client().set_insert_id(id as u64);
     }
 
     fn has_warnings(&self) -> bool {
-        self.client().status(|status| status.warning_count > 0)
+        self.client().has_warnings()
     }
 
     fn reports_change(&self) -> bool {
@@ -348,8 +348,8 @@ impl Driver for Mysql {
     /// The driver reads whatever results the connection has left, even those of another statement. It also clears the
     /// connection's error, which may say that it is lost.
     fn detached(&self, body: &mut dyn FnMut()) {
-        let flags = self.client().status(|status| status.server_status);
-        self.client().status(|status| status.server_status &= !sys::SERVER_MORE_RESULTS_EXISTS);
+        let flags = self.client().flags();
+        self.client().set_flags(flags & !sys::SERVER_MORE_RESULTS_EXISTS);
         // SAFETY: the connection is alive, and always has its error.
         unsafe {
             let error = &raw mut (*(*self.client().raw()).error_info).error_no;
@@ -364,6 +364,6 @@ impl Driver for Mysql {
             }
             *error = number;
         }
-        self.client().status(|status| status.server_status = flags);
+        self.client().set_flags(flags);
     }
 }
