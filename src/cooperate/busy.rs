@@ -27,7 +27,7 @@ pub(super) struct Busy {
     pub reader: Cell<Option<u64>>,
     /// A task waits for the others to leave, so that it can close the stream itself.
     pub is_closing: Cell<bool>,
-    stand_in: OnceCell<Box<BusyOps>>,
+    busy_ops: OnceCell<Box<BusyOps>>,
 }
 
 #[derive(Default)]
@@ -60,9 +60,9 @@ impl User {
             return Self::of_busy(resource);
         }
         stream.set_in_free(PROTECTED as _);
-        let (users, reading, writing, reader, is_closing, stand_in) = Default::default();
+        let (users, reading, writing, reader, is_closing, busy_ops) = Default::default();
         let (stream, resource) = (Cell::new(Some(stream.into())), resource.clone());
-        let busy = Shared::new(Busy { stream, resource, users, reading, writing, reader, is_closing, stand_in });
+        let busy = Shared::new(Busy { stream, resource, users, reading, writing, reader, is_closing, busy_ops });
         Streams::get().0.borrow_mut().insert(busy.resource.address(), busy.clone());
         Some(Self::new(busy))
     }
@@ -124,8 +124,8 @@ impl Busy {
     fn unprotect(&self) {
         self.with_stream(|stream| {
             stream.set_in_free(0);
-            if let Some(stand_in) = self.stand_in.get() {
-                stream.ops = stand_in.original;
+            if let Some(busy_ops) = self.busy_ops.get() {
+                stream.ops = busy_ops.original;
             }
         });
         if let Some(stream) = self.stream.take().filter(|_| self.is_closed()) {
@@ -225,7 +225,7 @@ fn persistent_sockets() -> Vec<Shared<Busy>> {
 pub(super) fn reopening(open: impl FnOnce()) {
     for busy in persistent_sockets() {
         busy.with_stream(|stream| {
-            let stand_in = busy.stand_in.get_or_init(|| {
+            let busy_ops = busy.busy_ops.get_or_init(|| {
                 // SAFETY: the operations are plain data.
                 let stock = unsafe { ptr::read(stream.ops) };
                 Box::new(BusyOps {
@@ -233,7 +233,7 @@ pub(super) fn reopening(open: impl FnOnce()) {
                     original: stream.ops,
                 })
             });
-            stream.ops = ptr::from_ref::<BusyOps>(stand_in).cast();
+            stream.ops = ptr::from_ref::<BusyOps>(busy_ops).cast();
         });
     }
     open();

@@ -36,9 +36,9 @@ impl Connection {
 
     /// Comes after each call, so that a failure neither spoils the hidden transaction nor ends it unseen.
     #[inline]
-    pub fn mend_sandbox(&self, guard: &HandleGuard) {
+    pub fn recover_sandbox(&self, guard: &HandleGuard) {
         if let Some(has_savepoint) = self.state().transaction.sandbox {
-            guard.driver().mend_sandbox(!has_savepoint);
+            guard.driver().recover_sandbox(!has_savepoint);
         }
     }
 

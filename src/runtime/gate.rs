@@ -70,8 +70,8 @@ impl Gate {
     }
 
     /// Whether the task that keeps the turn will never run again.
-    pub fn is_deserted(&self) -> bool {
-        self.0.borrow().is_deserted()
+    pub fn is_orphaned(&self) -> bool {
+        self.0.borrow().is_orphaned()
     }
 
     /// Why waiting would be in vain, if it would: only the script can resume such a `Fiber`, and it may never.

@@ -391,7 +391,7 @@ impl Task {
     }
 
     /// The script has said that it does not care whether this task fails.
-    pub fn excuse(&self) {
+    pub fn forget_displaced(&self) {
         self.observed.set(true);
     }
 

@@ -74,7 +74,7 @@ impl<P: Party> GateState<P> {
     }
 
     /// Whether the turn is kept by a party that can no longer give it up.
-    pub fn is_deserted(&self) -> bool {
+    pub fn is_orphaned(&self) -> bool {
         self.keeper.as_ref().is_some_and(P::has_ended)
     }
 

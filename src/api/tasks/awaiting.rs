@@ -55,7 +55,7 @@ pub fn first_value(args: Args) -> Result<Value> {
             .transpose()
     })?;
     if let Some(winner) = winner {
-        tasks.iter().for_each(|task| task.excuse());
+        tasks.iter().for_each(|task| task.forget_displaced());
         return outcome(&winner);
     }
     let errors: Vec<Exception> = tasks.iter().filter_map(|task| task.observe().err()).collect();

@@ -1,7 +1,7 @@
 //! Calling the driver: in turn, only while the connection is open, and closing it when a wait is interrupted.
 //!
-//! Whatever may wait for the server comes through `call_driver`, except for the reads in a shared pipeline and the rollback that
-//! PDO makes when it frees a handle.
+//! Whatever may wait for the server comes through `call_driver`, except for the connect, the reads in a shared pipeline, and
+//! the rollback that PDO makes when it frees a handle.
 
 use super::{Connection, Waited, task_state::TaskState};
 use crate::api::pool::Observer;
@@ -152,7 +152,7 @@ impl Connection {
                     let may_have_rolled_back = driver.may_have_rolled_back();
                     self.update(|state| state.transaction.may_have_rolled_back = may_have_rolled_back);
                 }
-                self.mend_sandbox(&guard);
+                self.recover_sandbox(&guard);
                 outcome
             };
             let (result, outcome) = match &writing {

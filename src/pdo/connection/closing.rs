@@ -78,8 +78,8 @@ impl Connection {
     }
 
     /// Whether the main script may go on with it after a fatal error, if no task that has died has it.
-    pub fn can_be_spared(&self) -> bool {
-        self.is_usable() && !self.is_deserted() && !self.is_held_by_other(Runtime::get().main())
+    pub fn can_survive(&self) -> bool {
+        self.is_usable() && !self.is_orphaned() && !self.is_held_by_other(Runtime::get().main())
     }
 
     /// Its user has died with a fatal error.

@@ -215,8 +215,8 @@ impl Connection {
     }
 
     /// Whether a task that will never run again has left something unfinished on it.
-    pub fn is_deserted(&self) -> bool {
-        self.gate.is_deserted() || self.is_in_call()
+    pub fn is_orphaned(&self) -> bool {
+        self.gate.is_orphaned() || self.is_in_call()
     }
 
     /// Lets it pass to another task, if nothing pins it any more.

@@ -175,7 +175,7 @@ impl Connection {
 
 impl Shared<Connection> {
     /// Lets go of a driver statement and its rows, without disturbing whoever has the connection.
-    /// Never fails, and waits only where that holds nobody up. It was made in that epoch, for SQL with those effects.
+    /// Never fails, and waits only where that holds nobody up. The statement was made in that epoch, for SQL with those effects.
     #[inline]
     pub fn dispose(
         &self,

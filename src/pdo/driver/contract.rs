@@ -236,7 +236,7 @@ pub trait Driver: DriverInfo + SessionControl {
     }
 
     /// Comes after each call in a sandbox, so that a failure neither spoils its transaction nor ends it unseen.
-    fn mend_sandbox(&self, _may_roll_back: bool) {}
+    fn recover_sandbox(&self, _may_roll_back: bool) {}
 
     /// Reads and drops the results that follow one which has been read to its end.
     fn drop_later_results(&self) {}
@@ -244,7 +244,7 @@ pub trait Driver: DriverInfo + SessionControl {
     /// Closes the streams whose transaction is over. Their descriptors would name another task's large objects in the next one.
     fn close_stale_streams(&self) {}
 
-    /// Comes after a statement in a sandbox, for a server on which a failure aborts the transaction. `mend_sandbox` rolls back
+    /// Comes after a statement in a sandbox, for a server on which a failure aborts the transaction. `recover_sandbox` rolls back
     /// to this point.
     fn advance_sandbox(&self) -> Outcome {
         Ok(())

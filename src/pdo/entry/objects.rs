@@ -61,16 +61,16 @@ pub fn leave_kept_to_parent() {
 
 /// The other tasks are gone: after a fatal error, or in the child of a fork.
 pub fn abandon_connections(is_forked: bool) {
-    let (spared, leased) = (abandon_leases(is_forked), held_by_main_script());
+    let (survivors, leased) = (abandon_leases(is_forked), held_by_main_script());
     for connection in Connections::all() {
         let is_leased = connection.handle().object_address().is_some_and(|object| leased.contains(&object));
         // Shutdown functions find the main script's session as it was, as they do in stock PHP.
-        let is_spared = is_leased && connection.can_be_spared() || spared.iter().any(|own| own.is(&connection));
-        if is_forked && (connection.is_deserted() || connection.is_held_by_other(&Runtime::task())) {
+        let survives = is_leased && connection.can_survive() || survivors.iter().any(|own| own.is(&connection));
+        if is_forked && (connection.is_orphaned() || connection.is_held_by_other(&Runtime::task())) {
             connection.disown();
-        } else if is_spared {
+        } else if survives {
             connection.withdraw_permit(|_| !is_forked);
-        } else if !is_forked && (connection.is_deserted() || connection.is_pooled()) {
+        } else if !is_forked && (connection.is_orphaned() || connection.is_pooled()) {
             connection.abandon();
         }
     }

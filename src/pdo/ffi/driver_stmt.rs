@@ -360,7 +360,8 @@ impl PendingStmt {
             (handle.guard()?, prepared_name.filter(|prepared_name| prepared_name.is_available()));
         let mut bare = BareStmt::new(guard.dbh().raw(), ptr::null_mut());
         let raw = bare.raw();
-        // SAFETY: the bare statement is new, and borrows the SQL from a live statement. A driver sets its table and its struct together.
+        // SAFETY: the bare statement is new, and borrows the SQL from a live statement. A driver sets its table and its struct
+        // together.
         unsafe {
             (*raw).query_string = (*stmt.raw()).query_string;
             let is_prepared = guard.driver().prepare(raw, options, prepared_name);

@@ -35,7 +35,7 @@ pub trait StatementHooks: Any {
     fn binding_failed(&self, wrapped: WrappedStmt);
     /// What the driver last reported for it.
     fn failure(&self) -> Option<Failure>;
-    /// PHP is freeing the statement. Its driver statement lives on until it is freed.
+    /// PHP is freeing the statement. Its driver statement lives on until `DriverStmt::free`.
     fn destroy(&self, driver_stmt: Shared<DriverStmt>);
 }
 
@@ -153,8 +153,8 @@ impl<'a> WrappedStmt<'a> {
         }
     }
 
-    /// Puts a new driver statement in place of the old one, and returns that with its PDO object. Gives the pending statement back if a call is
-    /// inside the statement, or if the pending statement is not prepared.
+    /// Puts a new driver statement in place of the old one, and returns that with its PDO object. Gives the pending statement
+    /// back if a call is inside the statement, or if the pending statement is not prepared.
     pub fn replace_driver_stmt(
         self,
         pending: PendingStmt,
@@ -202,7 +202,7 @@ impl<'a> WrappedStmt<'a> {
 
     #[inline]
     pub fn driver_stmt(self) -> Shared<DriverStmt> {
-        self.table.driver_stmt.get().expect("a statement has its part until it is freed")
+        self.table.driver_stmt.get().expect("a statement has its driver statement until it is freed")
     }
 
     pub fn known_failure(self) -> Option<Failure> {
@@ -326,7 +326,7 @@ impl StockMethod<'_> {
     /// For a statement that has no rows to come, and must leave the connection's exchange alone.
     pub fn run_detached(self) -> Result<bool> {
         let mut outcome = Ok(false);
-        // SAFETY: the statement keeps its PDO or that PDO object alive.
+        // SAFETY: the statement keeps the PDO object of that handle alive.
         unsafe { self.wrapped.driver_stmt().handle.detached(&mut || outcome = self.run()) };
         outcome
     }

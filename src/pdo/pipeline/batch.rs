@@ -10,7 +10,7 @@ use crate::pdo::{
 use crate::sql::Effects;
 
 /// The server drops a connection that sends it a gigabyte, and any large read would hold up those behind it.
-const HEAVIEST_SHARED: usize = 64 << 20;
+const LARGEST_SHARED_READ: usize = 64 << 20;
 
 /// Whether the statement has succeeded, and which values a prepared statement that it has made will suit later.
 pub type Executed = (bool, Option<Box<[SafeValues]>>);
@@ -30,9 +30,9 @@ fn run_batch(
 
 /// Whether the statement may go into a pipeline that tasks share, as it is bound now.
 pub fn can_share(wrapped: WrappedStmt, connection: &Connection, effects: Effects) -> bool {
-    let is_light =
-        |guard: HandleGuard| wrapped.peek_as_pipelined(&guard, |pipelined| pipelined.weight() <= HEAVIEST_SHARED);
-    effects.is_plain_read() && connection.handle().guard().and_then(is_light).unwrap_or(false)
+    let is_small =
+        |guard: HandleGuard| wrapped.peek_as_pipelined(&guard, |pipelined| pipelined.size() <= LARGEST_SHARED_READ);
+    effects.is_plain_read() && connection.handle().guard().and_then(is_small).unwrap_or(false)
 }
 
 pub fn execute_shared(

@@ -198,7 +198,7 @@ impl PooledPdo {
         if self.pool_object.is_some() {
             let former = self.shown.replace(session.clone());
             for session in [former, session].iter().flatten() {
-                session.trade_with(self.dbh());
+                session.swap_with(self.dbh());
             }
         }
     }
@@ -294,11 +294,11 @@ pub fn abandon_leases(is_forked: bool) -> Vec<Shared<Connection>> {
         all.0.borrow().values().flat_map(|pdo| pdo.sessions.borrow().clone().into_values()).collect()
     };
     let sessions: Vec<_> = PooledPdos::with(sessions);
-    let mut spared = Vec::new();
+    let mut survivors = Vec::new();
     for session in sessions {
-        let own = session.connection_to_spare().filter(|_| !is_forked && session.task == Runtime::get().main().id);
+        let own = session.surviving_connection().filter(|_| !is_forked && session.task == Runtime::get().main().id);
         session.abandon(own.is_some());
-        spared.extend(own);
+        survivors.extend(own);
     }
-    spared
+    survivors
 }

@@ -62,11 +62,11 @@ impl TaskSession {
     }
 
     /// The one that has its session or its insert id, if a fatal error has left that fit for use.
-    pub fn connection_to_spare(&self) -> Option<Shared<Connection>> {
+    pub fn surviving_connection(&self) -> Option<Shared<Connection>> {
         let sandbox = self.pdo.sandbox.peek(|sandbox| sandbox.leased.connection.clone());
         let last = self.state.last_connection().and_then(Connections::by_key);
         let unused = sandbox.or(last).filter(|connection| connection.pin_reasons().is_empty());
-        self.leased().or(unused).filter(|connection| connection.can_be_spared())
+        self.leased().or(unused).filter(|connection| connection.can_survive())
     }
 
     /// Its calls will never return. A connection that it does not keep stays until the request ends, because freeing its object

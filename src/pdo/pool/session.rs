@@ -125,7 +125,7 @@ impl TaskSession {
 
     /// Swaps its error and its attributes with the handle's. That runs no PHP code, so it is safe while tasks switch.
     #[inline]
-    pub(super) fn trade_with(&self, dbh: Dbh) {
+    pub(super) fn swap_with(&self, dbh: Dbh) {
         let shown = dbh.code();
         dbh.set_code(self.state.code.replace(shown));
         self.failed_query.replace(dbh.swap_failed_query(self.failed_query.take()));

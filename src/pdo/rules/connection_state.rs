@@ -133,7 +133,8 @@ impl ConnectionState {
         self.calls > 0
     }
 
-    /// `rows` are the reasons that the unread results give. A reply that nobody can want is drained before the next call, and is none.
+    /// `rows` are the reasons that the unread results give. A reply that nobody can want is drained before the next call, and
+    /// pins nothing.
     #[inline]
     pub fn pin_reasons(&self, status: DriverStatus, rows: PinReasons, is_reply_abandoned: bool) -> PinReasons {
         let mut reasons = rows;

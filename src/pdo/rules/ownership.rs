@@ -48,7 +48,7 @@ impl<P: Party> Ownership<P> {
 
     /// The party starts afresh.
     #[inline]
-    fn excuse(&mut self, party: &P) {
+    fn forget_displaced(&mut self, party: &P) {
         if let Some(displaced) = &mut self.displaced {
             displaced.remove(&party.id());
         }
@@ -138,7 +138,7 @@ impl<P: Party> StatementOwners<P> {
     #[inline]
     pub fn bind(&mut self, party: &P) -> Result<(), Conflict> {
         if self.unfinished.has_displaced(party) {
-            self.unfinished.excuse(party);
+            self.unfinished.forget_displaced(party);
             return Err(Conflict::Bound);
         }
         self.unfinished.take(party);
@@ -153,7 +153,7 @@ impl<P: Party> StatementOwners<P> {
             self.bindings.take(party);
             self.unfinished.take(party);
         }
-        self.unfinished.excuse(party);
+        self.unfinished.forget_displaced(party);
         if self.bindings.has_displaced(party) {
             return Err(Conflict::Bound);
         }

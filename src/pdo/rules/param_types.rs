@@ -1,6 +1,6 @@
 //! What a prepared statement keeps of its parameters' types, and for which values it therefore does what a new `PDOStatement` would.
 //!
-//! PostgreSQL fixes the types when it first parses a `PDOStatement`, and keeps them when a column's type changes. The value is
+//! PostgreSQL fixes the types when it first parses a statement, and keeps them when a column's type changes. The value is
 //! then read as the old type and converted. Oracle's MySQL does the same to a string that looks like a number or a time. It
 //! also changes a prepared statement to suit the values that it is given, for good.
 

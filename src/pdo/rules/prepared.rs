@@ -1,6 +1,6 @@
-//! One connection's prepared statements. A prepared statement is what the server has made of a statement's text, and `H` is the driver's name for one.
+//! One connection's prepared statements. Each is what the server has made of a statement's text, and `H` is the driver's name for one.
 //!
-//! The connection owns them and lends them to statements. The `PDOStatement` cache, statements that move between connections,
+//! The connection owns them and lends them to statements. The statement cache, statements that move between connections,
 //! and destruction that sends nothing all rest on that.
 
 use hashlink::LinkedHashMap;

@@ -259,7 +259,7 @@ impl Driver for Mysql {
     }
 
     /// An error carries no status. The answer to this statement does, and it leaves the warnings as they are.
-    fn mend_sandbox(&self, _: bool) {
+    fn recover_sandbox(&self, _: bool) {
         if self.client().error_number() != 0 && !self.is_lost() && !self.is_busy() {
             drop(self.client().run("SHOW WARNINGS LIMIT 0"));
         }

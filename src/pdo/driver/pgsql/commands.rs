@@ -43,7 +43,7 @@ impl Driver for Pgsql {
         self.run(sql).map(drop)
     }
 
-    fn mend_sandbox(&self, may_roll_back: bool) {
+    fn recover_sandbox(&self, may_roll_back: bool) {
         if may_roll_back && self.has_failed_transaction() {
             drop(self.run("ROLLBACK TO async_pool_guard"));
         }

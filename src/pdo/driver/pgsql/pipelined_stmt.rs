@@ -80,7 +80,7 @@ impl<'a> PipelinedStmt<'a> {
     }
 
     /// The size of its SQL and its values.
-    pub fn weight(&self) -> usize {
+    pub fn size(&self) -> usize {
         let lengths = self.list(|raw| raw.parameter_lengths).map(|length| length.cast_unsigned() as usize);
         self.stmt.sql().len() + lengths.sum::<usize>()
     }

@@ -32,7 +32,7 @@ fn survey(then_clear: bool) -> String {
         "DO $$DECLARE s record; last text := ''; drawn text := ''; keeps bool := false; \
            patience text := pg_catalog.current_setting('lock_timeout'); \
            caches bool := EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqcache > 1); \
-           greets bool := EXISTS (SELECT FROM pg_catalog.pg_event_trigger WHERE evtevent = 'login' AND evtenabled <> 'D'); \
+           has_trigger bool := EXISTS (SELECT FROM pg_catalog.pg_event_trigger WHERE evtevent = 'login' AND evtenabled <> 'D'); \
          BEGIN \
            BEGIN last := pg_catalog.lastval(); \
            EXCEPTION WHEN object_not_in_prerequisite_state OR insufficient_privilege THEN END; \
@@ -46,7 +46,7 @@ fn survey(then_clear: bool) -> String {
              PERFORM pg_catalog.set_config('lock_timeout', patience, true); \
            END IF; \
            IF {then_clear} AND NOT keeps THEN DISCARD SEQUENCES; END IF; \
-           PERFORM pg_catalog.set_config('async_pool.id', pg_catalog.concat_ws('/', caches, greets, keeps, last, drawn), true); \
+           PERFORM pg_catalog.set_config('async_pool.id', pg_catalog.concat_ws('/', caches, has_trigger, keeps, last, drawn), true); \
          END$$;"
     )
 }
@@ -76,7 +76,7 @@ impl Pgsql {
     }
 
     fn take_in(&self, answer: &str, has_cleared: bool) -> Outcome<Findings> {
-        let [caches, greets, keeps, last, values] = answer.split('/').collect::<Vec<_>>()[..] else {
+        let [caches, has_trigger, keeps, last, values] = answer.split('/').collect::<Vec<_>>()[..] else {
             return Err(format!("the server described its sequences as {answer:?}"));
         };
         let last = (!last.is_empty()).then(|| parse_id(last)).transpose()?;
@@ -88,8 +88,8 @@ impl Pgsql {
         if has_cleared {
             self.state.foreign_sequences.replace((keeps == "t").then_some(drawn));
         }
-        self.state.ordinary_until.set(if caches == "t" || greets == "t" { 0 } else { now() + SURVEY_INTERVAL });
-        Ok(Findings { has_login_trigger: greets == "t", own_id })
+        self.state.ordinary_until.set(if caches == "t" || has_trigger == "t" { 0 } else { now() + SURVEY_INTERVAL });
+        Ok(Findings { has_login_trigger: has_trigger == "t", own_id })
     }
 
     fn survey(&self, then_clear: bool) -> Outcome<Findings> {

@@ -1,5 +1,8 @@
 //! Random programs of tasks that share a pooled PDO and its statements. A failure begins with the number of its invariant.
 //!
+//! They check the rules, on a second and simpler core that knows nothing of pipelines, keeping or the sandbox. The random programs
+//! in `php-tests` are what tests the real one.
+//!
 //! Each task is a future, so every `.await` lets the others run, in an order that the seed decides.
 
 mod connection;
