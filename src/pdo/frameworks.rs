@@ -111,7 +111,6 @@ impl Framework {
     }
 
     /// A task that has no transaction is about to write.
-    #[inline]
     fn check_count() -> Result<()> {
         let is_miscounting = |address| FrameworkState::with(|state| state.miscounting.borrow().contains(&address));
         if FrameworkState::with_existing(|state| state.miscounting.borrow().is_empty()).unwrap_or(true) {
@@ -139,13 +138,11 @@ impl Framework {
         FrameworkState::with(|state| state.connecting.borrow_mut().push(connect));
     }
 
-    #[inline]
     fn may_be_connecting() -> bool {
         FrameworkState::with_existing(|state| !state.connecting.borrow().is_empty()).unwrap_or(false)
     }
 
     /// Runs `beginTransaction()`. Laravel counts a transaction only afterwards.
-    #[inline]
     pub fn beginning<T>(body: impl FnOnce() -> T) -> T {
         let address = Self::may_be_connecting().then(Self::calling).flatten().map(|found| found.object.address());
         let Some(address) = address else { return body() };
@@ -161,7 +158,6 @@ impl Framework {
     }
 
     /// A call has waited, and may be the last before the object replaces its connection.
-    #[inline]
     pub fn check_connect() -> Result<()> {
         if Self::may_be_connecting() { Self::check_own_connect() } else { Ok(()) }
     }
@@ -191,7 +187,6 @@ pub type OpenTransactions = RefCell<HashMap<usize, Shared<FrameworkTransaction>>
 
 impl PlainSession {
     /// Comes just before a statement is sent, in its turn.
-    #[inline]
     pub fn check_statement(&self, effects: Effects) -> Result<()> {
         if !effects.intersects(Effects::BEGINS | Effects::SAVEPOINT | Effects::CHANGES_ROWS)
             || self.connection.in_transaction()
@@ -233,7 +228,6 @@ impl PlainSession {
 
 impl TaskSession {
     /// Comes just before a statement is sent.
-    #[inline]
     pub fn check_framework(&self, connection: &Connection, effects: Effects) -> Result<()> {
         if effects.contains(Effects::SAVEPOINT) && !connection.in_transaction() && !connection.begins_implicitly() {
             let problem = "SAVEPOINT in a task that has no transaction. This happens when tasks share a framework's connection \
@@ -267,7 +261,6 @@ impl TaskSession {
     }
 
     /// The framework lowers its count only when the call that ends the transaction has returned.
-    #[inline]
     pub fn forget_framework_if_done(&self) {
         if self.state.transaction_owner.framework.is_some() && !self.lease().is_in_call() && !self.in_transaction() {
             self.forget_framework();
@@ -282,7 +275,6 @@ impl TaskSession {
     }
 
     /// A call has returned, and may have begun or ended the task's transaction.
-    #[inline]
     pub fn note_fiber(&self) {
         let (owner, transaction) = (&self.state.transaction_owner.fiber, self.lease().transaction());
         if transaction != owner.get().map(|owner| owner.transaction) {
@@ -293,7 +285,6 @@ impl TaskSession {
     }
 
     /// A fiber that the transaction's own has started, and is waiting for, is part of it.
-    #[inline]
     pub fn check_fiber(&self) -> Result<()> {
         let is_current = |owner: &OwningFiber| Some(owner.transaction) == self.lease().transaction();
         let Some(owner) = self.state.transaction_owner.fiber.get().filter(is_current) else { return Ok(()) };

@@ -25,7 +25,6 @@ fn sandbox_is_lost() -> Thrown {
 }
 
 impl Connection {
-    #[inline]
     pub fn is_sandboxed(&self) -> bool {
         self.state().transaction.sandbox.is_some()
     }
@@ -35,7 +34,6 @@ impl Connection {
     }
 
     /// Comes after each call, so that a failure neither spoils the hidden transaction nor ends it unseen.
-    #[inline]
     pub fn recover_sandbox(&self, guard: &HandleGuard) {
         if let Some(has_savepoint) = self.state().transaction.sandbox {
             guard.driver().recover_sandbox(!has_savepoint);
@@ -140,7 +138,6 @@ impl PooledPdo {
     }
 
     /// False unless it is the sandbox's connection.
-    #[inline]
     pub fn end_turn_in_sandbox(&self, leased: &LeasedConnection) -> bool {
         let sandbox = self.sandbox.get().filter(|sandbox| sandbox.leased.connection.is(&leased.connection));
         sandbox.inspect(|sandbox| sandbox.turn.release(&Runtime::get())).is_some()
@@ -207,7 +204,6 @@ impl Shared<TaskSession> {
     }
 
     /// False if there is no sandbox.
-    #[inline]
     pub fn control_sandbox(&self, control: Control) -> Waited<bool> {
         if !self.pdo.sandbox.is_some() {
             return Ok(false);
@@ -225,7 +221,6 @@ impl Shared<TaskSession> {
     }
 
     /// As `control_sandbox`, if the SQL does nothing but begin or end a transaction.
-    #[inline]
     pub fn control_sandbox_by(&self, sql: &[u8]) -> Waited<bool> {
         let control = self.pdo.sandbox.peek(|sandbox| sandbox.leased.connection.control_in(sql)).flatten();
         control.filter(|control| *control != Control::Other).map_or(Ok(false), |control| self.control_sandbox(control))

@@ -37,7 +37,6 @@ pub struct OwningFiber {
 }
 
 impl Connection {
-    #[inline]
     pub fn in_transaction(&self) -> bool {
         self.state().transaction.is_open(self.status())
     }
@@ -53,7 +52,6 @@ impl Connection {
     }
 
     /// What a statement with those effects may leave in the database, if it is sent now and its answer is not read.
-    #[inline]
     pub fn stake_of(&self, effects: Effects) -> Option<Stake> {
         let is_covered = || self.state().transaction.covers_writes(self.handle().status());
         // Where the transaction outlives an interruption, so does a write inside it.
@@ -110,7 +108,6 @@ impl TaskSession {
     }
 
     /// Whether the SQL does nothing but roll back a transaction that went with its connection. That ends it for the task too.
-    #[inline]
     pub fn ends_lost_transaction(&self, sql: &[u8]) -> bool {
         if self.loss() != Some(Loss::Transaction) {
             return false;

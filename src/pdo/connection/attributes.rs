@@ -18,7 +18,6 @@ pub enum AttributeValue {
 pub struct AttributeValues(RefCell<Vec<(i64, AttributeValue)>>);
 
 impl AttributeValues {
-    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.borrow().is_empty()
     }
@@ -105,7 +104,6 @@ impl Attributes {
     }
 
     /// Makes these the only changed attributes, the later list taking precedence, unless that version is in force.
-    #[inline]
     pub fn conform(
         &self,
         connection: &Connection,

@@ -34,7 +34,6 @@ impl StatementCache {
     }
 
     /// The size must not be zero.
-    #[inline]
     pub fn look_up(&self, connection: &Shared<Connection>, sql: &[u8]) -> Option<PreparedRef> {
         let found = connection.change_prepared(|all_prepared| all_prepared.look_up(sql, self.size, self.schema.get()));
         self.evictions.update(|count| count + found.evictions);

@@ -52,7 +52,6 @@ impl DriverResult for Result<bool> {
 
 impl Shared<Connection> {
     /// Runs a call of the script's, so that it sees only what is its own task's. The task must have the connection.
-    #[inline]
     pub fn run<T: DriverResult>(
         &self,
         task: &Shared<TaskState>,
@@ -84,7 +83,6 @@ impl Shared<Connection> {
     }
 
     /// Sends what must come before the task's call, and takes note of what that call will do.
-    #[inline]
     fn make_ready(&self, task: &Shared<TaskState>, effects: Effects, text: CallText) -> Waited<()> {
         if !effects.is_empty() {
             Runtime::with(|runtime| runtime.check(&runtime.current()))?;
@@ -109,7 +107,6 @@ impl Shared<Connection> {
 
 impl Connection {
     /// Runs `body` with the task's own insert id in place. Also says whether it has succeeded.
-    #[inline]
     fn call_for<T: DriverResult>(
         &self,
         task: &TaskState,
@@ -129,7 +126,6 @@ impl Connection {
 
     /// Makes a call with those effects, during which the task may park. `body` also says whether it is known to have succeeded.
     /// If a wait is interrupted, the connection is closed, unless the call only listens and so has no reply to hide.
-    #[inline]
     fn call_driver<T>(&self, effects: Effects, body: impl FnOnce(&HandleGuard) -> (T, bool)) -> Waited<T> {
         let guard = self.handle().guard().ok_or_else(|| self.refuse(Health::Freed))?;
         self.exclusively(|| {
@@ -177,7 +173,6 @@ impl Connection {
         })
     }
 
-    #[inline]
     pub fn end_call(&self) {
         let status = self.status();
         self.last_used.set(now());
@@ -191,7 +186,6 @@ impl Connection {
     }
 
     /// A call that is no statement, such as the reading of rows.
-    #[inline]
     pub fn call<T>(&self, body: impl FnOnce(&HandleGuard) -> T) -> Waited<T> {
         self.call_driver(Effects::empty(), |guard| (body(guard), false))
     }
@@ -217,12 +211,10 @@ impl Connection {
     }
 
     /// Runs `body` in the calling task's turn.
-    #[inline]
     pub fn exclusively<T>(&self, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
         self.exclusively_with(Precedence::InOrder, body)
     }
 
-    #[inline]
     pub fn exclusively_with<T>(&self, precedence: Precedence, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
         let task = Runtime::task();
         // With autocommit off, a task that came between two calls would begin a transaction that it does not know of.
@@ -251,7 +243,6 @@ impl Connection {
     }
 
     /// `None` if cutting the connection in the middle of the next call would leave nothing in doubt.
-    #[inline]
     fn begin_writing(&self, effects: Effects) -> Option<Writing> {
         let unanswered = self.stake.get().filter(|_| self.handle().status().is_busy).map(Stake::later);
         let stake = unanswered.or_else(|| self.stake_of(effects).filter(|_| self.can_send()));
@@ -291,7 +282,6 @@ impl Connection {
 }
 
 /// As `Gate::enter`, where a wait that would be in vain is a `PDOException`.
-#[inline]
 pub fn enter_gate(gate: &Gate, task: &Shared<Task>, precedence: Precedence, what: &'static str) -> Waited<()> {
     match gate.obstacle(what) {
         Some(obstacle) => Err(throw("HY000", &obstacle)),

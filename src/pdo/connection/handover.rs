@@ -23,7 +23,6 @@ pub(super) fn refuse_missing(missing: Missing) -> Thrown {
 
 impl Shared<Connection> {
     /// Makes that task the last one of this connection. What it has on another, and what another task has here, is saved first.
-    #[inline]
     pub fn hand_over_to(&self, task: &Shared<TaskState>) -> Waited<()> {
         if !self.was_last_used_by(task) {
             task.last_on.get().map_or(Ok(()), |last| last.save_last_task())?;
@@ -50,7 +49,6 @@ impl Shared<Connection> {
 
 impl Connection {
     /// Comes before a call of the last task's. Makes sure that it cannot read what other tasks have left in the session.
-    #[inline]
     pub(super) fn hide_other_tasks(&self, task: &TaskState, effects: Effects, text: CallText) -> Waited<()> {
         // Noting what the session has drawn takes locks, which a transaction would keep.
         let clears_early = effects.contains(Effects::BEGINS) && self.handle().has_foreign_sequences();
@@ -66,7 +64,6 @@ impl Connection {
     }
 
     /// Comes after that call.
-    #[inline]
     pub(super) fn note_result(&self, task: &TaskState, effects: Effects, guard: &HandleGuard) {
         let driver = guard.driver();
         let (id, has_warnings) = (driver.client_id(), effects.contains(Effects::RUNS) && driver.has_warnings());
@@ -112,14 +109,12 @@ impl Connection {
         }
     }
 
-    #[inline]
     fn note_report(&self, guard: &HandleGuard) {
         if guard.driver().reports_change() {
             self.update(|state| state.note(Effects::REPORTED));
         }
     }
 
-    #[inline]
     fn update_handover<T>(&self, task: &TaskState, change: impl FnOnce(&mut Handover, &mut TaskResults) -> T) -> T {
         let (mut handover, mut results) = (self.handover.get(), task.results.get());
         let result = change(&mut handover, &mut results);
@@ -134,7 +129,6 @@ impl Connection {
         }
     }
 
-    #[inline]
     pub(super) fn was_last_used_by(&self, task: &TaskState) -> bool {
         self.last_task.is_some_and(|current| current.is(task))
     }
@@ -154,7 +148,6 @@ impl Connection {
         if self.holds_id() { self.saving_time.get() } else { 0 }
     }
 
-    #[inline]
     pub(super) fn end_run(&self, outcome: impl FnOnce(&mut Handover, &mut TaskResults)) {
         if let Some(task) = self.last_task.take() {
             self.update_handover(&task, outcome);
@@ -179,7 +172,6 @@ impl Connection {
     }
 
     /// Leaves the connection with no last task. That task's id is saved, if it may still be asked for.
-    #[inline]
     pub fn save_last_task(&self) -> Waited<()> {
         match self.last_task.get().filter(|task| !task.is_gone() && self.holds_id()) {
             None => {

@@ -126,22 +126,18 @@ impl Connection {
         })
     }
 
-    #[inline]
     pub fn handle(&self) -> &Rc<DriverHandle> {
         &self.handle
     }
 
-    #[inline]
     pub fn rules(&self) -> &'static Rules {
         self.handle.rules()
     }
 
-    #[inline]
     pub fn state(&self) -> ConnectionState {
         self.state.get()
     }
 
-    #[inline]
     pub fn update<T>(&self, change: impl FnOnce(&mut ConnectionState) -> T) -> T {
         let mut state = self.state.get();
         let result = change(&mut state);
@@ -150,27 +146,22 @@ impl Connection {
     }
 
     /// A connection that we have closed counts as lost, whatever the client library thinks.
-    #[inline]
     pub fn status(&self) -> DriverStatus {
         if self.is_open() { self.handle.status() } else { DriverStatus::LOST }
     }
 
-    #[inline]
     pub fn is_open(&self) -> bool {
         self.state().is_open()
     }
 
-    #[inline]
     pub fn is_usable(&self) -> bool {
         !self.status().is_lost
     }
 
-    #[inline]
     pub fn is_in_call(&self) -> bool {
         self.state().is_in_call()
     }
 
-    #[inline]
     pub fn epoch(&self) -> u64 {
         self.state().epoch()
     }
@@ -183,21 +174,18 @@ impl Connection {
         self.init.is_some()
     }
 
-    #[inline]
     pub fn pin_reasons(&self) -> PinReasons {
         let status = self.status();
         let rows = if status.is_lost { PinReasons::empty() } else { self.unread.pin_reasons() };
         self.state().pin_reasons(status, rows, self.unread.has_leftovers())
     }
 
-    #[inline]
     pub fn damage(&self) -> Option<Damage> {
         self.state().damage(self.status())
     }
 
     /// Whether the server has closed the connection while its task had it, with no call failing. A reply that is no older
     /// than `trusted_for` saves the look at the socket.
-    #[inline]
     pub fn has_died_unnoticed(&self, trusted_for: Nanos) -> bool {
         let is_in_doubt = self.unread.was_read_late.get() || now() - self.last_used() >= trusted_for;
         let has_died = is_in_doubt && self.handle().socket().is_some_and(system::has_hung_up);
@@ -205,7 +193,6 @@ impl Connection {
         has_died
     }
 
-    #[inline]
     pub fn is_held_by_other(&self, task: &Task) -> bool {
         self.gate.is_held_by_other(task)
     }
@@ -220,13 +207,11 @@ impl Connection {
     }
 
     /// Lets it pass to another task, if nothing pins it any more.
-    #[inline]
     pub fn pass_on_if_free(&self) {
         self.end_turn_if_free();
         self.ask_holder_to_release();
     }
 
-    #[inline]
     fn ask_holder_to_release(&self) {
         if let Some(holder) = self.holder.get() {
             holder.release_if_due(Runtime::with(Runtime::current_id) != holder.task);
@@ -238,7 +223,6 @@ impl Connection {
         self.is_release_due.set(true);
     }
 
-    #[inline]
     fn release_if_postponed(&self) {
         if self.is_release_due.get() && self.executions.get() == 0 && self.gate.inside().is_none() {
             self.is_release_due.set(false);
@@ -247,12 +231,10 @@ impl Connection {
     }
 
     /// A statement makes a call, and then notes the rows that it has left to come. The connection must not pass on in between.
-    #[inline]
     pub fn begin_execution(&self) {
         self.executions.update(|count| count + 1);
     }
 
-    #[inline]
     pub fn end_execution(&self) {
         self.executions.update(|count| count - 1);
         self.release_if_postponed();

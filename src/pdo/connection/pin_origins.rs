@@ -33,7 +33,6 @@ pub fn running_sql() -> Option<Value> {
 
 impl PinOrigins {
     /// The running call has left it pinned for those reasons.
-    #[inline]
     pub fn note(&self, reasons: PinReasons) {
         let known = self.known.replace(reasons);
         if !known.contains(reasons) {

@@ -17,7 +17,6 @@ pub struct PlainSession {
 
 impl Shared<Connection> {
     /// Runs `body` for a task that uses the connection's own PDO object, in that task's turn.
-    #[inline]
     pub fn take_turn<T>(&self, precedence: Precedence, body: impl FnOnce(&PlainSession) -> Waited<T>) -> Waited<T> {
         self.catch_up();
         if let Some(holder) = self.gate.holder().filter(|holder| holder.id != Runtime::with(Runtime::current_id)) {
@@ -36,7 +35,6 @@ impl Shared<Connection> {
     }
 
     /// Whatever was done with the connection before anyone watched, the main script did.
-    #[inline]
     pub fn catch_up(&self) {
         if self.state().history().contains(Effects::UNKNOWN) && self.is_open() && self.is_private_to(None) {
             let (runtime, status) = (Runtime::get(), self.status());
@@ -67,12 +65,10 @@ impl Shared<Connection> {
 }
 
 impl Connection {
-    #[inline]
     pub fn plain_session(&self, task: &Task) -> Option<Shared<PlainSession>> {
         self.plain_sessions.borrow().get(&task.id).cloned()
     }
 
-    #[inline]
     pub fn has_plain_sessions(&self) -> bool {
         !self.plain_sessions.borrow().is_empty()
     }
@@ -85,7 +81,6 @@ impl Connection {
     }
 
     /// The task must be inside the gate.
-    #[inline]
     fn keep_turn_if_engaged(&self, task: &Shared<Task>) {
         if self.pin_reasons().is_engaged() {
             self.gate.keep(task);
@@ -95,7 +90,6 @@ impl Connection {
     }
 
     /// Something has ended that may have kept the turn, perhaps in a task that has none.
-    #[inline]
     pub(super) fn end_turn_if_free(&self) {
         if self.gate.is_kept() && !self.is_in_call() && !self.pin_reasons().is_engaged() {
             self.gate.end_turn();
@@ -114,7 +108,6 @@ impl Connection {
 
 impl PlainSession {
     /// The handle's error is this task's.
-    #[inline]
     pub fn note_error(&self) {
         let handle = self.connection.handle();
         let code = handle.dbh().failed_query().as_ref().and_then(Stmt::of).map_or(handle.dbh().code(), Stmt::code);

@@ -10,18 +10,15 @@ use crate::sql::Effects;
 use crate::zend::{Shared, engine, exception, is_sweeping};
 
 impl Connection {
-    #[inline]
     pub fn classify(&self, sql: &[u8]) -> Effects {
         self.all_prepared.borrow_mut().classify(sql, self.handle.escapes_with_backslash())
     }
 
     /// `None` once the prepared statement has been closed, or its session is over.
-    #[inline]
     pub fn prepared_name(&self, id: PreparedId) -> Option<PreparedName> {
         self.all_prepared.borrow().prepared_name(id).filter(|_| self.is_open()).cloned()
     }
 
-    #[inline]
     pub fn has_prepared(&self, id: PreparedId) -> bool {
         self.is_open() && self.all_prepared.borrow().prepared_name(id).is_some()
     }
@@ -32,26 +29,22 @@ impl Connection {
         exists.then(|| self.all_prepared.borrow_mut().adopt(prepared_name))
     }
 
-    #[inline]
     pub fn update_prepared<T>(&self, change: impl FnOnce(&mut PreparedStatements<PreparedName>) -> T) -> T {
         change(&mut self.all_prepared.borrow_mut())
     }
 
     /// The prepared statements that the change leaves without a use are closed at once where that needs no answer, or else by the
     /// next call.
-    #[inline]
     pub(super) fn change_prepared<T>(&self, change: impl FnOnce(&mut PreparedStatements<PreparedName>) -> T) -> T {
         let result = self.update_prepared(change);
         self.close_prepared_if_silent();
         result
     }
 
-    #[inline]
     pub fn has_prepared_to_close(&self) -> bool {
         self.all_prepared.borrow().has_garbage()
     }
 
-    #[inline]
     pub(super) fn close_prepared_if_silent(&self) {
         if self.has_prepared_to_close() && !self.rules().answers_closing && !self.is_in_call() {
             exception::set_aside(|| engine::quietly(|| self.close_prepared()));
@@ -84,7 +77,6 @@ impl PreparedRef {
             .map(|prepared| Self { connection: connection.clone(), prepared: Some(prepared) })
     }
 
-    #[inline]
     pub fn is_valid(&self) -> bool {
         self.prepared.is_some_and(|prepared| self.connection.has_prepared(prepared))
     }
@@ -94,13 +86,11 @@ impl PreparedRef {
     }
 
     /// `None` unless a new `PDOStatement` can use the prepared statement.
-    #[inline]
     pub fn prepared_name(&self) -> Option<PreparedName> {
         self.connection.prepared_name(self.prepared?).filter(PreparedName::is_available)
     }
 
     /// `None` once the prepared statement is gone.
-    #[inline]
     pub fn with_param_types<T>(&self, access: impl FnOnce(&mut ParamTypes) -> T) -> Option<T> {
         self.connection.update_prepared(|all_prepared| all_prepared.param_types(self.prepared?).map(access))
     }
@@ -114,7 +104,6 @@ impl PreparedRef {
 }
 
 impl Drop for PreparedRef {
-    #[inline]
     fn drop(&mut self) {
         if let Some(prepared) = self.prepared.filter(|_| !is_sweeping()) {
             self.connection.change_prepared(|all_prepared| all_prepared.release(prepared));

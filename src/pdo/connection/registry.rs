@@ -24,12 +24,10 @@ pub struct Connections {
 request_local!(Connections);
 
 impl Connections {
-    #[inline]
     pub fn are_unwatched() -> bool {
         !Self::with_existing(|connections| connections.is_watching.get()).unwrap_or(false) && !Runtime::is_in_use()
     }
 
-    #[inline]
     pub fn watch() {
         Self::with(|connections| connections.is_watching.set(true));
     }
@@ -38,25 +36,21 @@ impl Connections {
         Self::with(|connections| connections.all.borrow().values().cloned().collect())
     }
 
-    #[inline]
     pub fn by_key(key: DbhKey) -> Option<Shared<Connection>> {
         Self::with_existing(|connections| connections.all.borrow().get(&key).cloned())?
     }
 
     /// The connection of a PDO object that we have met.
-    #[inline]
     pub fn find(object: &Value) -> Option<Shared<Connection>> {
         Self::by_key(Dbh::of(object)?.key())
     }
 
     /// Registers the object's connection, unless it is known.
-    #[inline]
     pub fn of(object: &Value) -> std::result::Result<Shared<Connection>, Refusal> {
         Self::find(object).map_or_else(|| Self::register(object), Ok)
     }
 
     /// `None` for an object that we leave to stock PDO. A driver whose structs we cannot trust is not safe there.
-    #[inline]
     pub fn if_supported(object: &Value) -> Result<Option<Shared<Connection>>> {
         match Self::of(object) {
             Err(refusal @ Refusal::Mismatch(..)) => Err(refusal.throw()),

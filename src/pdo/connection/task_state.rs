@@ -26,7 +26,6 @@ pub struct TaskState {
 }
 
 impl TaskState {
-    #[inline]
     pub fn client_id(&self) -> i64 {
         self.results.get().client_id
     }
@@ -40,7 +39,6 @@ impl TaskState {
     }
 
     /// The address of the PDO object of the connection that it last used.
-    #[inline]
     pub fn last_object_address(&self) -> Option<usize> {
         self.last_on.peek(|last| last.handle().object_address())?
     }

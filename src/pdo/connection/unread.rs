@@ -34,12 +34,10 @@ pub struct Unread {
 }
 
 impl Unread {
-    #[inline]
     pub fn has_wanted(&self) -> bool {
         !self.wanted.borrow().is_empty()
     }
 
-    #[inline]
     pub fn pin_reasons(&self) -> PinReasons {
         if !self.has_wanted() {
             return PinReasons::empty();
@@ -51,7 +49,6 @@ impl Unread {
             .collect()
     }
 
-    #[inline]
     pub fn set_rows(&self, driver_stmt: &Shared<DriverStmt>, rows: Rows) {
         let former = driver_stmt.rows.replace(rows);
         if former == rows || !(former.are_to_come() || rows.are_to_come()) {
@@ -87,7 +84,6 @@ impl Unread {
         self.wanted.take().into_iter().for_each(|(_, driver_stmt)| driver_stmt.rows.set(Rows::Here));
     }
 
-    #[inline]
     pub fn has_leftovers(&self) -> bool {
         !self.leftovers.borrow().is_empty()
     }
@@ -113,7 +109,6 @@ pub fn report_lost_write(outcome: Outcome) {
 
 impl Connection {
     /// Reads and drops what destroyed statements have left, and closes the prepared statements that have no use any more.
-    #[inline]
     pub fn drain(&self) -> Waited<()> {
         let is_due = !self.is_in_call() && (self.unread.has_leftovers() || self.has_prepared_to_close());
         if !is_due {
@@ -142,7 +137,6 @@ impl Connection {
     }
 
     /// Sends nothing that is answered.
-    #[inline]
     pub(super) fn discard(&self, Leftover { driver_stmt, prepared }: Leftover) {
         self.free(&driver_stmt);
         if let Some(prepared) = prepared {
@@ -150,7 +144,6 @@ impl Connection {
         }
     }
 
-    #[inline]
     fn free(&self, driver_stmt: &DriverStmt) {
         match driver_stmt.rows.get() {
             // Finishing the statement would change the parent's database.
@@ -176,7 +169,6 @@ impl Connection {
 impl Shared<Connection> {
     /// Lets go of a driver statement and its rows, without disturbing whoever has the connection.
     /// Never fails, and waits only where that holds nobody up. The statement was made in that epoch, for SQL with those effects.
-    #[inline]
     pub fn dispose(
         &self,
         driver_stmt: Shared<DriverStmt>,

@@ -28,7 +28,6 @@ type Pointer = *mut c_void;
 const EXTENDED_RESULT_CODES: i64 = 1002;
 const TRANSACTION_MODE: i64 = 1005;
 
-#[inline]
 fn library() -> &'static Libsqlite {
     Libsqlite::get().expect("the driver is offered only if libsqlite3 is loaded")
 }
@@ -70,7 +69,6 @@ struct Sqlite {
 
 impl Sqlite {
     /// The `sqlite3`.
-    #[inline]
     fn database(&self) -> Pointer {
         // SAFETY: a connected handle has its driver's struct.
         unsafe { (*(*self.dbh).driver_data.cast::<RawHandle>()).database }

@@ -51,7 +51,6 @@ fn default_of(attribute: i64) -> Value {
 }
 
 impl Wrapper for Method {
-    #[inline]
     fn is_idle(&self) -> bool {
         !matches!(self, Self::GetAttribute | Self::SetAttribute) && Connections::are_unwatched()
     }

@@ -72,7 +72,6 @@ impl CoreAttribute {
 }
 
 impl<'a> Dbh<'a> {
-    #[inline]
     pub fn of(object: &'a Value) -> Option<Self> {
         let object = object.object_ptr().filter(|_| object.is_a(&PDO) && !object.is_freed())?;
         // SAFETY: the value keeps the object alive.
@@ -81,7 +80,6 @@ impl<'a> Dbh<'a> {
 
     /// # Safety
     /// The object must be a PDO whose handle is not freed during `'a`.
-    #[inline]
     pub(super) unsafe fn of_object(object: *mut sys::zend_object) -> Self {
         // SAFETY: every PDO object is embedded in this struct.
         unsafe {
@@ -93,12 +91,10 @@ impl<'a> Dbh<'a> {
 
     /// # Safety
     /// The place must hold a live handle throughout.
-    #[inline]
     pub(super) unsafe fn at(place: &'a Cell<Raw>) -> Self {
         Self(place)
     }
 
-    #[inline]
     pub(super) fn raw(self) -> Raw {
         self.0.get()
     }
@@ -110,7 +106,6 @@ impl<'a> Dbh<'a> {
         access(unsafe { &mut *self.raw() })
     }
 
-    #[inline]
     pub fn key(self) -> DbhKey {
         DbhKey(self.raw() as usize)
     }
@@ -122,13 +117,11 @@ impl<'a> Dbh<'a> {
     }
 
     /// Whether the script has asked for a persistent handle, which several objects may share.
-    #[inline]
     pub fn is_persistent(self) -> bool {
         self.outlives_request() && !self.is_ours()
     }
 
     /// Whether it lies in the process's memory.
-    #[inline]
     pub(super) fn outlives_request(self) -> bool {
         self.fields(|dbh| dbh.is_persistent() as u8 != 0)
     }
@@ -144,7 +137,6 @@ impl<'a> Dbh<'a> {
         self.persistent_name().is_some_and(|name| name.ends_with(OWN_NAME.as_bytes()))
     }
 
-    #[inline]
     pub fn commits_automatically(self) -> bool {
         self.fields(|dbh| dbh.auto_commit() as u8 != 0)
     }
@@ -154,32 +146,27 @@ impl<'a> Dbh<'a> {
         self.fields(|dbh| dbh.set_in_txn(false));
     }
 
-    #[inline]
     pub fn code(self) -> Code {
         Code(self.fields(|dbh| dbh.error_code))
     }
 
-    #[inline]
     pub fn set_code(self, code: Code) {
         self.fields(|dbh| dbh.error_code = code.0);
     }
 
     /// The next call has no error yet, and reports one as the other handle would.
-    #[inline]
     pub fn start_call_for(self, other: Dbh) {
         let mode = other.fields(|other| other.error_mode);
         self.fields(|dbh| (dbh.error_mode, dbh.error_code) = (mode, Code::NO_ERROR.0));
     }
 
     /// The statement that a failed `query()` has left for `errorInfo()`.
-    #[inline]
     pub fn failed_query(self) -> Option<Value> {
         let stmt = self.fields(|dbh| dbh.query_stmt);
         // SAFETY: the handle owns a reference to that statement.
         (!stmt.is_null()).then(|| unsafe { Value::share_object(&raw mut (*stmt).std) })
     }
 
-    #[inline]
     pub fn swap_failed_query(self, object: Option<Value>) -> Option<Value> {
         let stmt = object.as_ref().and_then(Stmt::of).map(Stmt::raw);
         if let Some(object) = object.filter(|_| stmt.is_some()).map(ManuallyDrop::new) {
@@ -198,7 +185,6 @@ impl<'a> Dbh<'a> {
     }
 
     /// What the statement class's constructor is given.
-    #[inline]
     pub fn statement_arguments(self) -> Option<Value> {
         // SAFETY: the zval is initialised, or undefined if there are no arguments.
         let arguments = unsafe { Value::borrow(&raw const (*self.raw()).def_stmt_ctor_args) };
@@ -287,12 +273,10 @@ impl DbhPointer {
         self.dbh().fields(|dbh| dbh.set_is_persistent(is_persistent as _));
     }
 
-    #[inline]
     pub(super) fn is_revoked(&self) -> bool {
         self.raw.get() == self.blank.get().cast()
     }
 
-    #[inline]
     pub(super) fn dbh(&self) -> Dbh<'_> {
         Dbh(&self.raw)
     }

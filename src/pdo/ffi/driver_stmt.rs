@@ -54,7 +54,6 @@ pub struct DriverStmt {
 struct BareStmt(MaybeUninit<sys::pdo_stmt_t>);
 
 impl BareStmt {
-    #[inline]
     fn new(dbh: *mut sys::pdo_dbh_t, private: *mut c_void) -> Self {
         let mut bare = Self(MaybeUninit::zeroed());
         // SAFETY: zeroes are a valid statement.
@@ -62,7 +61,6 @@ impl BareStmt {
         bare
     }
 
-    #[inline]
     fn raw(&mut self) -> *mut sys::pdo_stmt_t {
         self.0.as_mut_ptr()
     }
@@ -95,19 +93,16 @@ impl DriverStmt {
     }
 
     /// The result must not be kept across a call that could free that struct.
-    #[inline]
     fn view(&self) -> Option<&dyn StmtView> {
         // SAFETY: the struct is alive until `private` is cleared, and the methods of this file keep to the rule above.
         (!self.private.get().is_null()).then(|| unsafe { &*self.view })
     }
 
     /// As `view`, unless a call is inside the struct, where it may be half changed.
-    #[inline]
     fn view_at_rest(&self) -> Option<&dyn StmtView> {
         self.view().filter(|_| !self.is_entered() && !self.is_draining.get())
     }
 
-    #[inline]
     pub(super) fn is_at_rest(&self) -> bool {
         self.view_at_rest().is_some()
     }
@@ -117,13 +112,11 @@ impl DriverStmt {
     }
 
     /// Whether its own statement is inside the driver, perhaps in a callback or in a suspended `Fiber`.
-    #[inline]
     pub fn is_entered(&self) -> bool {
         self.activity.get() != Activity::Idle
     }
 
     /// The prepared statement that the driver has made for it, if there is one that nobody has taken charge of.
-    #[inline]
     pub fn take_new_prepared(&self) -> Option<PreparedName> {
         let prepared_name = self.view().filter(|_| !self.prepared.is_some())?.prepared_name()?;
         self.prepared.set(prepared_name.clone());
@@ -155,7 +148,6 @@ impl DriverStmt {
         self.view_at_rest().map_or(Staleness::Fresh, |view| view.staleness(failure))
     }
 
-    #[inline]
     pub fn drops_later_results(&self, is_done: bool) -> bool {
         self.view_at_rest().is_some_and(|view| view.drops_later_results(is_done))
     }
@@ -164,19 +156,16 @@ impl DriverStmt {
         self.view().is_some_and(StmtView::has_cursor)
     }
 
-    #[inline]
     pub(super) fn note_execution(&self) {
         self.view_at_rest().inspect(|view| view.note_execution());
     }
 
     /// Whether a result that has no rows to come may still have some to fetch.
-    #[inline]
     pub fn is_buffered(&self) -> bool {
         self.handle.rules().buffers_rows && !self.has_cursor()
     }
 
     /// Asked after each call on the statement.
-    #[inline]
     pub fn has_rows_to_come(&self) -> bool {
         let has_rows = self.view_at_rest().is_some_and(|view| view.has_rows_to_come(self.handle.status()));
         if !has_rows || self.has_cursor() {
@@ -235,13 +224,11 @@ impl DriverStmt {
     }
 
     /// Frees the driver's struct without sending anything, as soon as no statement has it and no call is inside it.
-    #[inline]
     pub fn free(&self) {
         self.must_free.set(true);
         self.free_if_due();
     }
 
-    #[inline]
     fn free_if_due(&self) {
         if !self.must_free.get() || self.is_attached.get() || self.view_at_rest().is_none() {
             return;
@@ -281,14 +268,12 @@ impl DriverStmt {
     }
 
     /// Whether its statement may call the driver. `spares_result` says that the call leaves the result alone.
-    #[inline]
     pub(super) fn admit(&self, spares_result: bool) -> Result<()> {
         let is_closed = self.is_entered() || self.is_draining.get() && !spares_result || self.handle.is_revoked();
         if is_closed { Err(self.refuse()) } else { Ok(()) }
     }
 
     /// PDO frees the bound values before it calls the driver, so that must be refused earlier.
-    #[inline]
     pub fn check_not_entered(&self) -> Result<()> {
         if self.is_entered() { Err(self.refuse()) } else { Ok(()) }
     }
@@ -308,7 +293,6 @@ impl DriverStmt {
     }
 
     /// Runs a call of its statement, once that is admitted.
-    #[inline]
     pub(super) fn entering<T>(&self, activity: Activity, call: impl FnOnce() -> T) -> T {
         self.activity.set(activity);
         let result = call();
@@ -317,7 +301,6 @@ impl DriverStmt {
     }
 
     /// PDO frees a value when another is bound, while SQLite may still be making rows from it.
-    #[inline]
     pub(super) fn hold_value(&self, position: i64, value: &Value) {
         let is_read_later = value.is_string() && self.view().is_some_and(StmtView::points_into_values);
         if let (true, Ok(position)) = (is_read_later, usize::try_from(position)) {

@@ -25,7 +25,6 @@ impl Code {
         self.0[0] == 0
     }
 
-    #[inline]
     pub fn is_error(self) -> bool {
         self != Self::NO_ERROR && !self.is_empty()
     }

@@ -98,7 +98,6 @@ impl DriverHandle {
     }
 
     /// The result must not be kept across anything that waits or runs PHP code.
-    #[inline]
     fn driver(&self) -> Option<&dyn Driver> {
         (!self.pointer.is_revoked()).then_some(&*self.driver)
     }
@@ -107,13 +106,11 @@ impl DriverHandle {
         self.key
     }
 
-    #[inline]
     pub fn rules(&self) -> &'static Rules {
         self.kind.rules
     }
 
     /// It is blank once PHP has freed the handle.
-    #[inline]
     pub fn dbh(&self) -> Dbh<'_> {
         self.pointer.dbh()
     }
@@ -122,7 +119,6 @@ impl DriverHandle {
         !self.objects.borrow().is_empty()
     }
 
-    #[inline]
     pub fn object(&self) -> Option<Value> {
         // SAFETY: an object leaves the list when it is freed.
         self.objects.borrow().last().map(|object| unsafe { Value::share_object(*object) })
@@ -132,7 +128,6 @@ impl DriverHandle {
         self.objects.borrow().last().map(|object| *object as usize)
     }
 
-    #[inline]
     pub fn status(&self) -> DriverStatus {
         self.driver().map_or(DriverStatus::LOST, |driver| driver.status())
     }
@@ -141,7 +136,6 @@ impl DriverHandle {
         self.driver()?.socket()
     }
 
-    #[inline]
     pub fn escapes_with_backslash(&self) -> bool {
         self.driver().is_some_and(|driver| driver.escapes_with_backslash())
     }
@@ -156,7 +150,6 @@ impl DriverHandle {
         }
     }
 
-    #[inline]
     pub fn can_share_prepared(&self, options: &Value) -> bool {
         self.driver().is_some_and(|driver| driver.can_share_prepared(options))
     }
@@ -173,7 +166,6 @@ impl DriverHandle {
         self.driver().is_some_and(|driver| driver.suggests_hanging_up(failure))
     }
 
-    #[inline]
     pub fn has_later_results(&self) -> bool {
         self.driver().is_some_and(|driver| driver.has_later_results())
     }
@@ -183,7 +175,6 @@ impl DriverHandle {
     }
 
     /// Whether the session still remembers what earlier tasks have drawn from sequences.
-    #[inline]
     pub fn has_foreign_sequences(&self) -> bool {
         self.driver().is_some_and(|driver| driver.has_foreign_sequences())
     }
@@ -236,7 +227,6 @@ impl DriverHandle {
     ///
     /// # Safety
     /// `body` must not free the handle.
-    #[inline]
     pub(super) unsafe fn detached(&self, body: &mut dyn FnMut()) {
         match self.driver() {
             Some(driver) => driver.detached(body),
@@ -244,7 +234,6 @@ impl DriverHandle {
         }
     }
 
-    #[inline]
     pub(super) fn forget_statement(&self, private: *mut std::ffi::c_void) {
         if let Some(driver) = self.driver().filter(|_| cfg!(php85)) {
             driver.forget_statement(private);
@@ -267,7 +256,6 @@ impl DriverHandle {
         mismatch.filter(|_| is_whole && !driver.status().is_lost).map_or(Ok(view), |field| Err(self.kind.refuse(field)))
     }
 
-    #[inline]
     pub(super) fn is_revoked(&self) -> bool {
         self.pointer.is_revoked()
     }

@@ -14,7 +14,6 @@ use crate::zend::{
 
 impl DriverHandle {
     /// `None` once the handle is gone. A persistent one outlives its last object, so it serves while that is being freed.
-    #[inline]
     pub fn guard(&self) -> Option<HandleGuard<'_>> {
         let object = self.object();
         if self.is_revoked() || object.is_none() && !self.dbh().outlives_request() {
@@ -33,7 +32,6 @@ pub struct HandleGuard<'a> {
 }
 
 impl Drop for HandleGuard<'_> {
-    #[inline]
     fn drop(&mut self) {
         self.handle.guards.update(|guards| guards - 1);
     }
@@ -53,12 +51,10 @@ impl Callback {
 
 impl HandleGuard<'_> {
     /// The guard keeps its handle alive, and the constructor refuses to replace that meanwhile.
-    #[inline]
     pub fn driver(&self) -> &dyn Driver {
         &*self.handle.driver
     }
 
-    #[inline]
     pub fn dbh(&self) -> Dbh<'_> {
         // SAFETY: the handle lives as long as the guard.
         unsafe { Dbh::at(&self.raw) }

@@ -57,7 +57,6 @@ pub fn take_over_objects(hooks: ObjectHooks) {
 }
 
 /// The tables are found through instances, so this happens when the first PDO is constructed.
-#[inline]
 pub(super) fn take_over_handlers() {
     let take_over = || {
         HOOKS.get()?;

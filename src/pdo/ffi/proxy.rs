@@ -80,7 +80,6 @@ impl ProxyDriver {
     }
 
     /// `None` unless the handle is a pooled PDO's.
-    #[inline]
     pub fn hooks_of<T: ProxyHooks + Clone>(dbh: Dbh) -> Option<T> {
         // SAFETY: a handle's table is null or alive, and only ours has this `closer`.
         unsafe {
@@ -91,12 +90,10 @@ impl ProxyDriver {
     }
 
     /// It is blank once PHP has freed the PDO.
-    #[inline]
     pub fn dbh(&self) -> Dbh<'_> {
         self.pointer.dbh()
     }
 
-    #[inline]
     pub fn rules(&self) -> &'static Rules {
         self.rules
     }
@@ -149,7 +146,6 @@ fn table() -> sys::pdo_dbh_methods {
 
 /// # Safety
 /// The handle must be alive, and have our table.
-#[inline]
 unsafe fn hooks(raw: Raw) -> Option<Shared<dyn ProxyHooks>> {
     // SAFETY: such a handle owns a reference to the proxy driver in its driver data, until its `closer`.
     unsafe { (*raw).driver_data.cast::<ProxyDriver>().as_ref() }?.hooks.get()
@@ -159,7 +155,6 @@ unsafe fn hooks(raw: Raw) -> Option<Shared<dyn ProxyHooks>> {
 ///
 /// # Safety
 /// As for `hooks`.
-#[inline]
 unsafe fn ask<T>(raw: Raw, method: impl FnOnce(&dyn ProxyHooks) -> Result<T>) -> Option<T> {
     // SAFETY: by the contract.
     method(&*unsafe { hooks(raw) }?).ok()

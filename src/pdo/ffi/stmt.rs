@@ -39,7 +39,6 @@ pub struct Stmt<'a>(Raw, PhantomData<&'a Value>);
 pub(super) struct Owner(pub(super) *mut sys::pdo_dbh_t, pub(super) *mut sys::zend_object);
 
 impl<'a> Stmt<'a> {
-    #[inline]
     pub fn of(object: &'a Value) -> Option<Self> {
         let raw = object.container().filter(|_| object.is_a(&STATEMENT) && !object.is_freed())?;
         // SAFETY: the value keeps the statement alive.
@@ -50,7 +49,6 @@ impl<'a> Stmt<'a> {
     ///
     /// # Safety
     /// As for `new`.
-    #[inline]
     pub(super) unsafe fn made(raw: Raw) -> Option<Self> {
         Some(Self(raw, PhantomData))
             .filter(|stmt| stmt.fields(|stmt| !stmt.dbh.is_null() && !stmt.methods.is_null()) && !stmt.is_unprepared())
@@ -64,19 +62,16 @@ impl<'a> Stmt<'a> {
         stmt
     }
 
-    #[inline]
     pub(super) fn is_unprepared(self) -> bool {
         self.fields(|stmt| ptr::eq(stmt.methods, &raw const UNPREPARED))
     }
 
     /// # Safety
     /// The statement must be alive during `'a`, and have its SQL.
-    #[inline]
     pub(super) unsafe fn new(raw: Raw) -> Self {
         Self(raw, PhantomData)
     }
 
-    #[inline]
     pub fn raw(self) -> Raw {
         self.0
     }
@@ -88,7 +83,6 @@ impl<'a> Stmt<'a> {
         access(unsafe { &mut *self.0 })
     }
 
-    #[inline]
     pub fn sql(self) -> &'a [u8] {
         // SAFETY: a statement keeps its SQL, which never changes.
         unsafe { Value::string_bytes(self.fields(|stmt| stmt.query_string)) }
@@ -98,7 +92,6 @@ impl<'a> Stmt<'a> {
         u64::from(self.fields(|stmt| stmt.supports_placeholders())) == u64::from(sys::PDO_PLACEHOLDER_NONE)
     }
 
-    #[inline]
     pub fn was_executed(self) -> bool {
         self.fields(|stmt| stmt.executed() != 0)
     }
@@ -129,12 +122,10 @@ impl<'a> Stmt<'a> {
         self.fields(|stmt| !stmt.columns.is_null())
     }
 
-    #[inline]
     pub fn code(self) -> Code {
         Code(self.fields(|stmt| stmt.error_code))
     }
 
-    #[inline]
     pub fn set_code(self, code: Code) {
         self.fields(|stmt| stmt.error_code = code.0);
     }
@@ -155,7 +146,6 @@ impl<'a> Stmt<'a> {
         }
     }
 
-    #[inline]
     pub(super) fn owner(self) -> Owner {
         #[cfg(php85)]
         let object = self.fields(|stmt| stmt.database_object_handle);
@@ -175,7 +165,6 @@ impl<'a> Stmt<'a> {
 
     /// # Safety
     /// No reference count changes, so the new owner must stay alive until the former one is put back.
-    #[inline]
     pub(super) unsafe fn swap_owner(self, Owner(dbh, object): Owner) -> Owner {
         let former = self.owner();
         self.fields(|stmt| stmt.dbh = dbh);

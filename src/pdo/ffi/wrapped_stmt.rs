@@ -74,7 +74,6 @@ macro_rules! stock {
 }
 
 impl<'a> WrappedStmt<'a> {
-    #[inline]
     pub fn find(stmt: Stmt<'a>) -> Option<Self> {
         // SAFETY: a statement's table is null or alive, and only the one in a `StmtTable` has our destructor. That table lives as
         // long as the statement.
@@ -87,7 +86,6 @@ impl<'a> WrappedStmt<'a> {
 
     /// # Safety
     /// PDO must have called our table with this statement.
-    #[inline]
     unsafe fn called_with(raw: Raw) -> Self {
         // SAFETY: by the contract, and the table is the start of a `StmtTable`.
         unsafe { Self { stmt: Stmt::new(raw), table: &*(*raw).methods.cast() } }
@@ -189,18 +187,15 @@ impl<'a> WrappedStmt<'a> {
         self.table.pdo_object.replace(pending.owner.take());
     }
 
-    #[inline]
     fn any_hooks(self) -> &'a dyn StatementHooks {
         // SAFETY: the hooks lie beside the table, and `install` has set the pointer.
         unsafe { self.table.hooks.get().unwrap_unchecked().as_ref() }
     }
 
-    #[inline]
     pub fn hooks<H: StatementHooks>(self) -> Option<&'a H> {
         (self.any_hooks() as &dyn Any).downcast_ref()
     }
 
-    #[inline]
     pub fn driver_stmt(self) -> Shared<DriverStmt> {
         self.table.driver_stmt.get().expect("a statement has its driver statement until it is freed")
     }
@@ -216,7 +211,6 @@ impl<'a> WrappedStmt<'a> {
     }
 
     /// Runs a method of the stock driver, which must find its own handle in the statement.
-    #[inline]
     fn in_driver<T>(self, activity: Activity, spares_result: bool, method: impl FnOnce(&Methods) -> T) -> Result<T> {
         let driver_stmt = self.driver_stmt();
         driver_stmt.admit(spares_result)?;
@@ -228,7 +222,6 @@ impl<'a> WrappedStmt<'a> {
 
     /// # Safety
     /// The owner must stay alive during `call`.
-    #[inline]
     unsafe fn shown_to<T>(self, owner: Option<Owner>, call: impl FnOnce() -> T) -> T {
         let Some(owner) = owner else { return call() };
         // SAFETY: by the contract. The real owner is put back below, or by `destroy` after a fatal error.
@@ -238,7 +231,6 @@ impl<'a> WrappedStmt<'a> {
         result
     }
 
-    #[inline]
     fn restore_owner(self) {
         if let Some(owner) = self.table.hidden_owner.take() {
             // SAFETY: the statement has never given up its reference to that owner.
@@ -256,7 +248,6 @@ impl<'a> WrappedStmt<'a> {
     }
 
     /// Lets `execute` do so in the stock driver's place. `None` unless the statement can go through that guard's pipeline.
-    #[inline]
     pub fn as_pipelined<T>(self, guard: &HandleGuard, execute: impl FnOnce(&PipelinedStmt) -> T) -> Result<Option<T>> {
         let Some(mode) =
             guard.driver().pipeline_mode().filter(|_| ptr::eq(guard.handle, &raw const *self.driver_stmt().handle))
@@ -270,7 +261,6 @@ impl<'a> WrappedStmt<'a> {
     }
 
     /// As `as_pipelined`, for a question. It is `None` too while a call is inside the statement.
-    #[inline]
     pub fn peek_as_pipelined<T>(self, guard: &HandleGuard, ask: impl FnOnce(&PipelinedStmt) -> T) -> Option<T> {
         self.driver_stmt().is_at_rest().then(|| self.as_pipelined(guard, ask).ok())??
     }
@@ -299,7 +289,6 @@ impl<'a> WrappedStmt<'a> {
 
 /// # Safety
 /// The parameter must be alive.
-#[inline]
 unsafe fn hold_value(driver_stmt: &DriverStmt, parameter: *mut sys::pdo_bound_param_data) -> bool {
     // SAFETY: by the contract.
     unsafe {
@@ -318,7 +307,6 @@ pub struct StockMethod<'a> {
 }
 
 impl StockMethod<'_> {
-    #[inline]
     pub fn run(self) -> Result<bool> {
         self.wrapped.in_driver(Activity::Working, false, self.method)
     }
@@ -352,7 +340,6 @@ impl StockMethod<'_> {
     }
 }
 
-#[inline]
 fn status(outcome: Result<bool>) -> c_int {
     outcome.unwrap_or(false).into()
 }

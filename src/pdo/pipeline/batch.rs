@@ -57,7 +57,6 @@ pub struct UnsharedBatch<'a> {
 
 impl<'a> UnsharedBatch<'a> {
     /// `None` where the stock driver is to execute the statement. Only a pool's connections save round trips.
-    #[inline]
     pub fn new(wrapped: WrappedStmt, connection: &'a Connection, effects: Effects) -> Option<Self> {
         if !connection.rules().has_pipelines || !effects.suits_pipeline() || !connection.is_pooled() {
             return None;

@@ -182,7 +182,6 @@ impl SharedPipelines {
 
 impl Shared<TaskSession> {
     /// As `connection`, for preparing that SQL. Where that sends nothing, it may be one that other tasks are using.
-    #[inline]
     pub fn connection_for_preparing(&self, sql: &[u8]) -> Waited<LeasedConnection> {
         if self.may_share() && !self.leased.is_some() {
             let likeliest = self.pdo.pipelines.likeliest();
@@ -243,7 +242,6 @@ impl Shared<TaskSession> {
 
 impl TaskSession {
     /// Whether its plain reads may run among those of other tasks.
-    #[inline]
     fn may_share(&self) -> bool {
         self.pdo.shares_connections()
             && self.lease().may_share()
@@ -253,7 +251,6 @@ impl TaskSession {
             && ini::yields()
     }
 
-    #[inline]
     pub fn leave_pipeline(&self) {
         if let Some(pipeline) = self.pipeline.take() {
             self.pdo.pipelines.leave(&pipeline);

@@ -94,13 +94,11 @@ impl SharedPipeline {
     }
 
     /// Whether a new read would have only wanted ones before it.
-    #[inline]
     pub fn is_sound(&self) -> bool {
         self.abandoned.get() == 0 && self.leased.connection.is_usable()
     }
 
     /// When the read that is first in the queue was sent.
-    #[inline]
     pub fn busy_since(&self) -> Option<Nanos> {
         self.queue.borrow().front().map(|first| first.sent_at)
     }

@@ -30,7 +30,6 @@ impl TaskSession {
 
 impl Shared<TaskSession> {
     /// Calls a method of the real driver. `None` from it means that the driver has an error to report.
-    #[inline]
     fn forward<T>(
         &self,
         text: CallText,

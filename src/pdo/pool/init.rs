@@ -72,7 +72,6 @@ impl ConnectionInit {
     }
 
     /// Identifies what `fit` gives a task with no attributes of its own. `None` if that includes a callback.
-    #[inline]
     pub fn shared_version(&self) -> Option<u64> {
         self.callbacks.borrow().is_empty().then(|| self.version.get())
     }
@@ -84,7 +83,6 @@ impl ConnectionInit {
     }
 
     /// Applies what has been set for all, and on top of it the attributes of one task, given with its id.
-    #[inline]
     pub fn fit(&self, connection: &Connection, own: Option<(u64, &AttributeValues)>) -> Waited<()> {
         let (id, own) = own.filter(|(_, own)| !own.is_empty()).map_or((0, None), |(id, own)| (id + 1, Some(own)));
         connection.attributes.conform(connection, (self.version.get(), id), [Some(&self.defaults), own])?;

@@ -132,7 +132,6 @@ impl TaskSession {
     }
 
     /// It is shown, and that call is over.
-    #[inline]
     fn return_default(&self, dbh: Dbh) {
         let Some(attribute) = self.borrowed_attribute.take() else { return };
         let default = self.core_attributes.borrow_mut().extract_if(.., |(known, _)| *known == attribute).next();

@@ -100,23 +100,19 @@ impl PooledPdo {
         })
     }
 
-    #[inline]
     pub fn of(object: &Value) -> Option<Shared<Self>> {
         Self::of_handle(Dbh::of(object)?)
     }
 
-    #[inline]
     pub fn of_handle(dbh: Dbh) -> Option<Shared<Self>> {
         ProxyDriver::hooks_of(dbh)
     }
 
-    #[inline]
     pub fn dbh(&self) -> Dbh<'_> {
         self.proxy.dbh()
     }
 
     /// Whether reads may share a connection.
-    #[inline]
     pub fn shares_connections(&self) -> bool {
         self.pipelines.depth > 1 && self.proxy.rules().has_pipelines && !self.is_dedicated
     }
@@ -127,13 +123,11 @@ impl PooledPdo {
     }
 
     /// `preferred` is the address of a connection's PDO object.
-    #[inline]
     pub fn acquire(&self, preferred: Option<usize>) -> Waited<LeasedConnection> {
         self.acquire_with(preferred, Patience::Default)?.ok_or_else(destroyed)
     }
 
     /// `None` for a task that would share a connection, and has been invited to.
-    #[inline]
     pub fn acquire_with(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<LeasedConnection>> {
         loop {
             if let Some(sandbox) = self.sandbox.get() {
@@ -149,7 +143,6 @@ impl PooledPdo {
         }
     }
 
-    #[inline]
     fn acquire_from_pool(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<LeasedConnection>> {
         let _pool = self.pool_object.get().ok_or_else(destroyed)?;
         let object = self.pool.acquire_preferring(preferred, patience)?;
@@ -169,14 +162,12 @@ impl PooledPdo {
     }
 
     /// With a reason, the pool drops it.
-    #[inline]
     pub fn release(&self, leased: &LeasedConnection, reason: Option<Reason>) {
         if !self.end_turn_in_sandbox(leased) {
             self.pool.give_back(&leased.object, reason);
         }
     }
 
-    #[inline]
     fn show(&self, session: &Shared<TaskSession>) {
         if !self.is_showing(session) {
             self.change_over(Some(session.clone()));
@@ -189,7 +180,6 @@ impl PooledPdo {
         }
     }
 
-    #[inline]
     fn is_showing(&self, session: &TaskSession) -> bool {
         self.shown.is_some_and(|shown| shown.is(session))
     }
@@ -247,7 +237,6 @@ impl Shared<PooledPdo> {
     }
 
     /// The calling task's, which the handle shows from now on.
-    #[inline]
     pub fn session(&self) -> Shared<TaskSession> {
         let id = Runtime::with(Runtime::current_id);
         let found = if self.pool.observer().is_set() && Observer::is_running() {

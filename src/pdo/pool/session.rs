@@ -94,12 +94,10 @@ impl TaskSession {
         })
     }
 
-    #[inline]
     pub fn lease(&self) -> LeaseState {
         self.lease.get()
     }
 
-    #[inline]
     pub fn update<T>(&self, change: impl FnOnce(&mut LeaseState) -> T) -> T {
         let mut lease = self.lease.get();
         let result = change(&mut lease);
@@ -107,24 +105,20 @@ impl TaskSession {
         result
     }
 
-    #[inline]
     pub fn leased(&self) -> Option<Shared<Connection>> {
         self.leased.peek(|leased| leased.connection.clone())
     }
 
-    #[inline]
     pub fn usable(&self) -> Option<Shared<Connection>> {
         self.leased().filter(|connection| connection.is_usable())
     }
 
     /// What went with its connection.
-    #[inline]
     pub fn loss(&self) -> Option<Loss> {
         self.lease().potential_loss().filter(|_| self.usable().is_none())
     }
 
     /// Swaps its error and its attributes with the handle's. That runs no PHP code, so it is safe while tasks switch.
-    #[inline]
     pub(super) fn swap_with(&self, dbh: Dbh) {
         let shown = dbh.code();
         dbh.set_code(self.state.code.replace(shown));
@@ -133,7 +127,6 @@ impl TaskSession {
     }
 
     /// Runs a call of the script's. The task keeps whatever connection it gets until `body` returns.
-    #[inline]
     pub fn during_call<T>(&self, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
         self.update(LeaseState::enter);
         let outcome = body();
@@ -153,7 +146,6 @@ impl TaskSession {
     }
 
     /// The session of a sandbox is no task's own.
-    #[inline]
     fn observe(&self, connection: &Connection) {
         self.update(|lease| lease.observe(&connection.state()));
         if !connection.rules().has_one_result_at_a_time || !connection.status().is_busy {
@@ -173,7 +165,6 @@ impl TaskSession {
     }
 
     /// Comes first whenever a call needs a connection.
-    #[inline]
     pub fn check_lease(&self, classify: &dyn Fn(&Connection) -> Effects) -> Result<()> {
         self.check_fiber()?;
         if let Some(loss) = self.loss() {
@@ -192,7 +183,6 @@ impl TaskSession {
         Ok(())
     }
 
-    #[inline]
     fn must_move(&self, connection: &Connection, classify: &dyn Fn(&Connection) -> Effects) -> bool {
         let wanted_since = self.pdo.pool.wanted_since();
         !connection.is_usable()
@@ -200,13 +190,11 @@ impl TaskSession {
                 && LeaseState::may_move(connection.pin_reasons(), || classify(connection))
     }
 
-    #[inline]
     pub fn fit(&self, leased: LeasedConnection) -> Waited<LeasedConnection> {
         self.pdo.connector.init.fit(&leased.connection, Some((self.task, &self.attributes))).map(|()| leased)
     }
 
     /// Comes before a statement is prepared, in case the connection is lost in that.
-    #[inline]
     pub fn note_attempt(&self, connection: &Connection, effects: Effects) {
         self.update(|lease| lease.attempt(effects, effects.contains(Effects::RUNS) && connection.begins_implicitly()));
     }
@@ -228,7 +216,6 @@ impl TaskSession {
     }
 
     /// Gives the connection back if the rules say so. `is_away` says that no call of this task can follow at once.
-    #[inline]
     pub fn release_if_due(&self, is_away: bool) {
         let Some(connection) = self.leased().filter(|_| !self.lease().is_in_call()) else { return };
         if connection.is_in_call() {

@@ -50,18 +50,15 @@ bitflags::bitflags! {
 
 impl PinReasons {
     /// Whether another task's statement would meet, or become part of, what a task has begun.
-    #[inline]
     pub fn is_engaged(self) -> bool {
         self.intersects(Self::TRANSACTION | Self::REPLY | Self::WRITE)
     }
 
     /// Whether its task would lose something by giving the connection back.
-    #[inline]
     pub fn is_pinned(self) -> bool {
         self.is_engaged() || self.intersects(Self::ROWS | Self::SESSION_STATE)
     }
 
-    #[inline]
     pub fn needs_reset(self) -> bool {
         !self.is_empty()
     }
@@ -106,36 +103,30 @@ impl Default for ConnectionState {
 }
 
 impl ConnectionState {
-    #[inline]
     pub fn health(&self) -> Health {
         self.health
     }
 
-    #[inline]
     pub fn is_open(&self) -> bool {
         self.health == Health::Open
     }
 
     /// Counts the resets. A statement is good only in the epoch that made it.
-    #[inline]
     pub fn epoch(&self) -> u64 {
         self.epoch
     }
 
     /// What has run since the last reset.
-    #[inline]
     pub fn history(&self) -> Effects {
         self.history
     }
 
-    #[inline]
     pub fn is_in_call(&self) -> bool {
         self.calls > 0
     }
 
     /// `rows` are the reasons that the unread results give. A reply that nobody can want is drained before the next call, and
     /// pins nothing.
-    #[inline]
     pub fn pin_reasons(&self, status: DriverStatus, rows: PinReasons, is_reply_abandoned: bool) -> PinReasons {
         let mut reasons = rows;
         reasons.set(PinReasons::TRANSACTION, self.transaction.is_open(status));
@@ -160,7 +151,6 @@ impl ConnectionState {
     }
 
     /// Why a pool must drop the connection. A task that is still inside it is interrupted then.
-    #[inline]
     pub fn damage(&self, status: DriverStatus) -> Option<Damage> {
         if self.was_interrupted || self.is_in_call() {
             Some(Damage::Interrupted)
@@ -176,7 +166,6 @@ impl ConnectionState {
     }
 
     /// Refuses unless the connection is open.
-    #[inline]
     pub fn begin_call(&mut self) -> Result<(), Health> {
         if !self.is_open() {
             return Err(self.health);
@@ -185,13 +174,11 @@ impl ConnectionState {
         Ok(())
     }
 
-    #[inline]
     pub fn end_call(&mut self) {
         self.calls = self.calls.saturating_sub(1);
     }
 
     /// Takes note of a transaction that has begun or ended.
-    #[inline]
     pub fn observe(&mut self, status: DriverStatus, tick: impl FnOnce() -> u64) {
         if self.transaction.observe(status, tick) {
             self.history -= Effects::SETS_LOCALLY | Effects::AWAITS_TRANSACTION;
@@ -201,7 +188,6 @@ impl ConnectionState {
         }
     }
 
-    #[inline]
     pub fn note(&mut self, effects: Effects) {
         self.history |= effects;
     }

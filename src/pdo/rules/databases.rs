@@ -147,7 +147,6 @@ impl Rules {
     }
 
     /// Such a prepared statement holds its `PDOStatement`'s rows, so it serves one statement at a time. No reset drops it.
-    #[inline]
     pub fn prepares_locally(&self) -> bool {
         self.preparing == Preparing::InProcess
     }

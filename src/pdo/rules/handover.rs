@@ -53,7 +53,6 @@ impl Handover {
     }
 
     /// Whether the server may have an id that the last task has made.
-    #[inline]
     pub fn holds_id(&self, rules: &Rules) -> bool {
         self.ran.contains(Effects::MAKES_ID) && rules.server_id != ServerId::None
     }
@@ -63,18 +62,15 @@ impl Handover {
         self.holds_id(rules) && !self.foreign_id
     }
 
-    #[inline]
     pub fn note(&mut self, effects: Effects) {
         self.ran |= effects;
     }
 
-    #[inline]
     pub fn note_warnings(&mut self) {
         self.has_warnings = true;
     }
 
     /// The server tells of warnings after the last row, which the last task may never read.
-    #[inline]
     pub fn note_unknown_warnings(&mut self) {
         self.foreign_warnings = true;
     }
@@ -85,7 +81,6 @@ impl Handover {
     }
 
     /// The last task cannot ask for its id any more, or has made none.
-    #[inline]
     pub fn end(&mut self, results: &mut TaskResults) {
         self.foreign_id |= self.ran.contains(Effects::MAKES_ID);
         self.foreign_warnings |= self.has_warnings;
@@ -158,7 +153,6 @@ pub struct HandoverSteps {
 
 impl HandoverSteps {
     /// `None` for a statement that neither reads nor disturbs what others have left.
-    #[inline]
     pub fn of(effects: Effects) -> Option<Self> {
         let is_concerned = !effects.needs().is_empty()
             || effects.intersects(Effects::MAKES_ID | Effects::READS_ID | Effects::READS_WARNINGS);

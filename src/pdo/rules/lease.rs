@@ -58,32 +58,27 @@ pub struct LeaseState {
 }
 
 impl LeaseState {
-    #[inline]
     pub fn enter(&mut self) {
         self.has_used &= self.depth > 0;
         self.depth += 1;
     }
 
     /// Says whether the call has used a connection.
-    #[inline]
     pub fn leave(&mut self) -> bool {
         self.depth = self.depth.saturating_sub(1);
         self.has_used
     }
 
-    #[inline]
     pub fn is_in_call(&self) -> bool {
         self.depth > 0
     }
 
     /// Whether its statement could run among other tasks': it is in one call only, and has nothing at stake.
-    #[inline]
     pub fn may_share(&self) -> bool {
         self.depth == 1 && self.potential_loss().is_none()
     }
 
     /// Says whether this is the call's first use, the only one before which the connection may change.
-    #[inline]
     pub fn begin_use(&mut self) -> bool {
         !std::mem::replace(&mut self.has_used, true)
     }
@@ -92,18 +87,15 @@ impl LeaseState {
         (self.leased_at, self.statements) = (now, 0);
     }
 
-    #[inline]
     pub fn count_statement(&mut self) {
         self.statements = self.statements.saturating_add(1);
     }
 
     /// What the task is missing if it has no usable connection.
-    #[inline]
     pub fn potential_loss(&self) -> Option<Loss> {
         self.transaction.map(|_| Loss::Transaction).or(self.has_state.then_some(Loss::SessionState))
     }
 
-    #[inline]
     pub fn transaction(&self) -> Option<u64> {
         self.transaction
     }
@@ -127,7 +119,6 @@ impl LeaseState {
     }
 
     /// Takes note of what the task now has on its connection, which must be undamaged.
-    #[inline]
     pub fn observe(&mut self, state: &ConnectionState) {
         self.transaction = state.transaction.began();
         self.has_state = state.history().intersects(Effects::INTENDED | Effects::HIDDEN | Effects::AWAITS_TRANSACTION);
@@ -175,7 +166,6 @@ impl LeaseState {
 
     /// While others wait, a connection stays until its task does something else, so that calls in a row use the same one.
     /// After the task's end only rows to come keep it, because their statement may have been returned to another task.
-    #[inline]
     pub fn must_release(&self, reasons: PinReasons, demand: impl FnOnce() -> Demand) -> bool {
         if self.has_ended {
             return !reasons.contains(PinReasons::ROWS);

@@ -22,7 +22,6 @@ struct Ownership<P> {
 impl<P: Party> Ownership<P> {
     const NONE: Self = Self { owner: None, displaced: None };
 
-    #[inline]
     fn take(&mut self, party: &P) {
         if self.is_held_by(party) {
             return;
@@ -36,18 +35,15 @@ impl<P: Party> Ownership<P> {
         }
     }
 
-    #[inline]
     fn is_held_by(&self, party: &P) -> bool {
         self.owner.as_ref().is_some_and(|owner| owner.id() == party.id())
     }
 
-    #[inline]
     fn has_displaced(&self, party: &P) -> bool {
         self.displaced.as_ref().is_some_and(|all| all.contains_key(&party.id())) && !self.is_held_by(party)
     }
 
     /// The party starts afresh.
-    #[inline]
     fn forget_displaced(&mut self, party: &P) {
         if let Some(displaced) = &mut self.displaced {
             displaced.remove(&party.id());
@@ -83,17 +79,14 @@ impl<P: Party> Default for StatementOwners<P> {
 
 impl<P: Party> StatementOwners<P> {
     /// A task goes to the back of the queue when it starts on an execution, not between its binding, executing and reading.
-    #[inline]
     pub fn precedence(&self, binds_or_executes: bool) -> Precedence {
         if binds_or_executes && !self.is_binding { Precedence::InOrder } else { Precedence::Again }
     }
 
-    #[inline]
     pub fn note_call(&mut self, is_binding: bool) {
         self.is_binding = is_binding;
     }
 
-    #[inline]
     pub fn claim_results(&mut self, party: &P) {
         self.has_changed_hands |= self.results.owner.is_some() && !self.results.is_held_by(party);
         self.results.take(party);
@@ -103,7 +96,6 @@ impl<P: Party> StatementOwners<P> {
         self.bindings.take(party);
     }
 
-    #[inline]
     pub fn read(&self, party: &P) -> Result<(), Conflict> {
         if self.results.has_displaced(party) { Err(Conflict::Executed) } else { Ok(()) }
     }
@@ -118,7 +110,6 @@ impl<P: Party> StatementOwners<P> {
     }
 
     /// A row must not go to the targets of another task that has had a result of its own.
-    #[inline]
     pub fn fetch(&mut self, party: &P) -> Result<(), Conflict> {
         self.read(party)?;
         let is_rival = |owner: &P| owner.id() != party.id() && !owner.has_ended() && self.results.has_displaced(owner);
@@ -135,7 +126,6 @@ impl<P: Party> StatementOwners<P> {
     }
 
     /// A task that has lost its earlier values must not add to another's.
-    #[inline]
     pub fn bind(&mut self, party: &P) -> Result<(), Conflict> {
         if self.unfinished.has_displaced(party) {
             self.unfinished.forget_displaced(party);
@@ -147,7 +137,6 @@ impl<P: Party> StatementOwners<P> {
     }
 
     /// `brings_values` says that the call replaces all bound values.
-    #[inline]
     pub fn execute(&mut self, party: &P, brings_values: bool) -> Result<(), Conflict> {
         if brings_values {
             self.bindings.take(party);

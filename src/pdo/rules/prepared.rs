@@ -72,18 +72,15 @@ impl<H> PreparedStatements<H> {
         Self { rules, all: Slab::new(), made: 0, cache: LinkedHashMap::new(), garbage: Vec::new(), schema: 0 }
     }
 
-    #[inline]
     fn get_mut(&mut self, id: PreparedId) -> Option<&mut PreparedStatement<H>> {
         self.all.get_mut(id.slot).filter(|prepared| prepared.serial == id.serial)
     }
 
     /// `None` once the prepared statement has been closed, or dropped by a reset.
-    #[inline]
     pub fn prepared_name(&self, id: PreparedId) -> Option<&H> {
         self.all.get(id.slot).filter(|prepared| prepared.serial == id.serial).map(|prepared| &prepared.prepared_name)
     }
 
-    #[inline]
     pub fn param_types(&mut self, id: PreparedId) -> Option<&mut ParamTypes> {
         self.get_mut(id).map(|prepared| &mut prepared.param_types)
     }
@@ -101,7 +98,6 @@ impl<H> PreparedStatements<H> {
         PreparedId { slot, serial: self.made }
     }
 
-    #[inline]
     pub fn release(&mut self, id: PreparedId) {
         let Some(prepared) = self.get_mut(id) else { return };
         prepared.references -= 1;
@@ -229,7 +225,6 @@ impl<H> PreparedStatements<H> {
         effects
     }
 
-    #[inline]
     pub fn has_garbage(&self) -> bool {
         !self.garbage.is_empty()
     }

@@ -51,24 +51,20 @@ pub enum Disposal {
 }
 
 impl Rows {
-    #[inline]
     pub fn are_to_come(self) -> bool {
         matches!(self, Self::ToCome(_))
     }
 
     /// Whether reading on must throw.
-    #[inline]
     pub fn are_gone(self) -> bool {
         matches!(self, Self::Broken | Self::Cut)
     }
 
-    #[inline]
     pub fn pin_reasons(self) -> PinReasons {
         if let Self::ToCome(reasons) = self { reasons } else { PinReasons::empty() }
     }
 
     /// `reasons` are those that rows to come would make.
-    #[inline]
     pub fn after(self, outcome: CallOutcome, rules: &Rules, reasons: PinReasons) -> Self {
         // After a failure, the rows to come may be another statement's.
         let has_begun = outcome.has_succeeded && !(rules.has_one_result_at_a_time && outcome.was_occupied);
@@ -82,7 +78,6 @@ impl Rows {
         }
     }
 
-    #[inline]
     pub fn disposal(self, rules: &Rules, around: impl FnOnce() -> ConnectionUse) -> Disposal {
         let Self::ToCome(reasons) = self else { return Disposal::Free };
         let around = around();

@@ -14,25 +14,21 @@ pub struct TransactionState {
 
 impl TransactionState {
     /// libpq does not tell of the transaction while it waits for a reply.
-    #[inline]
     pub fn is_open(&self, status: DriverStatus) -> bool {
         !status.is_lost && (self.sandbox.unwrap_or(status.in_transaction) || status.is_busy && self.began.is_some())
     }
 
     /// Whether the server certainly has one, so that the next write does not commit by itself. A sandbox's counts too.
-    #[inline]
     pub fn covers_writes(&self, status: DriverStatus) -> bool {
         status.in_transaction && !self.may_have_rolled_back
     }
 
     /// The tick at which it began. That stays known when the connection is lost.
-    #[inline]
     pub fn began(&self) -> Option<u64> {
         self.began
     }
 
     /// Takes note of one that has begun or ended, and says whether one has ended.
-    #[inline]
     pub(super) fn observe(&mut self, status: DriverStatus, tick: impl FnOnce() -> u64) -> bool {
         if self.is_open(status) {
             self.began.get_or_insert_with(tick);

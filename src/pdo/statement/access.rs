@@ -53,7 +53,6 @@ pub fn wrap_all() {
 }
 
 /// `None` for a statement of a driver that we leave alone.
-#[inline]
 fn statement_of(object: &Value) -> Result<Option<(WrappedStmt<'_>, &Statement)>> {
     let Some(stmt) = Stmt::of(object) else { return Ok(None) };
     if WrappedStmt::find(stmt).is_none() {
@@ -70,7 +69,6 @@ fn adopt_at_first_use(stmt: Stmt) -> Result<()> {
 }
 
 impl Statement {
-    #[inline]
     fn access(
         &self,
         wrapped: WrappedStmt,
@@ -128,7 +126,6 @@ impl Statement {
     }
 
     /// A reader waits before it enters the statement, which the task that has the connection may want too.
-    #[inline]
     fn wait_for_connection(&self, wrapped: WrappedStmt) -> Waited<()> {
         if !wrapped.driver_stmt().rows.get().are_to_come() {
             return Ok(());
@@ -138,7 +135,6 @@ impl Statement {
     }
 
     /// If the connection turns out to be closed, `errorInfo()` says so too.
-    #[inline]
     fn execute_noting_refusal(&self, wrapped: WrappedStmt, call: &WrappedCall, caller: &StatementCall) -> Waited<()> {
         let outcome = match &self.pooled {
             Some(pooled) => self.execute_pooled(wrapped, pooled, call, caller),
@@ -162,7 +158,6 @@ impl Statement {
 }
 
 impl Wrapper for Access {
-    #[inline]
     fn is_idle(&self) -> bool {
         Connections::are_unwatched()
     }

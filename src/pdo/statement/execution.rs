@@ -76,12 +76,10 @@ impl Statement {
 
     /// Takes the statement's bindings and result. That is done first so that readers learn that their rows go, and again after
     /// the wait for the connection, in which others may have bound.
-    #[inline]
     fn claim(&self, call: &WrappedCall, caller: &StatementCall) -> Result<()> {
         self.update_owners(|owners| owners.execute(&caller.task, call.args.given(0).is_some()))
     }
 
-    #[inline]
     fn find_connection(&self, wrapped: WrappedStmt, session: &Shared<TaskSession>) -> Waited<LeasedConnection> {
         let may_share =
             |effects: &Effects| session.pdo.shares_connections() && can_share(wrapped, &self.connection(), *effects);
@@ -92,7 +90,6 @@ impl Statement {
     }
 
     /// PDO hands the bound values to the driver, and then asks for one of the next two.
-    #[inline]
     fn call_pdo(&self, wrapped: WrappedStmt, call: &WrappedCall) {
         self.failure.take();
         // Given too few values, the stock SQLite driver would read the former ones.
@@ -169,7 +166,6 @@ impl Statement {
     }
 
     /// Runs it on a connection that the task has to itself.
-    #[inline]
     fn send(&self, wrapped: WrappedStmt, connection: &Shared<Connection>, task: &Shared<TaskState>) -> Waited<bool> {
         self.check_session(wrapped)?;
         connection.begin_execution();

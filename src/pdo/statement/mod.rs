@@ -45,7 +45,6 @@ pub struct Statement {
 }
 
 /// Throws if a result has lost rows that were still to come.
-#[inline]
 pub fn check_rows(driver_stmt: &DriverStmt) -> Result<()> {
     match driver_stmt.rows.get() {
         Rows::Cut => Err(DriverStmt::session_is_gone()),
@@ -73,12 +72,10 @@ impl Statement {
         }
     }
 
-    #[inline]
     pub fn connection(&self) -> Shared<Connection> {
         self.connection.borrow().clone()
     }
 
-    #[inline]
     pub fn effects(&self, wrapped: WrappedStmt, connection: &Connection) -> Effects {
         let effects = self.effects.get().unwrap_or_else(|| connection.classify(wrapped.stmt.sql()));
         self.effects.set(Some(effects));
@@ -86,18 +83,15 @@ impl Statement {
     }
 
     /// Whether the session that it was made in is still there.
-    #[inline]
     pub fn has_session(&self, wrapped: WrappedStmt) -> bool {
         self.epoch.get() == self.connection.borrow().epoch() && wrapped.driver_stmt().rows.get() != Rows::Cut
     }
 
-    #[inline]
     pub fn check_session(&self, wrapped: WrappedStmt) -> Result<()> {
         if self.has_session(wrapped) { Ok(()) } else { Err(DriverStmt::session_is_gone()) }
     }
 
     /// A method of the stock driver has run with that outcome. `was_occupied` says that the connection had rows to come before.
-    #[inline]
     fn note_outcome(&self, wrapped: WrappedStmt, connection: &Connection, outcome: &Result<bool>, was_occupied: bool) {
         let (has_succeeded, was_interrupted) = (matches!(outcome, Ok(true)), outcome.is_err());
         let has_failed = !has_succeeded && wrapped.stmt.code().is_error();
@@ -116,7 +110,6 @@ impl Statement {
         self.note_rows(wrapped, connection, has_succeeded, was_interrupted, was_occupied);
     }
 
-    #[inline]
     pub fn note_rows(
         &self,
         wrapped: WrappedStmt,

@@ -67,12 +67,10 @@ impl PooledStatement {
     }
 
     /// The cache takes no SQL with a zero byte, so a variant's key is no statement's text.
-    #[inline]
     fn cache_key<'a>(&self, sql: &'a [u8]) -> Cow<'a, [u8]> {
         self.variant.borrow().as_ref().map_or(sql.into(), |shape| [sql, b"\0", shape].concat().into())
     }
 
-    #[inline]
     fn take_prepared_on(&self, connection: &Connection) -> Option<PreparedRef> {
         let mut refs = self.elsewhere.take();
         refs.retain(PreparedRef::is_valid);
@@ -175,7 +173,6 @@ impl Shared<TaskSession> {
 
 impl Statement {
     /// Takes charge of a prepared statement that the driver has just made.
-    #[inline]
     pub fn keep_prepared(
         &self,
         wrapped: WrappedStmt,
@@ -195,7 +192,6 @@ impl Statement {
         self.prepared_ref.replace(prepared_ref);
     }
 
-    #[inline]
     pub fn is_ready_on(&self, wrapped: WrappedStmt, pooled: &PooledStatement, connection: &Connection) -> bool {
         self.connection.borrow().is(connection)
             && self.has_session(wrapped)
@@ -204,14 +200,12 @@ impl Statement {
     }
 
     /// Whether a prepared statement that it makes now may serve other `PDOStatement` objects, and so must be described.
-    #[inline]
     pub fn will_be_cached(&self, wrapped: WrappedStmt) -> bool {
         self.pooled.as_ref().is_some_and(|pooled| pooled.origin.get() == PreparedOrigin::Cache)
             && wrapped.stmt.has_bindings()
     }
 
     /// Whether its prepared statement does with these values what a new `PDOStatement` would. If not, it knows what to prepare instead.
-    #[inline]
     pub fn admit_values(
         &self,
         wrapped: WrappedStmt,
@@ -259,7 +253,6 @@ impl Statement {
     }
 
     /// Comes just before the stock driver executes it, where `admit_values` has asked for that.
-    #[inline]
     pub fn reprepare_if_due(&self, wrapped: WrappedStmt, guard: &HandleGuard) {
         if let Some(pooled) = self.pooled.as_ref().filter(|pooled| pooled.must_reprepare.take())
             && wrapped.driver_stmt().reprepare(guard)

@@ -10,7 +10,6 @@ use crate::pdo::{
 use crate::zend::{Exception, Result, Value, exception, wrap::WrappedCall};
 
 /// Comes last in a method of `PDO` or `PDOStatement`.
-#[inline]
 pub fn report_call(call: &WrappedCall, outcome: Result<()>) -> Result<()> {
     if Observer::are_any() {
         Observer::conclude_query(|| (running_sql(), Exception::pending().or_else(|| silent_failure(call))));
@@ -21,7 +20,6 @@ pub fn report_call(call: &WrappedCall, outcome: Result<()>) -> Result<()> {
 }
 
 /// Comes last in a step of `foreach` over a statement, whose iterator is not safe from PHP code. The event goes with the next.
-#[inline]
 pub fn report_step(sql: &[u8]) {
     if Observer::are_any() {
         Observer::conclude_query(|| (Some(Value::bytes(sql)), Exception::pending()));

@@ -26,7 +26,6 @@ pub struct StatementCall {
 }
 
 impl Statement {
-    #[inline]
     pub fn in_turn<T>(&self, binds_or_executes: bool, body: impl FnOnce(&StatementCall) -> Waited<T>) -> Waited<T> {
         let task = Runtime::task();
         let is_nested = self.gate.inside().is_some_and(|inside| inside.is(&task));
@@ -41,7 +40,6 @@ impl Statement {
     }
 
     /// A reader may need the connection before it can leave, so whoever has that connection must not wait for it.
-    #[inline]
     fn enter(&self, task: &Shared<Task>, precedence: Precedence) -> Waited<()> {
         let is_occupied = self.gate.inside().is_some_and(|inside| !inside.is(task) && !inside.is_done());
         if is_occupied && self.pooled.is_none() && self.has_connection(task) {
@@ -63,7 +61,6 @@ impl Statement {
     }
 
     /// Runs `body` outside the statement, until it calls the function that it is given in order to come back.
-    #[inline]
     pub fn outside<T>(
         &self,
         caller: &StatementCall,
@@ -85,7 +82,6 @@ impl Statement {
     }
 
     /// Applies one of the rules of whose the bindings and the result are.
-    #[inline]
     pub fn update_owners(
         &self,
         rule: impl FnOnce(&mut StatementOwners<Shared<Task>>) -> std::result::Result<(), Conflict>,

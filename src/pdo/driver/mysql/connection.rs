@@ -71,13 +71,11 @@ impl MysqlState {
 }
 
 impl Mysql {
-    #[inline]
     fn raw(&self) -> *mut RawHandle {
         // SAFETY: the handle is alive.
         unsafe { (*self.dbh).driver_data.cast() }
     }
 
-    #[inline]
     fn client(&self) -> &Mysqlnd {
         // SAFETY: a connected handle has its driver's struct, and that keeps its connection.
         unsafe { &*(*(*self.raw()).server).data.cast() }
@@ -106,7 +104,6 @@ impl Mysql {
         Kill::of(self.client(), self.state.identity.get(), self.password())
     }
 
-    #[inline]
     fn is_busy(&self) -> bool {
         self.client().is_busy()
     }

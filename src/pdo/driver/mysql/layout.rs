@@ -47,7 +47,6 @@ pub struct MysqlStatement(UnsafeCell<RawStatement>);
 
 impl MysqlStatement {
     /// `access` must only read and write fields.
-    #[inline]
     fn native<T>(&self, access: impl FnOnce(&mut sys::MYSQLND_STMT_DATA) -> T) -> Option<T> {
         // SAFETY: mysqlnd's statement is null or alive, and the closures in this file call nothing that could reach it.
         unsafe { (*self.0.get()).native.as_ref()?.data.as_mut() }.map(access)

@@ -63,14 +63,12 @@ pub struct PgState {
 }
 
 impl Pgsql {
-    #[inline]
     pub(super) fn raw(&self) -> *mut RawHandle {
         // SAFETY: the handle is alive.
         unsafe { (*self.dbh).driver_data.cast() }
     }
 
     /// The `PGconn`.
-    #[inline]
     pub(super) fn server(&self) -> Pointer {
         // SAFETY: a connected handle has its driver's struct.
         unsafe { (*self.raw()).server }
@@ -86,7 +84,6 @@ impl Pgsql {
         unsafe { stock_attribute(self.dbh, attribute) }.1
     }
 
-    #[inline]
     pub(super) fn transaction_status(&self) -> c_int {
         // SAFETY: here and below, libpq is given its own connection.
         unsafe { (libpq().PQtransactionStatus)(self.server()) }

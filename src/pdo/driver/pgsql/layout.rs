@@ -11,12 +11,10 @@ use crate::zend::sys;
 
 pub type Pointer = *mut c_void;
 
-#[inline]
 pub fn pipelines() -> &'static Pipelines {
     Pipelines::get().expect("a pipe is offered only if libpq has these")
 }
 
-#[inline]
 pub fn libpq() -> &'static Libpq {
     Libpq::get().expect("the driver is offered only if libpq is loaded")
 }
