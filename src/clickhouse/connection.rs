@@ -116,7 +116,7 @@ pub enum Message {
     Head(Head),
     Bytes(Bytes),
     End,
-    HttpFailure(HttpFailure),
+    Failure(HttpFailure),
 }
 
 /// A request under way. It holds its connection until it has ended or is abandoned.
@@ -180,7 +180,7 @@ impl Exchange {
                 }
                 Ok(Message::End)
             };
-            drop(sender.send(pass_on.await.unwrap_or_else(Message::HttpFailure)).await);
+            drop(sender.send(pass_on.await.unwrap_or_else(Message::Failure)).await);
         };
         let task = tokio.spawn(run).abort_handle();
         let (connection, process) = (Some(connection).into(), std::process::id());
@@ -206,10 +206,7 @@ impl Exchange {
         let next = async move {
             let next = poll_fn(|context| exchange.messages.borrow_mut().poll_recv(context));
             let message = tokio::time::timeout(patience.unwrap_or(Duration::MAX), next).await.ok()?;
-            Some(
-                message
-                    .unwrap_or_else(|| Message::HttpFailure(HttpFailure::Broken("the request was abandoned".into()))),
-            )
+            Some(message.unwrap_or_else(|| Message::Failure(HttpFailure::Broken("the request was abandoned".into()))))
         };
         // A fast stream never has to wait, but must let other tasks run and must be cancellable.
         let turn = if runtime.is_active() { runtime.suspend() } else { Ok(()) };

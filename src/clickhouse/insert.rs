@@ -197,7 +197,7 @@ impl InsertTarget {
                 // An insert has no result, so this can only be an error.
                 Some(Message::Bytes(chunk)) => answer.extend(chunk),
                 Some(_) if !answer.is_empty() => break HttpFailure::Refused(String::from_utf8_lossy(&answer).into()),
-                Some(Message::HttpFailure(failure)) => break failure,
+                Some(Message::Failure(failure)) => break failure,
                 Some(Message::End) => {
                     exchange.finish(None, None);
                     return Ok(());

@@ -228,7 +228,7 @@ impl Rows {
             }
             Some(Message::Bytes(chunk)) => (length, ()) = (chunk.len(), buffer.append(&chunk)),
             Some(Message::End) => ((), _) = (buffer.end(), self.has_ended.replace(true)),
-            Some(Message::HttpFailure(failure)) => {
+            Some(Message::Failure(failure)) => {
                 let failure = buffer.error(true).map_or(failure, HttpFailure::Refused);
                 return Err(self.remember(self.exchange.fail(&failure, !buffer.is_unused())));
             }

@@ -25,7 +25,7 @@ enum Access {
     Execute,
     Bind,
     /// Names where a fetch writes to.
-    ConnectArgs,
+    Target,
     FetchMode,
     Read,
     Fetch,
@@ -43,7 +43,7 @@ pub fn wrap_all() {
             b"fetchAll" => &Access::FetchAll,
             b"errorInfo" => &Access::ErrorInfo,
             b"fetch" | b"fetchColumn" | b"fetchObject" => &Access::Fetch,
-            b"bindColumn" => &Access::ConnectArgs,
+            b"bindColumn" => &Access::Target,
             b"setFetchMode" => &Access::FetchMode,
             b"getAttribute" | b"setAttribute" | b"debugDumpParams" => &Access::Other,
             _ => &Access::Read,
@@ -93,7 +93,7 @@ impl Statement {
                 match access {
                     Access::Read | Access::ErrorInfo => owners.read(&caller.task),
                     Access::Fetch | Access::FetchAll => owners.fetch(&caller.task),
-                    Access::ConnectArgs => {
+                    Access::Target => {
                         owners.claim_targets(&caller.task);
                         Ok(())
                     }
@@ -170,23 +170,22 @@ impl Wrapper for Access {
         };
         let names_target = *self == Self::FetchMode
             && call.args.rest(1).entries().any(|(_, value)| value.is_object() || value.is_array());
-        let outcome =
-            statement.access(wrapped, if names_target { Self::ConnectArgs } else { *self }, |caller| match self {
-                Self::Execute => statement.execute_noting_refusal(wrapped, call, caller),
-                Self::FetchAll => {
-                    statement.fetch_all(wrapped, call);
-                    Ok(())
-                }
-                // The driver may keep the details with the connection, where another task's error replaces them.
-                Self::ErrorInfo if statement.failure.is_some() && call.args.count() == 0 => {
-                    call.set_result(Failure::info(statement.failure.get().as_ref(), wrapped.stmt.code()));
-                    Ok(())
-                }
-                _ => {
-                    call.proceed();
-                    Ok(())
-                }
-            });
+        let outcome = statement.access(wrapped, if names_target { Self::Target } else { *self }, |caller| match self {
+            Self::Execute => statement.execute_noting_refusal(wrapped, call, caller),
+            Self::FetchAll => {
+                statement.fetch_all(wrapped, call);
+                Ok(())
+            }
+            // The driver may keep the details with the connection, where another task's error replaces them.
+            Self::ErrorInfo if statement.failure.is_some() && call.args.count() == 0 => {
+                call.set_result(Failure::info(statement.failure.get().as_ref(), wrapped.stmt.code()));
+                Ok(())
+            }
+            _ => {
+                call.proceed();
+                Ok(())
+            }
+        });
         report_call(call, outcome)
     }
 }
