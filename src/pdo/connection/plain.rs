@@ -90,7 +90,7 @@ impl Connection {
     }
 
     /// Something has ended that may have kept the turn, perhaps in a task that has none.
-    pub(super) fn end_turn_if_free(&self) {
+    pub fn end_turn_if_free(&self) {
         if self.gate.is_kept() && !self.is_in_call() && !self.pin_reasons().is_engaged() {
             self.gate.end_turn();
         }

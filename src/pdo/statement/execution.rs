@@ -13,7 +13,7 @@ use crate::pdo::{
     ffi::{Code, Variables, WrappedStmt},
     pipeline::{SharedPipeline, UnsharedBatch, can_share, execute_shared},
     pool::{LeasedConnection, TaskSession},
-    rules::Rows,
+    rules::{PinReasons, Rows},
 };
 use crate::runtime::Runtime;
 use crate::sql::Effects;
@@ -63,8 +63,9 @@ impl Statement {
     pub fn execute_plain(&self, wrapped: WrappedStmt, call: &WrappedCall, caller: &StatementCall) -> Waited<()> {
         self.claim(call, caller)?;
         self.check_session(wrapped)?;
+        let precedence = self.supersede_rows(wrapped, caller);
         self.outside(caller, |come_back| {
-            self.connection().take_turn(Precedence::InOrder, |_| {
+            self.connection().take_turn(precedence, |_| {
                 come_back()?;
                 self.claim(call, caller)?;
                 self.check_session(wrapped)?;
@@ -78,6 +79,18 @@ impl Statement {
     /// the wait for the connection, in which others may have bound.
     fn claim(&self, call: &WrappedCall, caller: &StatementCall) -> Result<()> {
         self.update_owners(|owners| owners.execute(&caller.task, call.args.given(0).is_some()))
+    }
+
+    /// A task that keeps its turn for this statement's former rows can no longer read them, and would keep it until it ends. The
+    /// caller then goes ahead of the queue, because any other statement would meet those rows.
+    fn supersede_rows(&self, wrapped: WrappedStmt, caller: &StatementCall) -> Precedence {
+        let (driver_stmt, connection) = (wrapped.driver_stmt(), self.connection());
+        if !driver_stmt.rows.get().are_to_come() || !connection.is_held_by_other(&caller.task) {
+            return Precedence::InOrder;
+        }
+        connection.unread.set_rows(&driver_stmt, Rows::ToCome(PinReasons::SUPERSEDED_ROWS));
+        connection.end_turn_if_free();
+        if connection.is_held_by_other(&caller.task) { Precedence::InOrder } else { Precedence::Closing }
     }
 
     fn find_connection(&self, wrapped: WrappedStmt, session: &Shared<TaskSession>) -> Waited<LeasedConnection> {
