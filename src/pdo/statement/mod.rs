@@ -41,6 +41,8 @@ pub struct Statement {
     /// Its results have been closed, or read past the last.
     is_done: Cell<bool>,
     gate: Gate,
+    /// The tasks that wait outside for a connection, besides the one that keeps the turn.
+    waiting_outside: RefCell<Vec<Shared<Task>>>,
     owners: RefCell<StatementOwners<Shared<Task>>>,
 }
 
@@ -68,6 +70,7 @@ impl Statement {
             reading_time: Cell::default(),
             is_done: Cell::default(),
             gate: Gate::default(),
+            waiting_outside: RefCell::default(),
             owners: RefCell::default(),
         }
     }
@@ -122,7 +125,7 @@ impl Statement {
         let (has_more, is_lost) = (driver_stmt.has_rows_to_come(), !connection.is_usable());
         let pin_reasons = match has_more {
             false => PinReasons::empty(),
-            true if self.gate.is_kept() => PinReasons::SUPERSEDED_ROWS,
+            true if self.is_awaited() => PinReasons::SUPERSEDED_ROWS,
             true if self.effects(wrapped, connection).contains(Effects::CHANGES_ROWS) => {
                 PinReasons::ROWS | PinReasons::WRITE
             }

@@ -69,16 +69,24 @@ impl Statement {
         if caller.is_nested {
             return body(&|| Ok(()));
         }
-        let is_keeping = Cell::new(self.gate.keep(&caller.task));
-        let end_turn = || {
-            if is_keeping.take() {
-                self.gate.end_turn();
-            }
+        let (is_keeper, is_outside) = (self.gate.keep(&caller.task), Cell::new(true));
+        if !is_keeper {
+            self.waiting_outside.borrow_mut().push(caller.task.clone());
+        }
+        let end_wait = || match is_outside.take() {
+            true if is_keeper => self.gate.end_turn(),
+            true => self.waiting_outside.borrow_mut().retain(|task| !task.is(&caller.task)),
+            false => {}
         };
         self.gate.leave(&caller.task);
-        let outcome = body(&|| self.enter(&caller.task, Precedence::Closing).inspect(|()| end_turn()));
-        end_turn();
+        let outcome = body(&|| self.enter(&caller.task, Precedence::Closing).inspect(|()| end_wait()));
+        end_wait();
         outcome
+    }
+
+    /// Whether a task is waiting outside in order to execute it.
+    pub fn is_awaited(&self) -> bool {
+        self.gate.is_kept() || self.waiting_outside.borrow().iter().any(|task| !task.is_done())
     }
 
     /// Applies one of the rules of whose the bindings and the result are.
