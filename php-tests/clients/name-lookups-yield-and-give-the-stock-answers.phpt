@@ -18,8 +18,8 @@ foreach ($lookups as $number => $lookup) {
     $stock = $lookup();
     same(array_fill(0, 5, $stock), concurrently(5, fn () => $lookup()));
     $other = spawn(fn () => null);
-    // An answer can come so soon that there is nothing to wait for.
-    for ($tries = 0; $tries < 50 && !$other->isDone(); $tries++) {
+    // An answer can come so soon that there is nothing to wait for, and does for long if the two threads share a core.
+    for ($end = microtime(true) + slack(10); microtime(true) < $end && !$other->isDone();) {
         $lookup();
     }
     holds($other->isDone(), "lookup $number yields");
