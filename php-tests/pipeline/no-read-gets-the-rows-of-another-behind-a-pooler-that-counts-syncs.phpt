@@ -39,7 +39,7 @@ $pooler = spawn(fn () => async(function () use ($listener, $db, $requests, $repl
         spawn($replies, $server, $client);
     }
 }));
-$port = (int) explode(':', stream_socket_get_name($listener, false))[1];
+$port = portOf($listener);
 $pdo = (new Database('pgsql', $db->onPort($port)->dsn . ';sslmode=disable', $db->user, $db->password))->pipelined(cache: 0);
 
 // After an error, libpq would write a read and its Sync apart.

@@ -32,7 +32,7 @@ $proxy = spawn(fn () => async(function () use ($listener, $db, $relay) {
 
 $db->table('unkilled');
 $count = 0;
-eachClient($db->onPort((int) explode(':', stream_socket_get_name($listener, false))[1]), function (Closure $connect) use ($db, &$count) {
+eachClient($db->onPort(portOf($listener)), function (Closure $connect) use ($db, &$count) {
     ($client = $connect())[0]('select 1');
     $db->admin()->query("select get_lock('unkilled', 0)");
     timeout(slack(0.3), fn () => $client[1]("insert into unkilled (v) select get_lock('unkilled', 60) + release_lock('unkilled')"));
