@@ -114,7 +114,7 @@ impl SharedPipeline {
         let (runtime, connection) = (Runtime::get(), &self.leased.connection);
         let (task, mode) = (runtime.current(), pipelined.pipeline_mode());
         runtime.check(&task)?;
-        // The answer to that Sync is on its way already. Another task may be the one that reads it.
+        // The Sync that ends an aborted batch is answered soon. Another task may be the one that reads that answer.
         while mode.is_aborted() && self.busy_since().is_some() {
             runtime.sleep(MILLISECOND)?;
             self.exchange(mode);
