@@ -31,6 +31,12 @@ final class Proxy
         $this->send('linger');
     }
 
+    /** PostgreSQL's word that it is ready comes a little later than the rest of each reply. */
+    public function delayReadiness()
+    {
+        $this->send('delay-readiness');
+    }
+
     /** Closes a connection once the server has sent that many more bytes. */
     public function cutAfter(int $bytes)
     {

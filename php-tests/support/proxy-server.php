@@ -12,6 +12,7 @@ $ends = [];
 [$trips, $connections, $peak, $cutAfter, $marker, $lingers] = [0, 0, 0, null, null, false];
 // Connections go to the targets in turn. The countdown is of the round trips until one loses its request or its reply.
 [$targets, $stallsAtCut, $countdown, $losesRequest] = [explode(',', $target), false, 0, false];
+$delaysReadiness = false;
 $close = function (object $end) use (&$ends) {
     foreach ([$end->from, $end->to] as $socket) {
         unset($ends[(int) $socket]);
@@ -42,6 +43,7 @@ while (true) {
                 'lose-request', 'lose-reply' => [$countdown, $losesRequest] = [(int) $argument, $command === 'lose-request'],
                 'lose' => $marker = $argument,
                 'linger' => $lingers = true,
+                'delay-readiness' => $delaysReadiness = true,
                 'counts' => null,
             };
             echo json_encode(compact('trips', 'connections', 'peak') + ['isArmed' => $cutAfter !== null || $countdown > 0]), "\n";
@@ -79,6 +81,10 @@ while (true) {
                     [$data, $end->ended, $cutAfter] = [substr($data, 0, strlen($data) + $cutAfter), true, null];
                     $end->hangs = $stallsAtCut;
                 }
+            }
+            if ($delaysReadiness && !$end->isClient && str_ends_with($data, "Z\0\0\0\5I")) {
+                array_push($end->queue, [0, substr($data, 0, -6)], [microtime(true) + 0.002, substr($data, -6)]);
+                continue;
             }
             $end->queue[] = [microtime(true) + ($end->isClient ? (float) $latency : 0), $data];
         }

@@ -41,10 +41,18 @@ pub fn execute_shared(
     pipeline: &SharedPipeline,
     effects: Effects,
     describes: bool,
+    has_lost_prepared: impl Fn() -> bool,
 ) -> Waited<Executed> {
     let guard = connection.handle().guard().ok_or_else(DriverStmt::session_is_gone)?;
     let execute = |pipelined: &PipelinedStmt| {
-        run_batch(pipelined, describes, |describes| pipeline.send(&guard, pipelined, effects, describes))
+        run_batch(pipelined, describes, |describes| {
+            pipeline.wait_until_ready(pipelined.pipeline_mode())?;
+            // Another task may have found it stale meanwhile, and closed it.
+            if has_lost_prepared() {
+                pipelined.run_unnamed();
+            }
+            pipeline.send(&guard, pipelined, effects, describes)
+        })
     };
     wrapped.as_pipelined(&guard, execute)?.ok_or_else(DriverStmt::session_is_gone)?
 }

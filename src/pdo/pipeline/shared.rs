@@ -103,6 +103,17 @@ impl SharedPipeline {
         self.queue.borrow().front().map(|first| first.sent_at)
     }
 
+    /// Comes before `send`. The Sync that ends an aborted batch is answered soon, and another task may be the one that reads that.
+    pub fn wait_until_ready(&self, mode: PipelineMode) -> Waited<()> {
+        let runtime = Runtime::get();
+        runtime.check(&runtime.current())?;
+        while mode.is_aborted() && self.busy_since().is_some() {
+            runtime.sleep(MILLISECOND)?;
+            self.exchange(mode);
+        }
+        Ok(())
+    }
+
     /// Sends a plain read with those effects, and waits for its batch to end.
     pub fn send(
         &self,
@@ -113,12 +124,6 @@ impl SharedPipeline {
     ) -> Waited<PipelineBatch> {
         let (runtime, connection) = (Runtime::get(), &self.leased.connection);
         let (task, mode) = (runtime.current(), pipelined.pipeline_mode());
-        runtime.check(&task)?;
-        // The Sync that ends an aborted batch is answered soon. Another task may be the one that reads that answer.
-        while mode.is_aborted() && self.busy_since().is_some() {
-            runtime.sleep(MILLISECOND)?;
-            self.exchange(mode);
-        }
         let sent_at = now();
         connection.update(|state| state.note(effects));
         let batch = pipelined.send(&connection.update_prepared(PreparedStatements::take_garbage), describes).into();

@@ -212,8 +212,9 @@ impl Statement {
         pipeline: &SharedPipeline,
     ) -> Waited<bool> {
         let (was_occupied, effects) = (connection.unread.has_wanted(), self.effects(wrapped, connection));
+        let has_lost_prepared = || self.prepared_ref.is_some_and(|prepared_ref| !prepared_ref.is_valid());
         let (has_succeeded, safe_values) =
-            execute_shared(wrapped, connection, pipeline, effects, self.will_be_cached(wrapped))?;
+            execute_shared(wrapped, connection, pipeline, effects, self.will_be_cached(wrapped), has_lost_prepared)?;
         self.keep_prepared(wrapped, connection, safe_values);
         self.note_outcome(wrapped, connection, &Ok(has_succeeded), was_occupied);
         Ok(has_succeeded)

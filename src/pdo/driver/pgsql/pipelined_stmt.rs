@@ -156,6 +156,11 @@ impl<'a> PipelinedStmt<'a> {
         step(BatchStep::Sync, mode.send_sync())
     }
 
+    /// It is to run without the prepared statement that it has.
+    pub fn run_unnamed(&self) {
+        self.view().run_unnamed();
+    }
+
     /// It will not see its batch's end, so it has no rows, and no claim to a prepared statement that the batch may make.
     pub fn abandon(&self) {
         self.stmt.set_row_count(0);
