@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::{
-    Attachment, CANCELLED, Job, Kind, Runtime, Task, now,
+    Attachment, CANCELLED, Descent, Job, Kind, Runtime, Task, now,
     scope::{Role, deadline_of, outwards},
     task::Scope,
 };
@@ -66,7 +66,7 @@ impl Group {
         if self.has_ended() {
             return Err(exception::LOGIC.throw("Cannot spawn a task in a TaskGroup that has ended"));
         }
-        Ok(runtime.spawn_in(self.0.scope.clone(), Kind::User, job))
+        Ok(runtime.spawn_in(self.0.scope.clone(), Kind::User, Descent::Inside, job))
     }
 
     /// Cancels its tasks, also those that are spawned later. Its body runs on.
@@ -183,7 +183,7 @@ impl Attachment for CancelCallback {
             if let Some(scope) =
                 outwards(Some(self.token.scope.clone())).next().filter(|_| !self.is_queued.replace(true))
             {
-                runtime.spawn_in(scope, Kind::Cleanup, Job::Native(Box::new(call)));
+                runtime.spawn_in(scope, Kind::Cleanup, Descent::Apart, Job::Native(Box::new(call)));
             }
         } else if exception::check().is_ok() {
             match exception::catch(runtime.shield(call)) {

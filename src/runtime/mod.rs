@@ -52,7 +52,7 @@ pub use group::{CancelToken, Group};
 pub use keeper::{StateKeeper, keep_state_with};
 pub use lock::Lock;
 pub use system::now;
-pub use task::{Answer, Attachment, Job, Kind, OnInterrupt, Subject, Task, Write};
+pub use task::{Answer, Attachment, Descent, Inheritance, Job, Kind, OnInterrupt, Subject, Task, Write};
 pub use wait::Wait;
 pub use wait_queue::WaitQueue;
 

@@ -1,7 +1,9 @@
 //! A task's life, from its spawning to its outcome.
 
+use std::cell::RefCell;
+
 use super::{
-    CANCELLED, Job, Kind, Runtime, Task,
+    CANCELLED, Descent, Inheritance, Job, Kind, Runtime, Task,
     keeper::keeper,
     task::{Raise, Scope, State},
 };
@@ -33,6 +35,17 @@ impl Task {
                 }
             });
         }
+    }
+
+    /// What a task that this one spawns now starts with.
+    #[inline(never)]
+    pub fn inheritance(&self, descent: Descent) -> Vec<Inheritance> {
+        let all = RefCell::new(Vec::new());
+        self.each_attachment(|attachment| {
+            let part = attachment.inheritance(descent);
+            all.borrow_mut().extend(part);
+        });
+        all.into_inner()
     }
 
     /// Whether nobody needs to see that exception of its.
@@ -74,22 +87,41 @@ impl Runtime {
     /// The task starts when the caller next waits.
     #[inline(always)]
     pub fn spawn(&self, kind: Kind, job: Job) -> Shared<Task> {
-        self.spawn_in(if kind == Kind::User { self.current().scope() } else { self.internal.clone() }, kind, job)
+        let scope = if kind == Kind::User { self.current().scope() } else { self.internal.clone() };
+        self.spawn_in(scope, kind, Descent::Inside, job)
+    }
+
+    /// As `spawn`, for a task of the script's that starts outside any transaction.
+    pub fn spawn_apart(&self, job: Job) -> Shared<Task> {
+        self.spawn_in(self.current().scope(), Kind::User, Descent::Apart, job)
     }
 
     /// A task of the script's that keeps no script alive, and neither do those that it spawns.
     pub fn spawn_in_background(&self, job: Job) -> Shared<Task> {
-        self.spawn_in(self.background.clone(), Kind::User, job)
+        self.spawn_in(self.background.clone(), Kind::User, Descent::Apart, job)
     }
 
     #[inline(always)]
-    pub(super) fn spawn_in(&self, scope: Shared<Scope>, kind: Kind, job: Job) -> Shared<Task> {
-        let task = self.queue_new(scope, kind, job, Site::here());
+    pub(super) fn spawn_in(&self, scope: Shared<Scope>, kind: Kind, descent: Descent, job: Job) -> Shared<Task> {
+        let has_attachments = self.current.read(|parent| !parent.attachments.borrow().is_empty()) == Some(true);
+        let task = if has_attachments && kind == Kind::User {
+            self.queue_heir(scope, descent, job)
+        } else {
+            self.queue_new(scope, kind, job, Site::here())
+        };
         if self.current.read(|parent| parent.has_state.get() | parent.extras.is_some()) == Some(true)
             || stack::is_marked()
         {
             self.hand_state_down(&task);
         }
+        task
+    }
+
+    #[inline(never)]
+    fn queue_heir(&self, scope: Shared<Scope>, descent: Descent, job: Job) -> Shared<Task> {
+        let inheritance = if self.is_parking() { Vec::new() } else { self.current().inheritance(descent) };
+        let task = self.queue_new(scope, Kind::User, job, Site::here());
+        inheritance.iter().for_each(|pass_to| pass_to(&task));
         task
     }
 

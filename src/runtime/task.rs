@@ -45,6 +45,18 @@ pub enum Job {
     Native(Box<dyn FnOnce() -> Result<()>>),
 }
 
+/// How a new task relates to the one that spawns it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Descent {
+    /// It is inside the transactions that its parent has open.
+    Inside,
+    /// It starts outside any, as `request()`, `daemon()` and the callbacks of an event loop do.
+    Apart,
+}
+
+/// Gives a task what another had when this was made. It neither waits nor runs PHP code.
+pub type Inheritance = Shared<dyn Fn(&Shared<Task>)>;
+
 /// Something that belongs to one task and must follow what it does.
 pub trait Attachment {
     /// Whether it has a use for `parked` and `resumed`. The others cost a switch nothing.
@@ -60,6 +72,10 @@ pub trait Attachment {
     fn cancelled(&self, _may_run_php: bool) {}
     /// Runs in the task, at the end of a scope that has a context value or a watch.
     fn scope_ending(&self) {}
+    /// What a task that is spawned now starts with. It runs in the parent, and no other task may run meanwhile.
+    fn inheritance(&self, _descent: Descent) -> Option<Inheritance> {
+        None
+    }
     /// Whether it keeps something for the task between two calls, such as a transaction.
     fn is_engaged(&self) -> bool {
         false

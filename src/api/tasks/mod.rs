@@ -74,7 +74,7 @@ fn scope(args: Args) -> Result<Value> {
 fn request(args: Args) -> Result<Value> {
     scope_body(args, 0)?;
     Runtime::get().scope(|| {
-        let object = spawn(args)?;
+        let object = class::start(args, |runtime, job| Ok(runtime.spawn_apart(job)))?;
         class::outcome(&class::of(&object).expect("it has just been made"))
     })
 }
