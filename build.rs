@@ -31,9 +31,8 @@ fn php_config(option: &str) -> String {
 
 fn main() {
     emit_rerun_if_env_changed();
-    println!("cargo:rerun-if-changed=src/zend/engine.c");
-    println!("cargo:rerun-if-changed=src/zend/globals.c");
-    println!("cargo:rerun-if-changed=src/zend/mysqlnd.c");
+    let sources = ["engine", "globals", "mysqlnd", "recursion", "settings"].map(|name| format!("src/zend/{name}.c"));
+    sources.iter().for_each(|source| println!("cargo:rerun-if-changed={source}"));
     println!("cargo:rerun-if-changed=src/zend/engine.h");
     assert!(env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux"), "async_pool builds on Linux only");
     let version = php_config("--vernum").parse().unwrap_or(0);
@@ -54,12 +53,7 @@ fn main() {
         flags.push("-DAP_MYSQLND".into());
     }
 
-    cc::Build::new()
-        .files(["src/zend/engine.c", "src/zend/globals.c", "src/zend/mysqlnd.c"])
-        .flags(&flags)
-        .flag("-fno-plt")
-        .warnings(false)
-        .compile("engine");
+    cc::Build::new().files(sources).flags(&flags).flag("-fno-plt").warnings(false).compile("engine");
     bindgen::builder()
         .header("src/zend/engine.h")
         .clang_args(&flags)

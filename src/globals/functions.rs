@@ -5,7 +5,7 @@ use super::{
     isolation::{self, IsolatedValues},
     loads::{self, Key, Loads},
     own::Own,
-    xml,
+    setters, xml,
 };
 use crate::runtime::{Kind, Runtime, Task};
 use crate::zend::{
@@ -13,8 +13,8 @@ use crate::zend::{
     wrap::{self, WrappedCall},
 };
 
-/// `None` in the main script, whose buffers and handlers are everybody's.
-fn running_task() -> Option<Shared<Task>> {
+/// `None` in the main script, whose buffers, handlers and settings are everybody's.
+pub(super) fn running_task() -> Option<Shared<Task>> {
     Runtime::with_existing(Runtime::current).filter(|task| task.kind != Kind::Main)
 }
 
@@ -110,6 +110,7 @@ fn on_xml_errors(call: &WrappedCall) -> Result<()> {
 }
 
 pub fn wrap_all() {
+    setters::wrap_all();
     wrap::function("ob_start", &start_buffer);
     wrap::function("set_error_handler", &on_error_handler);
     wrap::function("restore_error_handler", &on_error_handler);

@@ -8,8 +8,10 @@ mod handlers;
 mod isolation;
 mod loads;
 mod own;
+mod setters;
+mod settings;
 mod xml;
 
 pub use functions::{isolate, listen_to_loads, on_exception_handler, wrap_all};
 pub use isolation::is_isolated;
-pub use own::{declare, end_request};
+pub use own::{declare, end_request, settings_inheritance};

@@ -4,15 +4,17 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use super::{handlers::Handlers, isolation::IsolatedValues, loads::Loads, xml::Xml};
-use crate::runtime::{Runtime, StateKeeper, Task, keep_state_with};
-use crate::zend::{Buffers, HandlerKind, Shared, request_local, stack};
+use super::{handlers::Handlers, isolation::IsolatedValues, loads::Loads, settings::Settings, xml::Xml};
+use crate::runtime::{Inheritance, Runtime, StateKeeper, Task, keep_state_with};
+use crate::zend::{Buffers, HandlerKind, Shared, recursion::RecursionMarks, request_local, stack};
 
 pub(super) struct Own {
     pub buffers: Buffers,
     pub errors: Handlers,
     pub exceptions: Handlers,
     pub loads: Shared<Loads>,
+    marks: RecursionMarks,
+    pub settings: Settings,
     pub values: IsolatedValues,
     pub xml: Xml,
 }
@@ -29,6 +31,8 @@ impl Own {
                 errors: Handlers::new(HandlerKind::Error, task.id),
                 exceptions: Handlers::new(HandlerKind::Exception, task.id),
                 loads: Shared::new(Loads::default()),
+                marks: RecursionMarks::default(),
+                settings: Settings::default(),
                 values: IsolatedValues::default(),
                 xml: Xml::default(),
             })
@@ -53,11 +57,15 @@ impl Own {
             && self.errors.is_empty()
             && self.exceptions.is_empty()
             && self.loads.is_empty()
+            && self.marks.is_empty()
+            && self.settings.is_empty()
             && IsolatedValues::is_unused()
             && self.xml.is_unused()
     }
 
     fn install(&self, task: &Task) {
+        self.marks.install();
+        self.settings.install();
         self.values.install();
         self.errors.install();
         self.buffers.install();
@@ -78,8 +86,11 @@ struct GlobalsKeeper;
 impl StateKeeper for GlobalsKeeper {
     fn around_switch(&self, task: &Shared<Task>, switch: &mut dyn FnMut()) {
         let own = Own::of(task);
+        own.marks.release();
         own.xml.lift();
         own.values.lift();
+        own.settings.lift();
+        own.marks.lift();
         own.buffers.lift(task.id);
         own.errors.lift();
         Loads::holding(&own.loads, task, || stack::unmarked(switch));
@@ -96,6 +107,7 @@ impl StateKeeper for GlobalsKeeper {
         own.errors.bequeath(&heir.errors);
         own.exceptions.bequeath(&heir.exceptions);
         own.loads.bequeath(&heir.loads);
+        heir.settings.inherit(&own.settings.snapshot());
         own.values.bequeath(&heir.values);
         own.xml.bequeath(&heir.xml);
     }
@@ -106,15 +118,27 @@ impl StateKeeper for GlobalsKeeper {
 
     fn ending(&self, task: &Task) {
         let own = Own::of(task);
-        if own.buffers.end_one(task.id) || own.values.release() {
+        if own.buffers.end_one(task.id) || own.values.release() || own.marks.release() {
             return;
         }
         own.buffers.lift(task.id);
         own.errors.publish();
         own.exceptions.publish();
+        own.settings.publish();
         own.xml.lift();
         Own::forget(task);
     }
+}
+
+/// The running task's settings, for a task that takes them up when it is running already.
+pub fn settings_inheritance(task: &Task) -> Option<Inheritance> {
+    let snapshot = Own::find(task).filter(|own| !own.settings.is_empty())?.settings.snapshot();
+    let pass_to = move |heir: &Shared<Task>| {
+        let own = Own::of(heir);
+        own.settings.inherit(&snapshot);
+        own.settings.install();
+    };
+    Some(Shared::new(pass_to).unsize(|inner| inner))
 }
 
 pub fn declare() {

@@ -191,12 +191,18 @@ static void clear_string(zend_string **string)
     }
 }
 
-static zend_never_inline void clear_leftovers(void)
+void ap_clear_last_error(void)
 {
     clear_string(&PG(last_error_message));
     clear_string(&PG(last_error_file));
+    PG(last_error_type) = PG(last_error_lineno) = 0;
+}
+
+static zend_never_inline void clear_leftovers(void)
+{
+    ap_clear_last_error();
     clear_string(&BG(strtok_string));
-    PG(last_error_type) = PG(last_error_lineno) = JSON_G(error_code) = PCRE_G(error_code) = 0;
+    JSON_G(error_code) = PCRE_G(error_code) = 0;
 }
 
 /* Fields of one width are tested together. */
@@ -232,11 +238,9 @@ static zend_always_inline void jump(void *context)
 
 static zend_never_inline void jump_with_globals(void *context)
 {
-#define SAVE(name, global) __typeof__(global) name = global; memset(&global, 0, sizeof global);
-#define RESTORE(name, global) global = name;
-    CALL_GLOBALS(SAVE)
+    CALL_GLOBALS(AP_SAVE)
     jump(context);
-    CALL_GLOBALS(RESTORE)
+    CALL_GLOBALS(AP_RESTORE)
 }
 
 void ap_switch(void *context)

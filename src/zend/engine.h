@@ -25,6 +25,10 @@
 void ap_guard_mysqlnd(void);
 #endif
 
+/* These move a global into a local variable, and back. */
+#define AP_SAVE(name, global) __typeof__(global) name = global; memset(&global, 0, sizeof global);
+#define AP_RESTORE(name, global) global = name;
+
 typedef struct ap_fiber ap_fiber;
 typedef void *(*ap_fiber_main)(ap_fiber *fiber);
 
@@ -70,6 +74,7 @@ void ap_close_persistent_stream(php_stream *stream);
 void ap_set_resolver_error(void *state, int error);
 int ap_pipe_descriptor(php_stream *stream);
 pid_t ap_pipe_child(void *file);
+void ap_clear_last_error(void);
 void ap_end_task(void);
 void ap_declare_property(zend_class_entry *owner, const char *name, size_t length, uint32_t mask, const char *class,
     size_t class_length, uint32_t flags);
@@ -112,3 +117,29 @@ void ap_release_copy(zval *value);
 void ap_convert_arguments(zend_execute_data *frame);
 void ap_detach_argument(zval *argument, zval *original);
 void ap_assign_argument(zval *original, zval *argument);
+
+/* settings.c */
+
+void ap_find_settings(void);
+zend_ini_entry *ap_ini_entry(const char *name, size_t length);
+void ap_set_ini(zend_ini_entry *entry, zend_string *value);
+const char *ap_time_zone(void);
+const char *ap_configured_time_zone(void);
+void ap_set_time_zone(zend_string *name);
+void ap_set_locale(int category, zend_string *name);
+zend_string *ap_directory(void);
+void ap_set_directory(zend_string *path);
+
+/* recursion.c */
+
+bool ap_is_called_by_traversal(const zend_execute_data *frame);
+bool ap_is_traversing(void);
+bool ap_is_serializing(void);
+bool ap_is_object(zend_refcounted *node);
+void ap_each_traversed(ap_visitor visit, void *data);
+void ap_each_asked(ap_visitor visit, void *data);
+size_t ap_each_child(zend_refcounted *node, ap_visitor visit, void *data);
+uint32_t ap_marks(zend_refcounted *node);
+bool ap_is_entered(zend_refcounted *node);
+void ap_set_marks(zend_refcounted *node, uint32_t marks);
+void ap_share_node(zend_refcounted *node, zval *target);

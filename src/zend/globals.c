@@ -34,14 +34,15 @@ static zend_always_inline bool is_autoloading(void)
 static zend_never_inline bool has_mark_from(const zend_execute_data *frame)
 {
     for (; frame; frame = frame->prev_execute_data) {
-        if (is_magic(frame) || is_included_once(frame)) {
+        if (is_magic(frame) || is_included_once(frame) || ap_is_called_by_traversal(frame)) {
             return true;
         }
     }
     return false;
 }
 
-/* Most stacks have no frame of such a kind. The main script's own file has no caller, and the engine calls a magic method from C. */
+/* Most stacks have no frame of such a kind. The main script's own file has no caller, and the engine calls a magic method from C.
+ * A traversal calls from C too, and is never the first frame of a task. */
 static zend_always_inline bool is_marked(void)
 {
     zend_execute_data *frame = EG(current_execute_data);
@@ -51,14 +52,15 @@ static zend_always_inline bool is_marked(void)
     }
     for (; frame && frame->prev_execute_data; frame = frame->prev_execute_data) {
         if (UNEXPECTED(ZEND_CALL_INFO(frame) & (ZEND_CALL_CODE | ZEND_CALL_TOP))
-                && UNEXPECTED(ZEND_CALL_INFO(frame) & (ZEND_CALL_CODE | Z_TYPE_MASK))) {
+                && UNEXPECTED(ZEND_CALL_INFO(frame) & (ZEND_CALL_CODE | Z_TYPE_MASK)
+                    || (frame->prev_execute_data->prev_execute_data && ap_is_called_by_traversal(frame)))) {
             return has_mark_from(frame);
         }
     }
     return frame && UNEXPECTED(Z_TYPE(frame->This) == IS_OBJECT) && has_mark_from(frame);
 }
 
-/* Whether the running code is inside a magic property method, an autoloader or a file that is included once. */
+/* Whether the running code is inside a magic property method, an autoloader, a file that is included once or a traversal. */
 bool ap_is_marked(void)
 {
     return is_marked();

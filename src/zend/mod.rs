@@ -30,6 +30,8 @@ mod object;
 mod output;
 mod property;
 mod record;
+pub mod recursion;
+mod settings;
 mod shared;
 mod site;
 pub mod stack;
@@ -56,6 +58,7 @@ pub use object::{Native, NativeClass, Tracer, WeakObject, clear_weak_references}
 pub use output::Buffers;
 pub use property::{Declared, Property, PropertyValue};
 pub use record::{Field, Record};
+pub use settings::Setting;
 pub use shared::{Local, Room, Shared, Slot, is_sweeping, sweep};
 pub(crate) use shared::{process_local, request_local};
 pub use site::Site;

@@ -4,21 +4,26 @@ use std::ffi::c_void;
 
 use super::{Shared, Slot, Value, sys};
 
-/// Whether it is inside a magic property method, an autoloader or a file that is included once.
+/// Whether it is inside a magic property method, an autoloader, a file that is included once or a traversal.
 #[inline]
 pub fn is_marked() -> bool {
     // SAFETY: it reads the running frames.
     unsafe { sys::ap_is_marked() }
 }
 
-fn collect<T>(each: unsafe extern "C" fn(sys::ap_visitor, *mut c_void)) -> Vec<*mut T> {
+pub(super) fn collect<T>(each: unsafe extern "C" fn(sys::ap_visitor, *mut c_void)) -> Vec<*mut T> {
+    // SAFETY: each of these functions only calls the visitor with the data.
+    gather(|visit, data| unsafe { each(visit, data) })
+}
+
+/// What `each` passes to the visitor, together with the data.
+pub(super) fn gather<T>(each: impl FnOnce(sys::ap_visitor, *mut c_void)) -> Vec<*mut T> {
     unsafe extern "C" fn push(list: *mut c_void, item: *mut c_void) {
         // SAFETY: the data is the list below.
         unsafe { (*list.cast::<Vec<*mut c_void>>()).push(item) }
     }
     let mut list = Vec::<*mut c_void>::new();
-    // SAFETY: each of these functions only calls the visitor with the data.
-    unsafe { each(Some(push), (&raw mut list).cast()) };
+    each(Some(push), (&raw mut list).cast());
     list.into_iter().map(<*mut c_void>::cast).collect()
 }
 
