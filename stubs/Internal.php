@@ -15,6 +15,36 @@ function configurerOf(object $curlHandle): ?Task
 }
 
 /**
+ * Spawns a task at the top level that gets nothing of the calling task's: no transaction, setting or context.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ * @template T
+ * @param callable(): T $fn
+ * @return Task<T>
+ */
+function spawnOrphan(callable $fn): Task
+{
+}
+
+/**
+ * The settings that a task had at some moment: those of its database sessions, and PHP's own.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ */
+final class Inheritance
+{
+    /** The calling task's, or null if it has none. */
+    public static function capture(): ?Inheritance
+    {
+    }
+
+    /** Gives them to the calling task, which must have none yet. */
+    public function apply(): void
+    {
+    }
+}
+
+/**
  * Lets one task, the runner, call an event loop's callbacks until one of them needs the task for itself.
  *
  * @internal Only for the bridge, and it may change in any release.
@@ -34,7 +64,7 @@ final class CallbackRunner
     {
     }
 
-    /** Whether the calling task is the runner, and as good as new. */
+    /** Whether the calling task is the runner, as good as new, and not inside a function like json_encode(). */
     public function isFresh(): bool
     {
     }
@@ -98,7 +128,7 @@ final class CallbackRunner
     {
     }
 
-    /** Whether the calling task is inside a scope, or has something like a transaction open. */
+    /** Whether the calling task is inside a scope or a function like json_encode(), or has something like a transaction open. */
     public static function isEngaged(): bool
     {
     }

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Revolt;
 
+use Async\Internal\Inheritance;
 use Closure;
 use Error;
 use Revolt\EventLoop;
@@ -138,7 +139,7 @@ final class Driver extends Loop implements EventLoop\Driver
         if ($this->isAsleep) {
             $this->wake();
         }
-        return $this->watchers[$id] = $this->enabled[$id] = new Watcher($id, $type, $callback, $subject);
+        return $this->watchers[$id] = $this->enabled[$id] = new Watcher($id, $type, $callback, $subject, Inheritance::capture());
     }
 
     private function addTimer(CallbackType $type, Closure $callback, float $seconds): string

@@ -8,6 +8,7 @@ use Async\CancelledException;
 use Async\Context;
 use Async\Deferred;
 use Async\Internal\CallbackRunner;
+use Async\Internal\Inheritance;
 use Async\Task;
 use Closure;
 use Error;
@@ -51,7 +52,7 @@ abstract class Loop
     private array $readers = [];
     /** @var array<string, resource> */
     private array $writers = [];
-    /** @var SplQueue<array{Closure, array<array-key, mixed>}> */
+    /** @var SplQueue<array{Closure, array<array-key, mixed>, ?Inheritance}> */
     private SplQueue $microtasks;
     /** @var list<string> The callbacks of this tick. */
     private array $due = [];
@@ -121,7 +122,7 @@ abstract class Loop
 
     public function queue(Closure $closure, mixed ...$args): void
     {
-        $this->microtasks[] = [$closure, $args];
+        $this->microtasks[] = [$closure, $args, Inheritance::capture()];
         if ($this->isAsleep) {
             $this->wake();
         }
@@ -158,6 +159,15 @@ abstract class Loop
             $wait();
         } finally {
             unset($this->externalSuspensions[spl_object_id($suspension)]);
+        }
+    }
+
+    /** For a suspension: as queue(), but what goes on has its own settings, and not those of the task that resumes it. */
+    public function queueResumption(Closure $resume, ?Inheritance $settings): void
+    {
+        $this->microtasks[] = [$resume, [], $settings];
+        if ($this->isAsleep) {
+            $this->wake();
         }
     }
 
@@ -274,7 +284,7 @@ abstract class Loop
         $generation = $this->generation;
         do {
             if (\count($this->microtasks) > 0) {
-                [$callback, $arguments] = $this->microtasks->dequeue();
+                [$callback, $arguments, $settings] = $this->microtasks->dequeue();
                 $watcher = null;
             } elseif (isset($this->due[$this->called])) {
                 $watcher = $this->watchers[$this->due[$this->called++]] ?? null;
@@ -282,10 +292,12 @@ abstract class Loop
                     continue;
                 }
                 $callback = $watcher->callback;
+                $settings = $watcher->settings;
                 $arguments = $this->prepareCall($watcher);
             } else {
                 return;
             }
+            $settings?->apply();
             try {
                 // Emptying the list leaves the arguments to the callback alone, which may want them freed.
                 if ($callback(...$arguments, ...$arguments = []) !== null && $watcher !== null) {
@@ -298,7 +310,7 @@ abstract class Loop
             if ($this->current !== null || $this->inProgress !== []) {
                 $this->markCallbackDone();
             }
-            $callback = $watcher = null;
+            $callback = $watcher = $settings = null;
             FiberLocal::clear();
         } while ($generation === $this->generation && !$this->runner->isOver());
     }

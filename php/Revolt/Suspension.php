@@ -7,6 +7,7 @@ namespace Async\Bridge\Revolt;
 use Async\DeadlockException;
 use Async\Deferred;
 use Async\Internal\CallbackRunner;
+use Async\Internal\Inheritance;
 use Async\Task;
 use Error;
 use Fiber;
@@ -29,6 +30,8 @@ final class Suspension implements EventLoop\Suspension
     private ?string $abandonment = null;
     /** Nothing else may refer to a Fiber while it is suspended. */
     private ?Fiber $suspended = null;
+    /** Those of the task that a suspended Fiber has left. A callback that has any keeps its task. */
+    private ?Inheritance $settings = null;
     /** @var Deferred<null>|null */
     private ?Deferred $wakeUp = null;
     private mixed $value = null;
@@ -57,6 +60,7 @@ final class Suspension implements EventLoop\Suspension
         }
         $this->isWaiting = true;
         if ($fiber !== null && ($this->isCallback ? $this->runner->isFresh() : !CallbackRunner::isEngaged())) {
+            $this->settings = $this->isCallback ? null : Inheritance::capture();
             $this->suspended = $fiber;
             unset($fiber);
             try {
@@ -113,13 +117,13 @@ final class Suspension implements EventLoop\Suspension
         $this->isWaiting = false;
         $this->value = $value;
         $this->error = $error;
-        $this->suspended !== null || $this->isCallback ? $this->loop->queue($this->wake(...)) : $this->wake();
+        $this->suspended !== null || $this->isCallback ? $this->loop->queueResumption($this->wake(...), $this->settings) : $this->wake();
     }
 
     private function wake(): void
     {
         $fiber = $this->suspended;
-        $this->suspended = null;
+        $this->suspended = $this->settings = null;
         // The collector may have destroyed it.
         if ($fiber?->isSuspended()) {
             $this->loop->recycleFiber($fiber->resume());

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Revolt;
 
+use Async\Internal\Inheritance;
 use Closure;
 use Revolt\EventLoop\CallbackType;
 
@@ -24,7 +25,12 @@ final class Watcher
     public float $deadline = 0.0;
 
     /** @param resource|int|float|null $subject its stream, its signal or its interval */
-    public function __construct(public string $id, public CallbackType $type, public Closure $callback, public mixed $subject)
-    {
+    public function __construct(
+        public string $id,
+        public CallbackType $type,
+        public Closure $callback,
+        public mixed $subject,
+        public ?Inheritance $settings,
+    ) {
     }
 }

@@ -127,7 +127,7 @@ impl Runtime {
 
     /// A task of the script's at the top level, which gets nothing of the running one's state.
     #[inline(never)]
-    pub(super) fn spawn_orphan(&self, job: Job) -> Shared<Task> {
+    pub fn spawn_orphan(&self, job: Job) -> Shared<Task> {
         let task = self.queue_new(self.root.clone(), Kind::User, job, Site::default());
         task.has_state.set(keeper().has_enrolled_all());
         task

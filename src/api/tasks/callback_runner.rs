@@ -7,7 +7,9 @@ use libc::{POLLIN, POLLOUT, pollfd};
 use super::class::object_of;
 use crate::api::duration;
 use crate::runtime::{CallbackRunner, Runtime, now, system};
-use crate::zend::{Args, Array, Native, NativeClass, Result, Shared, Value, exception, handler};
+use crate::zend::{
+    Args, Array, Native, NativeClass, Result, Shared, Value, exception, handler, recursion::is_traversing,
+};
 
 static RUNNER: NativeClass<CallbackRunner> = NativeClass::named("Async\\Internal\\CallbackRunner");
 
@@ -23,7 +25,7 @@ pub fn declare() {
             .method("__construct()", handler!(|args| RUNNER.construct(args, || Shared::new(CallbackRunner::default()))))
             .method("wake(callable $body): void", handler!(wake))
             .method("isRunner(): bool", handler!(|args| ask(args, CallbackRunner::is_runner)))
-            .method("isFresh(): bool", handler!(|args| ask(args, CallbackRunner::is_fresh)))
+            .method("isFresh(): bool", handler!(|args| Ok(ask(args, CallbackRunner::is_fresh)? && !is_traversing())))
             .method("isOver(): bool", handler!(|args| ask(args, CallbackRunner::is_over)))
             .method("countBusy(): int", handler!(|args| ask(args, CallbackRunner::count_busy)))
             .method("pause(): void", handler!(|args| ask(args, CallbackRunner::pause)?))
@@ -32,7 +34,7 @@ pub fn declare() {
             .method("static ready(array $readers, array $writers): array", handler!(ready))
             .method("static spawnHelper(callable $fn): Async\\Task", handler!(spawn_helper))
             .method("static taskId(): int", handler!(|_| Ok(Runtime::with(Runtime::current_id))))
-            .method("static isEngaged(): bool", handler!(|_| Ok(Runtime::task().is_engaged())))
+            .method("static isEngaged(): bool", handler!(|_| Ok(Runtime::task().is_engaged() || is_traversing())))
             .method("static isScriptOver(): bool", handler!(|_| Ok(Runtime::with(Runtime::is_draining))))
     });
 }

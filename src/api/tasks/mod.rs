@@ -4,6 +4,7 @@ mod awaiting;
 mod callback_runner;
 mod class;
 mod groups;
+mod inheritance;
 mod mapping;
 mod signals;
 
@@ -21,6 +22,7 @@ pub fn declare() {
     awaiting::declare();
     groups::declare();
     callback_runner::declare();
+    inheritance::declare();
 }
 
 pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
@@ -49,6 +51,7 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
         function("Async\\tasks(): array", handler!(live_tasks)),
         function("Async\\dump(): string", handler!(|_| Ok(Value::from(&*Runtime::get().dump())))),
         function("Async\\Internal\\configurerOf(object $curlHandle): ?Async\\Task", handler!(configurer_of)),
+        function("Async\\Internal\\spawnOrphan(callable $fn): Async\\Task", handler!(spawn_orphan)),
     ]
     .into_iter()
 }
@@ -64,6 +67,10 @@ fn spawn(args: Args) -> Result<Value> {
 
 fn daemon(args: Args) -> Result<Value> {
     class::start(args, |runtime, job| Ok(runtime.spawn_in_background(job)))
+}
+
+fn spawn_orphan(args: Args) -> Result<Value> {
+    class::start(args, |runtime, job| Ok(runtime.spawn_orphan(job)))
 }
 
 fn scope(args: Args) -> Result<Value> {
