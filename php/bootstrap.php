@@ -17,6 +17,7 @@ if (property_exists('Monolog\Logger', 'logDepth')) {
 
 if (class_exists(GuzzleHttp\Promise\Utils::class)) {
     GuzzleHttp\Promise\Utils::queue(new TaskQueue());
+    require_once __DIR__ . '/Guzzle/functions.php';
 }
 
 if (class_exists('Revolt\EventLoop')) {

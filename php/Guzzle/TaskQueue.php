@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Guzzle;
 
+use Async\Internal\Inheritance;
 use Async\Task;
 use GuzzleHttp\Handler\CurlMultiHandler;
 use GuzzleHttp\Promise\PromiseInterface;
@@ -12,7 +13,7 @@ use SplQueue;
 use WeakReference;
 
 use function Async\await;
-use function Async\spawn;
+use function Async\Internal\spawnOrphan;
 
 /**
  * Guzzle's queue of promise callbacks, kept apart for each task, so that none runs in another task's transaction.
@@ -23,7 +24,7 @@ final class TaskQueue implements TaskQueueInterface
 {
     private const ENDED = -1;
 
-    /** @var array<int, array{?WeakReference<Task>, SplQueue<callable(): mixed>}> By task id. None is empty. */
+    /** @var array<int, array{?WeakReference<Task>, SplQueue<array{callable(): mixed, ?Inheritance}>}> By task id. None is empty. */
     private array $queues = [];
     private bool $runsAtShutdown = true;
 
@@ -44,14 +45,24 @@ final class TaskQueue implements TaskQueueInterface
     /** @param callable(): mixed $task */
     public function add(callable $task): void
     {
-        $owner = Transfers::ownerOfCallback();
+        [$owner, $settings] = Transfers::ownerOfCallback() ?? [Task::current(), Inheritance::capture()];
+        $this->addFor($owner, $settings, $task);
+    }
+
+    /**
+     * @param Task|null $owner null if it has ended
+     * @param Inheritance|null $settings the owner's, in case the callback has to run in a new task
+     * @param callable(): mixed $callback
+     */
+    public function addFor(?Task $owner, ?Inheritance $settings, callable $callback): void
+    {
         $id = $owner?->getId() ?? self::ENDED;
         if (!isset($this->queues[$id])) {
-            /** @var SplQueue<callable(): mixed> $queue */
+            /** @var SplQueue<array{callable(): mixed, ?Inheritance}> $queue */
             $queue = new SplQueue();
             $this->queues[$id] = [$owner === null ? null : WeakReference::create($owner), $queue];
         }
-        $this->queues[$id][1]->enqueue($task);
+        $this->queues[$id][1]->enqueue([$callback, $settings]);
     }
 
     /** Callbacks run in a new task if their own has ended, if a promise from another task depends on them, or if a loop calls tick(). */
@@ -70,10 +81,7 @@ final class TaskQueue implements TaskQueueInterface
             // Promise::wait() gives up on a promise that is still pending after this call.
             $isNeeded = $caller instanceof PromiseInterface && $caller->getState() === PromiseInterface::PENDING;
             if ($isTicking || $isNeeded || ($owner?->get()?->isDone() ?? true)) {
-                await(spawn(function () use ($id): void {
-                    $this->drain($id);
-                    $this->drain(Task::current()->getId());
-                }));
+                $this->drainInNewTasks($id);
             }
         }
     }
@@ -86,12 +94,30 @@ final class TaskQueue implements TaskQueueInterface
     private function drain(int $id): void
     {
         while (isset($this->queues[$id])) {
-            $queue = $this->queues[$id][1];
-            $callback = $queue->dequeue();
-            if ($queue->isEmpty()) {
-                unset($this->queues[$id]);
-            }
-            $callback();
+            $this->take($id)[0]();
         }
+    }
+
+    /** A task that the running one spawned in the usual way would be inside its transaction. */
+    private function drainInNewTasks(int $id): void
+    {
+        while (isset($this->queues[$id])) {
+            [$callback, $settings] = $this->take($id);
+            await(spawnOrphan(function () use ($callback, $settings): void {
+                $settings?->apply();
+                $callback();
+                $this->drain(Task::current()->getId());
+            }));
+        }
+    }
+
+    /** @return array{callable(): mixed, ?Inheritance} */
+    private function take(int $id): array
+    {
+        $queue = $this->queues[$id][1];
+        if (count($queue) === 1) {
+            unset($this->queues[$id]);
+        }
+        return $queue->dequeue();
     }
 }

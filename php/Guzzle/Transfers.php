@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Guzzle;
 
+use Async\Internal\Inheritance;
 use Async\Task;
 use GuzzleHttp\Handler\CurlFactoryInterface;
 use GuzzleHttp\Handler\CurlMultiHandler;
@@ -28,7 +29,11 @@ final class Transfers implements CurlFactoryInterface
     /** Guzzle keeps a request's options when it sends the request again by itself. */
     private const OWNER = self::class;
 
-    /** @var WeakMap<Task, WeakReference<Task>|false>|null For a task that has just finished a transfer, its owner, or false if it has ended. */
+    /**
+     * For a task that has just finished a transfer: its owner, or false if that has ended, and the owner's settings.
+     *
+     * @var WeakMap<Task, array{WeakReference<Task>|false, ?Inheritance}>|null
+     */
     private static ?WeakMap $owners = null;
 
     private function __construct(private readonly CurlFactoryInterface $inner)
@@ -45,19 +50,23 @@ final class Transfers implements CurlFactoryInterface
         }
     }
 
-    /** The task in which a callback that is being queued must run, or null if that task has ended. */
-    public static function ownerOfCallback(): ?Task
+    /**
+     * If a callback is being queued because a transfer has finished: its task, unless that has ended, and that task's settings.
+     *
+     * @return array{?Task, ?Inheritance}|null
+     */
+    public static function ownerOfCallback(): ?array
     {
         $current = Task::current();
         $owner = self::$owners[$current] ?? null;
         if ($owner === null) {
-            return $current;
+            return null;
         }
         self::$owners?->offsetUnset($current);
         // The entry is stale if that transfer's promise had no callback.
         /** @var list<array{function: string}> $frames */
         $frames = debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, self::MOST_FRAMES);
-        return in_array('processMessages', array_column($frames, 'function'), true) ? ($owner ?: null)?->get() : $current;
+        return in_array('processMessages', array_column($frames, 'function'), true) ? [($owner[0] ?: null)?->get(), $owner[1]] : null;
     }
 
     /** @param array<array-key, mixed> $options */
@@ -74,8 +83,10 @@ final class Transfers implements CurlFactoryInterface
         $owner = $easy->options[self::OWNER] ??= $configurer === null ? false : WeakReference::create($configurer);
         unset($configurer);
         $this->inner->release($easy);
-        /** @var WeakMap<Task, WeakReference<Task>|false> $owners */
+        $requester = Requester::of($easy);
+        $requester?->finish();
+        /** @var WeakMap<Task, array{WeakReference<Task>|false, ?Inheritance}> $owners */
         $owners = self::$owners ??= new WeakMap();
-        $owners[Task::current()] = $owner;
+        $owners[Task::current()] = [$owner, $requester?->settings];
     }
 }
