@@ -13,6 +13,10 @@ static bool is_traversal(const zend_string *name)
 static bool is_comparison(const zend_op *opline)
 {
     switch (opline ? opline->opcode : ZEND_NOP) {
+#ifdef ZEND_FRAMELESS_ICALL_2
+        /* From PHP 8.4 in_array() may have no frame. */
+        case ZEND_FRAMELESS_ICALL_2: case ZEND_FRAMELESS_ICALL_3:
+#endif
         case ZEND_IS_EQUAL: case ZEND_IS_NOT_EQUAL: case ZEND_IS_SMALLER: case ZEND_IS_SMALLER_OR_EQUAL: case ZEND_SPACESHIP: case ZEND_CASE:
             return true;
         default:
