@@ -16,7 +16,7 @@ require __DIR__ . '/turns.inc';
 // Every method is wrapped unless it is listed here, so that a new command needs no change.
 $names = namesOf('redis');
 $neverReaches = array_uintersect($names, [
-    ...words('getMode getOption getLastError', 'Redis::', 'RedisCluster::'),
+    ...words('getMode getOption getLastError clearLastError', 'Redis::', 'RedisCluster::'),
     ...words('_continuum _distributor _function _hosts _instance _target', 'RedisArray::'),
     'Redis::__construct',
 ], strcasecmp(...));

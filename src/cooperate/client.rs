@@ -4,11 +4,17 @@ use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 
-use super::call::{self, pass_on};
+use super::{
+    call::{self, pass_on},
+    session::{
+        Session,
+        transaction::{self, Standing},
+    },
+};
 use crate::runtime::{Attachment, Gate, OnInterrupt, Runtime, Task};
 use crate::turn::Precedence;
 use crate::zend::{
-    Result, Shared, Value,
+    Result, Shared, Slot, Value,
     exception::{self, ERROR},
     fiber::ScriptFiber,
     request_local,
@@ -29,6 +35,8 @@ pub(super) trait Client: Sync {
     const ON_INTERRUPT: OnInterrupt = OnInterrupt::Sever;
     /// Whether it connects again by itself after an interrupted call.
     const RECONNECTS: bool = false;
+    /// Whether a task that is spawned inside a transaction joins it. Such a client has `standing` and `awaits_reply`.
+    const SHARES_TRANSACTIONS: bool = false;
 
     /// Throws unless the structs that this client mirrors are what it takes them for.
     fn check_layout() -> Result<()> {
@@ -53,6 +61,14 @@ pub(super) trait Client: Sync {
     /// Whether the connection is in a transaction or has a reply to come. `None` if only the calls made can tell.
     fn is_engaged(_handle: &Value) -> Option<bool> {
         Some(false)
+    }
+
+    fn standing(_handle: &Value) -> Standing {
+        Standing::Unknown
+    }
+
+    fn awaits_reply(_handle: &Value) -> Option<bool> {
+        None
     }
 
     /// Whether it is engaged after a call, for a client whose `is_engaged` cannot tell.
@@ -114,6 +130,8 @@ struct SharedConnection {
     fiber: Cell<ScriptFiber>,
     /// The handles of the waiting tasks, through which the keeper can look at the connection when it parks.
     witnesses: RefCell<Vec<(Value, StateCheck)>>,
+    /// Where the tasks inside a transaction take turns, while its owner keeps the turn here.
+    inner: Slot<Shared<SharedConnection>>,
 }
 
 #[derive(Default)]
@@ -155,6 +173,26 @@ impl SharedConnection {
         Ok(())
     }
 
+    /// Waits for the turn, and lets its keeper see through `is_engaged` whether that is still needed.
+    fn enter(
+        &self,
+        task: &Shared<Task>,
+        precedence: Precedence,
+        what: &'static str,
+        witness: (Value, StateCheck),
+    ) -> Result<()> {
+        let address = witness.0.address();
+        self.witnesses.borrow_mut().push(witness);
+        let entered = self.gate.enter(task, precedence, what);
+        let own = self.witnesses.borrow().iter().rposition(|(other, _)| other.address() == address);
+        drop(own.map(|own| self.witnesses.borrow_mut().swap_remove(own)));
+        entered
+    }
+
+    fn precedence(&self) -> Precedence {
+        if self.is_set_up.get() { Precedence::Again } else { Precedence::InOrder }
+    }
+
     fn has_moved<C: Client>(&self, call: &WrappedCall) -> bool {
         C::handle(call).as_ref().and_then(C::connection) != Some(self.key)
     }
@@ -191,19 +229,49 @@ impl Attachment for KeptTurn {
 
 impl<C: Client> Wrapper for OnClient<C> {
     fn is_idle(&self) -> bool {
-        is_idle() && !C::needs_care()
+        let follows_transactions = C::SHARES_TRANSACTIONS && matches!(self.0, Act::Use | Act::Undo);
+        !follows_transactions && is_idle() && !C::needs_care() && !Session::are_any()
     }
 
     fn around(&self, call: &WrappedCall) -> Result<()> {
+        if is_idle() && !C::needs_care() {
+            let handle = C::handle(call).unwrap_or_default();
+            let key = Some(&handle).filter(|handle| handle.is_object()).and_then(C::connection);
+            if key.into_iter().chain([handle.address()]).all(|key| Session::find(key).is_none()) {
+                call.proceed();
+                key.filter(|_| C::SHARES_TRANSACTIONS)
+                    .inspect(|key| transaction::follow_alone(*key, C::standing(&handle)));
+                return Ok(());
+            }
+        }
         while self.attempt(call)? == CallAttempt::Moved {}
         Ok(())
+    }
+}
+
+/// A call that never reaches the server, but whose result depends on the settings, as escaping does. It waits for the turn only
+/// if the connection has those of another task.
+pub(super) struct Configured<C>(pub C);
+
+impl<C: Client + Copy> Wrapper for Configured<C> {
+    fn is_idle(&self) -> bool {
+        !Session::are_any()
+    }
+
+    fn around(&self, call: &WrappedCall) -> Result<()> {
+        let session = C::handle(call).as_ref().and_then(C::connection).and_then(Session::find);
+        if session.is_none_or(|session| session.settings.are_own()) {
+            pass_on(call)
+        } else {
+            OnClient(Act::Collect, self.0).around(call)
+        }
     }
 }
 
 #[derive(PartialEq)]
 enum CallAttempt {
     Made,
-    /// While the task waited for its turn, the handle got another connection, which has a queue of its own.
+    /// While the task waited for its turn, the handle got another connection or its transaction ended, so it is in the wrong queue.
     Moved,
 }
 
@@ -233,7 +301,8 @@ impl<C: Client> OnClient<C> {
             Act::Undo | Act::SetUp => runtime.shield(take_turn),
             Act::Close => runtime.shield(|| close::<C>(call, &task, &contended, run)),
         };
-        contended.is_set_up.set(self.0 == Act::SetUp || C::is_set_up(handle));
+        let has_changed_setting = Session::find(key).is_some_and(|session| session.settings.is_changing.get());
+        contended.is_set_up.set(self.0 == Act::SetUp || has_changed_setting || C::is_set_up(handle));
         contended.forget_if_unused();
         outcome
     }
@@ -261,7 +330,7 @@ fn take_turn<C: Client>(
     handle: &Value,
     run: impl FnOnce() -> Result<CallAttempt>,
 ) -> Result<CallAttempt> {
-    let SharedConnection { gate, left_engaged, witnesses, .. } = &**contended;
+    let SharedConnection { gate, left_engaged, .. } = &**contended;
     if gate.inside().is_none() {
         match C::is_engaged(handle) {
             // The main script began a transaction before there were tasks.
@@ -273,12 +342,48 @@ fn take_turn<C: Client>(
             _ => {}
         }
     }
-    witnesses.borrow_mut().push((handle.clone(), C::is_engaged));
-    let entered =
-        gate.enter(task, if contended.is_set_up.get() { Precedence::Again } else { Precedence::InOrder }, C::NAME);
-    let own = witnesses.borrow().iter().rposition(|(other, _)| other.address() == handle.address());
-    drop(own.map(|own| witnesses.borrow_mut().swap_remove(own)));
-    entered?;
+    let is_inside = || {
+        C::SHARES_TRANSACTIONS && transaction::owner_of_own(contended.key).is_some_and(|owner| gate.is_kept_by(owner))
+    };
+    if !is_inside() {
+        return call_in_turn::<C>(call, task, contended, handle, contended.precedence(), run);
+    }
+    let inner = contended.inner.get().unwrap_or_else(|| Shared::new(SharedConnection::default()));
+    contended.inner.set(inner.clone());
+    if inner.gate.inside().is_none() {
+        match (C::awaits_reply(handle), gate.holder()) {
+            // The reply is to the call that has begun the transaction.
+            (Some(true), Some(owner)) if inner.gate.is_unused() => SharedConnection::keep(&inner, &owner),
+            (Some(false), _) => inner.gate.end_turn(),
+            _ => {}
+        }
+    }
+    inner.enter(task, contended.precedence(), C::NAME, (handle.clone(), C::awaits_reply))?;
+    // This precedence does not wait for the turn that the owner keeps.
+    let outcome = if is_inside() {
+        call_in_turn::<C>(call, task, contended, handle, Precedence::Closing, run)
+    } else {
+        Ok(CallAttempt::Moved)
+    };
+    if is_inside() && C::awaits_reply(handle).unwrap_or_default() {
+        SharedConnection::keep(&inner, &Runtime::task());
+    } else {
+        inner.gate.end_turn();
+    }
+    inner.gate.leave(task);
+    outcome
+}
+
+fn call_in_turn<C: Client>(
+    call: Option<&WrappedCall>,
+    task: &Shared<Task>,
+    contended: &Shared<SharedConnection>,
+    handle: &Value,
+    precedence: Precedence,
+    run: impl FnOnce() -> Result<CallAttempt>,
+) -> Result<CallAttempt> {
+    let SharedConnection { gate, left_engaged, .. } = &**contended;
+    contended.enter(task, precedence, C::NAME, (handle.clone(), C::is_engaged))?;
     if call.map_or_else(|| C::connection(handle) != Some(contended.key), |call| contended.has_moved::<C>(call)) {
         gate.leave(task);
         return Ok(CallAttempt::Moved);
@@ -299,6 +404,30 @@ fn take_turn<C: Client>(
     }
     gate.leave(task);
     outcome
+}
+
+/// Takes the turn from whoever keeps it, and ends what is open with `undo`.
+pub(super) fn roll_back<C: Client>(handle: &Value, undo: fn(&Value) -> Result<()>) -> Result<()> {
+    let Some(contended) = C::connection(handle).map(SharedConnection::of) else { return Ok(()) };
+    let task = Runtime::task();
+    contended.refuse_suspended_fiber(&task, C::NAME)?;
+    let outcome = contended.gate.pass(&task, Precedence::Closing, C::NAME, || {
+        transaction::note_rollback(contended.key);
+        let (rolled_back, waited) = call::call(&task, C::ON_INTERRUPT, || undo(handle));
+        contended.left_engaged.set(false);
+        contended.gate.end_turn();
+        waited.and(rolled_back)
+    });
+    contended.forget_if_unused();
+    outcome
+}
+
+/// Whether a task keeps the turn on the handle's connection, or has ended with it.
+pub(super) fn is_kept<C: Client>(handle: &Value) -> bool {
+    let find = |all: &SharedConnections| all.0.borrow().get(&C::connection(handle)?).cloned();
+    SharedConnections::with_existing(find)
+        .flatten()
+        .is_some_and(|known| known.gate.is_kept() || known.left_engaged.get())
 }
 
 /// Wakes the task that is waiting on the connection with an error, and closes once that task has left.

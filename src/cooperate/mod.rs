@@ -23,12 +23,15 @@ mod multi;
 #[cfg(mysqlnd)]
 mod mysqli;
 
+mod names;
 mod notices;
 mod persistent;
 mod pgsql;
 mod pipes;
 mod preview;
 mod redis;
+mod returning;
+mod session;
 mod sockets;
 mod stream;
 mod table;
@@ -43,7 +46,9 @@ pub use curl::configurer;
 pub use kill::{Identity, Kill};
 pub use notices::watch_notices;
 pub use pgsql::drop_dead_persistent_links;
-pub use redis::{Changes, ClientHistory, REDIS, Stream};
+pub use redis::{Changes, ClientHistory, REDIS, Stream, restore_option};
+pub use returning::{Returning, share_settings};
+pub use session::{inherited::Inherited, settings::are_equal};
 pub use table::wrap_all;
 #[cfg(mysqlnd)]
 pub use waits::sending_lazily;
@@ -73,6 +78,7 @@ pub fn end_request() {
     children::end_request();
     curl::forget_configurers();
     redis::forget_watches();
+    session::end_request();
 
     pgsql::forget_default_link();
     busy::unprotect_all();

@@ -2,7 +2,7 @@
 
 use super::{
     call::{Waits, pass_on},
-    client::{Act, OnClient},
+    client::{Act, Configured, OnClient},
     curl::{self, Added, Curl},
     multi,
     pgsql::{self, PgClient},
@@ -123,18 +123,30 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     ),
     (&OnClient(Act::Use, PgClient), "pg_locreate pg_lounlink pg_loopen pg_loclose pg_loread pg_lowrite pg_loreadall"),
     (&OnClient(Act::Use, PgClient), "pg_loimport pg_loexport"),
+    (&Configured(PgClient), "pg_escape_string pg_escape_bytea pg_escape_literal pg_escape_identifier"),
+    (&Configured(PgClient), "pg_client_encoding pg_clientencoding pg_parameter_status"),
+    (&pgsql::last_error, "pg_last_error pg_errormessage"),
+    (&pgsql::last_notice, "pg_last_notice"),
     (&pgsql::look_up_name, "pg_field_type pg_fieldtype pg_field_table"),
 ];
 
 #[cfg(mysqlnd)]
 fn wrap_mysqli() {
-    use super::mysqli::{LINK, Mysqli, RESULT, STATEMENT, WARNING, log_in, poll, prepare, wrap_iteration};
+    use super::mysqli::{Getter, LINK, Mysqli, RESULT, STATEMENT, WARNING, log_in, poll, prepare, wrap_iteration};
     use crate::zend::Class;
 
     /// Each is a method of its class and, with the prefix, a function.
     static CALLS: &[(&Class, &str, &dyn Wrapper, &str)] = &[
         (&LINK, "mysqli_", &log_in, "__construct connect real_connect change_user"),
         (&LINK, "mysqli_", &poll, "poll"),
+        (&LINK, "mysqli_", &Configured(Mysqli), "real_escape_string escape_string character_set_name get_charset"),
+        (
+            &LINK,
+            "mysqli_",
+            &Getter,
+            "affected_rows insert_id errno error error_list sqlstate info warning_count field_count",
+        ),
+        (&STATEMENT, "mysqli_stmt_", &Getter, "affected_rows insert_id errno error error_list sqlstate num_rows"),
         (&LINK, "mysqli_", &prepare, "prepare"),
         (&STATEMENT, "mysqli_stmt_", &prepare, "__construct prepare"),
         (&LINK, "mysqli_", &OnClient(Act::Use, Mysqli), "query real_query multi_query execute_query autocommit commit"),

@@ -1,10 +1,11 @@
-//! What mysqli and `pg_*` need in order to tell a write from a read, when the call that runs it does not show its SQL.
+//! What mysqli and `pg_*` know of the SQL that a call runs, also when the call does not show it.
 
 use std::cell::RefCell;
 
 use foldhash::HashMap;
 use hashlink::LinkedHashMap;
 
+use super::names;
 use crate::sql::{Dialect, Effects, Stake, classify};
 use crate::zend::{Value, request_local};
 
@@ -16,32 +17,74 @@ const MOST_PREPARED: usize = 4096;
 /// What SQL may do that we have not seen, or have forgotten.
 const UNSEEN: Effects = Effects::RUNS.union(Effects::WRITES);
 
+#[derive(Clone, Default)]
+pub struct Text {
+    pub effects: Effects,
+    /// Those that it may change.
+    pub settings: Vec<String>,
+    /// It reads the insert id that the server remembers, as `LAST_INSERT_ID()` does only without an argument.
+    pub reads_id: bool,
+    /// It has a word that asks for a new one.
+    pub asks_for_id: bool,
+    /// It runs PostgreSQL's unnamed prepared statement, which any other statement replaces.
+    pub is_unnamed: bool,
+}
+
+impl From<Effects> for Text {
+    fn from(effects: Effects) -> Self {
+        Self { effects, ..Self::default() }
+    }
+}
+
+impl Text {
+    pub fn of(sql: Option<&Value>, dialect: Dialect, backslashes: bool) -> Self {
+        let Some(sql) = sql.and_then(Value::as_bytes) else { return UNSEEN.into() };
+        let mut text = Self::from(classify(sql, dialect, backslashes));
+        let tokens = || names::tokens(sql, dialect, backslashes);
+        if text.effects.intersects(Effects::SESSION | Effects::CONFIGURES) {
+            text.settings = names::changed_by(&tokens().collect::<Vec<_>>(), dialect);
+        }
+        text.reads_id = text.effects.contains(Effects::READS_ID);
+        if dialect == Dialect::Pgsql {
+            let asks = |word: String| ["insert", "copy", "merge", "nextval", "setval"].contains(&&*word);
+            text.asks_for_id = text.may_make_id() && tokens().any(asks);
+        } else if text.reads_id {
+            let tokens: Vec<_> = tokens().collect();
+            text.asks_for_id =
+                tokens.windows(3).any(|call| call[0] == "last_insert_id" && call[1] == "(" && call[2] != ")");
+            text.reads_id = !text.asks_for_id;
+        }
+        text
+    }
+
+    pub fn may_make_id(&self) -> bool {
+        self.effects.contains(Effects::MAKES_ID) && (!self.reads_id || self.effects.contains(Effects::WRITES))
+    }
+}
+
 #[derive(Default)]
 struct Texts {
     /// The least recently used comes first.
-    prepared: RefCell<LinkedHashMap<Key, Effects>>,
+    prepared: RefCell<LinkedHashMap<Key, Text>>,
     /// By connection, the writes whose answers have not all been read.
     unanswered: RefCell<HashMap<usize, Stake>>,
 }
 
 request_local!(Texts);
 
-pub fn note_prepared(owner: usize, name: &[u8], effects: Effects) {
+pub fn note_prepared(owner: usize, name: &[u8], text: Text) {
     Texts::with(|texts| {
         let mut prepared = texts.prepared.borrow_mut();
-        prepared.insert((owner, name.into()), effects);
+        prepared.insert((owner, name.into()), text);
         if prepared.len() > MOST_PREPARED {
             prepared.pop_front();
         }
     });
 }
 
-pub fn prepared(owner: usize, name: &[u8]) -> Effects {
-    Texts::with(|texts| texts.prepared.borrow_mut().to_back(&(owner, name.into())).copied()).unwrap_or(UNSEEN)
-}
-
-pub fn effects_of(sql: Option<&Value>, dialect: Dialect, backslashes: bool) -> Effects {
-    sql.and_then(Value::as_bytes).map_or(UNSEEN, |sql| classify(sql, dialect, backslashes))
+pub fn prepared(owner: usize, name: &[u8]) -> Text {
+    Texts::with(|texts| texts.prepared.borrow_mut().to_back(&(owner, name.into())).cloned())
+        .unwrap_or_else(|| UNSEEN.into())
 }
 
 /// What the connection still has to answer, after a call.

@@ -95,6 +95,19 @@ impl Mysqlnd {
         !self.reports(sys::SERVER_STATUS_NO_BACKSLASH_ESCAPES)
     }
 
+    /// The address of the character set by which strings are escaped.
+    pub fn charset(&self) -> usize {
+        // SAFETY: the connection is alive.
+        unsafe { (*self.raw()).charset as usize }
+    }
+
+    /// # Safety
+    /// The address must have come from `charset`.
+    pub unsafe fn set_charset(&self, charset: usize) {
+        // SAFETY: the connection is alive, and mysqlnd's character sets are static.
+        unsafe { (*self.raw()).charset = charset as _ };
+    }
+
     pub fn is_compressed(&self) -> bool {
         // SAFETY: the connection is alive.
         unsafe { (*(*(*self.raw()).protocol_frame_codec).data).compressed }

@@ -1,7 +1,7 @@
 //! The configuration of a Redis pool, and a client that is connected by it.
 
-use crate::cooperate::REDIS;
-use crate::zend::{Args, Array, Class, Result, Value, engine, exception};
+use crate::cooperate::{REDIS, restore_option};
+use crate::zend::{Args, Array, Class, Result, Value, exception};
 
 pub static REDIS_EXCEPTION: Class = Class::named("RedisException");
 
@@ -122,7 +122,7 @@ impl Config {
                 .try_for_each(|name| call("name the connection to", "client", &["setname".into(), name.clone()]))?;
             let set =
                 |option: i64, value| call(&format!("set option {option} for"), "setOption", &[option.into(), value]);
-            set(READ_TIMEOUT, self.read_timeout_in_force())?;
+            restore_option(&client, READ_TIMEOUT, &self.read_timeout.into())?;
             self.options.entries().try_for_each(|(option, value)| set(option.long().unwrap_or_default(), value))
         };
         exception::catch(set_up()).map(|()| client.clone()).map_err(|failure| {
@@ -131,15 +131,5 @@ impl Config {
             });
             failure.throw()
         })
-    }
-
-    /// phpredis shows the default as zero, but takes a zero that is set later for no patience at all.
-    fn read_timeout_in_force(&self) -> Value {
-        let default = || {
-            engine::call_function("ini_get", &["default_socket_timeout".into()])
-                .and_then(exception::ignore)
-                .unwrap_or_default()
-        };
-        if self.read_timeout == 0.0 { default() } else { self.read_timeout.into() }
     }
 }

@@ -9,10 +9,10 @@ use crate::api::{
     self,
     pool::{Damage, Pool, Source, Timings},
 };
-use crate::cooperate::{Changes, ClientHistory, REDIS, Stream};
+use crate::cooperate::{Changes, ClientHistory, REDIS, Stream, are_equal, restore_option, share_settings};
 use crate::pool::{Limits, MILLISECOND, Nanos, SECOND};
 use crate::runtime::{Task, now, system};
-use crate::zend::{Args, Exception, Result, Shared, Value, engine, exception};
+use crate::zend::{Args, Exception, Result, Shared, Thrown, Value, engine, exception};
 
 /// As for a pooled PDO: between these, a look at the socket is enough.
 const TRUSTED_FOR: Nanos = MILLISECOND;
@@ -20,7 +20,6 @@ const PINGED_AFTER: Nanos = 5 * SECOND;
 const CONNECT_TIMEOUT: Nanos = 30 * SECOND;
 /// The numbers of phpredis's options, but for one that only a cluster has.
 const OPTIONS: [i64; 14] = [1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
-const SCAN: i64 = 4;
 
 struct ClientState {
     history: Shared<ClientHistory>,
@@ -60,31 +59,11 @@ fn ask(object: &Value, method: &str, arguments: &[Value]) -> Value {
 }
 
 fn command(object: &Value, method: &str, arguments: &[Value]) -> Result<()> {
-    let has_succeeded = !object.call_method(method, arguments)?.is_false();
-    if has_succeeded {
-        Ok(())
-    } else {
-        Err(REDIS_EXCEPTION.throw(format!("Cannot reset a Redis connection: {method}() has failed")))
-    }
+    if object.call_method(method, arguments)?.is_false() { Err(refusal(method)) } else { Ok(()) }
 }
 
-fn are_equal(one: &Value, other: &Value) -> bool {
-    (one.as_bytes(), one.long(), one.double(), one.bool())
-        == (other.as_bytes(), other.long(), other.double(), other.bool())
-}
-
-fn restore_option(object: &Value, option: i64, value: &Value) -> Result<()> {
-    if are_equal(&ask(object, "getOption", &[option.into()]), value) {
-        return Ok(());
-    }
-    let set = |value: Value| command(object, "setOption", &[option.into(), value]);
-    match value.long().filter(|_| option == SCAN) {
-        // It is two switches, retrying and prefixing. Each is turned on by its bit, and off by 0 and by 3.
-        Some(bits) => {
-            [bits & 1, if bits & 2 == 0 { 3 } else { 2 }].into_iter().try_for_each(|switch| set(switch.into()))
-        }
-        None => set(value.clone()),
-    }
+fn refusal(method: &str) -> Thrown {
+    REDIS_EXCEPTION.throw(format!("Cannot reset a Redis connection: {method}() has failed"))
 }
 
 impl Clients {
@@ -102,6 +81,7 @@ impl Clients {
 impl Source for Clients {
     fn create(&self) -> Result<Value> {
         let object = self.config.connect()?;
+        share_settings(&object);
         let stream = Stream::of(&object);
         Stream::check_layout()?;
         let options = OPTIONS.into_iter().map(|option| (option, ask(&object, "getOption", &[option.into()]))).collect();
@@ -131,6 +111,8 @@ impl Source for Clients {
     fn needs_reset(&self, object: &Value) -> bool {
         let Some(client) = self.find(object) else { return false };
         client.last_used.set(now());
+        // What the client has is undone, whichever task has changed it.
+        share_settings(object);
         !client.history.changes.get().is_empty() || !ask(object, "getLastError", &[]).is_null()
     }
 
@@ -141,7 +123,11 @@ impl Source for Clients {
             command(object, "discard", &[])?;
         }
         for (option, value) in client.options.iter().filter(|_| changes.contains(Changes::SETS_OPTIONS)) {
-            restore_option(object, *option, value)?;
+            if !are_equal(&ask(object, "getOption", &[(*option).into()]), value)
+                && !restore_option(object, *option, value)?
+            {
+                return Err(refusal("setOption"));
+            }
         }
         if changes.contains(Changes::WATCHES) {
             command(object, "unwatch", &[])?;
@@ -149,6 +135,7 @@ impl Source for Clients {
         if changes.contains(Changes::SELECTS) {
             command(object, "select", &[self.config.database.into()])?;
         }
+        share_settings(object);
         object.call_method("clearLastError", &[])?;
         client.history.changes.update(|changes| changes & (Changes::SPOILS | Changes::INTERRUPTED));
         Ok(())

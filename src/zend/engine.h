@@ -23,6 +23,8 @@
 
 /* mysqlnd.c */
 void ap_guard_mysqlnd(void);
+void ap_read_mysqlnd_outcome(MYSQLND_CONN_DATA *connection, MYSQLND_STMT_DATA *statement, zval *outcome);
+void ap_put_mysqlnd_outcome(MYSQLND_CONN_DATA *connection, MYSQLND_STMT_DATA *statement, zval *outcome);
 #endif
 
 /* These move a global into a local variable, and back. */

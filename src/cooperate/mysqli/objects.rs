@@ -93,13 +93,20 @@ unsafe fn resource(handle: &Value) -> Option<&Resource> {
     LAYOUT.matches(probe).then(|| unsafe { (*handle.container::<Object>()?).resource.as_ref() })?
 }
 
+pub fn statement(handle: &Value) -> Option<*mut sys::MYSQLND_STMT_DATA> {
+    let handle = Some(handle).filter(|handle| handle.is_a(&STATEMENT))?;
+    // SAFETY: the object is a statement, and keeps mysqlnd's alive.
+    let data = unsafe { resource(handle)?.inner.cast::<StatementHandle>().as_ref()?.statement.as_ref()?.data };
+    (!data.is_null()).then_some(data)
+}
+
 pub fn connection(handle: &Value) -> Option<RawMysqlnd> {
     // SAFETY: the class says which of mysqlnd's structs the chain ends in, and each keeps its connection alive.
     let connection = unsafe {
         if handle.is_a(&LINK) {
             resource(handle)?.inner.cast::<Link>().as_ref()?.client.as_ref()?.data
         } else if handle.is_a(&STATEMENT) {
-            resource(handle)?.inner.cast::<StatementHandle>().as_ref()?.statement.as_ref()?.data.as_ref()?.conn
+            (*statement(handle)?).conn
         } else if handle.is_a(&RESULT) {
             resource(handle)?.inner.cast::<sys::MYSQLND_RES>().as_ref().filter(|result| !result.unbuf.is_null())?.conn
         } else {

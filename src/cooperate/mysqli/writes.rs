@@ -7,7 +7,7 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::objects::{STATEMENT, connection, socket_of, status, with_connection};
+use super::objects::{connection, socket_of, status, with_connection};
 use crate::cooperate::{
     call::call,
     kill::{Identity, Kill},
@@ -16,7 +16,7 @@ use crate::cooperate::{
 };
 use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd};
 use crate::runtime::{OnInterrupt, Runtime, Task, system};
-use crate::sql::{Dialect, Effects, Stake, Transaction};
+use crate::sql::{Effects, Stake, Transaction};
 use crate::zend::{Result, Shared, Slot, Value, request_local, wrap::WrappedCall};
 
 #[derive(Default)]
@@ -36,23 +36,7 @@ pub fn note_login(connection: RawMysqlnd, password: CString) {
     LinkStates::with(|all| all.0.borrow_mut().insert(connection, session));
 }
 
-/// The first string among the arguments of a function or a method.
-pub fn sql_of<'a>(call: &'a WrappedCall) -> Option<&'a Value> {
-    (0..2).find_map(|position| call.args.get(position).filter(|given| given.is_string()))
-}
-
-fn effects_of(call: &WrappedCall, handle: &Value, backslashes: bool) -> Effects {
-    let name = call.args.function_name();
-    let classify = |sql| texts::effects_of(sql, Dialect::Mysql, backslashes);
-    match name.strip_prefix(b"mysqli_").unwrap_or(name) {
-        b"query" | b"real_query" | b"multi_query" | b"execute_query" => classify(sql_of(call)),
-        b"execute" | b"stmt_execute" if handle.is_a(&STATEMENT) => texts::prepared(handle.address(), b""),
-        b"commit" | b"autocommit" | b"begin_transaction" => Effects::COMMITS,
-        _ => Effects::empty(),
-    }
-}
-
-pub fn proceed(wrapped: &WrappedCall, task: &Task, handle: Option<&Value>) -> Result<()> {
+pub fn proceed(wrapped: &WrappedCall, task: &Task, handle: Option<&Value>, effects: Effects) -> Result<()> {
     let find = |handle| {
         let raw = connection(handle)?;
         Some((handle, raw, status(handle)?, LinkStates::with(|all| all.0.borrow().get(&raw).cloned())?))
@@ -61,7 +45,6 @@ pub fn proceed(wrapped: &WrappedCall, task: &Task, handle: Option<&Value>) -> Re
         return call(task, OnInterrupt::Sever, || wrapped.proceed()).1;
     };
 
-    let effects = effects_of(wrapped, handle, before.escapes_with_backslash);
     if effects.contains(Effects::RUNS) && effects.needs().is_empty() {
         call(task, OnInterrupt::Sever, || with_connection(handle, |own| Identity::learn(&session.identity, own))).1?;
     }

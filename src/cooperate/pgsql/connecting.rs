@@ -9,7 +9,7 @@ use super::{
 use crate::cooperate::{
     call::{Waits, pass_on},
     client::{Act, Client, OnClient, close_in_turn, drop_in_turn, in_turn, is_idle},
-    persistent,
+    persistent, session,
 };
 use crate::zend::{
     Result, Value, engine, sys,
@@ -102,6 +102,7 @@ unsafe extern "C" fn destruct(object: *mut sys::zend_object) {
 }
 
 unsafe extern "C" fn free(object: *mut sys::zend_object) {
+    session::forget(object as usize);
     if let Some(original) = HANDLERS.wait().1 {
         // SAFETY: the engine is freeing the object. Its memory stays until this returns.
         unsafe { original(object) };

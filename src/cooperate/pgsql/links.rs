@@ -5,17 +5,17 @@
 
 use std::{
     cell::RefCell,
-    ffi::{CStr, c_char, c_int, c_void},
+    ffi::{CStr, CString, c_char, c_int, c_void},
     ptr,
 };
 
-use crate::cooperate::persistent;
+use crate::cooperate::{persistent, session};
 use crate::libraries::{
     layout::{Layout, assert_layout, class_fits, fits},
-    libpq::{ACTIVE, CONNECTION_BAD, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq},
+    libpq::{ACTIVE, CONNECTION_BAD, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq, TUPLES_OK},
 };
 use crate::runtime::Runtime;
-use crate::zend::{Class, Shared, Value, engine, exception, pointers, request_local, sys};
+use crate::zend::{Array, Class, Shared, Value, engine, exception, pointers, request_local, symbol, sys};
 
 pub static CONNECTION: Class = Class::named("PgSql\\Connection");
 pub static RESULT: Class = Class::named("PgSql\\Result");
@@ -26,7 +26,7 @@ pub static LARGE_OBJECT: Class = Class::named("PgSql\\Lob");
 struct Link {
     connection: usize,
     hash: *const sys::zend_string,
-    notices: *const sys::HashTable,
+    notices: *mut sys::HashTable,
     is_persistent: u8,
 }
 assert_layout!(Link: 32, connection at 0, hash at 8, notices at 16, is_persistent at 24);
@@ -78,9 +78,14 @@ fn links_on(connection: usize) -> Vec<*mut Link> {
 /// Records a link that a connect has returned. False if its layout is unknown.
 pub fn note_opened(link: &Value) -> bool {
     let is_known = LAYOUT.matches(|| probe(link));
+    let object = link.address();
     if let (Some(connection), Some(link)) = (connection(link), link.container())
         && !links_on(connection).contains(&link)
     {
+        session::note_opened(object);
+        if links_on(connection).is_empty() {
+            session::note_opened(connection);
+        }
         Links::with(|links| links.0.borrow_mut().push((link, connection)));
     }
     is_known
@@ -104,6 +109,7 @@ pub fn note_closed() {
 
 /// The connection has been freed. What still refers to it now counts as closed.
 pub fn note_gone(connection: usize) {
+    session::forget(connection);
     Links::with_existing(|links| links.0.borrow_mut().retain(|(_, own)| *own != connection));
     let classes = [&CONNECTION, &RESULT, &LARGE_OBJECT].map(Class::ptr);
     // SAFETY: all three mirrors start with the connection, which is also all the private data of such a stream. The
@@ -219,6 +225,46 @@ pub fn roll_back(handle: &Value) {
         // SAFETY: the connection is open, and its link cannot be freed meanwhile.
         unsafe { (libpq.PQclear)((libpq.PQexec)(connection as _, c"ROLLBACK".as_ptr())) };
     }
+}
+
+/// Runs a query of our own, in the task's turn. `None` if it fails.
+pub fn first_column(handle: &Value, sql: &str) -> Option<Vec<String>> {
+    let (libpq, connection, sql, _owner) = (Libpq::get()?, connection(handle)?, CString::new(sql).ok()?, owner(handle));
+    // SAFETY: the connection is open, and its link cannot be freed meanwhile. libpq accepts a null result.
+    unsafe {
+        let result = (libpq.PQexec)(connection as _, sql.as_ptr());
+        let values = (0..(libpq.PQntuples)(result)).map(|row| symbol::text((libpq.PQgetvalue)(result, row, 0)));
+        let column = ((libpq.PQresultStatus)(result) == TUPLES_OK).then(|| values.collect());
+        (libpq.PQclear)(result);
+        column
+    }
+}
+
+/// Throws away the replies that are to come. Until then libpq does not tell whether a transaction is open.
+pub fn drain(handle: &Value) {
+    if status(handle) == Some(ACTIVE) {
+        first_column(handle, "");
+    }
+}
+
+/// As `pg_last_error()` gives it.
+pub fn last_error(handle: &Value) -> Value {
+    // SAFETY: the address is that of an open connection, whose message is a C string.
+    let message =
+        |(libpq, connection): (&Libpq, usize)| unsafe { symbol::copy((libpq.PQerrorMessage)(connection as _)) };
+    Value::bytes(Libpq::get().zip(connection(handle)).and_then(message).unwrap_or_default().to_bytes().trim_ascii_end())
+}
+
+/// Gives a link those notices, and returns its former ones. A link that has never had any keeps none.
+pub fn swap_notices(link: &Value, notices: Array) -> Array {
+    let mirror = link.container::<Link>().filter(|_| link.is_a(&CONNECTION) && !LAYOUT.differs());
+    // SAFETY: the object is a link, and the layout is checked. Both tables are on the heap and have one owner.
+    match mirror.map(|mirror| unsafe { (*mirror).notices }).filter(|own| !own.is_null()) {
+        // SAFETY: as above.
+        Some(own) => unsafe { ptr::swap(own, notices.table()) },
+        None => return Array::new(),
+    }
+    notices
 }
 
 pub fn socket(handle: &Value) -> Option<c_int> {

@@ -5,8 +5,9 @@ use super::calls::{note_construction, refuse_unknown_sharing};
 use crate::cooperate::{
     call::pass_on,
     client::{Act, Client, OnClient},
+    session::{self, Session},
 };
-use crate::runtime::Task;
+use crate::runtime::{Runtime, Task};
 use crate::zend::{
     Class, Result, Value, exception,
     wrap::{WrappedCall, Wrapper},
@@ -25,7 +26,16 @@ pub fn array_method(name: &[u8]) -> Option<&'static dyn Wrapper> {
 
 fn construct(call: &WrappedCall) -> Result<()> {
     note_construction(call)?;
-    OnClient(Act::Use, RedisArray).run(call)
+    OnClient(Act::Use, RedisArray).run(call)?;
+    exception::check()?;
+    // Its clients are made without a call that we see.
+    let array = call.args.this();
+    let ask =
+        |method, arguments: &[Value]| exception::ignore(ARRAY.call_on(&array, method, arguments)).unwrap_or_default();
+    if Runtime::is_in_use() || Session::are_any() {
+        ask("_hosts", &[]).entries().for_each(|(_, host)| session::note_opened(ask("_instance", &[host]).address()));
+    }
+    Ok(())
 }
 
 struct RedisArray;

@@ -2,13 +2,15 @@
 
 use super::{
     history::ClientHistory,
+    settings,
     sharing::{self, LAYOUT, REDIS, SocketSharing},
     transactions::{self, is_queueing},
     watches,
 };
 use crate::cooperate::{
     call::{self, pass_on},
-    client::{Act, Client, OnClient, close_in_turn, forget_turn, in_turn, is_idle, is_in_call},
+    client::{self, Act, Client, Configured, OnClient, close_in_turn, forget_turn, in_turn, is_idle, is_in_call},
+    session,
 };
 use crate::runtime::{Runtime, Task};
 use crate::zend::{
@@ -23,8 +25,10 @@ pub static CLASSES: [&Class; 3] = [&REDIS, &CLUSTER, &SENTINEL];
 
 pub fn method(name: &[u8]) -> Option<&'static dyn Wrapper> {
     match name.to_ascii_lowercase().as_slice() {
-        // These only read the object, and run no PHP code while they do.
-        b"getmode" | b"getoption" | b"getlasterror" => None,
+        // These reach no server, and run no PHP code.
+        b"getmode" => None,
+        b"getoption" => Some(&Configured(Redis)),
+        b"getlasterror" | b"clearlasterror" => Some(&settings::last_error),
         b"__construct" => Some(&construct),
         b"__destruct" => Some(&destruct),
         b"connect" | b"open" => Some(&connect),
@@ -53,7 +57,8 @@ impl Wrapper for Command {
     }
 }
 
-struct Redis;
+#[derive(Clone, Copy)]
+pub struct Redis;
 
 /// The group of a client that shares its socket. An integer stands for a group.
 fn group(handle: &Value) -> Option<usize> {
@@ -142,7 +147,8 @@ impl Client for Redis {
     }
 
     fn proceed(call: &WrappedCall, task: &Task, redis: Option<&Value>) -> Result<()> {
-        let proceed = || ClientHistory::following(call, || call::call(task, Self::ON_INTERRUPT, || call.proceed()).1);
+        let send = || ClientHistory::following(call, || call::call(task, Self::ON_INTERRUPT, || call.proceed()).1);
+        let proceed = || settings::around(call, &call.args.this(), send);
         let Some(redis) = redis.filter(|_| sharing::is_any()) else { return proceed() };
         if matches!(call.args.function_name(), b"connect" | b"open") {
             let outcome = proceed();
@@ -166,6 +172,24 @@ impl Client for Redis {
     }
 }
 
+/// Whether a transaction, a pipeline or a watch is open.
+pub fn is_unfinished(redis: &Value) -> bool {
+    is_queueing(redis) || watches::exists(redis) || client::is_kept::<Redis>(redis)
+}
+
+/// Ends those for whichever task has begun them.
+pub fn roll_back(redis: &Value) -> Result<()> {
+    let was_queueing = is_queueing(redis);
+    client::roll_back::<Redis>(redis, Redis::roll_back)?;
+    transactions::forget(redis);
+    // Discarding a pipeline tells the server nothing.
+    if was_queueing && redis.is_a(&REDIS) {
+        REDIS.call_on(redis, "unwatch", &[])?;
+    }
+    watches::forget(redis);
+    Ok(())
+}
+
 /// A connect that fails leaves the client with its old socket or with none, so what is known of it still holds.
 fn note_connect(call: &WrappedCall, group: Option<usize>) {
     if call.result().is_true() {
@@ -174,6 +198,11 @@ fn note_connect(call: &WrappedCall, group: Option<usize>) {
 }
 
 fn forget_former_client(client: &Value) {
+    if sharing::has_socket(client) {
+        session::note_reopened(client.address())
+    } else {
+        session::note_opened(client.address())
+    }
     transactions::forget(client);
     if client.is_a(&REDIS) && !sharing::has_socket(client) && group(client).is_none() {
         forget_turn::<Redis>(client);
@@ -235,6 +264,7 @@ fn close(call: &WrappedCall) -> Result<()> {
 /// It discards a transaction, and a script can call it while the client is in use.
 fn destruct(call: &WrappedCall) -> Result<()> {
     let this = call.args.this();
+    session::forget(this.address());
     let is_contested = group(&this).is_some() || is_in_call::<Redis>(&this);
     if is_contested && is_queueing(&this) { OnClient(Act::Undo, Redis).run(call) } else { pass_on(call) }
 }

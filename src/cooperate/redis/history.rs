@@ -61,6 +61,11 @@ impl ClientHistory {
         Histories::with_existing(|_| ()).is_some()
     }
 
+    #[inline]
+    pub(super) fn exists(client: &Value) -> bool {
+        Histories::with_existing(|all| all.0.borrow().contains_key(&client.address())) == Some(true)
+    }
+
     /// The caller must keep the client alive until `end`.
     pub fn begin(client: &Value) -> Shared<Self> {
         let history = Shared::new(Self::default());

@@ -62,6 +62,19 @@ pub fn take(client: &Value) -> Option<Watch> {
     is_current.then_some(watch)
 }
 
+/// Whether any task may have one.
+pub fn exists(client: &Value) -> bool {
+    Watches::with_existing(|all| all.0.borrow().values().any(|own| own.contains_key(&client.address()))) == Some(true)
+}
+
+/// Takes that of every task away.
+pub fn forget(client: &Value) {
+    let take_all = |all: &Watches| -> Vec<_> {
+        all.0.borrow_mut().values_mut().filter_map(|own| own.remove(&client.address())).collect()
+    };
+    drop(Watches::with_existing(take_all));
+}
+
 pub fn put(client: &Value, watch: Watch) {
     let id = task_id();
     if !Watches::with(|all| all.0.borrow().contains_key(&id)) {
