@@ -64,6 +64,7 @@ fn construct(args: Args) -> Result<()> {
             factory: Some(factory).into(),
             reset: reset.into(),
             ping: ping.into(),
+            has_clients: false.into(),
             close: close.into(),
         });
         Pool::new(

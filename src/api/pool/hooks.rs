@@ -1,14 +1,18 @@
 //! The source of a pool that a script builds from callables.
 
+use std::cell::Cell;
+
 use once_cell::sync::OnceCell;
 
-use super::{Damage, Source};
+use super::{Damage, POOL_EXCEPTION, Source};
+use crate::cooperate::{Returning, share_settings};
 use crate::runtime::Task;
 use crate::zend::{Callable, Class, Result, Shared, Slot, Tracer, Value};
 
 /// What a layer further down knows about objects of its own kind, for when a script pools them with its own hooks.
 pub struct Inspector {
     pub class: &'static Class,
+    pub returning: Returning,
     pub damage: fn(&Value) -> Option<Damage>,
     pub disown: fn(&Value),
 }
@@ -24,12 +28,28 @@ pub(super) struct Hooks {
     pub(super) reset: Slot<Callable>,
     pub(super) ping: Slot<Callable>,
     pub(super) close: Slot<Callable>,
+    /// Whether the factory has made a client that can have a transaction open.
+    pub(super) has_clients: Cell<bool>,
 }
 
 impl Hooks {
     fn all(&self) -> [&Slot<Callable>; 4] {
         [&self.factory, &self.reset, &self.ping, &self.close]
     }
+
+    /// The way to roll back, if the object has something open.
+    fn unfinished(&self, object: &Value) -> Option<&'static Returning> {
+        self.has_clients.get().then(|| returning(object))?.filter(|client| (client.is_unfinished)(object))
+    }
+
+    fn roll_back(&self, object: &Value) -> Result<()> {
+        self.unfinished(object).map_or(Ok(()), |client| (client.roll_back)(object))
+    }
+}
+
+fn returning(object: &Value) -> Option<&'static Returning> {
+    let inspector = INSPECTOR.get().filter(|inspector| object.is_a(inspector.class));
+    inspector.map(|inspector| &inspector.returning).or_else(|| Returning::of(object))
 }
 
 fn call(hook: &Slot<Callable>, args: &[Value]) -> Result<Value> {
@@ -38,13 +58,16 @@ fn call(hook: &Slot<Callable>, args: &[Value]) -> Result<Value> {
 
 impl Source for Hooks {
     fn create(&self) -> Result<Value> {
-        call(&self.factory, &[])
+        let object = call(&self.factory, &[])?;
+        if returning(&object).is_some() {
+            self.has_clients.set(true);
+            share_settings(&object);
+        }
+        Ok(object)
     }
 
-    fn is_inert(&self, object: &Value) -> bool {
-        !self.ping.is_some()
-            && !self.reset.is_some()
-            && INSPECTOR.get().is_none_or(|inspector| !object.is_a(inspector.class))
+    fn is_inert(&self, _: &Value) -> bool {
+        !self.ping.is_some() && !self.reset.is_some() && !self.has_clients.get()
     }
 
     fn needs_ping(&self, _: &Value) -> bool {
@@ -55,12 +78,19 @@ impl Source for Hooks {
         call(&self.ping, std::slice::from_ref(object)).map(|answer| !answer.is_false())
     }
 
-    fn needs_reset(&self, _: &Value) -> bool {
-        self.reset.is_some()
+    fn needs_reset(&self, object: &Value) -> bool {
+        self.reset.is_some() || self.unfinished(object).is_some()
     }
 
     fn reset(&self, object: &Value) -> Result<()> {
-        call(&self.reset, std::slice::from_ref(object)).map(drop)
+        // The rollback comes first, because much of what a hook may do would commit.
+        self.roll_back(object)?;
+        call(&self.reset, std::slice::from_ref(object))?;
+        match self.unfinished(object) {
+            Some(_) => Err(POOL_EXCEPTION
+                .throw("Async\\Pool: a connection still has a transaction or a reply open after its reset")),
+            None => Ok(()),
+        }
     }
 
     fn closes_in_php(&self) -> bool {

@@ -11,11 +11,13 @@ pub use leases::pool_of_connections;
 pub use objects::{abandon_connections, leave_kept_to_parent};
 
 use crate::api::pool::{Inspector, inspect_objects_with};
+use crate::cooperate::Returning;
 use crate::pdo::{
     connection::Connections,
     ffi::{PDO, take_over_objects, wrap_constructors},
     rules::options,
 };
+use crate::runtime::Runtime;
 
 pub fn declare() {
     if PDO.resolve().is_null() {
@@ -24,6 +26,19 @@ pub fn declare() {
     PDO.extend(&extras::methods(), &options::ALL);
     inspect_objects_with(Inspector {
         class: &PDO,
+        returning: Returning {
+            is_unfinished: |object| Connections::of(object).is_ok_and(|connection| connection.in_transaction()),
+            roll_back: |object| {
+                if let Some(connection) = Connections::find(object) {
+                    // The task that gives it back need not be the one that has begun the transaction.
+                    connection.gate.end_turn();
+                    connection.gate.keep(&Runtime::task());
+                    connection.roll_back_or_close();
+                    connection.end_turn_if_free();
+                }
+                Ok(())
+            },
+        },
         damage: |object| Connections::find(object)?.damage(),
         disown: |object| Connections::of(object).into_iter().for_each(|connection| connection.disown()),
     });
