@@ -26,3 +26,4 @@ if (class_exists('Revolt\EventLoop')) {
 
 require_once __DIR__ . '/React/functions.php';
 require_once __DIR__ . '/Predis/functions.php';
+require_once __DIR__ . '/Predis/pooling.php';

@@ -137,3 +137,55 @@ final class CallbackRunner
     {
     }
 }
+
+/**
+ * The turn on a connection that PHP code drives.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ */
+final class Turn
+{
+    public function __construct()
+    {
+    }
+
+    /** Whether the main script is not alone. */
+    public static function hasTasks(): bool
+    {
+    }
+
+    /** Waits for the turn, and keeps it. Says whether a task has ended with it. */
+    public function take(): bool
+    {
+    }
+
+    /** Takes the turn from whichever task has it. */
+    public function end(): void
+    {
+    }
+}
+
+/**
+ * A string for each task, which starts with that of its parent.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ */
+final class TaskValue
+{
+    public function __construct()
+    {
+    }
+
+    public function get(): ?string
+    {
+    }
+
+    /** With no task alive, this is setForAll(). */
+    public function set(?string $value): void
+    {
+    }
+
+    public function setForAll(?string $value): void
+    {
+    }
+}

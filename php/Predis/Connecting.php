@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Async\Bridge\Predis;
 
 use Closure;
+use Predis\Connection\NodeConnectionInterface;
 
 /**
  * Predis connects at its first command. If that let other tasks run, each would connect too and replace the others' socket,
@@ -27,17 +28,17 @@ final class Connecting
         return self::withoutYielding($connect);
     }
 
-    /**
-     * @template T
-     * @param Closure(): T $read
-     * @return T
-     */
-    public static function read(Closure $read): mixed
+    /** Whether the caller is one of those commands. */
+    public static function isUnderWay(): bool
     {
-        /** @var list<array{function: string}> $callers */
-        $callers = self::$mayBeUnderWay ? debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, 6) : [];
-        self::$mayBeUnderWay = in_array('connect', array_column($callers, 'function'), true);
-        return self::$mayBeUnderWay ? self::withoutYielding($read) : $read();
+        /** @var list<array{function: string, class?: string}> $callers */
+        $callers = self::$mayBeUnderWay ? debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, 8) : [];
+        foreach ($callers as $caller) {
+            if ($caller['function'] === 'connect' && is_a($caller['class'] ?? '', NodeConnectionInterface::class, true)) {
+                return true;
+            }
+        }
+        return self::$mayBeUnderWay = false;
     }
 
     /**
@@ -45,7 +46,7 @@ final class Connecting
      * @param Closure(): T $call
      * @return T
      */
-    private static function withoutYielding(Closure $call): mixed
+    public static function withoutYielding(Closure $call): mixed
     {
         $former = (string) ini_set('async_pool.yield', '0');
         try {

@@ -7,6 +7,7 @@ declare(strict_types=1);
 namespace Predis\Connection;
 
 use Async\Bridge\Predis\Connecting;
+use Async\Bridge\Predis\Socket;
 
 /**
  * @param resource|null $context
@@ -14,9 +15,13 @@ use Async\Bridge\Predis\Connecting;
  */
 function stream_socket_client(string $address, ?int &$code, ?string &$message, ?float $timeout, int $flags, mixed $context = null): mixed
 {
-    return Connecting::begin(function () use ($address, &$code, &$message, $timeout, $flags, $context): mixed {
+    $stream = Connecting::begin(function () use ($address, &$code, &$message, $timeout, $flags, $context): mixed {
         return \stream_socket_client($address, $code, $message, $timeout, $flags, $context);
     });
+    if ($stream !== false) {
+        Socket::follow($stream);
+    }
+    return $stream;
 }
 
 /** @param resource $stream */
@@ -26,9 +31,33 @@ function stream_socket_enable_crypto(mixed $stream, bool $enable, ?int $method =
 }
 
 /** @param resource $stream */
+function fwrite(mixed $stream, string $data): int|false
+{
+    $socket = Connecting::isUnderWay() ? null : Socket::of($stream);
+    return $socket === null ? \fwrite($stream, $data) : $socket->write($stream, $data);
+}
+
+/** @param resource $stream */
 function fgets(mixed $stream): string|false
 {
-    return Connecting::read(function () use ($stream): string|false {
+    $read = function () use ($stream): string|false {
         return \fgets($stream);
-    });
+    };
+    return Connecting::isUnderWay() ? Connecting::withoutYielding($read) : (Socket::of($stream)?->readLine($stream) ?? $read());
+}
+
+/**
+ * @param resource $stream
+ * @param positive-int $length
+ */
+function fread(mixed $stream, int $length): string|false
+{
+    return Socket::of($stream)?->read($stream, $length) ?? \fread($stream, $length);
+}
+
+/** @param resource $stream */
+function fclose(mixed $stream): bool
+{
+    Socket::of($stream)?->forget();
+    return \fclose($stream);
 }

@@ -7,6 +7,7 @@ mod groups;
 mod inheritance;
 mod mapping;
 mod signals;
+mod turn;
 
 use ext_php_rs::builders::FunctionBuilder;
 
@@ -23,6 +24,7 @@ pub fn declare() {
     groups::declare();
     callback_runner::declare();
     inheritance::declare();
+    turn::declare();
 }
 
 pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
