@@ -47,7 +47,7 @@ run-tests:
 
 # The tests that reach PostgreSQL or MySQL, on the servers that Debian does not have. Needs micromamba.
 .PHONY: test-other-servers
-test-other-servers: TESTS = $(shell grep -lE 'Database::|TEST_(PGSQL|MYSQL)|deaths.inc|chaos|random-programs' php-tests/*/*.phpt)
+test-other-servers: TESTS = $(shell grep -lE 'Database::|TEST_(PGSQL|MYSQL)|deaths.inc|chaos|random-programs|random-trees' php-tests/*/*.phpt)
 test-other-servers: packages-test
 	@$(MAKE) --no-print-directory build
 	@scripts/with-other-servers $(with_servers) scripts/run-phpt $(TESTS)
@@ -116,6 +116,7 @@ soak: packages-soak packages-test
 	@$(MAKE) --no-print-directory build
 	scripts/with-servers "pgsql mysql" sh -c '"$$PHP" php-tests/support/chaos.php $(or $(SECONDS),600) $(or $(SEED),1)'
 	scripts/with-servers "pgsql mysql" sh -c '"$$PHP" php-tests/support/random-programs.php $(or $(SEED),1) $(or $(PROGRAMS),5000)'
+	scripts/with-servers "pgsql mysql" sh -c '"$$PHP" php-tests/support/random-trees.php $(or $(SEED),1) $(or $(TREES),3000)'
 	scripts/with-servers "pgsql mysql" sh -c '"$$PHP" php-tests/support/fpm-soak.php $(or $(FPM_SECONDS),120)'
 
 # Needs cargo-fuzz. Without a sanitizer, a stable compiler will do.

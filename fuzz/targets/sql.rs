@@ -12,6 +12,7 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     for backslashes in [false, true] {
         let commented = [b" /* note */\n", text].concat();
         assert_eq!(sql::cast_parameters(text, backslashes, 3), sql::cast_parameters(&commented, backslashes, 3));
+        assert!(text.starts_with(&sql::with_bound_settings(text, backslashes, |_| None)));
         let count = |text| Vec::<sql::Sequence>::len(&sql::sequences_read(text, backslashes));
         assert_eq!(count(text), count(&commented));
     }
@@ -25,7 +26,22 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
             let control =
                 |parts: &[&[u8]]| -> Option<sql::Control> { sql::control_in(&parts.concat(), dialect, backslashes) };
             assert_eq!(control(&[text]), control(&[b" /* note */\n", text]));
-            assert!(classify(&[text, b"\n;SET a = 1"]).contains(Effects::SESSION));
+            assert!(classify(&[text, b"\n;SET a = 1"]).intersects(Effects::SESSION | Effects::CONFIGURES));
+            let commented = [b" /* note */\n", text].concat();
+            let read = |text: &[u8]| {
+                let (text, mut names) = (sql::Charset::named_in(text).mask(text), Vec::<(bool, sql::NameUse)>::new());
+                sql::names_in(&text, dialect, backslashes, |name, how| {
+                    names.push((sql::is_built_in(dialect, name), how))
+                });
+                let changes: sql::SessionChanges = sql::changes_in(&text, dialect, backslashes);
+                let savepoints: Vec<(sql::SavepointCommand, _)> = sql::savepoints_in(&text, dialect, backslashes);
+                (changes, savepoints, names)
+            };
+            assert_eq!(read(text), read(&commented));
+            // A setting's name goes into SQL of ours.
+            for sql::SettingChange { name, .. } in sql::changes_in_code(text, dialect).settings {
+                assert!(!name.contains(['\'', '`', '\\', ' ', ';']), "{:?}", sql::changes_parsing(dialect, &name));
+            }
             // The tags of dollar quotes are case-sensitive, and so is the M of MariaDB's comments.
             if !text.contains(&b'$') && !text.contains(&b'!') {
                 assert_eq!(effects, classify(&[&text.to_ascii_uppercase()]));

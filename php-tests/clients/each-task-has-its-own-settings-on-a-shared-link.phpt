@@ -40,7 +40,12 @@ staysWithItsTask(
     fn () => $link->set_charset('gbk'),
     $sql('set names latin2'),
 );
+staysWithItsTask($sql('select @@sql_mode'), $sql("/*!40101 SET sql_mode = 'ANSI' */"));
 inTask(fn () => throws(mysqli_sql_exception::class, $sql('set no_such_setting = 1'), 'no_such_setting'));
+
+// The second byte of this character is a backslash.
+$link->set_charset('sjis');
+staysWithItsTask($sql('select @tenant'), $sql("set @name = '\x95\x5c', @tenant = 8"));
 
 $link = pgLink();
 ask($link, "set work_mem = '5MB'; set search_path = first; set app.tenant = 'main'");
@@ -61,6 +66,9 @@ inTask(function () use ($sql) {
     inTask($sql("set app.tenant = 'child'"));
     same('main', $sql('show app.tenant')());
 });
+
+pg_set_client_encoding($link, 'SJIS');
+staysWithItsTask($sql('show app.tenant'), $sql("select e'\x95\x5c'; set app.tenant = 'after'"));
 
 // What a task sets up on a link that it has opened is for all tasks.
 Database::servers(function (Database $db) {

@@ -23,7 +23,7 @@ Database::servers(function (Database $db) {
         });
         PHP;
     foreach (['eval("function same() {}");', 'inTask(fn () => eval("function same() {}"));'] as $death) {
-        same([255, '["own",true,"own",true,"3",""]""'], script("$code $death", ['display_errors' => 0]));
+        same([255, '["own",true,"own",true,"3","own"]""'], script("$code $death", ['display_errors' => 0]));
         same([1, 1, 2], $db->column('select v from last_words order by id'));
     }
 });

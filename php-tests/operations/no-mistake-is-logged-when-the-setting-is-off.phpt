@@ -8,12 +8,11 @@ require __DIR__ . '/mistakes.inc';
 
 $lines = [
     '$pdo = Database::named("sqlite")->pooled(2);',
-    '$pdo->exec("pragma foreign_keys = on");',
     'await(spawn(fn () => $pdo->beginTransaction()));',
     'spawn(fn () => delay(20)); exit(0);',
 ];
 same('1', ini_get('async_pool.log_mistakes'));
-same(3, count(mistakesOf($lines)));
+same(2, count(mistakesOf($lines)));
 same([], mistakesOf($lines, ['async_pool.log_mistakes' => 0]));
 echo "ok\n";
 ?>

@@ -30,7 +30,7 @@ $reported(fn () => awaitAll(spawn($crossed, $pool, $other), spawn($crossed, $oth
 Database::all(function (Database $db) use ($reported) {
     $pdo = $db->pooled(1);
     $pdo->beginTransaction();
-    $reported(fn () => inTask(scalar(...), $pdo, 'select 1'));
+    $reported(fn () => Async\request(fn () => scalar($pdo, 'select 1')));
     $pdo->rollBack();
 });
 $ticker->cancel();

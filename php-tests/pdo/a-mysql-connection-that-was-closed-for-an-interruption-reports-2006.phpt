@@ -24,7 +24,7 @@ Database::each('mysql', function (Database $db) {
         $db->pool(1, $options)->with(fn (PDO $pdo) => $check($pdo, null));
         // A pooled PDO goes on with another connection unless the task has lost something with this one.
         inTask($check, $db->pooled(1, $options), 'begin');
-        inTask($check, $db->pooled(1, $options), 'set @mine = 1');
+        inTask($check, $db->pooled(1, $options), "do get_lock(md5(rand()), 1)");
     }
 });
 echo "ok\n";

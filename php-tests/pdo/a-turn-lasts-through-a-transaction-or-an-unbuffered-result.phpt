@@ -19,7 +19,7 @@ Database::all(function (Database $db) {
     // This began before there were tasks.
     $pdo->beginTransaction();
     $pdo->exec('insert into kept (v) values (1)');
-    $other = spawn(fn () => scalar($pdo, 'select count(*) from kept'));
+    $other = Async\daemon(fn () => scalar($pdo, 'select count(*) from kept'));
     delay(0.02);
     same(false, $other->isDone());
     $pdo->rollBack();
@@ -30,7 +30,7 @@ Database::all(function (Database $db) {
     same([false, 0], [$pdo->inTransaction(), scalar($pdo, 'select count(*) from kept')]);
 
     $pdo->beginTransaction();
-    throws(DeadlockException::class, fn () => await(spawn(fn () => $pdo->query('select 1'))), 'its turn on a PDO connection, which task #0 is using');
+    throws(DeadlockException::class, fn () => Async\request(fn () => $pdo->query('select 1')), 'its turn on a PDO connection, which task #0 is using');
 });
 Database::each('mysql', function (Database $db) {
     $pdo = $db->plain([PDO::MYSQL_ATTR_USE_BUFFERED_QUERY => false]);

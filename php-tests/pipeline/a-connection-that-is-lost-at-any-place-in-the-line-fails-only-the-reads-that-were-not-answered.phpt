@@ -31,6 +31,7 @@ same(4, $pdo->getPool()->stats()['discarded']);
 [$proxy, $proxied] = $db->proxied();
 $pdo = $proxied->pipelined();
 $sql = fn (int $task) => "select repeat('$task', 100)";
+inTask($read, $pdo, 'select 1');
 $seen = [];
 for ($bytes = 1; $bytes < 650; $bytes += slack(1) > 1 ? 131 : 13) {
     $pdo->ping();

@@ -33,9 +33,9 @@ foreach (['new', 'kept'] as $connection) {
 $db->table('locked');
 $pdo = $db->kept(2, [PDO::ATTR_POOL_PIPELINE => 8]);
 [$pdo->beginTransaction(), $pdo->exec('lock locked')];
-$blocked = Async\spawn(scalar(...), $pdo, 'select count(*) from locked');
+$blocked = Async\daemon(scalar(...), $pdo, 'select count(*) from locked');
 eventually(fn () => $db->column('select count(*) from pg_locks where not granted') === [1]);
-same(1, Async\timeout(slack(3), fn () => inTask(scalar(...), $pdo, 'select 1')));
+same(1, Async\timeout(slack(3), fn () => Async\request(fn () => scalar($pdo, 'select 1'))));
 same([true, 0], [$pdo->commit(), Async\await($blocked)]);
 
 // Readers that have waited for a connect that fails do not then fail one after another.

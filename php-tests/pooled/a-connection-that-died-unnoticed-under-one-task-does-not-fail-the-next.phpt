@@ -30,7 +30,7 @@ Database::servers(function (Database $db) {
     $pdo = $proxied->pooled(1);
     $pdo->beginTransaction();
     $session = $db->sessionOf($pdo);
-    $waiter = spawn($db->sessionOf(...), $pdo);
+    $waiter = Async\daemon($db->sessionOf(...), $pdo);
     eventually(fn () => $pdo->getPool()->stats()['waiting'] === 1);
     $pdo->commit();
     ini_set('async_pool.yield', '0');

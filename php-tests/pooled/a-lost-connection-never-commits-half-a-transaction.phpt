@@ -3,8 +3,6 @@ A lost connection never commits half a transaction
 --FILE--
 <?php
 
-use function Async\await;
-use function Async\spawn;
 
 require __DIR__ . '/../support/init.php';
 
@@ -21,7 +19,7 @@ Database::servers(function (Database $db) {
         foreach ([$insert->execute(...), fn () => $pdo->query('select 1'), $pdo->commit(...), $pdo->lastInsertId(...)] as $call) {
             throws(PDOException::class, $call, 'rollBack()');
         }
-        same([true, 1], [$pdo->inTransaction(), await(spawn(fn () => scalar($pdo, 'select 1')))]);
+        same([true, 1], [$pdo->inTransaction(), Async\request(fn () => scalar($pdo, 'select 1'))]);
         $rollBack($pdo);
         same([false, 0, '1 0 0 3 2'], [$pdo->inTransaction(), scalar($pdo, 'select count(*) from halves'), stats($pdo->getPool())]);
     }

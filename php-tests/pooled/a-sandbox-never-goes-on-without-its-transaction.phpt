@@ -29,7 +29,8 @@ Database::servers(function (Database $db) {
     }
     $pdo->beginTransaction();
     $insert();
-    throws(DeadlockException::class, fn () => inTask($insert), 'sandbox');
+    throws(DeadlockException::class, fn () => Async\request($insert), 'its turn on a connection');
+    same(1, inTask($insert));
     $pdo->rollBack();
     same(1, scalar($pdo, 'select count(*) from sandboxed'));
 

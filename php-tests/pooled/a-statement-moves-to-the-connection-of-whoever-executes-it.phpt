@@ -19,7 +19,7 @@ Database::all(function (Database $db) {
         for ($round = 0; $round < 3; $round++) {
             $pdo->beginTransaction();
             $pdo->exec('insert into moved (v) values (1)');
-            same([[1], [0]], [$read(), await(spawn($read))]);
+            same([[1], [0]], [$read(), Async\request($read)]);
             $pdo->rollBack();
         }
 

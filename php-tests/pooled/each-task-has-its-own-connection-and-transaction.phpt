@@ -3,9 +3,7 @@ Each task has its own connection and transaction
 --FILE--
 <?php
 
-use function Async\await;
 use function Async\delay;
-use function Async\spawn;
 
 require __DIR__ . '/../support/init.php';
 
@@ -26,7 +24,7 @@ Database::servers(function (Database $db) {
 
     $pdo->exec('begin');
     $pdo->exec('delete from orders');
-    same([false, 5], await(spawn(fn () => [$pdo->inTransaction(), scalar($pdo, 'select count(*) from orders')])));
+    same([false, 5], Async\request(fn () => [$pdo->inTransaction(), scalar($pdo, 'select count(*) from orders')]));
     same(true, $pdo->inTransaction());
 });
 echo "ok\n";

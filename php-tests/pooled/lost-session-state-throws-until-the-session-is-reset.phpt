@@ -11,7 +11,7 @@ Database::servers(function (Database $db) {
     $pdo = $db->pooled();
     $interrupt = fn (string $sql) => throws(Async\TimeoutException::class, fn () => timeout(slack(0.05), fn () => $pdo->query($sql)));
     foreach ([fn () => $interrupt($db->sleep(5)), fn () => [$db->kill($db->sessionOf($pdo)), throws(PDOException::class, fn () => $pdo->query('select 1'))]] as $lose) {
-        $pdo->exec($db->pick('set search_path = tenant', 'set @tenant = 1'));
+        $pdo->exec($db->pick('select pg_advisory_lock(2)', "do get_lock('other', 5)"));
         $lose();
         throws(PDOException::class, fn () => $pdo->query('select 1'), 'resetSession()');
         throws(PDOException::class, $pdo->beginTransaction(...), 'resetSession()');

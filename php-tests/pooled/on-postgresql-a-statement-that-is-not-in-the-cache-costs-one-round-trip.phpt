@@ -9,7 +9,8 @@ $db = Database::named('pgsql');
 $db->table('first', 'v int unique deferrable initially deferred');
 [$proxy, $far] = $db->proxied(0.02);
 foreach ([$far->pooled(1, cache: 2), $far->pooled(1), $far->pipelined(cache: 2), ($pool = $far->pool(1))->acquire()] as $kind => $pdo) {
-    inTask($pdo->query(...), 'select 1');
+    // Once two tasks have used it, the stored code has been looked up.
+    concurrently(2, fn () => $pdo->query('select 1'));
     // From the third on, each also evicts a plan.
     for ($number = 0; $number < 5; $number++) {
         same(1, $proxy->tripsOf(fn () => same([[$number + 1]], inTask(outcome(...), $pdo, "select ?::int + $number", 1))), "kind $kind");

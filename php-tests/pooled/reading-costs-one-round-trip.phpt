@@ -18,7 +18,7 @@ Database::servers(function (Database $db) {
             delay(0.001);
             return $statement->fetchColumn();
         };
-        $read();
+        inTask($read);
         same(20, $proxy->tripsOf(fn () => same(array_fill(0, 20, 0), concurrently(20, $read))), "with a cache of $cache");
     }
 });

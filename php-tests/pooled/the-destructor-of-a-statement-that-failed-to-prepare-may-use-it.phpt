@@ -4,7 +4,6 @@ The destructor of a statement that failed to prepare may use it
 <?php
 
 use function Async\await;
-use function Async\spawn;
 use function Async\timeout;
 
 require __DIR__ . '/../support/init.php';
@@ -25,7 +24,7 @@ Database::all(function (Database $db) {
     warnings(fn () => same(false, $pdo->query($db->pick('select :a, ?', 'selec 1', 'selec 1'))));
     same(1, Tidy::$closed);
     $pdo->beginTransaction();
-    await(spawn(fn () => throws(Async\TimeoutException::class, fn () => timeout(0.01, fn () => $pdo->query('select 1')))));
+    await(Async\daemon(fn () => throws(Async\TimeoutException::class, fn () => timeout(0.01, fn () => $pdo->query('select 1')))));
 });
 echo "ok\n";
 ?>

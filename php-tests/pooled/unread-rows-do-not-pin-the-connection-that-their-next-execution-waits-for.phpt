@@ -5,7 +5,6 @@ Unread rows do not pin the connection that their next execution waits for
 
 use function Async\await;
 use function Async\delay;
-use function Async\spawn;
 use function Async\suspend;
 use function Async\timeout;
 
@@ -16,8 +15,8 @@ Database::all(function (Database $db) {
     $pdo = $db->pooled(1, $db->driver === 'mysql' ? $unbuffered() : []);
     $statement = $pdo->prepare('select ? + 0 union all select 0', $db->pick([PDO::ATTR_CURSOR => PDO::CURSOR_SCROLL], [], []));
     $pdo->beginTransaction();
-    $holder = spawn(fn () => [$pdo->beginTransaction(), delay(slack(0.05)), $pdo->commit()]);
-    $first = spawn(fn () => $statement->execute());
+    $holder = Async\daemon(fn () => [$pdo->beginTransaction(), delay(slack(0.05)), $pdo->commit()]);
+    $first = Async\daemon(fn () => $statement->execute());
     eventually(fn () => $pdo->getPool()->stats()['waiting'] === 2);
 
     // Having just bound a value, the main script may execute although the first task is waiting to. It gets the connection after that one.

@@ -58,8 +58,8 @@ Database::servers(function (Database $db) {
     $pdo->beginTransaction();
     $proxy->stall();
     within(2, fn () => awaitAll(
-        spawn(fn () => inDoubt(fn () => timeout(slack(0.02), fn () => $pdo->exec('delete from doubted')))),
-        spawn(fn () => within(0.25, fn () => throws(TimeoutException::class, fn () => timeout(slack(0.02), fn () => $pdo->query('select 1'))))),
+        Async\daemon(fn () => inDoubt(fn () => timeout(slack(0.02), fn () => $pdo->exec('delete from doubted')))),
+        Async\daemon(fn () => within(0.25, fn () => throws(TimeoutException::class, fn () => timeout(slack(0.02), fn () => $pdo->query('select 1'))))),
     ));
     within(2, fn () => inDoubt(fn () => timeout(slack(0.02), $pdo->commit(...))));
 });

@@ -23,7 +23,6 @@ mod multi;
 #[cfg(mysqlnd)]
 mod mysqli;
 
-mod names;
 mod notices;
 mod persistent;
 mod pgsql;

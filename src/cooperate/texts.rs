@@ -5,8 +5,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use hashlink::LinkedHashMap;
 
-use super::names;
-use crate::sql::{Dialect, Effects, Stake, classify};
+use crate::sql::{Charset, Dialect, Effects, Stake, asks_for_id, classify, settings_named_in};
 use crate::zend::{Value, request_local};
 
 /// A prepared statement: the address of its object or of its connection, and its name there.
@@ -21,7 +20,7 @@ const UNSEEN: Effects = Effects::RUNS.union(Effects::WRITES);
 pub struct Text {
     pub effects: Effects,
     /// Those that it may change.
-    pub settings: Vec<String>,
+    pub settings: Vec<Box<str>>,
     /// It reads the insert id that the server remembers, as `LAST_INSERT_ID()` does only without an argument.
     pub reads_id: bool,
     /// It has a word that asks for a new one.
@@ -37,21 +36,18 @@ impl From<Effects> for Text {
 }
 
 impl Text {
-    pub fn of(sql: Option<&Value>, dialect: Dialect, backslashes: bool) -> Self {
+    pub fn of(sql: Option<&Value>, dialect: Dialect, charset: Charset, backslashes: bool) -> Self {
         let Some(sql) = sql.and_then(Value::as_bytes) else { return UNSEEN.into() };
+        let sql = &*charset.mask(sql);
         let mut text = Self::from(classify(sql, dialect, backslashes));
-        let tokens = || names::tokens(sql, dialect, backslashes);
         if text.effects.intersects(Effects::SESSION | Effects::CONFIGURES) {
-            text.settings = names::changed_by(&tokens().collect::<Vec<_>>(), dialect);
+            text.settings = settings_named_in(sql, dialect, backslashes);
         }
         text.reads_id = text.effects.contains(Effects::READS_ID);
         if dialect == Dialect::Pgsql {
-            let asks = |word: String| ["insert", "copy", "merge", "nextval", "setval"].contains(&&*word);
-            text.asks_for_id = text.may_make_id() && tokens().any(asks);
+            text.asks_for_id = text.may_make_id() && asks_for_id(sql, dialect, backslashes);
         } else if text.reads_id {
-            let tokens: Vec<_> = tokens().collect();
-            text.asks_for_id =
-                tokens.windows(3).any(|call| call[0] == "last_insert_id" && call[1] == "(" && call[2] != ")");
+            text.asks_for_id = asks_for_id(sql, dialect, backslashes);
             text.reads_id = !text.asks_for_id;
         }
         text

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{handlers::Handlers, isolation::IsolatedValues, loads::Loads, settings::Settings, xml::Xml};
 use crate::runtime::{Inheritance, Runtime, StateKeeper, Task, keep_state_with};
-use crate::zend::{Buffers, HandlerKind, Shared, recursion::RecursionMarks, request_local, stack};
+use crate::zend::{Buffers, HandlerKind, Shared, exception, recursion::RecursionMarks, request_local, stack};
 
 pub(super) struct Own {
     pub buffers: Buffers,
@@ -86,7 +86,14 @@ struct GlobalsKeeper;
 impl StateKeeper for GlobalsKeeper {
     fn around_switch(&self, task: &Shared<Task>, switch: &mut dyn FnMut()) {
         let own = Own::of(task);
-        own.marks.release();
+        // A destructor must not run here, where it could use up the wait that has begun.
+        let orphans = own.marks.take_orphans();
+        if !orphans.is_empty() {
+            Runtime::get().clean_up_later(move || {
+                drop(orphans);
+                exception::check()
+            });
+        }
         own.xml.lift();
         own.values.lift();
         own.settings.lift();

@@ -26,6 +26,8 @@ const SHARED: &[&str] = &[
     "tidy.clean_output",
     // A change may free a closure, and so run PHP code.
     "assert.callback",
+    // Setting it again would replace what mb_substitute_character() has chosen.
+    "mbstring.substitute_character",
     // The engine keeps the level for each stack.
     "error_reporting",
 ];

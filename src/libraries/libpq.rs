@@ -2,7 +2,6 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
-use super::layout::assert_layout;
 use crate::zend::symbol::library;
 
 type Pointer = *mut c_void;
@@ -30,8 +29,8 @@ library!(pub Libpq {
     fn PQparameterStatus(Pointer, *const c_char) -> *const c_char;
     fn PQserverVersion(Pointer) -> c_int;
     fn PQbackendPID(Pointer) -> c_int;
-    fn PQconninfo(Pointer) -> *mut ConnectOption;
-    fn PQconninfoFree(*mut ConnectOption);
+    fn PQnfields(Pointer) -> c_int;
+    fn PQgetisnull(Pointer, c_int, c_int) -> c_int;
     fn PQreset(Pointer);
     fn PQsocket(Pointer) -> c_int;
     fn PQsendQuery(Pointer, *const c_char) -> c_int;
@@ -75,7 +74,6 @@ library!(pub Pipelines {
     fn PQresultErrorMessage(Pointer) -> *const c_char;
     fn PQnparams(Pointer) -> c_int;
     fn PQparamtype(Pointer, c_int) -> c_uint;
-    fn PQnfields(Pointer) -> c_int;
     fn PQcmdTuples(Pointer) -> *const c_char;
     fn PQoidValue(Pointer) -> c_uint;
 });
@@ -94,17 +92,3 @@ library!(pub Encrypting {
 library!(pub OpenSsl {
     fn SSL_pending(Pointer) -> c_int;
 });
-
-/// `PQconninfoOption`.
-#[repr(C)]
-pub struct ConnectOption {
-    pub keyword: *const c_char,
-    variable: *const c_char,
-    default: *const c_char,
-    pub value: *const c_char,
-    label: *const c_char,
-    display: *const c_char,
-    display_size: c_int,
-}
-
-assert_layout!(ConnectOption: 56, value at 24);

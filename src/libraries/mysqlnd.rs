@@ -2,7 +2,7 @@
 
 use std::{
     cell::UnsafeCell,
-    ffi::{c_char, c_uint, c_void},
+    ffi::{CStr, c_char, c_uint, c_void},
     os::fd::RawFd,
     ptr,
 };
@@ -99,6 +99,11 @@ impl Mysqlnd {
     pub fn charset(&self) -> usize {
         // SAFETY: the connection is alive.
         unsafe { (*self.raw()).charset as usize }
+    }
+
+    pub fn charset_name(&self) -> &'static [u8] {
+        // SAFETY: the connection is alive, and mysqlnd's character sets and their names are static.
+        unsafe { (*self.raw()).charset.as_ref().map_or(&[], |charset| CStr::from_ptr(charset.name).to_bytes()) }
     }
 
     /// # Safety

@@ -1,22 +1,16 @@
-//! `ATTR_POOL_SANDBOX`. All tasks take turns on one connection, whose real transaction is hidden and never commits. A task's
+//! `ATTR_POOL_SANDBOX`. All tasks are members of one level on one connection, whose real transaction is hidden and never commits. A task's
 //! transaction is a savepoint in it.
 
 use crate::pdo::{
     connection::{Connection, Waited},
     ffi::{HandleGuard, throw},
-    pool::{LeasedConnection, PooledPdo, TaskSession},
+    pool::{PooledPdo, TaskSession},
     rules::LeaseState,
 };
 use crate::pool::Reason;
-use crate::runtime::{Lock, Runtime};
+use crate::runtime::Runtime;
 use crate::sql::{Control, Effects};
 use crate::zend::{Result, Shared, Thrown, exception};
-
-/// The one connection that all tasks use while `ATTR_POOL_SANDBOX` is on, and whose turn it is.
-pub struct Sandbox {
-    pub leased: LeasedConnection,
-    turn: Shared<Lock>,
-}
 
 #[cold]
 fn sandbox_is_lost() -> Thrown {
@@ -33,11 +27,20 @@ impl Connection {
         self.update(|state| state.transaction.sandbox = has_savepoint);
     }
 
-    /// Comes after each call, so that a failure neither spoils the hidden transaction nor ends it unseen.
-    pub fn recover_sandbox(&self, guard: &HandleGuard) {
-        if let Some(has_savepoint) = self.state().transaction.sandbox {
-            guard.driver().recover_sandbox(!has_savepoint);
+    /// Comes after each call, so that a failure does not end a shared transaction unseen, or spoil the hidden one.
+    pub fn recover_transaction(&self, guard: &HandleGuard) {
+        if self.is_sandboxed() || !self.levels.is_empty() {
+            guard.driver().recover_transaction(self.state().transaction.sandbox == Some(false));
         }
+    }
+
+    pub fn check_sandbox_is_whole(&self) -> Result<()> {
+        if self.is_sandboxed() && self.has_lost_sandbox() { Err(sandbox_is_lost()) } else { Ok(()) }
+    }
+
+    /// Whether that SQL would commit a transaction, or end it, without saying so.
+    pub fn commits_unasked(&self, sql: &[u8]) -> bool {
+        self.control_in(sql).is_some_and(|control| control != Control::Begin) && self.rules().has_autocommit_switch
     }
 
     fn enter_sandbox(&self) -> Waited<()> {
@@ -68,15 +71,13 @@ impl Connection {
     }
 
     fn control_in(&self, sql: &[u8]) -> Option<Control> {
-        self.rules().control_in(sql, self.handle().escapes_with_backslash())
+        self.rules().control_in(&self.handle().readable(sql), self.handle().escapes_with_backslash())
     }
 
     /// Comes before SQL is sent.
     #[cold]
     pub fn check_sandboxed_sql(&self, sql: &[u8]) -> Result<()> {
-        if self.has_lost_sandbox() {
-            return Err(sandbox_is_lost());
-        }
+        self.check_sandbox_is_whole()?;
         if self.control_in(sql).is_none() {
             return Ok(());
         }
@@ -105,6 +106,9 @@ impl Connection {
         };
         let is_open = self.state().transaction.sandbox == Some(true);
         self.drain()?;
+        if control != Control::Begin {
+            self.note_transaction_end(control == Control::Commit && !self.handle().has_failed_transaction());
+        }
         self.command("control the transaction in the sandbox", |guard| {
             if guard.driver().status().is_busy && control == Control::RollBack {
                 self.unread.cut(Some(guard));
@@ -124,31 +128,12 @@ impl Connection {
 }
 
 impl PooledPdo {
-    /// `None` if the sandbox has been closed meanwhile.
-    #[cold]
-    pub fn take_turn_in(&self, sandbox: &Sandbox) -> Waited<Option<LeasedConnection>> {
-        let runtime = Runtime::get();
-        Lock::take(&sandbox.turn, &runtime)?;
-        let is_current = self.sandbox.is_some_and(|current| current.is(sandbox));
-        if is_current && !sandbox.leased.connection.has_lost_sandbox() {
-            return Ok(Some(sandbox.leased.clone()));
-        }
-        sandbox.turn.release(&runtime);
-        if is_current { Err(sandbox_is_lost()) } else { Ok(None) }
-    }
-
-    /// False unless it is the sandbox's connection.
-    pub fn end_turn_in_sandbox(&self, leased: &LeasedConnection) -> bool {
-        let sandbox = self.sandbox.get().filter(|sandbox| sandbox.leased.connection.is(&leased.connection));
-        sandbox.inspect(|sandbox| sandbox.turn.release(&Runtime::get())).is_some()
-    }
-
     /// The connection goes back to the pool, which resets it or, with a reason, drops it. Either rolls everything back.
     pub fn close_sandbox(&self, reason: Option<Reason>) {
         if let Some(sandbox) = self.sandbox.take() {
-            sandbox.leased.connection.set_sandbox(None);
-            sandbox.turn.release(&Runtime::get());
-            self.release(&sandbox.leased, reason);
+            sandbox.connection.end_sharing();
+            sandbox.connection.set_sandbox(None);
+            self.release(&sandbox, reason);
         }
     }
 }
@@ -159,6 +144,7 @@ impl Shared<TaskSession> {
         if pdo.sandbox.is_some() {
             return Ok(());
         }
+        self.read_settings_if_due(true);
         self.release_if_due(true);
         let leased = pdo.acquire(None)?;
         leased.connection.withdraw_permit(|_| true);
@@ -178,29 +164,45 @@ impl Shared<TaskSession> {
             pdo.release(&leased, None);
         }
         opened.map(|()| {
-            pdo.sandbox.set(Shared::new(Sandbox { leased, turn: Lock::new("the connection of a PDO's sandbox") }))
+            leased.connection.open_common_level();
+            pdo.sandbox.set(leased);
         })
     }
 
     /// Throws afterwards if the server has committed what should have been rolled back.
     pub fn close_sandbox(&self) -> Waited<()> {
         let Some(sandbox) = self.pdo.sandbox.get() else { return Ok(()) };
-        let connection = &sandbox.leased.connection;
-        if self.leased.take().is_some() {
-            connection.holder.take();
-        } else {
-            Lock::take(&sandbox.turn, &Runtime::get())?;
+        let connection = &sandbox.connection;
+        if self.state.is_guest() || self.state.is_excluded() {
+            self.state.leave_level();
         }
+        connection.prepare_to_roll_back(&self.state)?;
         self.update(LeaseState::forget_transaction);
         self.update(LeaseState::forget_state);
-        if !self.pdo.sandbox.is_some_and(|current| current.is(&sandbox)) {
-            sandbox.turn.release(&Runtime::get());
-            return Ok(());
+        self.state.during_call(|| {
+            self.join_sandbox();
+            self.state.take_turn()?;
+            if !self.pdo.sandbox.is_some_and(|current| current.connection.is(connection)) {
+                return Ok(());
+            }
+            let outcome = if connection.is_usable() {
+                connection.shielded(|| connection.check_sandbox()).map(drop)
+            } else {
+                Ok(())
+            };
+            self.pdo.close_sandbox((!connection.is_usable()).then_some(Reason::Cancelled));
+            outcome.and_then(|()| exception::check())
+        })
+    }
+
+    /// Makes the task a member, if there is a sandbox.
+    pub fn join_sandbox(&self) {
+        let is_outside = self.state.shared_connection().is_none() && !self.state.is_excluded();
+        if let Some(level) =
+            self.pdo.sandbox.peek(|sandbox| sandbox.connection.levels.outermost()).flatten().filter(|_| is_outside)
+        {
+            self.state.place(&Runtime::task(), &level);
         }
-        let outcome =
-            if connection.is_usable() { connection.shielded(|| connection.check_sandbox()).map(drop) } else { Ok(()) };
-        self.pdo.close_sandbox((!connection.is_usable()).then_some(Reason::Cancelled));
-        outcome.and_then(|()| exception::check())
     }
 
     /// False if there is no sandbox.
@@ -208,7 +210,12 @@ impl Shared<TaskSession> {
         if !self.pdo.sandbox.is_some() {
             return Ok(false);
         }
-        let connection = self.connection(&|_| Effects::empty())?.connection;
+        if control == Control::RollBack {
+            self.leased().map_or(Ok(()), |connection| connection.prepare_to_roll_back(&self.state))?;
+        }
+        let effects = if control == Control::Begin { Effects::BEGINS } else { Effects::empty() };
+        let connection = self.connection(&|_| effects)?.connection;
+        self.state.check_owner()?;
         if !connection.is_sandboxed() {
             return Ok(false);
         }
@@ -217,12 +224,14 @@ impl Shared<TaskSession> {
         if control != Control::RollBack {
             runtime.check(&runtime.current())?;
         }
-        connection.shielded(|| connection.control_sandbox(control)).map(|_| true)
+        connection.shielded(|| connection.control_sandbox(control))?;
+        connection.open_levels(&self.state);
+        Ok(true)
     }
 
     /// As `control_sandbox`, if the SQL does nothing but begin or end a transaction.
     pub fn control_sandbox_by(&self, sql: &[u8]) -> Waited<bool> {
-        let control = self.pdo.sandbox.peek(|sandbox| sandbox.leased.connection.control_in(sql)).flatten();
+        let control = self.pdo.sandbox.peek(|sandbox| sandbox.connection.control_in(sql)).flatten();
         control.filter(|control| *control != Control::Other).map_or(Ok(false), |control| self.control_sandbox(control))
     }
 }

@@ -1,14 +1,14 @@
 //! Whether a transaction is open, whose it is, and rolling it back on its task's behalf.
 //!
 //! `TransactionState` alone says whether a connection has one. It belongs to the task that has the connection: on a plain PDO the
-//! one that keeps the turn, and on a pooled PDO the holder. A holder whose connection is lost stays in its transaction until it
+//! one that keeps the turn, and on a pooled PDO the holder. Where tasks share it, its level says whose it is. A holder whose connection is lost stays in its transaction until it
 //! rolls back. `TransactionOwner` says who within that task has begun it.
 
 use std::cell::Cell;
 
 use crate::pdo::{
     connection::{CallText, Connection, Waited},
-    ffi::AUTOCOMMIT,
+    ffi::{AUTOCOMMIT, throw},
     frameworks::FrameworkTransaction,
     pool::TaskSession,
     rules::{LeaseState, Loss},
@@ -16,7 +16,7 @@ use crate::pdo::{
 use crate::pool::Reason;
 use crate::runtime::Runtime;
 use crate::sql::{Control, Effects, Stake, Transaction};
-use crate::zend::{Shared, Slot, exception, fiber::ScriptFiber, mistakes};
+use crate::zend::{Shared, Slot, Thrown, exception, fiber::ScriptFiber, mistakes};
 
 /// Who has begun a task's transaction. The checks in `frameworks` refuse the calls of anyone else.
 #[derive(Default)]
@@ -60,6 +60,7 @@ impl Connection {
     }
 
     pub fn roll_back(&self) -> Waited<()> {
+        self.note_transaction_end(false);
         if self.is_sandboxed() {
             return self.control_sandbox(Control::RollBack);
         }
@@ -79,6 +80,16 @@ impl Connection {
         }
     }
 
+    /// Whether the running task has returned with writes in a transaction that it has never asked for.
+    pub fn has_forgotten_writes(&self) -> bool {
+        let has_written = self.in_transaction() && self.state().history().contains(Effects::CHANGES_ROWS);
+        has_written
+            && self.handle().has_autocommit_off()
+            && Runtime::with(|runtime| {
+                runtime.current().has_returned.get() && runtime.current_id() != runtime.main().id
+            })
+    }
+
     /// The running task is ending, and its transaction is about to be rolled back.
     pub fn report_forgotten_transaction(&self) {
         if let Some(site) = self.began_at.take().filter(|_| self.in_transaction() && Runtime::task().has_returned.get())
@@ -91,20 +102,30 @@ impl Connection {
 
 impl TaskSession {
     pub fn in_transaction(&self) -> bool {
-        self.usable().map_or(self.loss() == Some(Loss::Transaction), |connection| connection.in_transaction())
+        let is_open = |connection: Shared<Connection>| {
+            self.state.is_in_shared_transaction().unwrap_or(true) && connection.in_transaction()
+        };
+        self.usable().map_or(self.loss() == Some(Loss::Transaction), is_open)
+    }
+
+    /// The connection on which it has begun a transaction itself.
+    pub fn own_transaction(&self) -> Option<Shared<Connection>> {
+        self.leased().filter(|connection| connection.in_transaction() && connection.is_transaction_of(&self.state))
     }
 
     /// Rolls back on the task's behalf. A connection that cannot is dropped.
     pub fn force_roll_back(&self) {
         self.update(LeaseState::forget_transaction);
-        let Some(connection) = self.leased().filter(|connection| connection.in_transaction()) else { return };
+        let Some(connection) = self.own_transaction() else { return };
         self.update(LeaseState::enter);
         let outcome = exception::catch(self.pdo.pool.checked(|| connection.roll_back()));
         self.update(LeaseState::leave);
         if let Err(failure) = outcome {
+            connection.end_session();
             self.release(Some(Reason::Reset));
             exception::ignore::<()>(Err(failure.throw()));
         }
+        connection.pass_turn_if_free();
     }
 
     /// Whether the SQL does nothing but roll back a transaction that went with its connection. That ends it for the task too.
@@ -131,8 +152,12 @@ impl Shared<TaskSession> {
             if self.control_sandbox(Control::RollBack)? {
                 return Ok(true);
             }
-            let roll_back =
-                || connection.run(&self.state, Effects::RUNS, CallText::Nothing, |guard| guard.stock_roll_back());
+            connection.prepare_to_roll_back(&self.state)?;
+            let roll_back = || {
+                connection.run(&self.state, Effects::RUNS | Effects::ROLLING_BACK, CallText::Nothing, |guard| {
+                    guard.stock_roll_back()
+                })
+            };
             let has_succeeded = connection.shielded(roll_back)?.unwrap_or(true);
             if connection.is_usable() {
                 if !has_succeeded {
@@ -144,4 +169,14 @@ impl Shared<TaskSession> {
         self.update(LeaseState::forget_transaction);
         Ok(true)
     }
+}
+
+/// A caller would have committed them, but a parent cannot.
+#[cold]
+pub fn refuse_forgotten_writes() -> Thrown {
+    let remedy = "Call commit() in this task, or beginTransaction() in its parent before that spawns it";
+    throw(
+        "25000",
+        &format!("Autocommit is off, so the writes of this task were rolled back when it returned. {remedy}"),
+    )
 }

@@ -32,6 +32,20 @@ impl Runtime {
         }
     }
 
+    /// Whether that task is parked until this one ends, or until one that is waiting for this one does.
+    pub fn is_waiting_for(&self, waiter: u64, task: &Shared<Task>) -> bool {
+        let (mut due, mut seen) = (vec![task.clone()], HashSet::default());
+        while let Some(task) = due.pop() {
+            let waiters: Vec<_> = task.joins.borrow().iter().filter_map(|join| join.waiter.get()).collect();
+
+            let is_joining = |other: &Shared<Task>| {
+                other.state.get() == State::Parked && matches!(other.wait.get(), Wait::Task(_) | Wait::Tasks(_))
+            };
+            due.extend(waiters.into_iter().filter(|other| is_joining(other) && seen.insert(other.id)));
+        }
+        seen.contains(&waiter)
+    }
+
     /// Runs inside the scheduler. Once one deadlock is broken, the next waiter may make another at once.
     #[cold]
     pub(super) fn inspect(&self, is_follow_up: bool) {

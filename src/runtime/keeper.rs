@@ -27,3 +27,15 @@ pub fn keep_state_with(keeper: &'static dyn StateKeeper) {
 pub(super) fn keeper() -> &'static dyn StateKeeper {
     *KEEPER.wait()
 }
+
+static PREPARER: OnceCell<fn()> = OnceCell::new();
+
+/// Has `prepare` called whenever the main script is about to spawn a task while there is no other. Only for start-up.
+pub fn prepare_for_tasks_with(prepare: fn()) {
+    PREPARER.get_or_init(|| prepare);
+}
+
+#[inline]
+pub(super) fn prepare_for_tasks() {
+    PREPARER.get().inspect(|prepare| prepare());
+}

@@ -45,11 +45,10 @@ use std::collections::VecDeque;
 
 pub use callback_runner::CallbackRunner;
 pub use dump::abridge;
-use exceptions::DEADLOCK;
-pub use exceptions::{CANCELLED, TIMEOUT};
+pub use exceptions::{CANCELLED, DEADLOCK, TIMEOUT};
 pub use gate::Gate;
 pub use group::{CancelToken, Group};
-pub use keeper::{StateKeeper, keep_state_with};
+pub use keeper::{StateKeeper, keep_state_with, prepare_for_tasks_with};
 pub use lock::Lock;
 pub use system::now;
 pub use task::{Answer, Attachment, Descent, Inheritance, Job, Kind, OnInterrupt, Subject, Task, Write};
@@ -94,6 +93,7 @@ pub struct Runtime {
     /// Tasks that have not ended, the main script aside.
     alive: Cell<usize>,
     last_id: Cell<u64>,
+    has_had_tasks: Cell<bool>,
     clock: Cell<u64>,
     last_poll: Cell<Nanos>,
     spare_rooms: RefCell<Vec<Room<Task>>>,
@@ -131,6 +131,7 @@ impl Default for Runtime {
             internal: Shared::new(task::Scope::default()),
             alive: Cell::new(0),
             last_id: Cell::new(0),
+            has_had_tasks: Cell::new(false),
             clock: Cell::new(0),
             last_poll: Cell::new(0),
             spare_rooms: RefCell::default(),
@@ -182,6 +183,12 @@ impl Runtime {
     #[inline]
     pub fn is_in_use() -> bool {
         Self::with_existing(Self::is_active) == Some(true)
+    }
+
+    /// Whether the script has spawned a task. Those of the extension do not count.
+    #[inline]
+    pub fn has_had_tasks() -> bool {
+        Self::with_existing(|runtime| runtime.has_had_tasks.get()) == Some(true)
     }
 
     /// The runtime, if it is active.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::{
     CANCELLED, Descent, Inheritance, Job, Kind, Runtime, Task,
-    keeper::keeper,
+    keeper::{keeper, prepare_for_tasks},
     task::{Raise, Scope, State},
 };
 use crate::zend::{Class, Exception, Result, Room, Shared, Site, Value, engine, exception, ini, stack};
@@ -103,6 +103,9 @@ impl Runtime {
 
     #[inline(always)]
     pub(super) fn spawn_in(&self, scope: Shared<Scope>, kind: Kind, descent: Descent, job: Job) -> Shared<Task> {
+        if self.alive.get() == 0 && kind == Kind::User {
+            prepare_for_tasks();
+        }
         let has_attachments = self.current.read(|parent| !parent.attachments.borrow().is_empty()) == Some(true);
         let task = if has_attachments && kind == Kind::User {
             self.queue_heir(scope, descent, job)
@@ -136,6 +139,9 @@ impl Runtime {
     #[inline(always)]
     fn queue_new(&self, scope: Shared<Scope>, kind: Kind, job: Job, site: Site) -> Shared<Task> {
         self.last_id.update(|id| id + 1);
+        if kind == Kind::User {
+            self.has_had_tasks.set(true);
+        }
         self.alive.update(|alive| alive + 1);
         let room = self.spare_rooms.borrow_mut().pop().unwrap_or_else(Room::new);
         let (id, error_reporting) = (self.last_id.get(), engine::error_reporting());

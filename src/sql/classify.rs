@@ -33,7 +33,7 @@ pub fn classify(sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
             continue;
         }
         // What an earlier statement of this string has done needs nothing from before it.
-        effects -= Effects::from_bits_retain(all.bits() << 32);
+        effects -= Effects::from_bits_retain(all.bits() << 32) & (Effects::AFTER_ANY - Effects::AFTER_ALL);
         if all.contains(Effects::BEGINS) {
             effects -= Effects::SAVEPOINT;
         }
@@ -58,6 +58,7 @@ pub fn classify(sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
     if statements > 1 && is_divided {
         all |= Effects::IN_PARTS;
     }
+    all.set(Effects::SEVERAL, statements > 1);
     if only_rolls_back { all } else { all - Effects::ROLLS_BACK }
 }
 
@@ -88,6 +89,11 @@ struct Classifier<'a> {
     is_local: bool,
     makes_temporary: bool,
     drops_on_commit: bool,
+    /// It names a user variable of MySQL's, and has a `:=` or an `INTO` that may assign one.
+    has_variable: bool,
+    may_assign: bool,
+    /// It is among the columns of a query, and has met a parenthesis there.
+    is_in_columns: Option<bool>,
 }
 
 impl<'a> Classifier<'a> {
@@ -105,6 +111,9 @@ impl<'a> Classifier<'a> {
             is_local: false,
             makes_temporary: false,
             drops_on_commit: false,
+            has_variable: false,
+            may_assign: false,
+            is_in_columns: None,
         }
     }
 
@@ -142,12 +151,19 @@ impl<'a> Classifier<'a> {
     fn read_word(&mut self, token: Token, text: &[u8], word: Word) {
         let (dialect, verb, before) = (self.dialect, self.head[0].get(), self.recent[0].get());
         if dialect == Dialect::Mysql && self.signs > 0 && (self.follows(b'@') || self.follows(b'.')) {
-            self.effects |= words::variable(self.signs, word.get());
+            if self.signs > 1 {
+                self.effects |= words::variable(word.get());
+            }
         } else if matches!(token, Token::Text(_)) {
             self.effects |= words::literal(dialect, verb, text);
         } else {
             self.effects |= words::anywhere(dialect, verb, before, word.get());
             self.makes_temporary |= words::makes_temporary(before, word.get());
+        }
+        match word.get() {
+            b"select" if dialect == Dialect::Mysql => self.is_in_columns = Some(false),
+            b"from" => self.is_in_columns = None,
+            _ => {}
         }
         if dialect == Dialect::Pgsql {
             if self.config_depth > 0 || matches!(verb, b"set" | b"reset") {
@@ -171,15 +187,22 @@ impl<'a> Classifier<'a> {
             // Its last argument decides, at the closing parenthesis.
             b'(' if opens_config => Effects::empty(),
             b')' if self.config_depth == 1 && self.is_local => Effects::SETS_LOCALLY,
-            b')' if self.config_depth == 1 => Effects::SETTING,
+            b')' if self.config_depth == 1 => Effects::CONFIGURES,
+            b'(' if self.config_depth > 0 && before == b"set_config" => Effects::CONFIGURES,
             b'(' if matches!(self.last, Some(Token::Word(_) | Token::Name(_))) => words::function(dialect, before),
-            // The name of a user variable may begin with a dot.
-            b'.' if dialect == Dialect::Mysql && self.signs == 1 => Effects::STATE,
+
             // This is the setting local.name.
-            b'.' if self.words == 2 && self.head[0].get() == b"set" => Effects::STATE,
+            b'.' if self.words == 2 && self.head[0].get() == b"set" => Effects::CONFIGURES,
             b'.' if dialect == Dialect::Sqlite && before == b"temp" => Effects::STATE,
             _ => Effects::empty(),
         };
+        match (symbol, self.is_in_columns) {
+            (b'(', Some(_)) => self.is_in_columns = Some(true),
+            (b'?' | b':', Some(true)) => self.effects |= Effects::MIXES_TYPES,
+            _ => {}
+        }
+        self.has_variable |= symbol == b'@' && dialect == Dialect::Mysql;
+        self.may_assign |= symbol == b'=' && self.follows(b':') || symbol == b'@' && before == b"into";
         self.has_argument |= self.words > 0 && matches!(symbol, b'(' | b'=');
         self.config_depth = match symbol {
             b'(' if opens_config || self.config_depth > 0 => self.config_depth + 1,
@@ -196,6 +219,9 @@ impl<'a> Classifier<'a> {
         let mut effects = self.effects | Effects::RUNS | words::statement(self.dialect, head, self.has_argument);
         if self.config_depth > 0 {
             effects |= Effects::SESSION;
+        }
+        if self.has_variable && (self.may_assign || matches!(head[0], b"load" | b"get" | b"call")) {
+            effects |= Effects::CONFIGURES;
         }
         // No other session sees a temporary object, so their prepared statements stay good.
         match (self.makes_temporary, self.drops_on_commit) {

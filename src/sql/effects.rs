@@ -9,7 +9,7 @@ bitflags::bitflags! {
         /// May change the id that the server remembers for the session.
         const MAKES_ID = 1 << 3;
         const CHANGES_SCHEMA = 1 << 4;
-        /// Leaves state in the session.
+        /// Leaves state in the session that is no setting, such as a lock or a temporary table.
         const SESSION = 1 << 5;
         /// Leaves state that the ordinary reset keeps: a SQLite pragma or attachment, MySQL's database or role.
         const LASTING = 1 << 6;
@@ -39,7 +39,7 @@ bitflags::bitflags! {
         const HANGS_UP = 1 << 20;
         /// The script has said that there may be state which no text shows.
         const HIDDEN = 1 << 21;
-        /// Changes a setting of the session, as set-up SQL does.
+        /// May change a setting of the session. `changes_in` says which.
         const CONFIGURES = 1 << 22;
         /// Waits for the server without having sent anything.
         const ONLY_LISTENS = 1 << 23;
@@ -58,7 +58,27 @@ bitflags::bitflags! {
         /// What it stores may be committed in several steps, or its success would not show that it was stopped.
         const IN_PARTS = 1 << 30;
 
-        // It reads what an earlier statement left behind, one with the effect named.
+        /// May change a setting that we cannot name or read, and so cannot copy to another connection.
+        const OPAQUE = 1 << 40;
+        /// The string has more than one statement.
+        const SEVERAL = 1 << 41;
+        /// Ends the transaction in so many words, even if it begins the next.
+        const ENDS = 1 << 42;
+        /// Ends it by a rollback.
+        const UNDOES = 1 << 43;
+        /// Sets a savepoint, releases one or rolls back to one.
+        const NAMES_SAVEPOINT = 1 << 44;
+        /// Must come before the first query of its transaction.
+        const OPENS = 1 << 45;
+        /// May change which stored code a name leads to.
+        const DEFINES_CODE = 1 << 46;
+        /// The call runs nothing, but needs its task's settings in force.
+        const USES_SETTINGS = 1 << 47;
+
+        /// The type of a column of its result may come from a parameter's. Only MySQL's statements have this.
+const MIXES_TYPES = 1 << 48;
+
+// It reads what an earlier statement left behind, one with the effect named.
         const AFTER_RUNS = Self::RUNS.bits() << 32;
         const AFTER_SELECTS = Self::SELECTS.bits() << 32;
         const AFTER_CHANGES_ROWS = Self::CHANGES_ROWS.bits() << 32;
@@ -73,12 +93,14 @@ impl Effects {
         Self::RUNS.union(Self::SELECTS).union(Self::MAKES_ID).union(Self::SESSION).union(Self::SKEWS_PREPARED);
 
     pub const STATE: Self = Self::SESSION.union(Self::INTENDED);
-    pub const SETTING: Self = Self::STATE.union(Self::CONFIGURES);
+    pub const ROLLING_BACK: Self = Self::ROLLS_BACK.union(Self::ENDS).union(Self::UNDOES);
+    pub const UNCOPYABLE: Self = Self::STATE.union(Self::OPAQUE);
+    pub(super) const AFTER_ANY: Self = Self::from_bits_retain(0xff << 32).union(Self::AFTER_ALL);
 
     /// Whether it is known only to read, and to depend on nothing that its task has done on the connection.
     #[inline]
     pub fn is_plain_read(self) -> bool {
-        self - Self::DATED - Self::MOMENTARY == Self::RUNS | Self::SELECTS
+        self - Self::DATED - Self::MOMENTARY - Self::SEVERAL == Self::RUNS | Self::SELECTS
     }
 
     /// Whether it is known to get one ordinary reply, as everything in a pipeline must.
@@ -89,6 +111,6 @@ impl Effects {
 
     /// What earlier statements of the same task must have done on the same connection.
     pub fn needs(self) -> Self {
-        Self::from_bits_retain(self.bits() >> 32)
+        Self::from_bits_retain((self & Self::AFTER_ANY).bits() >> 32)
     }
 }

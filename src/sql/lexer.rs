@@ -1,4 +1,4 @@
-//! Splits SQL into the tokens that matter for classifying it, in one pass.
+//! Splits SQL into the tokens that matter for classifying it, in one pass. `Charset::mask` comes first.
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Dialect {
@@ -16,6 +16,13 @@ pub enum Token<'a> {
     Symbol(u8),
     /// The server may split this text differently than we do.
     Doubt,
+}
+
+impl Token<'_> {
+    /// Whether it is that keyword, which is given in lower case.
+    pub fn is(&self, keyword: &str) -> bool {
+        matches!(self, Token::Word(text) if text.eq_ignore_ascii_case(keyword.as_bytes()))
+    }
 }
 
 pub struct Lexer<'a> {
@@ -49,8 +56,8 @@ impl<'a> Lexer<'a> {
         let (mut end, mut is_sure) = (1, true);
         while let Some(&byte) = self.rest.get(end) {
             if byte == b'\\' && backslashes {
-                // It may be the second byte of a GBK or SJIS character, and under ANSI_QUOTES it is no escape in "...".
-                is_sure &= self.rest[end - 1].is_ascii() && close != b'"';
+                // Under ANSI_QUOTES it is no escape in "...".
+                is_sure &= close != b'"';
                 end += 1;
             } else if byte == close && close != b']' && self.rest.get(end + 1) == Some(&close) {
                 end += 1;

@@ -1,6 +1,8 @@
 use super::{
+    Charset,
     Dialect::{self, Mysql, Pgsql, Sqlite},
-    Effects, Sequence, Stake, Transaction, cast_parameters, classify, sequences_read,
+    Effects, Sequence, SessionChanges, Stake, Transaction, cast_parameters, changes_in, changes_in_code, classify,
+    sequences_read, settings_named_in,
 };
 
 fn effects(dialect: Dialect, sql: &str) -> Effects {
@@ -97,34 +99,19 @@ fn ordinary_statements_make_no_session_state() {
 
 #[test]
 fn session_state_is_found_wherever_it_hides() {
-    let common = [
-        "set a = 1",
-        "select 1;set a = 1",
-        "create temporary table t (a int)",
-        "frobnicate",
-        "select 'unclosed",
-        "select 1\0",
-    ];
+    let common = ["create temporary table t (a int)", "frobnicate", "select 'unclosed", "select 1\0"];
     [Pgsql, Mysql, Sqlite].into_iter().for_each(|dialect| expect(dialect, Effects::SESSION, true, &common));
     expect(
         Pgsql,
         Effects::SESSION,
         true,
         &[
-            "select '\\';set a=1",
-            "select pg_catalog.\"set_config\" (1)",
             "select 1 into temp t",
             "create table pg_temp.t ()",
             "listen a",
-            "set local.tenant = 1",
-            "select set_config('a', coalesce($1, true), false)",
-            "select set_config('a', '', not true)",
-            "select set_config('a', set_config('b', '', false), true)",
             "do $$x$$",
-            "select a$b$;set a=1;$b$",
             "select u&\"x\"()",
             "update pg_settings set a=1",
-            "select 1--\rfrom t;set a=1",
         ],
     );
     expect(
@@ -132,32 +119,21 @@ fn session_state_is_found_wherever_it_hides() {
         Effects::SESSION,
         true,
         &[
-            "select @a := 1",
-            "select 1 into @`a`",
             "/*!50000 set a=1 */",
-            "select 1--1;set a=1",
-            "use a",
-            "select @@version into @a",
             "drop database a",
             "lock tables t read",
             "call p()",
             "select get_lock (1)",
             "begin not atomic end",
-            "select 'é\\''",
         ],
     );
-    expect(
-        Sqlite,
-        Effects::SESSION | Effects::LASTING,
-        true,
-        &["pragma foreign_keys = on", "pragma main.cache_size(1)", "attach 'a' as b", "select '\\';pragma a=1"],
-    );
-    assert!(classify(br"select '\';set a=1", Mysql, false).contains(Effects::SESSION));
+    expect(Sqlite, Effects::SESSION | Effects::LASTING, true, &["attach 'a' as b"]);
+    assert!(classify(br"select '\';set a=1", Mysql, false).contains(Effects::CONFIGURES));
 }
 
 #[test]
 fn only_state_that_the_text_shows_is_counted_on() {
-    expect(Mysql, Effects::INTENDED, true, &["set a = 1", "use a", "select get_lock(1)", "/*!50000 set a=1 */"]);
+    expect(Mysql, Effects::INTENDED, true, &["select get_lock(1)", "lock tables t read"]);
     expect(Mysql, Effects::INTENDED, false, &["call p()", "select 'é\\''", "selcet 1"]);
 }
 
@@ -211,7 +187,7 @@ fn state_that_ends_with_the_transaction_is_no_session_state() {
     let staying = ["create temp table t (a int) on commit delete rows", "declare c cursor with hold for select 1"];
     expect(Pgsql, Effects::SESSION, true, &staying);
     expect(Mysql, Effects::SESSION, false, &["set transaction read only", "set transaction read only; begin"]);
-    expect(Mysql, Effects::SESSION, true, &["set session transaction read only", "commit; set transaction read only"]);
+    expect(Mysql, Effects::SESSION, true, &["commit; set transaction read only"]);
 }
 
 #[test]
@@ -245,11 +221,15 @@ fn casts_and_sequences_are_found() {
 #[test]
 fn time_is_linear_in_the_length() {
     let long_tag = format!("${}$", "a".repeat(500_000));
-    let texts = ["$a", "$", "/*", "'", ";", "(", "@", "--\n", "e'' --\n", "/*! "].map(|unit| unit.repeat(500_000));
+    let texts = ["$a", "$", "/*", "'", ";", "(", "@", "--\n", "e'' --\n", "/*! ", "set_config(", "begin set a,", "@a."]
+        .map(|unit| unit.repeat(500_000));
     for sql in texts.into_iter().chain([format!("{long_tag}{}", "$aaaa".repeat(200_000)), "$1".repeat(500_000)]) {
-        [Pgsql, Mysql, Sqlite]
-            .into_iter()
-            .for_each(|dialect| assert!(effects(dialect, &format!("set a; {sql}")).contains(Effects::SESSION)));
+        [Pgsql, Mysql, Sqlite].into_iter().for_each(|dialect| {
+            assert!(effects(dialect, &format!("listen a; {sql}")).contains(Effects::SESSION));
+            assert!(
+                changes_in_code(format!("prepare a; {sql}").as_bytes(), dialect).effects.contains(Effects::SESSION)
+            );
+        });
     }
 }
 
@@ -290,4 +270,109 @@ fn what_commits_by_itself_in_mysql_is_at_stake_inside_a_transaction() {
     );
     expect_stake(Mysql, Transaction::Open, Some(Stake::Write), &["truncate t", "create table t (a int)"]);
     expect_stake(Pgsql, Transaction::Open, None, &["truncate t", "create table t (a int)"]);
+}
+
+/// The settings, with a `?` behind the local ones, then the temporary tables, and `!` if the rest cannot be copied.
+fn described(changes: &SessionChanges) -> String {
+    let settings = changes.settings.iter().map(|one| format!("{}{}", one.name, if one.is_local { "?" } else { "" }));
+    let tables = changes.temporaries.iter().map(|name| format!("#{}", String::from_utf8_lossy(name)));
+    let opaque = changes.effects.contains(Effects::OPAQUE).then(|| "!".into());
+    settings.chain(tables).chain(opaque).collect::<Vec<_>>().join(" ")
+}
+
+/// Each must also be found by the classifier, without which nobody would ask.
+fn expect_changes(dialect: Dialect, cases: &[(&str, &str)]) {
+    for (sql, expected) in cases.iter().flat_map(|(sql, expected)| spellings(sql).map(|sql| (sql, *expected))) {
+        assert_eq!(described(&changes_in(sql.as_bytes(), dialect, dialect == Mysql)), expected, "{sql:?}");
+        let triggers = Effects::CONFIGURES | Effects::SETS_LOCALLY | Effects::SESSION;
+        assert!(expected.is_empty() || effects(dialect, &sql).intersects(triggers), "{sql:?}");
+    }
+}
+
+#[test]
+fn settings_are_named_wherever_they_hide() {
+    expect_changes(
+        Pgsql,
+        &[
+            ("select '\\';set a=1", "a"),
+            ("set session search_path to a, b; reset timezone", "search_path timezone"),
+            ("set local time zone 'utc'", "timezone?"),
+            ("set local.tenant = 1", "local.tenant"),
+            ("set session authorization a", "role session_authorization"),
+            ("set transaction read only", ""),
+            ("select set_config('a', coalesce($1, true), false), set_config('b', '', not true)", "a !"),
+            ("select pg_catalog.set_config ('a', set_config('b', '', false), true)", "a? b"),
+            ("select set_config($1, '', false)", "!"),
+            ("select a$b$;set a=1;$b$", "a !"),
+            ("select 1--\rfrom t;set a=1", "a"),
+            ("create temp table if not exists t (a int); select 1 into temporary u", "#t #u"),
+        ],
+    );
+    expect_changes(
+        Mysql,
+        &[
+            ("set @a = (select 1, 2), @@session.b = @c, global d = 1, e = 2, session f := 3", "@a b f"),
+            ("set names utf8mb4", "character_set_client character_set_results collation_connection"),
+            ("select @a := @b into @`d`, @e", "@a @d @e"),
+            ("select 1--1;use a", "database"),
+            ("set session transaction read only", "transaction_isolation transaction_read_only"),
+            ("select @a from t where b = @c", ""),
+            ("set timestamp = 1", "!"),
+            ("/*!50000 set a=1 */", "!"),
+            ("create procedure p() begin select 1; set @a = 1; end", ""),
+        ],
+    );
+    expect_changes(
+        Sqlite,
+        &[
+            ("pragma foreign_keys = on; pragma main.cache_size(1)", "cache_size foreign_keys"),
+            ("pragma journal_mode = wal; pragma user_version = 1", ""),
+            ("select '\\';pragma a=1", "!"),
+        ],
+    );
+}
+
+#[test]
+fn stored_code_shows_its_changes_or_counts_as_opaque() {
+    let cases = [
+        (Pgsql, "begin if a then set role b; end if; update t set c = 1; end", "role"),
+        (Pgsql, "begin execute format('insert into %I values ($1)', a); end", ""),
+        (Pgsql, "begin execute 'select set_config(''a'', '''', false)'; end", "a"),
+        (Pgsql, "begin execute a; end", "!"),
+        (Mysql, "begin declare a int; set a = 1, new.b = 2, @c = 3, sql_mode = ''; end", "@c sql_mode"),
+        (Mysql, "begin prepare a from b; execute a; end", "!"),
+    ];
+    for (dialect, code, expected) in cases {
+        assert_eq!(described(&changes_in_code(code.as_bytes(), dialect)), expected, "{code}");
+    }
+}
+
+#[test]
+fn the_second_byte_of_a_character_is_no_quote() {
+    let sql = b"select 1 as `\x83\x60`, @total := '\x95\x5c', 2 as `\x83\x60`";
+    for charset in [Charset::ShiftJis, Charset::DoubleByte] {
+        assert_eq!(described(&changes_in(&charset.mask(sql), Mysql, true)), "@total");
+    }
+    assert_eq!(described(&changes_in("select `名`, @total := 'é\\''".as_bytes(), Mysql, true)), "@total");
+}
+
+#[test]
+fn settings_that_cannot_be_copied_are_named_too() {
+    let cases = [
+        (Mysql, "/*!40101 SET @A = 1, SESSION sql_mode := '', @@local.time_zone='@no' */", "@a sql_mode time_zone"),
+        (Mysql, "# set x = 1\nuse `a`; select 'it\\'s @no', 1 into @`b c`; set global x = 1", "@b c database"),
+        (Mysql, "set timestamp = 1, autocommit = 0", "autocommit timestamp"),
+        (Mysql, "update t set a = 1, b = 2 where c = '", ""),
+        (
+            Pgsql,
+            "SET SESSION TIME ZONE 'UTC'; set local a.b = 1; reset \"app.x\"; update t set c = 1",
+            "app.x timezone",
+        ),
+        (Pgsql, "select set_config('App.T', 'x', false), set_config($1, $2, $3)", "$1 app.t"),
+        (Pgsql, "select set_config(name, '', false) from t", "*"),
+        (Pgsql, "do $$ begin set role x; end $$; discard all", "role *"),
+    ];
+    for (dialect, sql, expected) in cases {
+        assert_eq!(settings_named_in(sql.as_bytes(), dialect, dialect == Mysql).join(" "), expected, "{sql}");
+    }
 }

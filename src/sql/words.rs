@@ -13,7 +13,7 @@ const INSERTS: Effects = Effects::CHANGES_ROWS.union(Effects::MAKES_ID).union(Ef
 const ALTERS: Effects = Effects::WRITES.union(Effects::ESCAPES);
 const RUNS_PROGRAM: Effects = ALTERS.union(Effects::IN_PARTS);
 
-fn is_one_of(list: &str, word: &[u8]) -> bool {
+pub fn is_one_of(list: &str, word: &[u8]) -> bool {
     list.as_bytes().split(|byte| *byte == b' ').any(|listed| listed == word)
 }
 
@@ -52,13 +52,15 @@ pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argume
         (b"commit" | b"rollback", Pgsql) if second == b"prepared" => Effects::WRITES | Effects::COMMITS,
         (b"start", _) if second != b"transaction" => Effects::UNKNOWN,
         (b"rollback" | b"abort", _) if matches!((second, third), (b"" | b"work" | b"transaction", b"")) => {
-            Effects::ROLLS_BACK
+            Effects::ROLLS_BACK | Effects::ENDS | Effects::UNDOES
         }
-        (b"begin" | b"start", Mysql) => Effects::BEGINS | Effects::COMMITS,
-        (b"begin" | b"start", _) => Effects::BEGINS,
-        (b"commit" | b"end", _) => Effects::COMMITS,
-        (b"rollback" | b"abort" | b"release", _) => NONE,
-        (b"savepoint", _) => Effects::SAVEPOINT,
+        (b"rollback", _) if second == b"to" || third == b"to" => Effects::NAMES_SAVEPOINT,
+        (b"rollback" | b"abort", _) => Effects::ENDS | Effects::UNDOES,
+        (b"begin" | b"start", Mysql) => Effects::BEGINS | Effects::COMMITS | Effects::ENDS,
+        (b"begin" | b"start", _) => Effects::BEGINS | Effects::OPENS,
+        (b"commit" | b"end", _) => Effects::COMMITS | Effects::ENDS,
+        (b"release", _) => Effects::NAMES_SAVEPOINT,
+        (b"savepoint", _) => Effects::SAVEPOINT | Effects::NAMES_SAVEPOINT,
         (b"drop", Mysql) if matches!(second, b"database" | b"schema") => Effects::CHANGES_SCHEMA | unknown(dialect),
         (b"create" | b"alter" | b"drop" | b"rename", _) => Effects::CHANGES_SCHEMA | Effects::MAKES_ID | alters,
         (b"grant" | b"revoke" | b"comment" | b"refresh", _) | (b"notify", Pgsql) => alters,
@@ -70,27 +72,31 @@ pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argume
         (b"kill", Mysql) => Effects::HANGS_UP,
         // The columns are those of whichever cursor has that name at the time.
         (b"declare" | b"fetch" | b"move", Pgsql) => Effects::SELECTS | Effects::MOMENTARY | hidden_id,
-        (b"load", Pgsql) => Effects::SETTING | Effects::SKEWS_PREPARED | Effects::PERMANENT,
+        (b"load", Pgsql) => Effects::STATE | Effects::SKEWS_PREPARED | Effects::PERMANENT,
         (b"set", Pgsql) if second == b"local" => Effects::SETS_LOCALLY,
-        (b"set", Pgsql) if matches!(second, b"transaction" | b"constraints") => NONE,
+        (b"set", Pgsql) if second == b"transaction" => Effects::OPENS,
+        (b"set", Pgsql) if second == b"constraints" => NONE,
         (b"discard" | b"deallocate", Pgsql) => Effects::STATE | Effects::DROPS_PREPARED | Effects::SKEWS_PREPARED,
         (b"set", Mysql) if second == b"transaction" => Effects::AWAITS_TRANSACTION,
-        (b"set", Mysql) if (second, third) == (b"resource", b"group") => Effects::SETTING | Effects::PERMANENT,
+        (b"set", Mysql) if (second, third) == (b"resource", b"group") => Effects::UNCOPYABLE | Effects::PERMANENT,
         // Any statement may follow.
         (b"set", Mysql) if second == b"statement" => unknown(dialect) | Effects::STATE,
-        (b"set", _) => Effects::SETTING,
-        (b"lock" | b"unlock", _) | (b"listen" | b"unlisten" | b"reset", Pgsql) => Effects::STATE,
+        (b"set", Sqlite) => unknown(dialect),
+        (b"set", _) | (b"reset", Pgsql) => Effects::CONFIGURES,
+        (b"lock" | b"unlock", _) | (b"listen" | b"unlisten", Pgsql) => Effects::STATE,
         (b"get", Mysql) => Effects::STATE | Effects::READS_WARNINGS | Effects::AFTER_RUNS,
-        (b"pragma", Sqlite)
-            if !has_argument || is_one_of(INQUIRING_PRAGMAS, if third.is_empty() { second } else { third }) =>
-        {
+        (b"pragma", Sqlite) if !has_argument || is_inquiring_pragma(if third.is_empty() { second } else { third }) => {
             Effects::SELECTS
         }
-        (b"pragma" | b"attach" | b"detach", Sqlite) | (b"use", Mysql) => {
-            Effects::UNKNOWN | Effects::SETTING | Effects::LASTING
-        }
+        (b"pragma", Sqlite) => Effects::SELECTS | Effects::CONFIGURES,
+        (b"use", Mysql) => Effects::CONFIGURES | Effects::LASTING,
+        (b"attach" | b"detach", Sqlite) => Effects::UNKNOWN | Effects::UNCOPYABLE | Effects::LASTING,
         _ => unknown(dialect),
     }
+}
+
+pub fn is_inquiring_pragma(name: &[u8]) -> bool {
+    is_one_of(INQUIRING_PRAGMAS, name)
 }
 
 const INQUIRING_PRAGMAS: &str = "table_info table_xinfo table_list index_list index_info index_xinfo foreign_key_list \
@@ -102,6 +108,11 @@ pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Ef
         (b"hold", Pgsql) if verb == b"declare" && before == b"with" => Effects::STATE,
         (b"role", Mysql) if verb == b"set" => Effects::LASTING,
         (b"autocommit", Mysql) if verb == b"set" => Effects::COMMITS,
+        (
+            b"function" | b"procedure" | b"routine" | b"trigger" | b"view" | b"policy" | b"rule" | b"extension"
+            | b"rename" | b"cascade" | b"inherits" | b"partition" | b"currval" | b"lastval",
+            _,
+        ) if matches!(verb, b"create" | b"alter" | b"drop") => Effects::DEFINES_CODE,
         (b"release", Mysql) if matches!(verb, b"commit" | b"rollback") && before != b"no" => Effects::HANGS_UP,
         (b"insert" | b"update" | b"delete" | b"merge" | b"replace", _)
             if matches!(verb, b"with" | b"explain" | b"analyze") =>
@@ -111,7 +122,7 @@ pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Ef
         (b"update" | b"share" | b"no" | b"key", Pgsql) if before == b"for" => Effects::ACTS,
         (b"into", Pgsql) => Effects::ACTS | Effects::WRITES,
         (b"execute", Pgsql) if verb == b"explain" => unknown(dialect),
-        (b"pg_settings", Pgsql) if verb != b"select" => Effects::STATE | Effects::SKEWS_PREPARED,
+        (b"pg_settings", Pgsql) if verb != b"select" => Effects::UNCOPYABLE | Effects::SKEWS_PREPARED,
         (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::STATE | Effects::SKEWS_PREPARED,
         // SQLite applies some pragmas while it compiles them.
         (b"pragma", Sqlite) if verb == b"explain" => Effects::UNKNOWN | Effects::LASTING,
@@ -126,7 +137,8 @@ pub fn makes_temporary(before: &[u8], word: &[u8]) -> bool {
     matches!(word, b"temp" | b"temporary") && matches!(before, b"create" | b"into" | b"local" | b"global" | b"replace")
 }
 
-const PARSER_SETTINGS: &str = "search_path schema role authorization session_authorization transform_null_equals array_nulls \
+/// Those that change what PostgreSQL makes of a statement's text.
+pub const PARSER_SETTINGS: &str = "search_path schema role authorization session_authorization transform_null_equals array_nulls \
     datestyle intervalstyle standard_conforming_strings backslash_quote client_encoding names xml xmloption lc_monetary \
     timezone_abbreviations all";
 
@@ -166,10 +178,9 @@ pub fn literal(dialect: Dialect, verb: &[u8], text: &[u8]) -> Effects {
     }
 }
 
-/// A MySQL variable, after one `@` or two.
-pub fn variable(signs: usize, name: &[u8]) -> Effects {
+/// A system variable of MySQL's.
+pub fn variable(name: &[u8]) -> Effects {
     match name {
-        _ if signs == 1 => Effects::STATE,
         b"identity" | b"last_insert_id" => Effects::READS_ID,
         b"warning_count" | b"error_count" => Effects::READS_WARNINGS | Effects::AFTER_RUNS,
         _ => NONE,
@@ -188,8 +199,9 @@ pub fn function(dialect: Dialect, name: &[u8]) -> Effects {
         (b"changes", Sqlite) => Effects::AFTER_CHANGES_ROWS,
         (b"total_changes", Sqlite) => Effects::AFTER_ALL,
         (b"get_lock" | b"setval", Mysql) => Effects::STATE,
-        (b"load_extension", Sqlite) => Effects::STATE | Effects::LASTING,
-        (b"set_config" | b"set_limit", Pgsql) => Effects::STATE,
+        (b"load_extension", Sqlite) => Effects::UNCOPYABLE | Effects::LASTING,
+        (b"set_config", Pgsql) => Effects::CONFIGURES,
+        (b"set_limit" | b"set_user" | b"set_user_u", Pgsql) => Effects::UNCOPYABLE,
         (b"setseed" | b"dblink_connect" | b"dblink_connect_u", Pgsql) => Effects::STATE | Effects::PERMANENT,
         (
             b"pg_advisory_lock" | b"pg_advisory_lock_shared" | b"pg_try_advisory_lock" | b"pg_try_advisory_lock_shared",
@@ -210,6 +222,15 @@ pub fn function(dialect: Dialect, name: &[u8]) -> Effects {
         }
         _ => NONE,
     }
+}
+
+/// Whether it is one of the common keywords and functions, and so names no stored code.
+pub fn is_built_in(dialect: Dialect, name: &[u8]) -> bool {
+    let is_keyword = matches!(
+        name,
+        b"set" | b"conflict" | b"returning" | b"only" | b"skip" | b"nowait" | b"dual" | b"nextval" | b"set_config"
+    );
+    is_keyword || !function(dialect, name).contains(Effects::WRITES)
 }
 
 fn sorted(names: &'static str) -> Vec<&'static [u8]> {

@@ -81,7 +81,12 @@ impl RecursionMarks {
 
     /// Frees what no traversal can need any more, which may run PHP code. False if there was nothing.
     pub fn release(&self) -> bool {
-        !self.is_empty() && !is_traversing() && !self.orphans.take().is_empty()
+        !self.take_orphans().is_empty()
+    }
+
+    /// Gives up what `release` would free.
+    pub fn take_orphans(&self) -> Vec<Value> {
+        if self.is_empty() || is_traversing() { Vec::new() } else { self.orphans.take() }
     }
 
     pub fn lift(&self) {

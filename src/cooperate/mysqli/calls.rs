@@ -21,7 +21,7 @@ use crate::cooperate::{
 use crate::libraries::mysqlnd::method;
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::{OnInterrupt, Runtime, Task, now};
-use crate::sql::{Dialect, Effects};
+use crate::sql::{Charset, Dialect, Effects};
 use crate::zend::{
     Result, Value, engine, exception, ini, sys,
     wrap::{WrappedCall, Wrapper},
@@ -145,7 +145,13 @@ fn text_of(call: &WrappedCall, method: &[u8], handle: &Value) -> Text {
 /// That of the first string among the arguments of a function or a method.
 fn given_text(call: &WrappedCall, handle: &Value) -> Text {
     let sql = (0..2).find_map(|position| call.args.get(position).filter(|given| given.is_string()));
-    Text::of(sql, Dialect::Mysql, status(handle).is_none_or(|status| status.escapes_with_backslash))
+    let charset = with_connection(handle, |connection| Charset::named_in(connection.charset_name()));
+    Text::of(
+        sql,
+        Dialect::Mysql,
+        charset.unwrap_or_default(),
+        status(handle).is_none_or(|status| status.escapes_with_backslash),
+    )
 }
 
 fn on_connection(call: &WrappedCall, task: &Task, handle: &Value, key: usize) -> Result<()> {

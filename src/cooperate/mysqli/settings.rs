@@ -7,18 +7,35 @@ use super::{
 };
 use crate::cooperate::{
     call::call,
-    names::{CHARSET, DATABASE, ROLE},
     session::{outcome::preserving, settings::Configurable},
     texts::Text,
 };
 use crate::libraries::mysqlnd::Mysqlnd;
 use crate::runtime::{OnInterrupt, Runtime};
+use crate::sql::is_plain_name;
 use crate::zend::{Result, Value, engine};
 
 /// That by which mysqlnd escapes strings. Its value is the address of an entry in a static table.
 const CLIENT_CHARSET: &str = "character set";
 const USER: &str = "user";
+const DATABASE: &str = "database";
+const ROLE: &str = "role";
+/// What `SET NAMES` changes.
+const CHARSET: [&str; 3] = ["@@character_set_client", "@@character_set_results", "@@collation_connection"];
 const AUTOCOMMIT: &str = "@@autocommit";
+
+fn spellings(name: &str) -> Vec<String> {
+    match name {
+        DATABASE | ROLE => vec![name.into()],
+        // MariaDB has the newer names only from 11.1 on.
+        "transaction_isolation" | "transaction_read_only" => {
+            vec![format!("@@{name}"), name.replace("transaction", "@@tx")]
+        }
+        _ if name.starts_with('@') && !name.contains(char::REPLACEMENT_CHARACTER) => vec![name.into()],
+        _ if is_plain_name(name.as_bytes()) => vec![format!("@@{name}")],
+        _ => Vec::new(),
+    }
+}
 
 /// `None` for a call that no setting bears on.
 pub fn changed_by(method: &[u8], text: &Text) -> Option<Vec<String>> {
@@ -28,7 +45,7 @@ pub fn changed_by(method: &[u8], text: &Text) -> Option<Vec<String>> {
         b"set_charset" => [&CHARSET[..], &[CLIENT_CHARSET]].concat(),
         b"change_user" => [&CHARSET[..], &[CLIENT_CHARSET, USER, DATABASE]].concat(),
         b"query" | b"real_query" | b"multi_query" | b"execute_query" | b"execute" => {
-            return Some(text.settings.clone());
+            return Some(text.settings.iter().flat_map(|name| spellings(name)).collect());
         }
         b"prepare" | b"__construct" | b"begin_transaction" => Vec::new(),
         b"real_escape_string" | b"escape_string" | b"character_set_name" | b"get_charset" => Vec::new(),

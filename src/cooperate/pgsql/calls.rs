@@ -3,12 +3,12 @@
 use super::{
     links::{self, CONNECTION, LARGE_OBJECT, LAYOUT, RESULT},
     outcome,
+    settings::ROLE,
 };
 use crate::cooperate::{
     call::{self, pass_on},
     cancel::CancelKey,
     client::{Act, Client, OnClient},
-    names::ROLE,
     session::{
         self, Session,
         link::{self, Link},
@@ -85,7 +85,7 @@ impl Client for PgClient {
         let Some((handle, connection)) = handle.and_then(|handle| Some((handle, links::connection(handle)?))) else {
             return send(call, task, None, Effects::empty());
         };
-        let text = text_of(call, connection);
+        let text = text_of(call, handle, connection);
         let changes = changed_by(call, &text);
         let run = || {
             link::run::<Self>(connection, handle, &text, changes.as_deref(), |session| {
@@ -183,19 +183,19 @@ fn name_of<'a>(call: &'a WrappedCall) -> &'a [u8] {
     &call.args.function_name()[b"pg_".len()..]
 }
 
-fn text_of(call: &WrappedCall, connection: usize) -> Text {
+fn given_text(call: &WrappedCall, position: usize, handle: &Value) -> Text {
+    Text::of(argument(call, position), Dialect::Pgsql, links::charset(handle), false)
+}
+
+fn text_of(call: &WrappedCall, handle: &Value, connection: usize) -> Text {
     match name_of(call) {
-        b"query" | b"exec" | b"query_params" | b"send_query" | b"send_query_params" => {
-            Text::of(argument(call, 0), Dialect::Pgsql, false)
-        }
+        b"query" | b"exec" | b"query_params" | b"send_query" | b"send_query_params" => given_text(call, 0, handle),
         b"execute" | b"send_execute" => {
             let name = argument(call, 0).and_then(Value::as_bytes).unwrap_or_default();
             Text { is_unnamed: name.is_empty(), ..texts::prepared(connection, name) }
         }
         // Its settings are read now, because that would replace an unnamed statement.
-        b"prepare" | b"send_prepare" => {
-            Text { settings: Text::of(argument(call, 1), Dialect::Pgsql, false).settings, ..Effects::RUNS.into() }
-        }
+        b"prepare" | b"send_prepare" => Text { settings: given_text(call, 1, handle).settings, ..Effects::RUNS.into() },
         b"insert" | b"copy_from" => Text { asks_for_id: true, ..(Effects::WRITES | Effects::MAKES_ID).into() },
         b"update" | b"delete" => (Effects::WRITES | Effects::MAKES_ID).into(),
         b"change_password" | b"lo_create" | b"lo_unlink" | b"locreate" | b"lounlink" => Effects::WRITES.into(),
@@ -212,7 +212,7 @@ fn is_local(call: &WrappedCall) -> bool {
 
 /// The settings that a call may change. `None` for one that only goes on with an exchange, or ends it.
 fn changed_by(call: &WrappedCall, text: &Text) -> Option<Vec<String>> {
-    let given = |name: &String| {
+    let given = |name: &str| {
         let value = argument(call, 1)?.at(name.strip_prefix('$')?.parse::<i64>().ok()? - 1)?;
         Some(String::from_utf8_lossy(value.as_bytes()?).to_ascii_lowercase())
     };
@@ -225,7 +225,7 @@ fn changed_by(call: &WrappedCall, text: &Text) -> Option<Vec<String>> {
         // Any name makes the others be read again afterwards.
         b"connection_reset" => Some(vec![ROLE.into()]),
         b"set_client_encoding" | b"setclientencoding" => Some(vec!["client_encoding".into()]),
-        _ => Some(text.settings.iter().map(|name| given(name).unwrap_or_else(|| name.clone())).collect()),
+        _ => Some(text.settings.iter().map(|name| given(name).unwrap_or_else(|| name.to_string())).collect()),
     }
 }
 
@@ -246,9 +246,10 @@ fn stake_of(call: &WrappedCall, handle: &Value, connection: usize, effects: Effe
 /// `pg_prepare()` and `pg_send_prepare()`, whose effects must be known even if they run before there are tasks.
 pub fn prepare(call: &WrappedCall) -> Result<()> {
     OnClient(Act::Use, PgClient).run(call)?;
-    let connection = PgClient::handle(call).as_ref().and_then(links::connection).filter(|_| call.result().is_truthy());
-    if let Some((connection, name)) = connection.zip(argument(call, 0).and_then(Value::as_bytes)) {
-        texts::note_prepared(connection, name, Text::of(argument(call, 1), Dialect::Pgsql, false));
+    if let Some(handle) = PgClient::handle(call).filter(|_| call.result().is_truthy())
+        && let Some((connection, name)) = links::connection(&handle).zip(argument(call, 0).and_then(Value::as_bytes))
+    {
+        texts::note_prepared(connection, name, given_text(call, 1, &handle));
     }
     Ok(())
 }

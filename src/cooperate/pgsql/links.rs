@@ -15,6 +15,7 @@ use crate::libraries::{
     libpq::{ACTIVE, CONNECTION_BAD, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq, TUPLES_OK},
 };
 use crate::runtime::Runtime;
+use crate::sql::Charset;
 use crate::zend::{Array, Class, Shared, Value, engine, exception, pointers, request_local, symbol, sys};
 
 pub static CONNECTION: Class = Class::named("PgSql\\Connection");
@@ -209,6 +210,13 @@ pub fn has_table(result: &Value, column: i64) -> bool {
 pub fn status(handle: &Value) -> Option<c_int> {
     // SAFETY: the address is that of an open connection.
     Some(unsafe { (Libpq::get()?.PQtransactionStatus)(connection(handle)? as _) })
+}
+
+pub fn charset(handle: &Value) -> Charset {
+    let Some((libpq, connection)) = Libpq::get().zip(connection(handle)) else { return Charset::default() };
+    // SAFETY: the connection is open, and libpq returns null or a C string.
+    let name = unsafe { symbol::copy((libpq.PQparameterStatus)(connection as _, c"client_encoding".as_ptr())) };
+    Charset::named_in(name.unwrap_or_default().to_bytes())
 }
 
 /// Whether the connection is in a transaction or has a reply to come.

@@ -1,14 +1,13 @@
 //! Reading and writing the settings of a `pg_*` connection. Values travel as hexadecimal UTF-8, whatever the client's encoding.
 
 use super::{calls::PgClient, links};
-use crate::cooperate::{
-    call::call,
-    names::{self, ALL, ROLE},
-    session::settings::Configurable,
-};
+use crate::cooperate::{call::call, session::settings::Configurable};
 use crate::libraries::libpq::{IDLE, IN_FAILED_TRANSACTION};
 use crate::runtime::{OnInterrupt, Runtime};
+use crate::sql::{ANY_SETTING, is_plain_name};
 use crate::zend::{Result, Value};
+
+pub(super) const ROLE: &str = "role";
 
 fn ask(handle: &Value, sql: &str) -> Result<Option<Vec<String>>> {
     let (column, waited) = call(&Runtime::task(), OnInterrupt::Sever, || links::first_column(handle, sql));
@@ -52,12 +51,13 @@ impl Configurable for PgClient {
     }
 
     fn expand(handle: &Value, names: &[String]) -> Result<Vec<String>> {
-        let mut names = names.to_vec();
-        if names.iter().any(|name| name == ALL) {
+        let mut names: Vec<_> = names.iter().map(|name| name.replace("session_authorization", ROLE)).collect();
+        if names.iter().any(|name| name == ANY_SETTING) {
+            names.push(ROLE.into());
             let sql = "SELECT pg_catalog.lower(name) FROM pg_catalog.pg_settings WHERE source = 'session' AND name !~ '^transaction_'";
             names.extend(ask(handle, sql)?.unwrap_or_default());
         }
-        names.retain(|name| names::is_plain(name));
+        names.retain(|name| is_plain_name(name.as_bytes()));
         Ok(names)
     }
 

@@ -3,130 +3,29 @@
 //! Whatever may wait for the server comes through `call_driver`, except for the connect, the reads in a shared pipeline, and
 //! the rollback that PDO makes when it frees a handle.
 
-use super::{Connection, Waited, task_state::TaskState};
-use crate::api::pool::Observer;
+use super::{Connection, Waited};
 use crate::cooperate::{self, CHECK_TIMEOUT, Writing};
 use crate::pdo::{
     driver::Outcome,
-    ffi::{DriverHandle, HandleGuard, throw, throw_closed},
-    rules::{ConnectionState, Health, PreparedStatements},
+    ffi::{HandleGuard, throw, throw_closed},
+    rules::{ConnectionState, Health},
 };
 use crate::pool::Nanos;
 use crate::runtime::{Gate, OnInterrupt, Runtime, TIMEOUT, Task, now, system};
 use crate::sql::{Effects, Stake};
 use crate::turn::Precedence;
-use crate::zend::{Exception, Result, Shared, Site, Thrown, engine, exception};
+use crate::zend::{Exception, Shared, Site, Thrown, engine, exception};
 
 const NAME: &str = "a PDO connection";
 
-/// What a call is about, which says whose sequences it may read.
-#[derive(Clone, Copy)]
-pub enum CallText<'a> {
-    Nothing,
-    Sql(&'a [u8]),
-    Sequence(&'a [u8]),
-}
-
-/// What a call into a driver has returned.
-pub trait DriverResult {
-    fn is_success(&self) -> bool;
-}
-
-impl DriverResult for bool {
-    fn is_success(&self) -> bool {
-        *self
-    }
-}
-
-impl<T> DriverResult for Option<T> {
-    fn is_success(&self) -> bool {
-        self.is_some()
-    }
-}
-
-impl DriverResult for Result<bool> {
-    fn is_success(&self) -> bool {
-        matches!(self, Ok(true))
-    }
-}
-
-impl Shared<Connection> {
-    /// Runs a call of the script's, so that it sees only what is its own task's. The task must have the connection.
-    pub fn run<T: DriverResult>(
-        &self,
-        task: &Shared<TaskState>,
-        effects: Effects,
-        text: CallText,
-        body: impl FnOnce(&HandleGuard) -> T,
-    ) -> Waited<T> {
-        if let (true, CallText::Sql(sql)) = (self.is_sandboxed(), text) {
-            self.check_sandboxed_sql(sql)?;
-        }
-        let start = Observer::are_any().then(now);
-        let run = || {
-            self.make_ready(task, effects, text)?;
-            self.call_driver(effects, |guard| self.call_for(task, effects, guard, body))
-        };
-        // The id of a write that has outlasted a cancellation is part of its answer.
-        let outcome = if effects == Effects::READS_ID && Runtime::with(Runtime::must_stop) {
-            self.shielded(run).and_then(|id| id.ok_or_else(|| throw_closed(self.rules(), "The server did not answer")))
-        } else {
-            run()
-        };
-        if let Some(start) = start {
-            self.note_driver_time(now() - start, effects.contains(Effects::RUNS));
-        }
-        if self.is_sandboxed() && outcome.is_ok() && !effects.is_empty() && !self.is_in_call() {
-            self.advance_sandbox()?;
-        }
-        outcome
-    }
-
-    /// Sends what must come before the task's call, and takes note of what that call will do.
-    fn make_ready(&self, task: &Shared<TaskState>, effects: Effects, text: CallText) -> Waited<()> {
-        if !effects.is_empty() {
-            Runtime::with(|runtime| runtime.check(&runtime.current()))?;
-        }
-        // In a pool, the next statement closes prepared statements in its own round trip.
-        let sends_nothing = effects.is_empty() && self.rules().has_pipelines && self.check_timeout.is_some();
-        if !sends_nothing || self.unread.has_leftovers() {
-            self.drain()?;
-        }
-        self.hand_over_to(task)?;
-        self.hide_other_tasks(task, effects, text)?;
-        self.update(|state| state.note(effects));
-        if effects.contains(Effects::DROPS_PREPARED) {
-            self.change_prepared(PreparedStatements::empty_cache);
-        }
-        if effects.contains(Effects::CHANGES_SCHEMA) {
-            DriverHandle::note_schema_change();
-        }
-        Ok(())
-    }
-}
-
 impl Connection {
-    /// Runs `body` with the task's own insert id in place. Also says whether it has succeeded.
-    fn call_for<T: DriverResult>(
-        &self,
-        task: &TaskState,
-        effects: Effects,
-        guard: &HandleGuard,
-        body: impl FnOnce(&HandleGuard) -> T,
-    ) -> (T, bool) {
-        if effects.contains(Effects::RUNS) && effects.needs().is_empty() && Runtime::is_in_use() {
-            guard.driver().identify();
-        }
-        guard.driver().set_client_id(task.client_id());
-        let result = body(guard);
-        self.note_result(task, effects, guard);
-        let has_succeeded = result.is_success();
-        (result, has_succeeded)
-    }
-
-    /// Makes a call with those effects, during which the task may park. `body` also says whether it is known to have succeeded.
+    /// Makes a call with those effects, during which the task may park. `body` also says whether it has succeeded, as `call_for` does.
     /// If a wait is interrupted, the connection is closed, unless the call only listens and so has no reply to hide.
-    fn call_driver<T>(&self, effects: Effects, body: impl FnOnce(&HandleGuard) -> (T, bool)) -> Waited<T> {
+    pub(super) fn call_driver<T>(
+        &self,
+        effects: Effects,
+        body: impl FnOnce(&HandleGuard) -> (T, Option<bool>),
+    ) -> Waited<T> {
         let guard = self.handle().guard().ok_or_else(|| self.refuse(Health::Freed))?;
         self.exclusively(|| {
             if self.is_shared.get() {
@@ -148,14 +47,21 @@ impl Connection {
                     let may_have_rolled_back = driver.may_have_rolled_back();
                     self.update(|state| state.transaction.may_have_rolled_back = may_have_rolled_back);
                 }
-                self.recover_sandbox(&guard);
+                self.recover_transaction(&guard);
                 outcome
             };
             let (result, outcome) = match &writing {
                 None => cooperate::call(&task, policy, || run().0),
                 Some(writing) => writing.run(&task, policy, || {
                     let (result, has_succeeded) = run();
-                    (result, writing.answer(has_succeeded, driver.status().is_lost, || driver.end_of_rows()))
+                    (
+                        result,
+                        writing.answer(
+                            has_succeeded == Some(true),
+                            has_succeeded.is_some() && driver.status().is_lost,
+                            || driver.end_of_rows(),
+                        ),
+                    )
                 }),
             };
             self.end_call();
@@ -187,7 +93,7 @@ impl Connection {
 
     /// A call that is no statement, such as the reading of rows.
     pub fn call<T>(&self, body: impl FnOnce(&HandleGuard) -> T) -> Waited<T> {
-        self.call_driver(Effects::empty(), |guard| (body(guard), false))
+        self.call_driver(Effects::empty(), |guard| (body(guard), Some(false)))
     }
 
     /// A call of our own, which shows the script no warning and leaves its insert id alone.
@@ -219,7 +125,9 @@ impl Connection {
         let task = Runtime::task();
         // With autocommit off, a task that came between two calls would begin a transaction that it does not know of.
         let belong_together = self.is_open() && !self.handle().dbh().commits_automatically();
-        enter_gate(&self.gate, &task, if belong_together { Precedence::Again } else { precedence }, NAME)?;
+        let precedence = if belong_together { Precedence::Again } else { precedence };
+        // The task that has begun their transaction keeps the gate's turn for all members.
+        enter_gate(&self.gate, &task, if self.has_member(&task) { Precedence::Closing } else { precedence }, NAME)?;
         let outcome = body();
         self.gate.leave(&task);
         self.release_if_postponed();

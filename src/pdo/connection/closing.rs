@@ -92,6 +92,7 @@ impl Connection {
         }
         self.end_session();
         self.update(ConnectionState::forget_calls);
+        self.runs.set(0);
     }
 
     /// A persistent session is losing its last object. Prepared statements can be closed only after the rollback that PDO would make.
@@ -112,6 +113,7 @@ impl Connection {
         self.change_prepared(PreparedStatements::forget);
         self.update(ConnectionState::free);
         self.close_prepared();
+        self.settings.clear();
         self.init.take();
         self.holder.take();
         self.attributes.forget();

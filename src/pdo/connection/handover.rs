@@ -1,7 +1,7 @@
 //! Passing a connection from one task to the next, so that each sees its own insert id, row counts and warnings. The rules are
 //! those of `Handover`.
 
-use super::{Connection, Waited, call::CallText, task_state::TaskState};
+use super::{Connection, Waited, run::CallText, task_state::TaskState};
 use crate::pdo::{
     ffi::{Failure, HandleGuard, throw},
     rules::{ConnectionState, Handover, HandoverStep, HandoverSteps, Missing, TaskResults},
@@ -34,6 +34,7 @@ impl Shared<Connection> {
 
     fn begin_run(&self, task: &Shared<TaskState>) {
         self.last_task.set(task.clone());
+        self.has_cleared_ids.set(false);
         task.last_on.set(self.clone());
     }
 
@@ -48,19 +49,36 @@ impl Shared<Connection> {
 }
 
 impl Connection {
-    /// Comes before a call of the last task's. Makes sure that it cannot read what other tasks have left in the session.
-    pub(super) fn hide_other_tasks(&self, task: &TaskState, effects: Effects, text: CallText) -> Waited<()> {
+    /// Comes before a call of the last task's. Makes sure that it cannot read what other tasks have left in the session. Returns an id
+    /// that a rider must put there.
+    pub(super) fn hide_other_tasks(&self, task: &TaskState, effects: Effects, text: CallText) -> Waited<Option<i128>> {
+        // Behind a pooler, riders do this in the statement's own transaction.
+        if self.rules().has_pipelines
+            && effects.intersects(Effects::MAKES_ID | Effects::READS_ID | Effects::BEGINS)
+            && self.handle().is_behind_pooler()
+        {
+            return Ok(None);
+        }
         // Noting what the session has drawn takes locks, which a transaction would keep.
         let clears_early = effects.contains(Effects::BEGINS) && self.handle().has_foreign_sequences();
-        let steps = HandoverSteps::of(if clears_early { effects | Effects::MAKES_ID } else { effects });
+        let only_writes = effects.contains(Effects::CHANGES_ROWS)
+            && !effects.intersects(Effects::READS_ID | Effects::READS_WARNINGS)
+            && effects.needs().is_empty();
+        let lent = only_writes.then(|| self.handover.get().id_for_write(&task.results.get(), self.rules())).flatten();
+        let steps = HandoverSteps::of(if clears_early { effects | Effects::MAKES_ID } else { effects })
+            .filter(|_| lent.is_none());
         if let Some(steps) = steps.filter(|_| self.is_usable()) {
             self.take_steps(steps, task)?;
+            // Stored code would read another task's values without our seeing it.
+            if self.handle().has_foreign_sequences() && !self.holds_id() && self.has_hidden_id_readers() {
+                self.command("forget another task's ids", |guard| guard.driver().check_ids(false, &[]))?;
+            }
             if effects.contains(Effects::READS_ID) && self.handle().has_foreign_sequences() {
                 self.check_sequences(text)?;
             }
         }
         self.update_handover(task, |handover, _| handover.note(effects));
-        Ok(())
+        Ok(lent)
     }
 
     /// Comes after that call.
@@ -171,6 +189,20 @@ impl Connection {
         self.update_current(|handover, _| handover.forget_last_statement());
     }
 
+    pub(super) fn forget_results(&self) {
+        if self.rules().has_one_result_at_a_time {
+            self.update_current(|handover, _| handover.forget_results());
+        }
+    }
+
+    pub(super) fn note_lent(&self, id: i128) {
+        self.update_current(|handover, _| handover.note_lent(id));
+    }
+
+    pub fn has_warnings(&self) -> bool {
+        self.handle().guard().is_some_and(|guard| guard.driver().has_warnings())
+    }
+
     /// Leaves the connection with no last task. That task's id is saved, if it may still be asked for.
     pub fn save_last_task(&self) -> Waited<()> {
         match self.last_task.get().filter(|task| !task.is_gone() && self.holds_id()) {
@@ -226,7 +258,7 @@ impl Connection {
     fn check_sequences(&self, text: CallText) -> Waited<()> {
         let sequences = match text {
             CallText::Nothing => Vec::new(),
-            CallText::Sql(sql) => sequences_read(sql, self.handle().escapes_with_backslash()),
+            CallText::Sql(sql) | CallText::Carried(sql) => sequences_read(sql, self.handle().escapes_with_backslash()),
             CallText::Sequence(name) => vec![Sequence::Named(name)],
         };
         let is_own = self.call_unseen(|guard| guard.driver().check_ids(self.holds_id(), &sequences))?;

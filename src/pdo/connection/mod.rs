@@ -6,22 +6,32 @@ mod attributes;
 mod cache;
 mod call;
 mod closing;
+mod escort;
 mod handover;
+mod levels;
+mod membership;
 mod pin_origins;
 mod plain;
 mod prepared;
 mod registry;
 mod reset;
+mod run;
+mod settings;
+mod stored_code;
 mod task_state;
+mod temporaries;
 mod unread;
 
 pub use attributes::{AttributeValue, AttributeValues};
 pub use cache::StatementCache;
-pub use call::{CallText, enter_gate};
+pub use call::enter_gate;
+pub use levels::{Exclusion, Membership, Placement};
 pub use pin_origins::running_sql;
 pub use plain::PlainSession;
 pub use prepared::PreparedRef;
 pub use registry::Connections;
+pub use run::CallText;
+pub use stored_code::Catalogue;
 pub use task_state::TaskState;
 pub use unread::report_lost_write;
 
@@ -33,7 +43,7 @@ use std::{
 use foldhash::HashMap;
 
 use crate::pdo::{
-    driver::PreparedName,
+    driver::{PreparedName, Riders},
     ffi::DriverHandle,
     keep::KeepPermit,
     pool::{ConnectionInit, TaskSession},
@@ -44,7 +54,10 @@ use crate::runtime::{Gate, Runtime, Task, now, system};
 use crate::sql::Stake;
 use crate::zend::{Result, Shared, Site, Slot};
 use attributes::Attributes;
+use levels::Levels;
 use pin_origins::PinOrigins;
+use settings::Settings;
+use stored_code::Unexamined;
 use unread::Unread;
 
 /// The result of a call that may wait. Other tasks may have run meanwhile, so what was checked before it may not hold after.
@@ -69,6 +82,10 @@ pub struct Connection {
     pub is_shared: Cell<bool>,
     /// What the last statement may leave behind if the connection is cut before all of its answer has been read.
     pub stake: Cell<Option<Stake>>,
+    /// Those of the call under way, until its driver takes them.
+    riders: Cell<Option<Box<Riders>>>,
+    /// The call under way waits for a lock of that task's, and has been asked to stop.
+    pub deadlocked_with: Cell<Option<u64>>,
     /// The task that is stopping the interrupted query on the server.
     cancellation: Slot<Shared<Task>>,
 
@@ -76,6 +93,13 @@ pub struct Connection {
     /// The task that has run the last statement.
     last_task: Slot<Shared<TaskState>>,
     pub handover: Cell<Handover>,
+    /// Behind a pooler, whether the last task's transaction has forgotten what other clients have drawn from sequences.
+    has_cleared_ids: Cell<bool>,
+    pub levels: Levels,
+    pub settings: Settings,
+    pub unexamined: Unexamined,
+    /// Its pool's, or else its own.
+    catalogue: RefCell<Option<Rc<Catalogue>>>,
     /// How long saving a task's insert id takes. It rises only slowly, because a busy scheduler stretches single samples.
     saving_time: Cell<Nanos>,
     /// The tasks that use its own PDO object, by their ids.
@@ -84,6 +108,8 @@ pub struct Connection {
     pub holder: Slot<Shared<TaskSession>>,
     /// The holder could not release it, because another task was in a call on it.
     is_release_due: Cell<bool>,
+    /// How many calls of tasks have yet to note what they have done.
+    runs: Cell<u32>,
     /// How many executions have yet to note their rows.
     executions: Cell<u32>,
 
@@ -114,11 +140,19 @@ impl Connection {
             cancellation: Slot::default(),
             last_task: Slot::default(),
             handover: Cell::default(),
+            has_cleared_ids: Cell::default(),
+            levels: Levels::default(),
+            settings: Settings::default(),
+            unexamined: Unexamined::default(),
+            catalogue: RefCell::default(),
+            riders: Cell::default(),
+            deadlocked_with: Cell::default(),
             saving_time: Cell::default(),
             plain_sessions: RefCell::default(),
             holder: Slot::default(),
             is_release_due: Cell::default(),
             executions: Cell::default(),
+            runs: Cell::default(),
             init: Slot::default(),
             check_timeout: Slot::default(),
             callbacks: Cell::default(),
@@ -162,6 +196,10 @@ impl Connection {
         self.state().is_in_call()
     }
 
+    pub fn is_in_run(&self) -> bool {
+        self.runs.get() > 0
+    }
+
     pub fn epoch(&self) -> u64 {
         self.state().epoch()
     }
@@ -177,7 +215,10 @@ impl Connection {
     pub fn pin_reasons(&self) -> PinReasons {
         let status = self.status();
         let rows = if status.is_lost { PinReasons::empty() } else { self.unread.pin_reasons() };
-        self.state().pin_reasons(status, rows, self.unread.has_leftovers())
+        let mut reasons = self.state().pin_reasons(status, rows, self.unread.has_leftovers());
+        reasons.set(PinReasons::SETTINGS, self.settings.has_unread());
+        reasons.set(PinReasons::MEMBERS, !self.levels.is_empty());
+        reasons
     }
 
     pub fn damage(&self) -> Option<Damage> {
@@ -194,7 +235,7 @@ impl Connection {
     }
 
     pub fn is_held_by_other(&self, task: &Task) -> bool {
-        self.gate.is_held_by_other(task)
+        self.gate.is_held_by_other(task) && (self.gate.inside().is_some() || !self.has_member(task))
     }
 
     pub fn is_held_by(&self, task: &Task) -> bool {
@@ -209,9 +250,13 @@ impl Connection {
     /// Lets it pass to another task, if nothing pins it any more.
     pub fn pass_on_if_free(&self) {
         self.end_turn_if_free();
+        if !self.levels.is_empty() {
+            self.pass_turn_if_free();
+        }
         self.ask_holder_to_release();
     }
 
+    #[inline(never)]
     fn ask_holder_to_release(&self) {
         if let Some(holder) = self.holder.get() {
             holder.release_if_due(Runtime::with(Runtime::current_id) != holder.task);
@@ -223,10 +268,15 @@ impl Connection {
         self.is_release_due.set(true);
     }
 
+    #[inline(always)]
     fn release_if_postponed(&self) {
-        if self.is_release_due.get() && self.executions.get() == 0 && self.gate.inside().is_none() {
+        if self.is_release_due.get() && self.executions.get() == 0 && self.gate.inside().is_none() && !self.is_in_run()
+        {
             self.is_release_due.set(false);
             self.ask_holder_to_release();
+        }
+        if !self.levels.is_empty() && self.executions.get() == 0 && !self.is_in_run() {
+            self.pass_turn_if_free();
         }
     }
 

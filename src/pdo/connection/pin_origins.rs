@@ -8,7 +8,7 @@ use crate::zend::{Site, Slot, Value, frames::Frames};
 
 const CAUSES: [(PinReasons, &str); 3] = [
     (PinReasons::TRANSACTION, "a transaction"),
-    (PinReasons::SESSION_STATE, "session state"),
+    (PinReasons::SESSION_STATE.union(PinReasons::SETTINGS), "session state"),
     (PinReasons::ROWS.union(PinReasons::REPLY), "unread rows"),
 ];
 

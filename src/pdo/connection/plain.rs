@@ -2,8 +2,11 @@
 //! result, and has an error of its own.
 
 use super::{Connection, Waited, task_state::TaskState};
-use crate::pdo::ffi::{Code, Failure, Stmt};
-use crate::runtime::{Attachment, Runtime, Task};
+use crate::pdo::{
+    ffi::{Code, Failure, Stmt},
+    transaction::refuse_forgotten_writes,
+};
+use crate::runtime::{Attachment, Descent, Inheritance, Runtime, Task};
 use crate::sql::Effects;
 use crate::turn::Precedence;
 use crate::zend::Shared;
@@ -22,21 +25,31 @@ impl Shared<Connection> {
         if let Some(holder) = self.gate.holder().filter(|holder| holder.id != Runtime::with(Runtime::current_id)) {
             self.plain_session(&holder).inspect(|holder| holder.note_waiter());
         }
-        self.exclusively_with(precedence, || {
-            let task = Runtime::task();
-            let session = self.plain_session(&task).map_or_else(|| self.admit(&task), Ok)?;
-            let outcome = body(&session);
-            self.keep_turn_if_engaged(&task);
-            if self.is_pooled() {
-                self.pin_origins.note(self.pin_reasons());
-            }
-            outcome
-        })
+        let member = self.plain_session(&Runtime::task()).filter(|own| own.state.membership.is_some());
+        let in_turn = || {
+            self.exclusively_with(precedence, || {
+                let task = Runtime::task();
+                let session = self.plain_session(&task).map_or_else(|| self.admit(&task), Ok)?;
+                let outcome = session
+                    .state
+                    .during_call(|| self.prepare_quoting_for(&session.state).and_then(|()| body(&session)));
+                self.keep_turn_if_engaged(&task);
+                if self.is_pooled() {
+                    self.pin_origins.note(self.pin_reasons());
+                }
+                outcome
+            })
+        };
+        // Rows that are to come keep the turn already.
+        match member.filter(|_| precedence != Precedence::Again) {
+            Some(member) => member.state.during_call(|| member.state.take_turn().and_then(|_| in_turn())),
+            None => in_turn(),
+        }
     }
 
     /// Whatever was done with the connection before anyone watched, the main script did.
     pub fn catch_up(&self) {
-        if self.state().history().contains(Effects::UNKNOWN) && self.is_open() && self.is_private_to(None) {
+        if self.is_unseen() {
             let (runtime, status) = (Runtime::get(), self.status());
             let session = self.begin_plain_session(runtime.main());
             self.assume_last_task(&session.state);
@@ -69,11 +82,17 @@ impl Connection {
         self.plain_sessions.borrow().get(&task.id).cloned()
     }
 
+    /// Whether all its use so far was before anyone watched.
+    pub fn is_unseen(&self) -> bool {
+        self.state().history().contains(Effects::UNKNOWN) && self.is_open() && self.is_private_to(None)
+    }
+
     pub fn has_plain_sessions(&self) -> bool {
         !self.plain_sessions.borrow().is_empty()
     }
 
     pub(super) fn end_plain_sessions(&self) {
+        self.end_sharing();
         self.gate.end_turn();
         for session in self.plain_sessions.take().values() {
             session.state.leave();
@@ -94,6 +113,16 @@ impl Connection {
         if self.gate.is_kept() && !self.is_in_call() && !self.pin_reasons().is_engaged() {
             self.gate.end_turn();
         }
+    }
+
+    /// The running task gives it back to a pool of the script's, and need not be the one that has begun the transaction.
+    pub fn roll_back_for_pool(&self) {
+        let task = Runtime::task();
+        self.gate.end_turn();
+        self.gate.keep(&task);
+        self.roll_back_or_close();
+        self.plain_session(&task).inspect(|own| own.state.leave_level());
+        self.pass_on_if_free();
     }
 
     /// A call has thrown. If that is because the connection is closed, `errorInfo()` says so too.
@@ -125,7 +154,26 @@ impl Attachment for PlainSession {
         false
     }
 
+    fn inheritance(&self, descent: Descent) -> Option<Inheritance> {
+        let connection =
+            Some(&self.connection).filter(|connection| !self.state.is_gone() && connection.is_open())?.clone();
+        let placement = self.state.placement(self.is_engaged().then_some(&connection), descent);
+        let (settings, epoch) = (self.state.inherited_settings(descent), connection.epoch());
+        if placement.is_none() && settings.is_empty() {
+            return None;
+        }
+        let pass_to = move |task: &Shared<Task>| {
+            if connection.is_open() && connection.epoch() == epoch {
+                let heir = connection.plain_session(task).unwrap_or_else(|| connection.begin_plain_session(task));
+                heir.state.settings.replace(settings.clone());
+                placement.iter().for_each(|placement| heir.state.place(task, placement));
+            }
+        };
+        Some(Shared::new(pass_to).unsize(|inner| inner))
+    }
+
     fn timed_out(&self, since: u64) {
+        self.state.roll_back_savepoints(since);
         if self.is_engaged() && self.connection.state().transaction.began().is_some_and(|began| began > since) {
             self.connection.roll_back_or_close();
             self.connection.end_turn_if_free();
@@ -138,9 +186,13 @@ impl Attachment for PlainSession {
 
     fn ended(&self) {
         let connection = &self.connection;
+        if !Runtime::task().has_returned.get() {
+            self.state.roll_back_savepoints(0);
+        }
         self.state.leave();
         let forgotten =
             self.state.transaction_owner.framework.take().filter(|_| self.is_engaged() && connection.in_transaction());
+        let loses_writes = self.is_engaged() && connection.has_forgotten_writes();
         if self.is_engaged() {
             connection.report_forgotten_transaction();
             connection.roll_back_or_close();
@@ -149,10 +201,11 @@ impl Attachment for PlainSession {
         if self.is_engaged() {
             connection.gate.end_turn();
         }
+        self.state.leave_level();
         let session = connection.plain_sessions.borrow_mut().remove(&self.task);
         drop(session);
         // An exception that is pending now becomes the task's outcome.
-        _ = forgotten.map(|begun| begun.abandon());
+        _ = forgotten.map_or(Ok(()), |begun| begun.abandon()).map(|()| loses_writes.then(refuse_forgotten_writes));
     }
 
     fn is_spent(&self) -> bool {

@@ -11,7 +11,7 @@ use crate::zend::{Shared, engine, exception, is_sweeping};
 
 impl Connection {
     pub fn classify(&self, sql: &[u8]) -> Effects {
-        self.all_prepared.borrow_mut().classify(sql, self.handle.escapes_with_backslash())
+        self.all_prepared.borrow_mut().classify(&self.handle.readable(sql), self.handle.escapes_with_backslash())
     }
 
     /// `None` once the prepared statement has been closed, or its session is over.

@@ -13,13 +13,17 @@ use crate::pdo::{
     ffi::{Dbh, DbhKey, DriverHandle},
 };
 use crate::runtime::Runtime;
-use crate::zend::{Result, Shared, Value, request_local};
+use crate::zend::{Result, Shared, Slot, Value, request_local};
 
 #[derive(Default)]
 pub struct Connections {
     all: RefCell<HashMap<DbhKey, Shared<Connection>>>,
+    /// A pool asks for the same one several times in a row.
+    latest: Slot<Shared<Connection>>,
     /// Set by the first use of PDO with tasks, pools or resets. Until then every call takes its stock path.
     is_watching: Cell<bool>,
+    /// Some connection may have been used before that.
+    has_unseen: Cell<bool>,
 }
 request_local!(Connections);
 
@@ -32,12 +36,38 @@ impl Connections {
         Self::with(|connections| connections.is_watching.set(true));
     }
 
+    /// A script is about to have its first task, which must join the transactions that it has begun unwatched.
+    pub fn prepare_for_tasks() {
+        if Self::with_existing(|all| all.has_unseen.replace(all.has_unseen.get() && !all.is_watching.get()))
+            == Some(true)
+        {
+            for connection in Self::all().into_iter().filter(|connection| connection.in_transaction()) {
+                Self::watch();
+                connection.catch_up();
+            }
+        }
+    }
+
+    pub fn note_unwatched() {
+        Self::with(|connections| connections.has_unseen.set(true));
+    }
+
     pub fn all() -> Vec<Shared<Connection>> {
         Self::with(|connections| connections.all.borrow().values().cloned().collect())
     }
 
+    #[inline]
     pub fn by_key(key: DbhKey) -> Option<Shared<Connection>> {
-        Self::with_existing(|connections| connections.all.borrow().get(&key).cloned())?
+        Self::with_existing(|connections| {
+            let latest = connections.latest.peek(|latest| (latest.handle().key() == key).then(|| latest.clone()));
+            latest.flatten().or_else(|| connections.look_up(key))
+        })?
+    }
+
+    #[inline(never)]
+    fn look_up(&self, key: DbhKey) -> Option<Shared<Connection>> {
+        let found = self.all.borrow().get(&key).cloned();
+        found.inspect(|found| self.latest.set(found.clone()))
     }
 
     /// The connection of a PDO object that we have met.
@@ -72,6 +102,6 @@ impl Connections {
     pub fn unregister(connection: &Connection) {
         connection.close();
         let entry = Self::get().all.borrow_mut().remove(&connection.handle().key());
-        drop(entry);
+        drop((entry, Self::get().latest.take()));
     }
 }

@@ -7,6 +7,7 @@ use crate::pdo::{
     pool::ConnectionInit,
     rules::{ConnectionState, PinReasons, PreparedStatements},
 };
+use crate::sql::Effects;
 use crate::zend::Shared;
 
 impl Connection {
@@ -36,7 +37,18 @@ impl Connection {
                 return Err(throw("HY000", "Cannot reset the session from inside one of its own statements"));
             }
             let history = self.update(ConnectionState::begin_reset);
-            let all_prepared = self.change_prepared(PreparedStatements::keep_only_cached);
+            if self.rules().has_pipelines && !self.handle().has_failed_transaction() {
+                self.call_unseen(|guard| self.look_for_pooler(guard))?;
+            }
+            // Behind a pooler nothing is reset, so prepared statements are closed one by one. It keeps some settings for its client.
+            let is_behind_pooler = self.handle().is_behind_pooler();
+            let history =
+                if is_behind_pooler && !self.settings.is_empty() { history | Effects::SESSION } else { history };
+            let all_prepared = self.change_prepared(if is_behind_pooler {
+                PreparedStatements::close_uncached
+            } else {
+                PreparedStatements::keep_only_cached
+            });
             self.handle().dbh().swap_failed_query(None);
             self.drain()?;
             let is_demoted = self.command("reset the session", |guard| {
@@ -50,6 +62,10 @@ impl Connection {
                 Ok(self.state().suspects_demotion() && guard.driver().confirms_demotion())
             })?;
             self.update(|state| state.end_reset(is_demoted));
+            // SQLite's pragmas stay. On a leased connection they become everybody's.
+            if self.rules().resets_everything || !self.init.is_some_and(|init| init.is_transparent) {
+                self.settings.clear();
+            }
             self.start_clean();
             Ok(())
         })?;
@@ -60,6 +76,7 @@ impl Connection {
     pub fn set_up(&self, init: Shared<ConnectionInit>, has_init: bool) -> Waited<()> {
         self.init.take();
         self.check_timeout.set(init.check_timeout.clone());
+        self.catalogue.replace(Some(init.catalogue.clone()));
         let outcome = init.initialise(self, has_init);
         self.init.set(init);
         outcome
@@ -67,7 +84,8 @@ impl Connection {
 
     /// What has been done so far is the state that every user starts from.
     pub fn set_baseline(&self) {
-        self.update(ConnectionState::set_baseline);
+        self.update(|state| state.set_baseline(self.handle().is_behind_pooler()));
+        self.settings.set_baseline(self.handle().is_behind_pooler());
         self.attributes.set_baseline();
         self.start_clean();
     }
@@ -81,6 +99,7 @@ impl Connection {
     fn start_clean(&self) {
         self.handle().dbh().swap_failed_query(None);
         self.forget_tasks();
+        self.unexamined.clear();
         self.pin_origins.note(PinReasons::empty());
         self.end_plain_sessions();
     }

@@ -1,13 +1,15 @@
 //! What one task has of its own on one PDO object, whether that is plain or pooled.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
-use super::{Connection, Waited, handover::refuse_missing};
+use super::{Connection, Membership, Waited, handover::refuse_missing, temporaries::Temporary};
 use crate::pdo::{
+    driver::pooler,
     ffi::{Code, DbhKey, Failure},
-    rules::{Handover, Missing, SavedId, TaskResults},
+    rules::{Handover, Missing, SavedId, SettingLog, TaskResults},
     transaction::TransactionOwner,
 };
+use crate::runtime::Descent;
 use crate::zend::{Result, Shared, Slot, Value};
 
 #[derive(Default)]
@@ -21,6 +23,13 @@ pub struct TaskState {
     pub transaction_owner: TransactionOwner,
     /// The connection on which it was the last to run something.
     pub(super) last_on: Slot<Shared<Connection>>,
+    pub settings: RefCell<SettingLog>,
+    pub temporaries: RefCell<Vec<Temporary>>,
+    /// Behind a pooler, what it has drawn from each sequence, by the sequence's number.
+    drawn: RefCell<Vec<(u32, i128)>>,
+    /// Where it belongs on a connection that tasks share, and how many calls it is inside.
+    pub membership: Slot<Shared<Membership>>,
+    pub(super) calls: Cell<u32>,
     /// Its task has ended, so nothing needs saving.
     is_gone: Cell<bool>,
 }
@@ -28,6 +37,29 @@ pub struct TaskState {
 impl TaskState {
     pub fn client_id(&self) -> i64 {
         self.results.get().client_id
+    }
+
+    /// For a task that it spawns. Local ones belong to the transaction.
+    pub fn inherited_settings(&self, descent: Descent) -> SettingLog {
+        let own = self.settings.borrow();
+        if own.is_empty() || descent == Descent::Inside {
+            own.handed_down()
+        } else {
+            own.keeping(|one| !one.is_local).handed_down()
+        }
+    }
+
+    pub(super) fn note_drawn(&self, (last, drawn): (Option<SavedId>, Vec<(u32, i128)>)) {
+        let Some(last) = last else { return };
+        let mut results = self.results.get();
+        results.save_id(last);
+        self.results.set(results);
+        self.drawn.replace(drawn);
+    }
+
+    /// The calls that it is inside will never return.
+    pub fn forget_calls(&self) {
+        self.calls.set(0);
     }
 
     pub fn is_gone(&self) -> bool {
@@ -70,7 +102,24 @@ impl TaskState {
         }
         let mut results = self.results.get();
         results.forget_ids();
+        self.drawn.take();
         self.results.set(results);
+    }
+}
+
+impl Connection {
+    /// `lastInsertId()` of a sequence, where the session that has drawn from it may be gone. `None` if the server can answer.
+    pub fn drawn_id(&self, task: &TaskState, name: &Value) -> Waited<Option<Value>> {
+        if !self.handle().is_behind_pooler()
+            || self.in_transaction() && self.has_cleared_ids.get() && self.was_last_used_by(task)
+        {
+            return Ok(None);
+        }
+        let answer = self.ask(&pooler::finding_sequence(name.as_bytes().unwrap_or_default()))?;
+        let number = answer.and_then(|answer| str::from_utf8(answer.first()?.as_ref()?).ok()?.parse().ok());
+        let id =
+            number.and_then(|number| task.drawn.borrow().iter().find(|(other, _)| *other == number).map(|(_, id)| *id));
+        text_of(id.map_or(SavedId::Lost, SavedId::Known)).map(Some)
     }
 }
 

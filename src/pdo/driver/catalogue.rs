@@ -58,8 +58,8 @@ impl Refusal {
 }
 
 impl DriverKind {
-    /// Runs the connect of a connection that may be kept.
-    pub fn connecting_to_keep<T>(&self, connect: impl FnOnce() -> T) -> T {
+    /// Runs the connect of a connection that may pass on without a reset.
+    pub fn connecting_with_tracking<T>(&self, connect: impl FnOnce() -> T) -> T {
         let Some(ask_for_tracking) = self.ask_for_tracking else { return connect() };
         ask_for_tracking(true);
         let result = connect();

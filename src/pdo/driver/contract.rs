@@ -11,13 +11,13 @@ use std::{
     rc::Rc,
 };
 
-use super::pgsql::PipelineMode;
+use super::{pgsql::PipelineMode, riders::SettingsControl};
 use crate::libraries::layout::assert_layout;
 use crate::pdo::{
     ffi::Failure,
     rules::{DriverStatus, Staleness, TypeRetention},
 };
-use crate::sql::{Effects, Sequence};
+use crate::sql::{Charset, Effects, Sequence};
 use crate::zend::{Result, Value, sys};
 
 /// The error is the server's or the library's message.
@@ -82,6 +82,36 @@ pub trait DriverInfo {
     fn status(&self) -> DriverStatus;
     fn socket(&self) -> Option<RawFd>;
     fn escapes_with_backslash(&self) -> bool;
+
+    /// The one in which the server reads SQL.
+    fn charset(&self) -> Charset {
+        Charset::Transparent
+    }
+
+    /// Whether each transaction may run in another session.
+    fn is_behind_pooler(&self) -> bool {
+        false
+    }
+
+    /// Whether the server could report each change of the session, and has not been asked to.
+    fn can_track(&self) -> bool {
+        false
+    }
+
+    /// Whether the server has last said that it does not commit each statement.
+    fn has_autocommit_off(&self) -> bool {
+        false
+    }
+
+    /// Whether the server can put a setting back to what it was after the login, without being told the value.
+    fn remembers_login(&self) -> bool {
+        false
+    }
+
+    /// Whether the transaction can only be rolled back.
+    fn has_failed_transaction(&self) -> bool {
+        false
+    }
 
     /// The insert id, for a driver whose `lastInsertId()` reads it in the client library.
     fn client_id(&self) -> Option<i64> {
@@ -184,6 +214,11 @@ pub trait SessionControl {
     /// Comes once after connecting.
     fn prepare_for_pool(&self, _is_kept: bool) {}
 
+    /// Settles `is_behind_pooler`. Given what another connection of the pool has found, it sends nothing.
+    fn look_for_pooler(&self, _known: Option<bool>) -> bool {
+        false
+    }
+
     /// Asks once for what stopping a query will need, if only the server knows that.
     fn identify(&self) {}
 
@@ -213,7 +248,7 @@ pub trait SessionControl {
 }
 
 /// What we send on our own account, and what `DriverHandle` and `DriverStmt` need. Any of these may wait.
-pub trait Driver: DriverInfo + SessionControl {
+pub trait Driver: DriverInfo + SessionControl + SettingsControl {
     fn ping(&self) -> bool;
     fn roll_back(&self) -> Outcome;
     /// Runs the script's own SQL, and drops its results.
@@ -235,8 +270,14 @@ pub trait Driver: DriverInfo + SessionControl {
         Ok(())
     }
 
-    /// Comes after each call in a sandbox, so that a failure neither spoils its transaction nor ends it unseen.
-    fn recover_sandbox(&self, _may_roll_back: bool) {}
+    /// Comes after each call in a transaction that tasks share, so that a failure does not end it unseen. In a sandbox it may also
+    /// undo the failure.
+    fn recover_transaction(&self, _may_roll_back: bool) {}
+
+    /// SQL that gives a row if the session that runs it holds a lock for which this one waits, perhaps through others.
+    fn asking_if_blocked(&self) -> Option<String> {
+        None
+    }
 
     /// Reads and drops the results that follow one which has been read to its end.
     fn drop_later_results(&self) {}
@@ -244,7 +285,7 @@ pub trait Driver: DriverInfo + SessionControl {
     /// Closes the streams whose transaction is over. Their descriptors would name another task's large objects in the next one.
     fn close_stale_streams(&self) {}
 
-    /// Comes after a statement in a sandbox, for a server on which a failure aborts the transaction. `recover_sandbox` rolls back
+    /// Comes after a statement in a sandbox, for a server on which a failure aborts the transaction. `recover_transaction` rolls back
     /// to this point.
     fn advance_sandbox(&self) -> Outcome {
         Ok(())

@@ -5,11 +5,11 @@ use crate::pdo::{
     connection::{Connection, Connections, Waited},
     ffi::{Constructor, Dbh, PERSISTENT, is_own_name},
     frameworks::Framework,
-    pool::{PooledPdo, construct_pooled},
+    pool::{PooledPdo, construct_pooled, hiding_password},
     rules::{ConnectionState, options},
 };
 use crate::runtime::{OnInterrupt, Runtime, Task};
-use crate::zend::{Shared, Site, Value, mistakes};
+use crate::zend::{Shared, Value};
 
 pub fn construct(constructor: &Constructor) -> Waited<()> {
     let options = constructor.args().get(3).cloned().unwrap_or_default();
@@ -24,7 +24,10 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
     }
     let this = constructor.this().unwrap_or_default();
     let (former, is_connected) = (Connections::find(&this), Dbh::of(&this).and_then(Dbh::driver_name).is_some());
-    let is_known = || !Connections::are_unwatched() && (former.is_some() || PooledPdo::of(&this).is_some());
+    let is_known = || {
+        !Connections::are_unwatched()
+            && (former.as_ref().is_some_and(|former| !former.is_unseen()) || PooledPdo::of(&this).is_some())
+    };
     if is_connected && (is_pooled || is_known()) {
         return Err(Constructor::refuse_second_call());
     }
@@ -34,7 +37,7 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
             .occupying(|| construct_pooled(constructor, &options))?
             .and_then(|()| Framework::check_connect());
     }
-    report_ignored_options(&options);
+    refuse_ignored_options(constructor, &options)?;
     let outcome = match task {
         // To other tasks, a PDO that is connecting again would look usable.
         Some(task) if !is_persistent && !is_connected => {
@@ -50,14 +53,15 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
     Framework::check_connect()
 }
 
-/// One that is switched off on purpose is no mistake.
-fn report_ignored_options(given: &Value) {
-    if given.count() > 0
-        && given.at(options::ENABLED).is_none()
-        && let Some((name, _)) = options::ALL.iter().find(|(_, attribute)| given.at(*attribute).is_some())
-    {
-        mistakes::log(&Site::here(), &format!("PDO::{name} has no effect without a pool. Add PDO::ATTR_POOL_ENABLED"));
-    }
+/// A pool that is switched off on purpose is no mistake.
+fn refuse_ignored_options(constructor: &Constructor, given: &Value) -> Waited<()> {
+    let is_given = |(_, attribute): &&(&str, i64)| given.at(*attribute).is_some();
+    let ignored =
+        (given.count() > 0 && given.at(options::ENABLED).is_none()).then(|| options::ALL.iter().find(is_given));
+    ignored.flatten().map_or(Ok(()), |(name, _)| {
+        let problem = format!("must have PDO::ATTR_POOL_ENABLED, be it true or false, because it has PDO::{name}");
+        hiding_password(|| Err(constructor.args().value_error(3, &problem)))
+    })
 }
 
 /// PDO checks the persistent connection that it finds, which another task may be in the middle of using, and does not
@@ -72,8 +76,8 @@ fn wait_for_persistent_connections(task: &Task) -> Waited<()> {
 
 fn note_connected(object: &Value, options: &Value) {
     let is_watched = !Connections::are_unwatched();
-    if !is_watched && options.count() == 0 {
-        return;
+    if !is_watched {
+        Connections::note_unwatched();
     }
     // PDO may have connected a persistent handle again, even one that we had given up.
     if let Some(known) = Connections::find(object) {

@@ -48,6 +48,13 @@ fn reset_session(args: Args) -> Waited<()> {
         return pdo.session().reset();
     }
     let connection = connection(args)?;
+    // A task that was spawned inside a transaction only leaves that.
+    if let Some(own) =
+        connection.plain_session(&Runtime::task()).filter(|own| own.state.is_guest() || own.state.is_excluded())
+    {
+        own.state.leave_level();
+        return Ok(());
+    }
     connection.take_turn(Precedence::InOrder, |_| connection.reset())
 }
 

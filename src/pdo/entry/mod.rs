@@ -17,25 +17,19 @@ use crate::pdo::{
     ffi::{PDO, take_over_objects, wrap_constructors},
     rules::options,
 };
-use crate::runtime::Runtime;
 
 pub fn declare() {
     if PDO.resolve().is_null() {
         return;
     }
     PDO.extend(&extras::methods(), &options::ALL);
+    crate::runtime::prepare_for_tasks_with(Connections::prepare_for_tasks);
     inspect_objects_with(Inspector {
         class: &PDO,
         returning: Returning {
             is_unfinished: |object| Connections::of(object).is_ok_and(|connection| connection.in_transaction()),
             roll_back: |object| {
-                if let Some(connection) = Connections::find(object) {
-                    // The task that gives it back need not be the one that has begun the transaction.
-                    connection.gate.end_turn();
-                    connection.gate.keep(&Runtime::task());
-                    connection.roll_back_or_close();
-                    connection.end_turn_if_free();
-                }
+                Connections::find(object).inspect(|connection| connection.roll_back_for_pool());
                 Ok(())
             },
         },

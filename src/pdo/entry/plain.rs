@@ -3,7 +3,7 @@
 use crate::pdo::{
     connection::{CallText, Connection, PlainSession, Waited},
     ffi::{Code, Failure, STATEMENT_CLASS, Stmt, set_statement_class},
-    rules::{Health, Method, ServerId},
+    rules::{Health, Method, Preparing, ServerId},
     statement::adopt_made,
 };
 use crate::runtime::Runtime;
@@ -16,29 +16,51 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &WrappedCall)
     let text = || call.args.get(0).and_then(Value::as_bytes);
     let classify = || text().map_or(Effects::UNKNOWN, |sql| connection.classify(sql));
     let rules = connection.rules();
+    let own = || connection.plain_session(&Runtime::task());
     connection.catch_up();
     match method {
         Method::Exec | Method::Query => connection.take_turn(InOrder, |session| {
             run_on(text().map_or(CallText::Nothing, CallText::Sql), connection, session, call, classify())
         }),
-        Method::Prepare if rules.prepares_locally() => run(connection, call, classify() & Effects::LASTING),
+        Method::Prepare if rules.preparing != Preparing::Deferred => connection.take_turn(InOrder, |session| {
+            run_on(
+                text().map_or(CallText::Nothing, CallText::Sql),
+                connection,
+                session,
+                call,
+                rules.effects_of_preparing(classify()),
+            )
+        }),
         Method::Prepare | Method::Quote | Method::GetAttribute => run(connection, call, Effects::empty()),
-        Method::Begin => run(connection, call, Effects::RUNS | Effects::BEGINS),
-        Method::Commit => end_transaction(connection, call, Effects::COMMITS),
+        Method::Begin => run(connection, call, Effects::RUNS | Effects::BEGINS | Effects::OPENS),
+        Method::Commit => end_transaction(connection, call, Effects::COMMITS | Effects::ENDS),
         // The server has rolled back already.
         Method::RollBack if connection.state().health() == Health::Interrupted => {
             call.set_result(true);
             Ok(())
         }
         // The task has no transaction, and may as well be cancelled while it waits to be told so.
-        Method::RollBack if connection.is_held_by_other(&Runtime::task()) => run(connection, call, Effects::RUNS),
-        Method::RollBack => connection.shielded(|| end_transaction(connection, call, Effects::empty())).map(|done| {
-            if done.is_none() {
-                call.set_result(true);
-            }
-        }),
+        Method::RollBack
+            if connection.is_held_by_other(&Runtime::task()) && !connection.has_member(&Runtime::task()) =>
+        {
+            run(connection, call, Effects::RUNS | Effects::ROLLING_BACK)
+        }
+        Method::RollBack => own()
+            .map_or(Ok(()), |own| connection.prepare_to_roll_back(&own.state))
+            .and_then(|()| connection.shielded(|| end_transaction(connection, call, Effects::ROLLING_BACK)))
+            .map(|done| {
+                if done.is_none() {
+                    call.set_result(true);
+                }
+            }),
         Method::SetAttribute => connection.take_turn(InOrder, |session| set_attribute(connection, session, call)),
         Method::LastInsertId => connection.take_turn(InOrder, |session| last_insert_id(connection, session, call)),
+        Method::InTransaction
+            if own().is_some_and(|own| own.state.is_excluded() || own.state.is_in_shared_transaction().is_some()) =>
+        {
+            call.set_result(own().and_then(|own| own.state.is_in_shared_transaction()).unwrap_or(false));
+            Ok(())
+        }
         Method::InTransaction if connection.is_held_by_other(&Runtime::task()) || !connection.is_open() => {
             call.set_result(false);
             Ok(())
@@ -107,7 +129,11 @@ fn last_insert_id(connection: &Shared<Connection>, session: &PlainSession, call:
     if connection.rules().server_id != ServerId::ReadOnly {
         return run_as(connection, session, call, Effects::empty());
     }
-    match if call.args.given(0).is_none() { session.state.saved_id()? } else { None } {
+    match if let Some(name) = call.args.given(0) {
+        connection.drawn_id(&session.state, name)?
+    } else {
+        session.state.saved_id()?
+    } {
         Some(id) => {
             call.set_result(id);
             Ok(())

@@ -1,6 +1,7 @@
 //! The way to a connected handle that stays safe after PHP has freed it.
 
 use std::{
+    borrow::Cow,
     cell::{Cell, RefCell},
     os::fd::{OwnedFd, RawFd},
     ptr,
@@ -138,6 +139,33 @@ impl DriverHandle {
 
     pub fn escapes_with_backslash(&self) -> bool {
         self.driver().is_some_and(|driver| driver.escapes_with_backslash())
+    }
+
+    /// The SQL as the lexer must see it.
+    #[inline(always)]
+    pub fn readable<'a>(&self, sql: &'a [u8]) -> Cow<'a, [u8]> {
+        if sql.is_ascii() { sql.into() } else { self.masked(sql) }
+    }
+
+    #[inline(never)]
+    fn masked<'a>(&self, sql: &'a [u8]) -> Cow<'a, [u8]> {
+        self.driver().map_or(sql.into(), |driver| driver.charset().mask(sql))
+    }
+
+    pub fn can_track(&self) -> bool {
+        self.driver().is_some_and(|driver| driver.can_track())
+    }
+
+    pub fn has_autocommit_off(&self) -> bool {
+        self.driver().is_some_and(|driver| driver.has_autocommit_off())
+    }
+
+    pub fn is_behind_pooler(&self) -> bool {
+        self.driver().is_some_and(|driver| driver.is_behind_pooler())
+    }
+
+    pub fn has_failed_transaction(&self) -> bool {
+        self.driver().is_some_and(|driver| driver.has_failed_transaction())
     }
 
     pub fn client_id(&self) -> Option<i64> {

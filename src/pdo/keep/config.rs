@@ -4,7 +4,7 @@ use std::{cell::Cell, os::unix::ffi::OsStrExt, rc::Rc};
 
 use super::store::{KeepKey, KeepStore};
 use crate::pdo::{
-    connection::Connections,
+    connection::{Catalogue, Connections},
     ffi::is_core_attribute,
     pool::{ConnectArgs, Login},
     rules::options,
@@ -73,6 +73,11 @@ impl KeepConfig {
             has_hook,
             limits: Cell::new(KeepLimits { max_lifetime: NEVER, idle_timeout: NEVER, check_timeout: NEVER }),
         })
+    }
+
+    /// What the process knows of that database's stored code.
+    pub fn catalogue(&self) -> Rc<Catalogue> {
+        KeepStore::with(|store| store.catalogue(&self.target))
     }
 
     pub fn note_limits(&self, limits: Limits, check_timeout: Nanos) {

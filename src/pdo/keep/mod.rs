@@ -55,7 +55,7 @@ impl Connector {
         let set_up = || {
             // The pooled PDO applies these itself, so only an init hook could tell.
             let is_needed =
-                |attribute| !self.is_transparent || attribute == STRINGIFY_FETCHES || self.init.has_init_hook();
+                |attribute| !self.init.is_transparent || attribute == STRINGIFY_FETCHES || self.init.has_init_hook();
             for (attribute, value) in self.connect_args.options() {
                 if is_core_attribute(attribute) && is_needed(attribute) {
                     PDO.call_on(&object, "setAttribute", &[attribute.into(), value])?;
@@ -152,8 +152,9 @@ impl Connection {
         let mut all_prepared = self.update_prepared(PreparedStatements::take_cached);
         let deferred = DeferredReset {
             history,
-            has_state: permit.config.has_hook
-                || self.has_plain_sessions()
+            has_state: permit.config.has_hook && !self.handle().is_behind_pooler()
+                || !self.settings.is_empty()
+                || self.has_plain_sessions() && !self.handle().is_behind_pooler()
                 || self.pin_reasons().needs_reset()
                 || history.contains(Effects::REPORTED),
             has_id: handover.take_foreign_id(),

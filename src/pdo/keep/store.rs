@@ -6,8 +6,11 @@ use std::{
     rc::Rc,
 };
 
+use foldhash::HashMap;
+
 use crate::api::pool::KeptCounts;
 use crate::pdo::{
+    connection::Catalogue,
     driver::PreparedName,
     ffi::KeptHandle,
     rules::{Handover, PreparedStatements},
@@ -38,6 +41,8 @@ pub struct KeptConnection {
 pub struct KeepStore {
     /// The least recently used comes first.
     idle: RefCell<VecDeque<KeptConnection>>,
+    /// By the target of a key.
+    catalogues: RefCell<HashMap<Rc<[u8]>, Rc<Catalogue>>>,
     /// Who has kept them.
     process: Cell<u32>,
     reused: Cell<u64>,
@@ -54,6 +59,17 @@ impl KeepStore {
         if self.process.replace(std::process::id()) != std::process::id() {
             self.idle.take().into_iter().for_each(|kept| kept.handle.disown());
         }
+    }
+
+    /// It forgets those of the targets that it keeps no connection to.
+    pub fn catalogue(&self, target: &Rc<[u8]>) -> Rc<Catalogue> {
+        let mut all = self.catalogues.borrow_mut();
+        if !all.contains_key(target) {
+            all.retain(|other, known| {
+                Rc::strong_count(known) > 1 || self.idle.borrow().iter().any(|kept| kept.key.target == *other)
+            });
+        }
+        all.entry(target.clone()).or_default().clone()
     }
 
     pub fn new_number(&self) -> u64 {

@@ -32,7 +32,10 @@ fn run_batch(
 pub fn can_share(wrapped: WrappedStmt, connection: &Connection, effects: Effects) -> bool {
     let is_small =
         |guard: HandleGuard| wrapped.peek_as_pipelined(&guard, |pipelined| pipelined.size() <= LARGEST_SHARED_READ);
-    effects.is_plain_read() && connection.handle().guard().and_then(is_small).unwrap_or(false)
+    effects.is_plain_read()
+        && !wrapped.stmt.is_emulated()
+        && connection.runs_no_code(wrapped.stmt.sql()) != Some(false)
+        && connection.handle().guard().and_then(is_small).unwrap_or(false)
 }
 
 pub fn execute_shared(
@@ -69,17 +72,30 @@ impl<'a> UnsharedBatch<'a> {
         if !connection.rules().has_pipelines || !effects.suits_pipeline() || !connection.is_pooled() {
             return None;
         }
+        let is_emulated = wrapped.stmt.is_emulated();
         let needs_parsing =
             wrapped.peek_as_pipelined(&connection.handle().guard()?, |pipelined| pipelined.needs_parsing())?;
-        let closes = connection.has_prepared_to_close() && !connection.handle().status().in_transaction;
+        let closes = !is_emulated && connection.has_prepared_to_close() && !connection.handle().status().in_transaction;
         let closing = if closes { connection.update_prepared(PreparedStatements::take_garbage) } else { Vec::new() };
         (needs_parsing || closes).then(|| Self { connection, closing })
+    }
+
+    /// For a statement that has riders, and needs a batch for nothing else.
+    #[inline]
+    pub fn for_riders(wrapped: WrappedStmt, connection: &'a Connection, effects: Effects) -> Option<Self> {
+        let is_one = || !(wrapped.stmt.is_emulated() && effects.contains(Effects::SEVERAL));
+        (connection.has_riders() && connection.rules().has_pipelines && effects.suits_pipeline() && is_one())
+            .then(|| Self { connection, closing: Vec::new() })
     }
 
     /// `None` if the connection is in no state for it.
     pub fn execute(&mut self, wrapped: WrappedStmt, guard: &HandleGuard, describes: bool) -> Waited<Option<Executed>> {
         let execute = |pipelined: &PipelinedStmt| {
-            let send = |describes| Ok(pipelined.send_alone(&std::mem::take(&mut self.closing), describes));
+            let send = |describes| {
+                Ok(self
+                    .connection
+                    .take_riders(|riders| pipelined.send_alone(&std::mem::take(&mut self.closing), describes, riders)))
+            };
             pipelined.pipeline_mode().is_ready().then(|| run_batch(pipelined, describes, send))
         };
         wrapped.as_pipelined(guard, execute)?.flatten().transpose().inspect(|_| guard.driver().close_stale_streams())
@@ -90,4 +106,21 @@ impl Drop for UnsharedBatch<'_> {
     fn drop(&mut self) {
         self.connection.update_prepared(|all_prepared| all_prepared.postpone(std::mem::take(&mut self.closing)));
     }
+}
+
+/// What `stock` does for that SQL, together with the riders.
+pub fn exec_with_riders(
+    connection: &Connection,
+    guard: &HandleGuard,
+    sql: &[u8],
+    effects: Effects,
+    stock: impl FnOnce() -> Option<i64>,
+) -> Option<i64> {
+    let suits = connection.has_riders() && effects.suits_pipeline() && !effects.contains(Effects::SEVERAL);
+    let Some(mode) = suits.then(|| guard.driver().pipeline_mode()).flatten().filter(|mode| mode.is_ready()) else {
+        return connection.with_riders(guard, stock);
+    };
+    let count = connection.take_riders(|riders| mode.exec(sql, riders, |code| guard.dbh().set_code(code)));
+    guard.driver().close_stale_streams();
+    count
 }

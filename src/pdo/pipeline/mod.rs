@@ -6,7 +6,7 @@
 mod batch;
 mod shared;
 
-pub use batch::{UnsharedBatch, can_share, execute_shared};
+pub use batch::{UnsharedBatch, can_share, exec_with_riders, execute_shared};
 pub use shared::SharedPipeline;
 
 use std::cell::{Cell, RefCell};
@@ -201,10 +201,13 @@ impl Shared<TaskSession> {
             return self.connection(&|_| effects);
         }
         let leased = self.find_assignment(effects)?;
+        if !self.pipeline.is_some() && Runtime::has_had_tasks() {
+            leased.connection.examine_now()?;
+        }
         // An insert id that the task has on the server would have to be saved first, in a round trip.
         if !self.pipeline.is_some()
             && !self.state.has_id_on_server()
-            && !leased.connection.is_sandboxed()
+            && leased.connection.settings.is_untouched()
             && let Some(pipeline) = self.pdo.pipelines.open(&leased)?
         {
             drop((self.leased.take(), leased.connection.holder.take()));
@@ -218,8 +221,11 @@ impl Shared<TaskSession> {
         let (pdo, pipelines) = (&self.pdo, &self.pdo.pipelines);
         self.check_lease(&|_| effects)?;
         loop {
+            if pdo.sandbox.is_some() {
+                return self.connection(&|_| effects);
+            }
             match self.pipeline.get() {
-                Some(pipeline) if pipelines.is_current(&pipeline) && !pdo.sandbox.is_some() => {
+                Some(pipeline) if pipelines.is_current(&pipeline) => {
                     return Ok(pipeline.leased.clone());
                 }
                 _ => self.leave_pipeline(),
@@ -228,11 +234,8 @@ impl Shared<TaskSession> {
                 return self.fit(leased);
             }
             let acquire = || pdo.acquire_with(self.state.last_object_address(), Patience::Sharing);
-            match if pdo.sandbox.is_some() {
-                Assignment::Own(pdo.acquire(None)?)
-            } else {
-                pipelines.find_assignment(acquire)?
-            } {
+            match pipelines.find_assignment(acquire)? {
+                Assignment::Own(leased) if pdo.sandbox.is_some() => pdo.release(&leased, None),
                 Assignment::Own(leased) => drop(self.begin_lease(leased)),
                 Assignment::Slot(pipeline) => self.pipeline.set(pipeline),
             }
@@ -246,6 +249,9 @@ impl TaskSession {
         self.pdo.shares_connections()
             && self.lease().may_share()
             && self.attributes.is_empty()
+            && !self.state.membership.is_some()
+            && self.state.settings.borrow().entries().next().is_none()
+            && self.state.temporaries.borrow().is_empty()
             && !self.pdo.sandbox.is_some()
             && Runtime::with(|runtime| runtime.has_other_tasks() && runtime.can_switch())
             && ini::yields()

@@ -126,7 +126,9 @@ impl SharedPipeline {
         let (task, mode) = (runtime.current(), pipelined.pipeline_mode());
         let sent_at = now();
         connection.update(|state| state.note(effects));
-        let batch = pipelined.send(&connection.update_prepared(PreparedStatements::take_garbage), describes).into();
+        let mut riders = connection.riders_for_sharing();
+        let batch =
+            pipelined.send(&connection.update_prepared(PreparedStatements::take_garbage), describes, &riders).into();
         let query = Shared::new(PendingQuery { task: Some(task.clone()).into(), batch, sent_at });
         self.queue.borrow_mut().push_back(query.clone());
 
@@ -147,7 +149,15 @@ impl SharedPipeline {
         if Observer::are_any() {
             connection.note_driver_time(now() - sent_at, true);
         }
-        outcome.map(|()| query.batch.take())
+        outcome?;
+        let mut batch = query.batch.take();
+        batch.answer(&mut riders);
+        riders
+            .ahead
+            .first()
+            .and_then(|rider| rider.answer.as_ref())
+            .inspect(|version| _ = connection.confirm_code_version(version));
+        Ok(batch)
     }
 
     fn wait(

@@ -19,7 +19,7 @@ use crate::pdo::{
     },
 };
 use crate::pool::{Damage, Limits, MILLISECOND, Nanos, SECOND};
-use crate::runtime::{Task, now, system};
+use crate::runtime::{Runtime, Task, now, system};
 use crate::zend::{Class, Exception, Result, Shared, Slot, Tracer, Value};
 
 /// A connection that has just been used is not looked at again, and one that has been idle for long is pinged, because a
@@ -33,8 +33,7 @@ const CONNECT_TIMEOUT: Nanos = 30 * SECOND;
 pub struct Connector {
     pub connect_args: ConnectArgs,
     pub class: &'static Class,
-    /// Whether it serves a pooled PDO, which resets only the connections that need it.
-    pub is_transparent: bool,
+
     pub init: Shared<ConnectionInit>,
     pub cache: StatementCache,
     keep_config: Option<Rc<KeepConfig>>,
@@ -48,12 +47,13 @@ impl Connector {
         Connections::watch();
         let keep_config = KeepConfig::new(&connect_args, cache_size.is_some()).map(Rc::new);
         let schema = keep_config.as_ref().map(|_| KeepStore::with(|store| store.schema.clone())).unwrap_or_default();
+        let catalogue = keep_config.as_ref().map(|config| config.catalogue()).unwrap_or_default();
         Shared::new(Self {
             keep_config,
-            init: ConnectionInit::new(connect_args.init.take()),
+            init: ConnectionInit::new(connect_args.init.take(), catalogue, cache_size.is_some()),
             connect_args,
             class,
-            is_transparent: cache_size.is_some(),
+
             cache: StatementCache::new(cache_size.unwrap_or_default(), schema),
             anchor: Slot::default(),
         })
@@ -72,8 +72,8 @@ impl Connector {
     pub fn connect(&self, login: Login, name: Option<Value>) -> Waited<(Value, Shared<Connection>)> {
         let is_kept = name.is_some();
         let connect = || self.connect_args.connect(self.class, login.clone(), name);
-        let object = match self.connect_args.kind().filter(|_| is_kept) {
-            Some(kind) => kind.connecting_to_keep(connect),
+        let object = match self.connect_args.kind().filter(|_| is_kept || self.init.is_transparent) {
+            Some(kind) => kind.connecting_with_tracking(connect),
             None => connect(),
         }?;
         let connection = Connections::of(&object).map_err(Refusal::throw)?;
@@ -90,11 +90,19 @@ impl Connector {
 impl Source for Connector {
     fn create(&self) -> Waited<Value> {
         let login = self.connect_args.login()?;
-        if let Some(keep_config) = &self.keep_config {
-            return self.create_for_keeping(keep_config, login);
+        let object = match &self.keep_config {
+            Some(keep_config) => self.create_for_keeping(keep_config, login)?,
+            None => {
+                let (object, connection) = self.connect(login, None)?;
+                connection.set_up(self.init.clone(), false).inspect_err(|_| connection.retire(false))?;
+                object
+            }
+        };
+        // The first statement would need this, and here no task's timeout interrupts it.
+        let is_due = self.init.is_transparent && !self.connect_args.is_local() && Runtime::has_had_tasks();
+        if let Some(connection) = Connections::find(&object).filter(|_| is_due) {
+            connection.examine_now().inspect_err(|_| connection.retire(false))?;
         }
-        let (object, connection) = self.connect(login, None)?;
-        connection.set_up(self.init.clone(), false).inspect_err(|_| connection.retire(false))?;
         Ok(object)
     }
 
@@ -118,8 +126,8 @@ impl Source for Connector {
         };
         let Some(socket) = connection.handle().socket() else { return false };
         match now() - connection.last_used() {
-            LEASE_PINGED_AFTER.. if !self.is_transparent => true,
-            ..TRUSTED_FOR if self.is_transparent => false,
+            LEASE_PINGED_AFTER.. if !self.init.is_transparent => true,
+            ..TRUSTED_FOR if self.init.is_transparent => false,
             PINGED_AFTER.. => true,
             // A server that has closed the connection has said so.
             _ => system::is_readable(socket, 0),
@@ -131,7 +139,7 @@ impl Source for Connector {
     }
 
     fn needs_reset(&self, object: &Value) -> bool {
-        !self.is_transparent
+        !self.init.is_transparent
             || Connections::find(object)
                 .is_none_or(|connection| connection.pin_reasons().needs_reset() || connection.has_plain_sessions())
     }
@@ -182,9 +190,10 @@ impl Source for Connector {
     /// Rows to come can be read by any task.
     fn is_tied_to_holder(&self, object: &Value) -> bool {
         let pin_reasons =
-            Connections::find(object).filter(|_| self.is_transparent).map(|connection| connection.pin_reasons());
-        pin_reasons
-            .is_some_and(|pin_reasons| pin_reasons.intersects(PinReasons::TRANSACTION | PinReasons::SESSION_STATE))
+            Connections::find(object).filter(|_| self.init.is_transparent).map(|connection| connection.pin_reasons());
+        pin_reasons.is_some_and(|pin_reasons| {
+            pin_reasons.intersects(PinReasons::TRANSACTION | PinReasons::SESSION_STATE | PinReasons::SETTINGS)
+        })
     }
 
     fn report_to(&self, observer: &Observer) {
@@ -204,11 +213,11 @@ impl Source for Connector {
 
     fn damage(&self, object: &Value) -> Option<Damage> {
         let Some(connection) = Connections::find(object) else { return Some(Damage::Lost) };
-        let is_beyond_reset = self.is_transparent && connection.state().is_beyond_reset(connection.rules());
+        let is_beyond_reset = self.init.is_transparent && connection.state().is_beyond_reset(connection.rules());
         // A reset would find that out by itself.
         let has_died = || connection.has_died_unnoticed(TRUSTED_FOR) && !self.needs_reset(object);
         (connection.damage().or(is_beyond_reset.then_some(Damage::Unresettable)))
-            .or_else(|| (self.is_transparent && has_died()).then_some(Damage::Lost))
+            .or_else(|| (self.init.is_transparent && has_died()).then_some(Damage::Lost))
     }
 
     fn disown(&self, object: &Value) {

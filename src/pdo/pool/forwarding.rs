@@ -6,6 +6,7 @@ use super::{PooledPdo, session::TaskSession};
 use crate::pdo::{
     connection::{CallText, Connection, Waited},
     ffi::{Code, Failure, HandleGuard, ProxyHooks, STRINGIFY_FETCHES, Stmt},
+    pipeline::exec_with_riders,
     rules::{Loss, ServerId, options},
 };
 use crate::sql::{Control, Effects};
@@ -51,9 +52,13 @@ impl Shared<TaskSession> {
         if self.control_sandbox(control)? {
             return Ok(true);
         }
-        let effects = if control == Control::Begin { Effects::BEGINS } else { Effects::COMMITS };
-        self.forward(CallText::Nothing, &|_| Effects::RUNS | effects, |_, guard| method(guard).then_some(()))
-            .map(|done| done.is_some())
+        let effects =
+            if control == Control::Begin { Effects::BEGINS | Effects::OPENS } else { Effects::COMMITS | Effects::ENDS };
+        let sql: &[u8] = if control == Control::Begin { b"BEGIN" } else { b"COMMIT" };
+        let send = |connection: &Connection, guard: &HandleGuard| {
+            exec_with_riders(connection, guard, sql, effects | Effects::RUNS, || method(guard).then_some(0))
+        };
+        self.forward(CallText::Carried(sql), &|_| Effects::RUNS | effects, send).map(|done| done.is_some())
     }
 
     /// `None` if only the server can answer.
@@ -88,8 +93,10 @@ impl ProxyHooks for Shared<PooledPdo> {
         if session.ends_lost_transaction(text) || session.control_sandbox_by(text)? {
             return Ok(Some(0));
         }
-        session.forward(CallText::Sql(text), &|connection| connection.classify(text), |connection, guard| {
-            guard.exec(sql).map(|count| connection.own_changes(&session.state, count))
+        session.forward(CallText::Carried(text), &|connection| connection.classify(text), |connection, guard| {
+            let effects = if connection.has_riders() { connection.classify(text) } else { Effects::empty() };
+            exec_with_riders(connection, guard, text, effects, || guard.exec(sql))
+                .map(|count| connection.own_changes(&session.state, count))
         })
     }
 
@@ -141,7 +148,12 @@ impl ProxyHooks for Shared<PooledPdo> {
     fn last_insert_id(&self, name: Option<&Value>) -> Waited<Option<Value>> {
         let session = self.session();
         let text = name.and_then(Value::as_bytes).map_or(CallText::Nothing, CallText::Sequence);
-        match session.known_id(name.is_some())? {
+        let drawn = |name| session.connection(&|_| Effects::READS_ID)?.connection.drawn_id(&session.state, name);
+        match if let Some(name) = name.filter(|_| self.proxy.rules().has_pipelines) {
+            drawn(name)?
+        } else {
+            session.known_id(name.is_some())?
+        } {
             None => session.forward(text, &|_| Effects::READS_ID, |_, guard| guard.last_insert_id(name)),
             known => Ok(known),
         }

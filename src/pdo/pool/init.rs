@@ -7,7 +7,7 @@ use std::{
 
 use crate::api::pool::Observer;
 use crate::pdo::{
-    connection::{AttributeValue, AttributeValues, Connection, Waited},
+    connection::{AttributeValue, AttributeValues, CallText, Catalogue, Connection, Connections, TaskState, Waited},
     ffi::{Callback, throw},
 };
 use crate::pool::Nanos;
@@ -24,12 +24,26 @@ pub enum InitOption {
 
 impl InitOption {
     fn run(&self, connection: &Connection, object: Value, has_list_run: bool) -> Waited<()> {
+        let task = Shared::new(TaskState::default());
         match self {
             Self::Hook(hook) => hook.call(&[object]).map(drop),
             Self::Statements(list) => list.entries().enumerate().try_for_each(|(index, (_, sql))| {
                 let sql = sql.as_bytes().unwrap_or_default();
                 let effects = connection.classify(sql);
-                connection.update(|state| state.note(effects));
+                // Behind a pooler its settings become data, as a task's do.
+                if let Some(shared) =
+                    Connections::by_key(connection.handle().key()).filter(|_| connection.handle().is_behind_pooler())
+                {
+                    let mut outcome = Ok(());
+                    shared.run(&task, effects, CallText::Sql(sql), |guard| {
+                        outcome = guard.driver().run_script(sql);
+                        outcome.is_ok()
+                    })?;
+                    return outcome.map_err(|reason| {
+                        throw("HY000", &format!("Cannot run statement {} of PDO::ATTR_POOL_INIT: {reason}", index + 1))
+                    });
+                }
+                connection.note_set_up(sql, effects);
                 if has_list_run {
                     return Ok(());
                 }
@@ -46,6 +60,9 @@ pub struct ConnectionInit {
     option: Slot<InitOption>,
     pub check_timeout: Rc<Cell<Nanos>>,
     pub observer: Slot<Observer>,
+    pub catalogue: Rc<Catalogue>,
+    /// Whether it serves a pooled PDO, which resets only the connections that need it.
+    pub is_transparent: bool,
     defaults: AttributeValues,
     /// Counts the changes of the defaults, and of any task's own attributes.
     version: Cell<u64>,
@@ -53,8 +70,8 @@ pub struct ConnectionInit {
 }
 
 impl ConnectionInit {
-    pub fn new(option: Option<InitOption>) -> Shared<Self> {
-        Shared::new(Self { option: option.into(), ..Self::default() })
+    pub fn new(option: Option<InitOption>, catalogue: Rc<Catalogue>, is_transparent: bool) -> Shared<Self> {
+        Shared::new(Self { option: option.into(), catalogue, is_transparent, ..Self::default() })
     }
 
     pub fn has_init(&self) -> bool {
@@ -98,11 +115,17 @@ impl ConnectionInit {
     /// What the init hook leaves is the state that every user starts from.
     pub fn initialise(&self, connection: &Connection, has_init: bool) -> Waited<()> {
         let Some((option, object)) = self.option.get().zip(connection.handle().object()) else { return Ok(()) };
+        if connection.rules().has_pipelines && !has_init {
+            connection.call_unseen(|guard| connection.look_for_pooler(guard))?;
+        }
         option.run(connection, object, has_init)?;
+        if connection.handle().is_behind_pooler() {
+            connection.read_settings()?;
+        }
         if connection.in_transaction() {
             return Err(throw("25001", "PDO::ATTR_POOL_INIT must not leave a transaction open"));
         }
-        if connection.state().history().contains(Effects::MAKES_ID) {
+        if connection.state().history().contains(Effects::MAKES_ID) && !connection.handle().is_behind_pooler() {
             connection.command("clear the insert id", |guard| guard.driver().clear_server_id())?;
         }
         let handover = connection.handover.get();

@@ -26,6 +26,7 @@ impl Shared<PooledPdo> {
         }
         if method == Method::Begin {
             session.update(LeaseState::begin_again);
+            session.step_out();
         }
         // PDO borrows these across the wait, during which the owner may set others.
         let _arguments = dbh.statement_arguments();

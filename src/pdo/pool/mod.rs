@@ -5,6 +5,7 @@
 mod connect_args;
 mod connector;
 mod construct;
+mod family;
 mod forwarding;
 mod init;
 mod methods;
@@ -28,11 +29,10 @@ use crate::pdo::{
     frameworks::OpenTransactions,
     pipeline::SharedPipelines,
     rules::{Rules, options},
-    sandbox::Sandbox,
 };
 use crate::pool::{NEVER, Reason, SECOND, seconds};
-use crate::runtime::{Attachment, Runtime};
-use crate::zend::{Shared, Site, Slot, Thrown, Value, request_local};
+use crate::runtime::{Attachment, Runtime, Task};
+use crate::zend::{Shared, Slot, Thrown, Value, request_local};
 
 pub struct PooledPdo {
     pub proxy: Shared<ProxyDriver>,
@@ -44,12 +44,12 @@ pub struct PooledPdo {
     is_dedicated: bool,
     /// The task that constructed it, whose attributes are everyone's defaults.
     owner: u64,
-    /// Where that task has sent set-up SQL, which reaches its own connection alone.
-    set_up_at: Slot<Site>,
+
     has_connected: Cell<bool>,
     pub open_transactions: OpenTransactions,
     pub pipelines: SharedPipelines,
-    pub sandbox: Slot<Shared<Sandbox>>,
+    /// The one connection that all tasks use while `ATTR_POOL_SANDBOX` is on.
+    pub sandbox: Slot<LeasedConnection>,
     /// By the id of the task.
     pub sessions: RefCell<HashMap<u64, Shared<TaskSession>>>,
     latest: Slot<Shared<TaskSession>>,
@@ -90,7 +90,7 @@ impl PooledPdo {
             pool,
             pool_object: Some(object).into(),
             owner: Runtime::with(Runtime::current_id),
-            set_up_at: Slot::default(),
+
             has_connected: Cell::default(),
             open_transactions: RefCell::default(),
             sandbox: Slot::default(),
@@ -129,21 +129,6 @@ impl PooledPdo {
 
     /// `None` for a task that would share a connection, and has been invited to.
     pub fn acquire_with(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<LeasedConnection>> {
-        loop {
-            if let Some(sandbox) = self.sandbox.get() {
-                if let Some(leased) = self.take_turn_in(&sandbox)? {
-                    return Ok(Some(leased));
-                }
-                continue;
-            }
-            match self.acquire_from_pool(preferred, patience)? {
-                Some(leased) if self.sandbox.is_some() => self.release(&leased, None),
-                leased => return Ok(leased),
-            }
-        }
-    }
-
-    fn acquire_from_pool(&self, preferred: Option<usize>, patience: Patience) -> Waited<Option<LeasedConnection>> {
         let _pool = self.pool_object.get().ok_or_else(destroyed)?;
         let object = self.pool.acquire_preferring(preferred, patience)?;
         if object.is_null() {
@@ -163,9 +148,7 @@ impl PooledPdo {
 
     /// With a reason, the pool drops it.
     pub fn release(&self, leased: &LeasedConnection, reason: Option<Reason>) {
-        if !self.end_turn_in_sandbox(leased) {
-            self.pool.give_back(&leased.object, reason);
-        }
+        self.pool.give_back(&leased.object, reason);
     }
 
     fn show(&self, session: &Shared<TaskSession>) {
@@ -251,7 +234,7 @@ impl Shared<PooledPdo> {
     #[inline(never)]
     fn find_session(&self, id: u64) -> Shared<TaskSession> {
         let known = self.sessions.borrow().get(&id).cloned();
-        let found = known.unwrap_or_else(|| self.begin_session(id).0);
+        let found = known.unwrap_or_else(|| self.begin_session(id, &Runtime::task()).0);
         self.latest.replace(self.pool_object.is_some().then(|| found.clone()));
         found
     }
@@ -262,17 +245,23 @@ impl Shared<PooledPdo> {
         let id = task | 1 << 62;
         let known = self.sessions.borrow().get(&id).cloned();
         known.unwrap_or_else(|| {
-            let (session, attachment) = self.begin_session(id);
+            let (session, attachment) = self.begin_session(id, &Runtime::task());
             Observer::end_with_it(attachment);
             session
         })
     }
 
-    fn begin_session(&self, id: u64) -> (Shared<TaskSession>, Shared<dyn Attachment>) {
+    /// `None` once PHP has freed the PDO.
+    fn session_of(&self, task: &Task) -> Option<Shared<TaskSession>> {
+        let known = self.sessions.borrow().get(&task.id).cloned();
+        self.pool_object.is_some().then(|| known.unwrap_or_else(|| self.begin_session(task.id, task).0))
+    }
+
+    fn begin_session(&self, id: u64, task: &Task) -> (Shared<TaskSession>, Shared<dyn Attachment>) {
         let session = TaskSession::new(self.clone(), id);
         let attachment = Shared::new(session.clone()).unsize::<dyn Attachment>(|inner| inner);
         self.sessions.borrow_mut().insert(id, session.clone());
-        Runtime::task().attach(attachment.clone());
+        task.attach(attachment.clone());
         (session, attachment)
     }
 }

@@ -4,15 +4,15 @@ use std::cell::{Cell, RefCell};
 
 use super::{LeasedConnection, PooledPdo};
 use crate::pdo::{
-    connection::{AttributeValues, Connection, TaskState, Waited},
+    connection::{AttributeValues, Connection, Membership, TaskState, Waited},
     ffi::{CoreAttribute, Dbh, throw_closed},
     pipeline::SharedPipeline,
     rules::{Demand, LeaseState, Loss, PinReasons, Rules},
 };
 use crate::pool::{Damage, Reason};
-use crate::runtime::{Runtime, now};
+use crate::runtime::{Runtime, Task, now};
 use crate::sql::Effects;
-use crate::zend::{Result, Shared, Site, Slot, Thrown, Value, mistakes};
+use crate::zend::{Result, Shared, Slot, Thrown, Value};
 
 pub struct TaskSession {
     pub pdo: Shared<PooledPdo>,
@@ -28,6 +28,11 @@ pub struct TaskSession {
     pub leased: Slot<LeasedConnection>,
     /// Its share in a connection, in place of one of its own. It lasts for one call.
     pub pipeline: Slot<Shared<SharedPipeline>>,
+    /// Its place in its parent's transaction, while it has one of its own.
+    pub(super) suspended: Slot<Shared<Membership>>,
+    /// The nearest one that may hold locks in the database, and the task that watches for a wait for those.
+    pub(super) ancestor: Slot<Shared<Self>>,
+    pub(super) lock_watch: Slot<Shared<Task>>,
     /// It is inside one of the methods of the PDO itself.
     pub(super) is_inside_pdo: Cell<bool>,
     /// Its task has ended, or the PDO has gone.
@@ -52,11 +57,23 @@ impl Shared<TaskSession> {
     pub fn connection(&self, classify: &dyn Fn(&Connection) -> Effects) -> Waited<LeasedConnection> {
         self.leave_pipeline();
         self.check_lease(classify)?;
-        let leased = match self.leased.get() {
-            Some(leased) => leased,
-            None => self.begin_lease(self.pdo.acquire(self.state.last_object_address())?),
-        };
-        self.fit(leased)
+        loop {
+            if (self.state.membership.is_some() || self.pdo.sandbox.is_some())
+                && let Some(shared) = self.borrow(classify)?
+            {
+                return self.fit(shared);
+            }
+            if let Some(leased) = self.leased.get() {
+                return self.fit(leased);
+            }
+            let leased = self.pdo.acquire(self.state.last_object_address())?;
+            // A sandbox has been opened meanwhile.
+            if self.pdo.sandbox.is_some() {
+                self.pdo.release(&leased, None)
+            } else {
+                return self.fit(self.begin_lease(leased));
+            }
+        }
     }
 
     pub fn begin_lease(&self, leased: LeasedConnection) -> LeasedConnection {
@@ -71,6 +88,9 @@ impl Shared<TaskSession> {
         }
         self.update(|lease| lease.begin_lease(now()));
         leased.connection.holder.replace((!self.is_over.get()).then(|| self.clone()));
+        if self.ancestor.is_some() {
+            self.watch_for_ancestors_locks();
+        }
         self.pdo.show(self);
         leased
     }
@@ -88,6 +108,9 @@ impl TaskSession {
             attributes: AttributeValues::default(),
             leased: Slot::default(),
             pipeline: Slot::default(),
+            suspended: Slot::default(),
+            ancestor: Slot::default(),
+            lock_watch: Slot::default(),
             is_inside_pdo: Cell::default(),
             is_over: Cell::default(),
             lease: Cell::default(),
@@ -105,7 +128,12 @@ impl TaskSession {
         result
     }
 
+    /// The connection that its next statement would run on, be it its own or one that it shares.
     pub fn leased(&self) -> Option<Shared<Connection>> {
+        self.state.shared_connection().or_else(|| self.own_connection())
+    }
+
+    pub fn own_connection(&self) -> Option<Shared<Connection>> {
         self.leased.peek(|leased| leased.connection.clone())
     }
 
@@ -129,7 +157,13 @@ impl TaskSession {
     /// Runs a call of the script's. The task keeps whatever connection it gets until `body` returns.
     pub fn during_call<T>(&self, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
         self.update(LeaseState::enter);
-        let outcome = body();
+        let outcome = self.state.during_call(body);
+        if self.leased.is_some_and(|own| !own.connection.settings.is_empty())
+            && outcome.is_ok()
+            && self.lease().is_in_one_call()
+        {
+            self.read_settings_if_due(false);
+        }
         let has_used = self.update(LeaseState::leave);
         if self.lease().is_in_call() {
             self.observe_from_inside();
@@ -137,6 +171,9 @@ impl TaskSession {
             self.leave_pipeline();
         }
         self.release_if_due(false);
+        if (self.state.membership.is_some() || self.suspended.is_some()) && !self.lease().is_in_call() {
+            self.follow_shared();
+        }
         self.note_fiber();
         self.forget_framework_if_done();
         if outcome.is_ok() && has_used && self.leased.is_some() {
@@ -145,14 +182,23 @@ impl TaskSession {
         outcome
     }
 
-    /// The session of a sandbox is no task's own.
-    fn observe(&self, connection: &Connection) {
+    /// What others have begun on a shared connection is not this task's.
+    #[inline(always)]
+    pub(super) fn observe(&self, connection: &Connection) {
         self.update(|lease| lease.observe(&connection.state()));
         if !connection.rules().has_one_result_at_a_time || !connection.status().is_busy {
             self.update(LeaseState::end_attempt);
         }
-        if connection.is_sandboxed() {
-            self.update(LeaseState::forget_state);
+        if connection.settings.has_unread() {
+            self.update(LeaseState::note_state);
+        }
+        if !connection.levels.is_empty() {
+            if !connection.is_transaction_of(&self.state) {
+                self.update(LeaseState::forget_transaction);
+            }
+            if !self.leased.is_some_and(|own| own.connection.is(connection)) {
+                self.update(LeaseState::forget_state);
+            }
         }
     }
 
@@ -170,16 +216,12 @@ impl TaskSession {
         if let Some(loss) = self.loss() {
             return Err(refuse(loss, self.pdo.proxy.rules()));
         }
-        if self.update(LeaseState::begin_use) && self.leased().is_some_and(|leased| self.must_move(&leased, classify)) {
+        if self.update(LeaseState::begin_use)
+            && self.own_connection().is_some_and(|leased| self.must_move(&leased, classify))
+        {
             self.release(None);
         }
-        if !self.leased.is_some()
-            && self.task != self.pdo.owner
-            && let Some(site) = self.pdo.set_up_at.take()
-        {
-            let mistake = "this SQL has set up one connection of a pooled PDO, and other tasks use other connections";
-            mistakes::log(&site, &format!("{mistake}. Move it into PDO::ATTR_POOL_INIT"));
-        }
+
         Ok(())
     }
 
@@ -190,8 +232,22 @@ impl TaskSession {
                 && LeaseState::may_move(connection.pin_reasons(), || classify(connection))
     }
 
+    #[inline(always)]
     pub fn fit(&self, leased: LeasedConnection) -> Waited<LeasedConnection> {
+        if !leased.connection.has_settings_of(&self.state) {
+            self.prepare_settings(&leased.connection)?;
+        }
         self.pdo.connector.init.fit(&leased.connection, Some((self.task, &self.attributes))).map(|()| leased)
+    }
+
+    /// Does what cannot wait for the riders of the next statement.
+    #[inline(never)]
+    fn prepare_settings(&self, connection: &Shared<Connection>) -> Waited<()> {
+        if connection.pin_reasons().is_empty() && !connection.is_in_call() && connection.needs_reset_for(&self.state) {
+            connection.save_last_task()?;
+            connection.reset()?;
+        }
+        connection.prepare_quoting_for(&self.state)
     }
 
     /// Comes before a statement is prepared, in case the connection is lost in that.
@@ -209,16 +265,14 @@ impl TaskSession {
             self.pdo.connector.cache.note_schema_change();
         }
         self.check_framework(connection, effects)?;
-        if effects.contains(Effects::CONFIGURES) && self.task == self.pdo.owner && !self.pdo.set_up_at.is_some() {
-            self.pdo.set_up_at.set(Site::here());
-        }
+
         Ok(())
     }
 
     /// Gives the connection back if the rules say so. `is_away` says that no call of this task can follow at once.
     pub fn release_if_due(&self, is_away: bool) {
-        let Some(connection) = self.leased().filter(|_| !self.lease().is_in_call()) else { return };
-        if connection.is_in_call() {
+        let Some(connection) = self.own_connection().filter(|_| !self.lease().is_in_call()) else { return };
+        if connection.is_in_call() || connection.is_in_run() {
             return connection.release_after_call();
         }
         if let Some(damage) = connection.damage() {
@@ -233,12 +287,15 @@ impl TaskSession {
         }
         if self.lease().must_release(reasons, demand) {
             self.release(None);
+        } else if is_away && reasons == PinReasons::SETTINGS && Runtime::has_had_tasks() {
+            connection.read_settings_later();
         }
     }
 
     /// With a reason, the pool drops it.
     pub fn release(&self, reason: Option<Reason>) {
         if let Some(leased) = self.leased.take() {
+            leased.connection.end_sharing();
             let _holder = leased.connection.holder.take();
             leased.connection.pin_origins.note(PinReasons::empty());
             self.pdo.release(&leased, reason);

@@ -32,7 +32,7 @@ impl DriverStatus {
 bitflags::bitflags! {
     /// Why a connection cannot simply pass to another task.
     #[derive(Clone, Copy, Default, PartialEq, Debug)]
-    pub struct PinReasons: u8 {
+    pub struct PinReasons: u16 {
         const TRANSACTION = 1;
         /// A reply that somebody may want is still to be read.
         const REPLY = 1 << 1;
@@ -45,6 +45,10 @@ bitflags::bitflags! {
         const SESSION_STATE = 1 << 5;
         /// The server may be about to hang up, or may no longer take writes.
         const SUSPICION = 1 << 6;
+/// A task has made settings whose values nobody has read yet.
+const SETTINGS = 1 << 7;
+/// Other tasks are inside its session or its transaction.
+const MEMBERS = 1 << 8;
     }
 }
 
@@ -56,7 +60,7 @@ impl PinReasons {
 
     /// Whether its task would lose something by giving the connection back.
     pub fn is_pinned(self) -> bool {
-        self.is_engaged() || self.intersects(Self::ROWS | Self::SESSION_STATE)
+        self.is_engaged() || self.intersects(Self::ROWS | Self::SESSION_STATE | Self::SETTINGS | Self::MEMBERS)
     }
 
     pub fn needs_reset(self) -> bool {
@@ -142,12 +146,7 @@ impl ConnectionState {
             PinReasons::SUSPICION,
             self.demotion == Demotion::Suspected || self.history.contains(Effects::HANGS_UP),
         );
-        // A sandbox has one session for all tasks, which no reset may end.
-        if self.transaction.sandbox.is_some() {
-            reasons - PinReasons::SESSION_STATE - PinReasons::SUSPICION
-        } else {
-            reasons
-        }
+        reasons
     }
 
     /// Why a pool must drop the connection. A task that is still inside it is interrupted then.
@@ -181,7 +180,7 @@ impl ConnectionState {
     /// Takes note of a transaction that has begun or ended.
     pub fn observe(&mut self, status: DriverStatus, tick: impl FnOnce() -> u64) {
         if self.transaction.observe(status, tick) {
-            self.history -= Effects::SETS_LOCALLY | Effects::AWAITS_TRANSACTION;
+            self.history -= Effects::CHANGES_ROWS | Effects::SETS_LOCALLY | Effects::AWAITS_TRANSACTION;
             if !self.history.contains(Effects::SESSION) {
                 self.history -= Effects::SKEWS_PREPARED;
             }
@@ -189,7 +188,9 @@ impl ConnectionState {
     }
 
     pub fn note(&mut self, effects: Effects) {
-        self.history |= effects;
+        // A setting is its task's, and no part of the connection's history.
+        let is_setting = effects.contains(Effects::CONFIGURES) && !effects.contains(Effects::SESSION);
+        self.history |= (if is_setting { effects - Effects::SKEWS_PREPARED } else { effects }) - Effects::CONFIGURES;
     }
 
     pub fn suspect_demotion(&mut self) {
@@ -257,8 +258,8 @@ impl ConnectionState {
     }
 
     /// What has run so far is the state that every user starts from.
-    pub fn set_baseline(&mut self) {
-        self.baseline = self.history & Effects::SESSION;
+    pub fn set_baseline(&mut self, is_behind_pooler: bool) {
+        self.baseline = if is_behind_pooler { Effects::empty() } else { self.history & Effects::SESSION };
         self.start_clean();
     }
 

@@ -28,7 +28,7 @@ pub enum ServerId {
 
 #[derive(PartialEq, Debug)]
 pub struct Rules {
-    dialect: Dialect,
+    pub dialect: Dialect,
     /// As a data source name begins.
     pub name: &'static CStr,
     pub preparing: Preparing,
@@ -36,7 +36,7 @@ pub struct Rules {
     /// The server answers the closing of a prepared statement, which must therefore wait for a call.
     pub answers_closing: bool,
     /// A prepared statement keeps the database and the SQL mode that it was made in.
-    prepared_keep_settings: bool,
+    pub prepared_keep_settings: bool,
     /// An execution reads its whole result, unless the script has asked for something else.
     pub buffers_rows: bool,
     /// Rows to come occupy the whole connection, and each result of a batch may carry an insert id.
@@ -153,16 +153,24 @@ impl Rules {
 
     /// What merely preparing a statement with these effects does.
     pub fn effects_of_preparing(&self, effects: Effects) -> Effects {
-        if self.prepares_locally() { effects & (Effects::SESSION | Effects::LASTING) } else { Effects::empty() }
+        if self.prepares_locally() {
+            effects & (Effects::SESSION | Effects::LASTING | Effects::CONFIGURES) | Effects::USES_SETTINGS
+        } else {
+            Effects::USES_SETTINGS
+        }
     }
 
     /// Whether a prepared statement made now would mean the same to another task later. PostgreSQL's keep the time zone.
     pub fn may_cache(&self, effects: Effects, history: Effects) -> bool {
         let keeps_settings = self.prepared_keep_settings || effects.contains(Effects::DATED);
         let hidden = if self.reset_keeps_prepared { Effects::HIDDEN } else { Effects::empty() };
-        let has_settings = history.intersects(Effects::SESSION | Effects::SETS_LOCALLY | hidden);
+        let has_settings = history.intersects(
+            Effects::SESSION | Effects::SETS_LOCALLY | Effects::CONFIGURES | Effects::SKEWS_PREPARED | hidden,
+        );
         let is_skewed = history.contains(Effects::SKEWS_PREPARED) && !self.prepares_locally();
-        !(effects.intersects(Effects::SESSION | Effects::MOMENTARY) || keeps_settings && has_settings || is_skewed)
+        !(effects.intersects(Effects::SESSION | Effects::CONFIGURES | Effects::MOMENTARY)
+            || keeps_settings && has_settings
+            || is_skewed)
     }
 
     /// Whether the session takes another statement after an error.

@@ -31,6 +31,10 @@ impl TaskResults {
         self.saved_id
     }
 
+    pub fn save_id(&mut self, id: SavedId) {
+        self.saved_id = Some(id);
+    }
+
     pub fn forget_ids(&mut self) {
         *self = Self { has_moved: self.has_moved, ..Self::default() };
     }
@@ -78,6 +82,26 @@ impl Handover {
     /// Something of ours has run, so what the last task's last statement left is no longer there.
     pub fn forget_last_statement(&mut self) {
         self.ran -= Effects::RUNS;
+    }
+
+    /// The id that a write must find in the session, where a trigger may read it. `None` if that has it already.
+    pub fn id_for_write(&self, results: &TaskResults, rules: &Rules) -> Option<i128> {
+        let is_due = rules.server_id == ServerId::Settable && !self.holds_id(rules);
+        match results.saved_id.filter(|_| is_due) {
+            Some(SavedId::Known(id)) => Some(id),
+            _ => (is_due && self.foreign_id).then_some(0),
+        }
+    }
+
+    /// The session has been given that id, ahead of the statement that has just been noted.
+    pub fn note_lent(&mut self, id: i128) {
+        self.foreign_id = id != 0 && !self.ran.contains(Effects::MAKES_ID);
+    }
+
+    /// A query of ours has run.
+    pub fn forget_results(&mut self) {
+        self.ran -= Effects::RUNS | Effects::SELECTS;
+        self.is_shared = true;
     }
 
     /// The last task cannot ask for its id any more, or has made none.

@@ -73,6 +73,10 @@ impl LeaseState {
         self.depth > 0
     }
 
+    pub fn is_in_one_call(&self) -> bool {
+        self.depth == 1
+    }
+
     /// Whether its statement could run among other tasks': it is in one call only, and has nothing at stake.
     pub fn may_share(&self) -> bool {
         self.depth == 1 && self.potential_loss().is_none()
@@ -168,7 +172,7 @@ impl LeaseState {
     /// After the task's end only rows to come keep it, because their statement may have been returned to another task.
     pub fn must_release(&self, reasons: PinReasons, demand: impl FnOnce() -> Demand) -> bool {
         if self.has_ended {
-            return !reasons.contains(PinReasons::ROWS);
+            return !reasons.intersects(PinReasons::ROWS | PinReasons::MEMBERS);
         }
         let is_due = |demand: Demand| demand.is_away || !demand.has_waiters || reasons.contains(PinReasons::SUSPICION);
         !reasons.is_pinned() && is_due(demand())
@@ -176,6 +180,10 @@ impl LeaseState {
 
     pub fn forget_transaction(&mut self) {
         (self.transaction, self.was_lost_empty, self.attempt) = (None, false, Opening::Nothing);
+    }
+
+    pub fn note_state(&mut self) {
+        self.has_state = true;
     }
 
     pub fn forget_state(&mut self) {

@@ -23,6 +23,8 @@ mod ownership;
 mod param_types;
 mod prepared;
 mod rows;
+mod settings;
+mod stored_code;
 #[cfg(test)]
 mod tests;
 mod transaction;
@@ -36,3 +38,6 @@ pub use ownership::{Conflict, StatementOwners};
 pub use param_types::{Bound, ParamTypes, SafeValues, Shape, Suitability, TypeRetention};
 pub use prepared::{PreparedId, PreparedStatements, Staleness};
 pub use rows::{CallOutcome, ConnectionUse, Disposal, Rows};
+
+pub use settings::{Difference, Fate, Literal, Place, Setting, SettingLog};
+pub use stored_code::{Definition, Mentions, StoredCode, Trigger};

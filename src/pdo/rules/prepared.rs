@@ -199,6 +199,17 @@ impl<H> PreparedStatements<H> {
         self.prepared_names()
     }
 
+    /// As `keep_only_cached`, where nothing drops the others.
+    pub fn close_uncached(&mut self) -> Vec<H>
+    where
+        H: Clone,
+    {
+        let uncached: Vec<_> =
+            self.all.iter().filter(|(_, prepared)| !prepared.is_cached).map(|(slot, _)| slot).collect();
+        self.garbage.extend(uncached.into_iter().map(|slot| self.all.remove(slot).prepared_name));
+        self.prepared_names()
+    }
+
     pub fn prepared_names(&self) -> Vec<H>
     where
         H: Clone,
@@ -207,10 +218,11 @@ impl<H> PreparedStatements<H> {
     }
 
     /// The request is over. The cached prepared statements leave with no references, and the others stay to be closed.
-    pub fn take_cached(&mut self) -> Self {
-        let uncached: Vec<_> =
-            self.all.iter().filter(|(_, prepared)| !prepared.is_cached).map(|(slot, _)| slot).collect();
-        self.garbage.extend(uncached.into_iter().map(|slot| self.all.remove(slot).prepared_name));
+    pub fn take_cached(&mut self) -> Self
+    where
+        H: Clone,
+    {
+        self.close_uncached();
         self.all.iter_mut().for_each(|(_, prepared)| prepared.references = 0);
         let (all, cache) = (std::mem::take(&mut self.all), std::mem::take(&mut self.cache));
         Self { all, cache, garbage: Vec::new(), ..*self }

@@ -3,6 +3,10 @@
 //! `execute_pooled` or `execute_plain` gets the connection, and calls PDO. PDO calls back, and `send_pooled` or `send_plain` sends
 //! the statement through `Connection::run`.
 
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
 use super::{
     Statement,
     preparing::{PooledStatement, refuse_nested_move},
@@ -13,10 +17,10 @@ use crate::pdo::{
     ffi::{Code, Variables, WrappedStmt},
     pipeline::{SharedPipeline, UnsharedBatch, can_share, execute_shared},
     pool::{LeasedConnection, TaskSession},
-    rules::{PinReasons, Rows},
+    rules::{Bound, PinReasons, Rows},
 };
 use crate::runtime::Runtime;
-use crate::sql::Effects;
+use crate::sql::{Dialect, Effects, with_bound_settings};
 use crate::turn::Precedence;
 use crate::zend::{Result, Shared, exception, wrap::WrappedCall};
 
@@ -96,10 +100,17 @@ impl Statement {
     fn find_connection(&self, wrapped: WrappedStmt, session: &Shared<TaskSession>) -> Waited<LeasedConnection> {
         let may_share =
             |effects: &Effects| session.pdo.shares_connections() && can_share(wrapped, &self.connection(), *effects);
-        match self.effects.get().filter(may_share) {
-            Some(effects) => session.connection_for_reading(effects),
-            None => session.connection(&|connection| self.effects(wrapped, connection)),
+        if let Some(effects) = self.effects.get().filter(may_share) {
+            let leased = session.connection_for_reading(effects)?;
+            // The catalogue of stored code may have been looked up only now.
+            if !session.pipeline.is_some()
+                || !Runtime::has_had_tasks()
+                || leased.connection.runs_no_code(wrapped.stmt.sql()) == Some(true)
+            {
+                return Ok(leased);
+            }
         }
+        session.connection(&|connection| self.effects(wrapped, connection))
     }
 
     /// PDO hands the bound values to the driver, and then asks for one of the next two.
@@ -137,7 +148,7 @@ impl Statement {
         let connection = &self.connection();
         session.check_statement(connection, self.effects(wrapped, connection))?;
         self.owners.borrow_mut().claim_results(&Runtime::task());
-        if !self.admit_values(wrapped, pooled, connection, variables) {
+        if !self.admit_values(wrapped, pooled, &session, connection, variables) {
             if wrapped.driver_stmt().rows.get().are_to_come() {
                 self.close(wrapped)?;
             }
@@ -146,9 +157,10 @@ impl Statement {
             }
         }
 
+        let text = self.text_for_scanning(wrapped, connection, variables);
         let send = || match session.pipeline.get() {
             Some(pipeline) => self.send_shared(wrapped, connection, &pipeline),
-            None => self.send(wrapped, connection, &session.state),
+            None => self.send(wrapped, connection, &session.state, &text),
         };
         let had_prepared = self.prepared_ref.is_some();
         let mut has_succeeded = send()?;
@@ -159,7 +171,9 @@ impl Statement {
                 return Ok(false);
             }
             // The new prepared statement may be one that another `PDOStatement` has put into the cache meanwhile.
-            if !self.admit_values(wrapped, pooled, connection, variables) && !prepare_on(connection, variables)? {
+            if !self.admit_values(wrapped, pooled, &session, connection, variables)
+                && !prepare_on(connection, variables)?
+            {
                 return Ok(false);
             }
             has_succeeded = send()?;
@@ -170,29 +184,57 @@ impl Statement {
         Ok(has_succeeded)
     }
 
-    pub fn send_plain(&self, wrapped: WrappedStmt) -> Waited<bool> {
+    pub fn send_plain(&self, wrapped: WrappedStmt, variables: &mut Variables) -> Waited<bool> {
         let connection = self.connection();
         connection.take_turn(Precedence::Again, |session| {
             session.check_statement(self.effects(wrapped, &connection))?;
-            self.send(wrapped, &connection, &session.state)
+            self.send(wrapped, &connection, &session.state, &self.text_for_scanning(wrapped, &connection, variables))
         })
     }
 
+    /// Its SQL, from which the names of the settings that it changes can be read.
+    #[inline(always)]
+    fn text_for_scanning<'a>(
+        &self,
+        wrapped: WrappedStmt<'a>,
+        connection: &Connection,
+        variables: &mut Variables,
+    ) -> Cow<'a, [u8]> {
+        let may_set =
+            self.effects.get().is_none_or(|effects| effects.intersects(Effects::CONFIGURES | Effects::SETS_LOCALLY));
+        if may_set && connection.rules().dialect == Dialect::Pgsql {
+            with_bound_values(wrapped, connection, variables).into()
+        } else {
+            wrapped.stmt.sql().into()
+        }
+    }
+
     /// Runs it on a connection that the task has to itself.
-    fn send(&self, wrapped: WrappedStmt, connection: &Shared<Connection>, task: &Shared<TaskState>) -> Waited<bool> {
+    fn send(
+        &self,
+        wrapped: WrappedStmt,
+        connection: &Shared<Connection>,
+        task: &Shared<TaskState>,
+        text: &[u8],
+    ) -> Waited<bool> {
         self.check_session(wrapped)?;
         connection.begin_execution();
         let (was_occupied, effects) = (connection.unread.has_wanted(), self.effects(wrapped, connection));
         let (mut batch, mut safe_values, mut has_run) = (UnsharedBatch::new(wrapped, connection, effects), None, false);
-        let outcome = connection.run(task, effects, CallText::Sql(wrapped.stmt.sql()), |guard| {
+        let outcome = connection.run(task, effects, CallText::Carried(text), |guard| {
+            if batch.is_none() {
+                batch = UnsharedBatch::for_riders(wrapped, connection, effects);
+            }
             if let Some(batch) = &mut batch
                 && let Some((has_succeeded, known)) = batch.execute(wrapped, guard, self.will_be_cached(wrapped))?
             {
                 (has_run, safe_values) = (true, known);
                 return Ok(has_succeeded);
             }
-            self.reprepare_if_due(wrapped, guard);
-            wrapped.stock_execute().inspect(|_| has_run = true)
+            connection.with_riders(guard, || {
+                self.reprepare_if_due(wrapped, guard);
+                wrapped.stock_execute().inspect(|_| has_run = true)
+            })
         });
         self.keep_prepared(wrapped, connection, safe_values);
         drop(batch);
@@ -219,4 +261,19 @@ impl Statement {
         self.note_outcome(wrapped, connection, &Ok(has_succeeded), was_occupied);
         Ok(has_succeeded)
     }
+}
+
+#[cold]
+fn with_bound_values(wrapped: WrappedStmt, connection: &Connection, variables: &mut Variables) -> Vec<u8> {
+    let values: HashMap<usize, Vec<u8>> = wrapped.stmt.with_bound_values(variables, |values| {
+        values
+            .filter_map(
+                |(position, value)| if let Bound::Text(text) = value { Some((position, text.to_vec())) } else { None },
+            )
+            .collect()
+    });
+    let handle = connection.handle();
+    with_bound_settings(&handle.readable(wrapped.stmt.sql()), handle.escapes_with_backslash(), |position| {
+        values.get(&position).cloned()
+    })
 }

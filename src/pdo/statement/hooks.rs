@@ -13,7 +13,7 @@ impl StatementHooks for Statement {
         self.is_done.set(false);
         match &self.pooled {
             Some(pooled) => self.send_pooled(statement, pooled, variables),
-            None => self.send_plain(statement),
+            None => self.send_plain(statement, variables),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::pdo::{
     connection::{CallText, Connection, PreparedRef, Waited},
     ffi::{DriverStmt, EMULATE_PREPARES, Failure, HandleGuard, PendingStmt, Stmt, Variables, WrappedStmt, throw},
     pool::{PooledPdo, TaskSession},
-    rules::{ParamTypes, Preparing, SafeValues, Shape, Staleness, Suitability, TypeRetention},
+    rules::{ParamTypes, Preparing, SafeValues, SettingLog, Shape, Staleness, Suitability, TypeRetention},
 };
 use crate::sql::Effects;
 use crate::zend::{Shared, Thrown, Value};
@@ -38,6 +38,10 @@ pub struct PooledStatement {
     pub(super) must_reprepare: Cell<bool>,
     /// The shape of values for which the cache must have a prepared statement apart.
     pub(super) variant: RefCell<Option<Shape>>,
+    /// Where a prepared statement keeps the settings that it was made under, those of the task that prepared it.
+    settings: Option<SettingLog>,
+    /// Their values, if they were all known then.
+    settings_key: Option<Vec<u8>>,
     /// Without the cache, its prepared statements on the other connections that it has run on.
     elsewhere: RefCell<Vec<PreparedRef>>,
 }
@@ -52,10 +56,12 @@ struct Prepared {
 type DriverAttempt<T> = Waited<Result<T, Failure>>;
 
 impl PooledStatement {
-    fn new(pdo: Shared<PooledPdo>, options: Value) -> Self {
+    fn new(pdo: Shared<PooledPdo>, options: Value, settings: Option<SettingLog>) -> Self {
         Self {
             pdo,
             options,
+            settings_key: settings.as_ref().and_then(SettingLog::key),
+            settings,
             origin: PreparedOrigin::Own.into(),
             has_run: Cell::default(),
             has_borrowed: Cell::default(),
@@ -66,9 +72,12 @@ impl PooledStatement {
         }
     }
 
-    /// The cache takes no SQL with a zero byte, so a variant's key is no statement's text.
+    /// The cache takes no SQL with a zero byte, so the key of a variant, or of one with settings, is no statement's text.
     fn cache_key<'a>(&self, sql: &'a [u8]) -> Cow<'a, [u8]> {
-        self.variant.borrow().as_ref().map_or(sql.into(), |shape| [sql, b"\0", shape].concat().into())
+        match (self.variant.borrow().as_deref(), self.settings_key.as_deref().unwrap_or_default()) {
+            (None, b"") => sql.into(),
+            (shape, settings) => [sql, b"\0", settings, b"\0", shape.unwrap_or_default()].concat().into(),
+        }
     }
 
     fn take_prepared_on(&self, connection: &Connection) -> Option<PreparedRef> {
@@ -91,7 +100,14 @@ impl PooledStatement {
         session.note_attempt(connection, effects);
         let can_share = handle.can_share_prepared(&self.options);
         let uses_cache = can_share && cache.size() > 0 && !self.avoids_cache.get();
-        let (prepared_ref, origin) = if uses_cache && rules.may_cache(effects, connection.state().history()) {
+        let parsing = if self.settings_key.is_some() {
+            Effects::empty()
+        } else if self.settings.is_some() {
+            Effects::CONFIGURES
+        } else {
+            session.state.parsing(rules.dialect)
+        };
+        let (prepared_ref, origin) = if uses_cache && rules.may_cache(effects, connection.state().history() | parsing) {
             (cache.look_up(connection, &self.cache_key(stmt.sql())), PreparedOrigin::Cache)
         } else {
             (can_share.then(|| self.take_prepared_on(connection)).flatten(), PreparedOrigin::Own)
@@ -105,10 +121,19 @@ impl PooledStatement {
             Ok(())
         } else {
             connection
-                .run(&session.state, rules.effects_of_preparing(effects), CallText::Nothing, |_| {
-                    prepare();
-                    true
-                })
+                .run(
+                    &session.state,
+                    if can_share || rules.prepares_locally() {
+                        rules.effects_of_preparing(effects)
+                    } else {
+                        Effects::empty()
+                    },
+                    CallText::Sql(stmt.sql()),
+                    |_| {
+                        prepare();
+                        true
+                    },
+                )
                 .map(drop)
         };
         let Some(pending) = pending else { return outcome.and_then(|()| Err(DriverStmt::session_is_gone())) };
@@ -148,7 +173,10 @@ impl Shared<TaskSession> {
     /// What `prepare()` and `query()` do on a pooled PDO.
     pub fn prepare(&self, stmt: Stmt, options: Value) -> DriverAttempt<()> {
         let leased = self.connection_for_preparing(stmt.sql())?;
-        let (connection, pooled) = (&leased.connection, PooledStatement::new(self.pdo.clone(), options));
+        let keeps_settings = leased.connection.rules().prepared_keep_settings;
+        let settings = keeps_settings
+            .then(|| self.state.settings.borrow().keeping(|one| !one.name.starts_with('@')).handed_down());
+        let (connection, pooled) = (&leased.connection, PooledStatement::new(self.pdo.clone(), options, settings));
         let effects = connection.classify(stmt.sql());
         // Oracle's MySQL cannot prepare SHOW WARNINGS, and the attempt would replace the warnings.
         let must_emulate =
@@ -210,6 +238,7 @@ impl Statement {
         &self,
         wrapped: WrappedStmt,
         pooled: &PooledStatement,
+        session: &TaskSession,
         connection: &Connection,
         variables: &mut Variables,
     ) -> bool {
@@ -226,7 +255,14 @@ impl Statement {
         // Such a prepared statement is parsed at its first execution, so the settings count that are in force by then.
         let is_parsed_later =
             retention == TypeRetention::InferredTypes && (pooled.has_borrowed.get() || !self.prepared_ref.is_some());
-        let verdict = if is_parsed_later && !connection.rules().may_cache(effects, connection.state().history()) {
+        let verdict = if is_parsed_later
+            && !connection
+                .rules()
+                .may_cache(effects, connection.state().history() | session.state.parsing(connection.rules().dialect))
+        {
+            Suitability::NeedsPreparing
+        } else if effects.contains(Effects::MIXES_TYPES) && pooled.has_borrowed.get() {
+            // After a migration the server prepares it again with the types that were last bound, and a new one would not have those.
             Suitability::NeedsPreparing
         } else {
             let (writes, is_borrowed) = (effects.contains(Effects::CHANGES_ROWS), pooled.has_borrowed.get());
@@ -281,7 +317,16 @@ impl Statement {
         connection: &Shared<Connection>,
     ) -> Waited<bool> {
         let effects = self.effects(wrapped, connection);
-        let prepare = || pooled.prepare(wrapped.stmt, session, connection, effects);
+        let prepare = || {
+            let former = pooled
+                .settings
+                .clone()
+                .filter(|_| !wrapped.stmt.is_emulated())
+                .map(|own| session.state.settings.replace(own));
+            let outcome = pooled.prepare(wrapped.stmt, session, connection, effects);
+            former.map(|former| session.state.settings.replace(former));
+            outcome
+        };
         let Prepared { pending, prepared_ref, origin } =
             match emulating(wrapped.stmt.is_emulated(), connection, prepare)? {
                 Ok(prepared) => prepared,

@@ -56,7 +56,10 @@ impl Statement {
                 .session()
                 .leased()
                 .is_some_and(|leased| leased.pin_reasons().is_pinned() || leased.is_in_call()),
-            None => self.connection().is_held_by(task),
+            None => {
+                self.connection().is_held_by(task)
+                    || self.connection().plain_session(task).is_some_and(|own| own.state.has_turn())
+            }
         }
     }
 

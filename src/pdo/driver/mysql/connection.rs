@@ -1,7 +1,7 @@
 //! A connection of pdo_mysql.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     ffi::{CString, c_void},
     os::fd::{OwnedFd, RawFd},
     rc::Rc,
@@ -29,7 +29,7 @@ use crate::pdo::{
     rules::{DriverStatus, MYSQL, TypeRetention},
 };
 use crate::runtime::system;
-use crate::sql::Effects;
+use crate::sql::{Charset, Effects};
 use crate::zend::{Result, Slot, Value, engine, symbol::copy, sys};
 
 pub static KIND: DriverKind = DriverKind {
@@ -44,22 +44,27 @@ pub static KIND: DriverKind = DriverKind {
     layout: Layout::of("pdo_mysql"),
 };
 
-struct Mysql {
+pub struct Mysql {
     dbh: *mut sys::pdo_dbh_t,
-    state: MysqlState,
+    pub(super) state: MysqlState,
 }
 
 /// What we have learnt about one connection and its server.
 #[derive(Default)]
 pub struct MysqlState {
     identity: Slot<Identity>,
+    is_mariadb: OnceCell<bool>,
     pub unanswered: Cell<Unanswered>,
     /// The handshake has asked for this mode. mysqlnd forgets that.
     pub ignores_space: Cell<bool>,
+    /// An option has turned strings of several statements off.
+    pub refuses_several: Cell<bool>,
     /// No prepared statement that is still open has a higher number.
     pub newest_statement_id: Cell<u64>,
     /// The server reports the changes of this session.
     pub is_tracked: Cell<bool>,
+    /// The client's, once it is known. `None` while it may be the login's.
+    pub charset: Cell<Option<Charset>>,
     pub login: RefCell<Option<LoginEffects>>,
 }
 
@@ -76,7 +81,7 @@ impl Mysql {
         unsafe { (*self.dbh).driver_data.cast() }
     }
 
-    fn client(&self) -> &Mysqlnd {
+    pub(super) fn client(&self) -> &Mysqlnd {
         // SAFETY: a connected handle has its driver's struct, and that keeps its connection.
         unsafe { &*(*(*self.raw()).server).data.cast() }
     }
@@ -94,6 +99,12 @@ impl Mysql {
     fn password(&self) -> Option<CString> {
         // SAFETY: PDO keeps it as null or a C string.
         unsafe { copy((*self.dbh).password) }
+    }
+
+    pub(super) fn client_charset(&self) -> Charset {
+        let charset = self.state.charset.get().unwrap_or_else(|| self.client().login_charset());
+        self.state.charset.set(Some(charset));
+        charset
     }
 
     fn is_lost(&self) -> bool {
@@ -123,6 +134,18 @@ impl DriverInfo for Mysql {
 
     fn escapes_with_backslash(&self) -> bool {
         self.client().escapes_with_backslash()
+    }
+
+    fn charset(&self) -> Charset {
+        self.client_charset()
+    }
+
+    fn can_track(&self) -> bool {
+        self.state.is_direct() && !self.state.is_tracked.get()
+    }
+
+    fn has_autocommit_off(&self) -> bool {
+        !self.client().reports(sys::SERVER_STATUS_AUTOCOMMIT)
     }
 
     fn client_id(&self) -> Option<i64> {
@@ -169,7 +192,11 @@ impl DriverInfo for Mysql {
     }
 
     fn retention(&self) -> TypeRetention {
-        if self.client().is_mariadb() { TypeRetention::Nothing } else { TypeRetention::BoundTypes }
+        if *self.state.is_mariadb.get_or_init(|| self.client().is_mariadb()) {
+            TypeRetention::Nothing
+        } else {
+            TypeRetention::BoundTypes
+        }
     }
 
     fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
@@ -185,6 +212,7 @@ impl DriverInfo for Mysql {
 impl SessionControl for Mysql {
     fn reset(&self, history: Effects, _: &[PreparedName]) -> Outcome<ResetOutcome> {
         let client = self.client();
+        self.state.charset.take();
         if history.contains(Effects::LASTING) {
             client.log_in_again(self.password())?;
             client.restore_role()?;
@@ -199,10 +227,14 @@ impl SessionControl for Mysql {
     }
 
     fn note_options(&self, options: &Value) {
-        let name = if cfg!(php84) { "Pdo\\Mysql::ATTR_IGNORE_SPACE" } else { "PDO::MYSQL_ATTR_IGNORE_SPACE" };
-        let key = engine::call_function("constant", &[name.into()]).and_then(|key| key.ok()?.long());
-        if key.and_then(|key| options.at(key)).is_some_and(|value| value.is_truthy()) {
-            self.state.ignores_space.set(true);
+        let given = |name: &str| {
+            let name = [if cfg!(php84) { "Pdo\\Mysql::ATTR_" } else { "PDO::MYSQL_ATTR_" }, name].concat();
+            let key = engine::call_function("constant", &[name.as_str().into()])?.ok()?.long()?;
+            options.at(key).map(|value| value.is_truthy())
+        };
+        if options.count() > 0 {
+            self.state.ignores_space.update(|known| known || given("IGNORE_SPACE") == Some(true));
+            self.state.refuses_several.update(|known| known || given("MULTI_STATEMENTS") == Some(false));
         }
     }
 
@@ -256,7 +288,7 @@ impl Driver for Mysql {
     }
 
     /// An error carries no status. The answer to this statement does, and it leaves the warnings as they are.
-    fn recover_sandbox(&self, _: bool) {
+    fn recover_transaction(&self, _: bool) {
         if self.client().error_number() != 0 && !self.is_lost() && !self.is_busy() {
             drop(self.client().run("SHOW WARNINGS LIMIT 0"));
         }

@@ -62,6 +62,7 @@ impl Mysqlnd {
             state.unanswered.set(Unanswered::Queries(deferred.has_id.into()));
             return Some(ResetOutcome::Untouched);
         }
+        state.charset.take();
         self.send(sys::COM_RESET_CONNECTION, b"").ok()?;
         let known = state.login.borrow().clone().filter(|_| self.takes_several_requests(state));
         let script = known.map(|login| {

@@ -1,10 +1,11 @@
 //! What a MySQL login sets and a reset loses: the handshake's choices, `init_connect`, and the script's init command.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
 use super::connection::MysqlState;
 use crate::libraries::mysqlnd::Mysqlnd;
 use crate::pdo::driver::contract::Outcome;
+use crate::sql::{Charset, Dialect, changes_in};
 use crate::zend::{
     Value,
     symbol::{copy, text},
@@ -61,6 +62,23 @@ impl Mysqlnd {
             database.filter(|_| login.loses_database_charset).map(|name| [b"USE `", &*quoted(name), b"`"].concat());
         let autocommit = (!commits_automatically).then(|| b"SET autocommit = 0".to_vec());
         [settings, choice, login.script.clone()].into_iter().flatten().chain(commands).chain(autocommit).collect()
+    }
+
+    /// The one of the handshake, unless an init command names another.
+    pub fn login_charset(&self) -> Charset {
+        // SAFETY: as in `login_script`.
+        unsafe {
+            let options = &*(*self.raw()).options;
+            let mut commands =
+                (0..options.num_commands as usize).filter_map(|index| copy(*options.init_commands.add(index)));
+            let renames = |sql: &CString| {
+                changes_in(sql.to_bytes(), Dialect::Mysql, true)
+                    .settings
+                    .iter()
+                    .any(|one| &*one.name == "character_set_client")
+            };
+            Charset::named_in(commands.rfind(renames).as_deref().map_or(self.charset_name(), CStr::to_bytes))
+        }
     }
 
     /// Neither a reset nor logging in again does this. MySQL 5.7 has no roles, and so not the variable either.

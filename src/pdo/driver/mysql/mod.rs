@@ -7,5 +7,7 @@ mod login;
 mod protocol;
 mod reprepare;
 mod reuse;
+mod riders;
+mod settings;
 
 pub use connection::KIND;

@@ -110,7 +110,7 @@ impl Mysqlnd {
     }
 
     /// Makes TCP send both requests in one packet. Other sockets refuse the option, and need none.
-    fn cork(&self, is_on: bool) {
+    pub(super) fn cork(&self, is_on: bool) {
         let value = libc::c_int::from(is_on);
         // SAFETY: the connection is alive, and the size is the value's.
         unsafe {

@@ -7,7 +7,10 @@ use std::{
 
 use super::layout::{Pointer, libpq, pipelines};
 use crate::libraries::libpq::{COMMAND_OK, FATAL_ERROR, PIPELINE_ABORTED, PIPELINE_SYNC, TUPLES_OK};
-use crate::pdo::driver::contract::{Name, PreparedName};
+use crate::pdo::driver::{
+    contract::{Name, PreparedName},
+    riders::{Answer, Riders},
+};
 use crate::zend::symbol::text;
 
 /// A `PGresult`.
@@ -44,6 +47,30 @@ impl PgResult {
         unsafe { std::ffi::CStr::from_ptr((pipelines().PQresultErrorMessage)(self.0)) }.to_bytes().to_vec()
     }
 
+    pub fn values(&self) -> Answer {
+        let library = libpq();
+        // SAFETY: as in `status`, with places that the result has. A value is a C string.
+        unsafe {
+            let value = |row, column| {
+                let is_null = (library.PQgetisnull)(self.0, row, column) == 1;
+                (!is_null)
+                    .then(|| std::ffi::CStr::from_ptr((library.PQgetvalue)(self.0, row, column)).to_bytes().to_vec())
+            };
+            let columns = (library.PQnfields)(self.0);
+            (0..(library.PQntuples)(self.0))
+                .flat_map(|row| (0..columns).map(move |column| value(row, column)))
+                .collect()
+        }
+    }
+
+    pub fn count_changes(&self) -> i64 {
+        if self.status() != COMMAND_OK {
+            return 0;
+        }
+        // SAFETY: as in `status`. It always returns a C string.
+        unsafe { text((pipelines().PQcmdTuples)(self.0)) }.parse().unwrap_or_default()
+    }
+
     fn has_rows(&self) -> bool {
         // SAFETY: as in `status`.
         unsafe { (libpq().PQntuples)(self.0) > 0 }
@@ -71,6 +98,9 @@ pub enum BatchStep {
     FindCitext,
     /// Ends the transaction of the steps above.
     SyncAside,
+    Rider,
+    /// Begins or commits the transaction of the riders ahead.
+    Bracket,
     Parse,
     Describe,
     Execute,
@@ -91,6 +121,9 @@ pub struct PipelineBatch {
     pub(super) lacks_citext: bool,
     /// A step before the statement has aborted the transaction that it was to run in.
     pub(super) was_skipped: bool,
+    /// Those of the riders that have succeeded.
+    answers: Vec<Answer>,
+    pub(super) has_failed_rider: bool,
 }
 
 impl PipelineBatch {
@@ -101,6 +134,11 @@ impl PipelineBatch {
     /// The prepared statement that it has made, for when its `PDOStatement` has given up.
     pub fn new_prepared(&self) -> Option<PreparedName> {
         self.name.clone().filter(|_| self.is_parsed).map(|name| PreparedName(Name::Statement(name)))
+    }
+
+    pub fn answer(&mut self, riders: &mut Riders) {
+        let mut answers = std::mem::take(&mut self.answers).into_iter();
+        riders.ahead.iter_mut().chain(&mut riders.behind).for_each(|rider| rider.answer = answers.next());
     }
 
     pub(super) fn lose(&mut self, reason: &[u8]) {
@@ -129,7 +167,14 @@ impl PipelineBatch {
                 match step {
                     Some(BatchStep::FindCitext) => self.lacks_citext = reply.has_succeeded() && !reply.has_rows(),
                     Some(BatchStep::Aside | BatchStep::SyncAside) | None => {}
-                    Some(BatchStep::Parse) if reply.status() == PIPELINE_ABORTED => self.was_skipped = true,
+                    Some(BatchStep::Rider) if reply.has_succeeded() => self.answers.push(reply.values()),
+                    Some(BatchStep::Rider | BatchStep::Bracket) if reply.status() == FATAL_ERROR => {
+                        (self.has_failed_rider, self.reply) = (true, Some(reply))
+                    }
+                    Some(BatchStep::Rider | BatchStep::Bracket) => {}
+                    Some(BatchStep::Parse) if reply.status() == PIPELINE_ABORTED && !self.has_failed_rider => {
+                        self.was_skipped = true
+                    }
                     Some(BatchStep::Parse) if reply.has_succeeded() => self.is_parsed = true,
                     Some(BatchStep::Describe) if reply.has_succeeded() => self.types = Some(reply.parameter_types()),
                     Some(_) if self.reply.as_ref().is_none_or(PgResult::has_succeeded) => self.reply = Some(reply),

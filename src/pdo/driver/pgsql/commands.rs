@@ -43,7 +43,7 @@ impl Driver for Pgsql {
         self.run(sql).map(drop)
     }
 
-    fn recover_sandbox(&self, may_roll_back: bool) {
+    fn recover_transaction(&self, may_roll_back: bool) {
         if may_roll_back && self.has_failed_transaction() {
             drop(self.run("ROLLBACK TO async_pool_guard"));
         }
@@ -51,6 +51,18 @@ impl Driver for Pgsql {
 
     fn advance_sandbox(&self) -> Outcome {
         self.run_script(b"RELEASE async_pool_guard; SAVEPOINT async_pool_guard")
+    }
+
+    /// A pooler hides which process is ours, so then any will do.
+    fn asking_if_blocked(&self) -> Option<String> {
+        let own = match self.is_behind_pooler() {
+            true => "pid FROM pg_catalog.pg_locks WHERE NOT granted".into(),
+            false => self.announced_pid().to_string(),
+        };
+        Some(format!(
+            "WITH RECURSIVE waits(pid) AS (SELECT {own} UNION SELECT pg_catalog.unnest(pg_catalog.pg_blocking_pids(pid)) FROM waits) \
+         SELECT 1 FROM waits WHERE pid = pg_catalog.pg_backend_pid()"
+        ))
     }
 
     fn pipeline_mode(&self) -> Option<PipelineMode<'_>> {

@@ -9,23 +9,26 @@ use std::{
 };
 
 use super::{
+    batch::PgResult,
     layout::{Pointer, RawHandle, libpq},
     session::SequenceValues,
 };
 use crate::cooperate::{CancelKey, watch_notices};
 use crate::libraries::{
     layout::Layout,
-    libpq::{ACTIVE, IDLE, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq, TUPLES_OK},
+    libpq::{ACTIVE, FATAL_ERROR, IDLE, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq, TUPLES_OK},
 };
 use crate::pdo::{
     driver::{
         catalogue::DriverKind,
-        contract::{DriverInfo, Outcome, asks_for_cursor, stock_attribute},
+        contract::{Driver, DriverInfo, Outcome, asks_for_cursor, stock_attribute},
+        riders::Answer,
     },
     ffi::Failure,
     rules::{DriverStatus, PGSQL, TypeRetention},
 };
 use crate::pool::Nanos;
+use crate::sql::Charset;
 use crate::zend::{Slot, Value, symbol::text, sys};
 
 const DISABLE_PREPARES: i64 = 1000;
@@ -56,8 +59,7 @@ pub struct PgState {
     pub has_unread_reset: Cell<bool>,
     /// The database was found to have no sequence with a cache and no login trigger. That is trusted until this time.
     pub ordinary_until: Cell<Nanos>,
-    /// SQL that restores the settings of the login. It is empty if a reset is known to keep them.
-    pub startup: RefCell<Option<String>>,
+    pub is_behind_pooler: Cell<bool>,
     /// What earlier tasks have drawn from sequences, if the session still remembers it.
     pub foreign_sequences: RefCell<Option<SequenceValues>>,
 }
@@ -112,6 +114,40 @@ impl Pgsql {
         }
     }
 
+    /// One for each statement.
+    pub(super) fn answers(&self, sql: &str) -> Outcome<Vec<Answer>> {
+        let sql = CString::new(sql).unwrap_or_default();
+        self.drop_pending_reply();
+        // SAFETY: libpq is given its own connection, and a C string.
+        if unsafe { (libpq().PQsendQuery)(self.server(), sql.as_ptr()) } == 1 {
+            self.read_answers()
+        } else {
+            Err(self.error())
+        }
+    }
+
+    pub(super) fn read_answers(&self) -> Outcome<Vec<Answer>> {
+        // SAFETY: libpq is given its own connection, and each result is ours to free.
+        let next = || unsafe { PgResult::own((libpq().PQgetResult)(self.server())) };
+        let mut answers = Ok(Vec::new());
+        while let Some(result) = next() {
+            match &mut answers {
+                Ok(answers) if result.status() <= TUPLES_OK => answers.push(result.values()),
+                // Such a status stays until the rows have been exchanged.
+                _ if (TUPLES_OK + 1..FATAL_ERROR).contains(&result.status()) => {
+                    return Err("COPY cannot run here".into());
+                }
+                _ => answers = Err(self.error()),
+            }
+        }
+        answers
+    }
+
+    pub(super) fn announced_pid(&self) -> c_int {
+        // SAFETY: as in `transaction_status`.
+        unsafe { (libpq().PQbackendPID)(self.server()) }
+    }
+
     /// Runs commands so that their failure does not abort the script's transaction, and then a question that cannot fail.
     pub(super) fn try_to_run(&self, commands: &str, question: &str) -> Outcome<Option<String>> {
         if self.transaction_status() != IN_TRANSACTION {
@@ -156,10 +192,6 @@ impl Pgsql {
         Ok(())
     }
 
-    pub(super) fn has_failed_transaction(&self) -> bool {
-        self.transaction_status() == IN_FAILED_TRANSACTION
-    }
-
     pub(super) fn version(&self) -> c_int {
         // SAFETY: as in `transaction_status`.
         unsafe { (libpq().PQserverVersion)(self.server()) }
@@ -191,6 +223,24 @@ impl DriverInfo for Pgsql {
 
     fn escapes_with_backslash(&self) -> bool {
         self.with_setting(c"standard_conforming_strings", |value| value == c"off").unwrap_or(false)
+    }
+
+    fn charset(&self) -> Charset {
+        let of = |name: &CStr| if name == c"UTF8" { Charset::Transparent } else { Charset::named_in(name.to_bytes()) };
+        self.with_setting(c"client_encoding", of).unwrap_or_default()
+    }
+
+    /// What a login trigger sets is no default. Those came with version 17.
+    fn remembers_login(&self) -> bool {
+        self.version() < 170_000 && !self.is_behind_pooler()
+    }
+
+    fn is_behind_pooler(&self) -> bool {
+        self.state.is_behind_pooler.get()
+    }
+
+    fn has_failed_transaction(&self) -> bool {
+        self.transaction_status() == IN_FAILED_TRANSACTION
     }
 
     fn suggests_demotion(&self, failure: &Failure) -> bool {

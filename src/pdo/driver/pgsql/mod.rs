@@ -7,8 +7,9 @@ mod deferred_reset;
 mod layout;
 mod pipeline_mode;
 mod pipelined_stmt;
+pub mod pooler;
 mod session;
-mod startup;
+mod settings;
 mod statement;
 
 pub use batch::PipelineBatch;

@@ -1,18 +1,23 @@
 //! libpq's pipeline mode, in which statements are sent without waiting for the replies to earlier ones.
 
 use std::{
-    ffi::{CStr, c_int},
+    ffi::{CStr, CString, c_int},
     ptr,
 };
 
 use super::{
-    batch::{PgResult, PipelineBatch},
+    batch::{BatchStep, PgResult, PipelineBatch},
     connection::Pgsql,
     layout::{Pointer, libpq, pipelines},
 };
-use crate::libraries::libpq::{IDLE, IN_TRANSACTION, OpenSsl, Pipelines};
-use crate::pdo::{driver::contract::DriverInfo, rules::Rules};
+use crate::libraries::libpq::{FATAL_ERROR, IDLE, IN_TRANSACTION, OpenSsl, Pipelines};
+use crate::pdo::{
+    driver::{contract::DriverInfo, riders::Riders},
+    ffi::Code,
+    rules::Rules,
+};
 use crate::runtime::system;
+use crate::sql::Effects;
 
 /// libpq's first line for it. Frameworks recognise a lost connection by these words.
 const LOST: &[u8] = b"server closed the connection unexpectedly";
@@ -152,6 +157,102 @@ impl PipelineMode<'_> {
                 0,
             ) == 1
         }
+    }
+
+    /// Sends what `send_statement` does between the riders, and a Sync. A failure skips all that follows it. Outside a transaction
+    /// the vital riders are committed first, or a failure of the statement would undo them.
+    pub(super) fn send_with(
+        self,
+        riders: &Riders,
+        is_idle: bool,
+        batch: &mut PipelineBatch,
+        send_statement: impl FnOnce(&mut PipelineBatch) -> Option<()>,
+    ) -> Option<()> {
+        let send = |batch: &mut PipelineBatch, step, sql: &str| {
+            self.send(&CString::new(sql).ok()?).then(|| batch.steps.push_back(step))
+        };
+        let is_bare_begin = riders.effects.contains(Effects::OPENS);
+        let commits =
+            is_idle && riders.ahead.iter().any(|rider| rider.is_vital) && (!riders.shares_transaction || is_bare_begin);
+        let bracket =
+            |batch: &mut PipelineBatch, sql| if commits { send(batch, BatchStep::Bracket, sql) } else { Some(()) };
+        bracket(batch, "BEGIN")?;
+        riders.ahead.iter().try_for_each(|rider| send(batch, BatchStep::Rider, &rider.sql))?;
+        bracket(batch, "COMMIT")?;
+        send_statement(batch)?;
+        riders.behind.iter().try_for_each(|rider| send(batch, BatchStep::Rider, &rider.sql))?;
+        self.send_sync().then(|| batch.steps.push_back(BatchStep::Sync))
+    }
+
+    /// Sends a batch on a connection that nobody shares, and waits.
+    pub(super) fn exchange(self, riders: &mut Riders, send: impl FnOnce(&Riders) -> PipelineBatch) -> PipelineBatch {
+        let was_idle = self.0.transaction_status() == IDLE;
+        self.enter(false);
+        let mut batch = send(riders);
+        self.finish(&mut batch);
+        self.leave();
+        batch.answer(riders);
+        if batch.has_failed_rider && was_idle && self.0.has_failed_transaction() {
+            drop(self.0.run("ROLLBACK"));
+        }
+        batch
+    }
+
+    /// What the stock driver's `exec()` does, for one statement and its riders. `None` leaves an error in the handle.
+    pub fn exec(self, sql: &[u8], riders: &mut Riders, set_code: impl FnOnce(Code)) -> Option<i64> {
+        let (sql, is_idle) = (CString::new(sql).unwrap_or_default(), self.0.transaction_status() == IDLE);
+        let mut batch = self.exchange(riders, |riders| {
+            self.batch(|batch| {
+                self.send_with(riders, is_idle, batch, |batch| {
+                    self.send(&sql).then(|| batch.steps.push_back(BatchStep::Execute))
+                })
+            })
+        });
+        let reply = self
+            .take_reply(&mut batch)
+            .and_then(|reply| if reply.has_succeeded() { Ok(reply) } else { Err(self.fail_with(&reply)) });
+        reply.map(|reply| reply.count_changes()).map_err(set_code).ok()
+    }
+
+    /// A batch of what `send` sends. If that fails, the connection is lost.
+    pub(super) fn batch(self, send: impl FnOnce(&mut PipelineBatch) -> Option<()>) -> PipelineBatch {
+        let mut batch = PipelineBatch::default();
+        if send(&mut batch).is_none() {
+            self.break_off();
+            batch.steps.push_back(BatchStep::Sync);
+        }
+        batch
+    }
+
+    /// Without one the connection has gone, and the handle has that error.
+    pub(super) fn take_reply(self, batch: &mut PipelineBatch) -> Result<PgResult, Code> {
+        // The server sends an error of this severity only if it goes on.
+        match batch.reply.take() {
+            Some(reply) if batch.loss.is_none() || reply.field(b'V') == "ERROR" => Ok(reply),
+            fatal_notice => {
+                let (fatal_notice, loss) = (
+                    fatal_notice.map(|reply| reply.message()).unwrap_or_default(),
+                    batch.loss.take().unwrap_or_default(),
+                );
+                Err(self.fail(
+                    FATAL_ERROR,
+                    "",
+                    &if loss.starts_with(&fatal_notice) { loss } else { [fatal_notice, loss].concat() },
+                ))
+            }
+        }
+    }
+
+    pub(super) fn fail_with(self, reply: &PgResult) -> Code {
+        self.fail(reply.status(), &reply.field(b'C'), &reply.message())
+    }
+
+    fn fail(self, status: c_int, state: &str, message: &[u8]) -> Code {
+        let end = message.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1);
+        let message = CString::new(&message[..end]).unwrap_or_default();
+        // SAFETY: a connected handle has its driver's struct, whose message was allocated as the handle was.
+        unsafe { (*self.0.raw()).error.set(status.cast_unsigned(), &message, self.0.is_persistent()) };
+        Code::of(if state.len() == 5 { state } else { "HY000" })
     }
 
     pub(super) fn send_sync(self) -> bool {

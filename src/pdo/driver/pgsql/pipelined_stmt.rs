@@ -9,18 +9,17 @@ use super::{
     pipeline_mode::PipelineMode,
     statement::PgsqlStatement,
 };
-use crate::libraries::libpq::{COMMAND_OK, FATAL_ERROR, IN_TRANSACTION};
+use crate::libraries::libpq::{COMMAND_OK, IN_TRANSACTION};
 use crate::pdo::{
-    driver::contract::{DriverInfo, PreparedName, StmtView},
-    ffi::{Code, Stmt},
+    driver::{
+        contract::{DriverInfo, PreparedName, StmtView},
+        riders::Riders,
+    },
+    ffi::Stmt,
     rules::SafeValues,
 };
 use crate::sql::cast_parameters;
-use crate::zend::{
-    Value,
-    symbol::{copy, text},
-    sys,
-};
+use crate::zend::{Value, symbol::copy, sys};
 
 const FIND_CITEXT: &CStr = c"SELECT FROM pg_catalog.pg_type WHERE typname = 'citext'";
 /// The protocol counts them in two bytes.
@@ -52,8 +51,9 @@ impl<'a> PipelinedStmt<'a> {
         if this.fields(|raw| raw.is_unbuffered) {
             return None;
         }
-        let is_plain = !stmt.is_emulated() && this.fields(|raw| raw.cursor_name.is_null() && !raw.query.is_null());
-        (is_plain && stmt.count_bindings() <= stmt.count_placeholders().min(MOST_PARAMETERS)).then_some(this)
+        let is_plain = this.fields(|raw| raw.cursor_name.is_null()) && !this.query().is_null();
+        (is_plain && (stmt.is_emulated() || stmt.count_bindings() <= stmt.count_placeholders().min(MOST_PARAMETERS)))
+            .then_some(this)
     }
 
     /// `access` must only read and write fields.
@@ -91,33 +91,30 @@ impl<'a> PipelinedStmt<'a> {
     }
 
     /// Sends it on a connection that nobody shares, and waits.
-    pub fn send_alone(&self, closing: &[PreparedName], describes: bool) -> PipelineBatch {
-        self.mode.enter(false);
-        let mut batch = self.send(closing, describes);
-        self.mode.finish(&mut batch);
-        self.mode.leave();
-        batch
+    pub fn send_alone(&self, closing: &[PreparedName], describes: bool, riders: &mut Riders) -> PipelineBatch {
+        self.mode.exchange(riders, |riders| self.send(closing, describes, riders))
     }
 
     /// The connection must be in pipeline mode. Prepared statements can be closed only outside a transaction.
-    pub fn send(&self, closing: &[PreparedName], describes: bool) -> PipelineBatch {
+    pub fn send(&self, closing: &[PreparedName], describes: bool, riders: &Riders) -> PipelineBatch {
         // SAFETY: the result is null or the statement's own.
         drop(unsafe { PgResult::own(self.fields(|raw| std::mem::take(&mut raw.result))) });
         self.fields(|raw| raw.current_row = 0);
-        let mut batch = PipelineBatch::default();
-        if self.send_steps(&mut batch, closing, describes).is_none() {
-            self.mode.break_off();
-            batch.steps.push_back(BatchStep::Sync);
-        }
-        batch
+        self.mode.batch(|batch| self.send_steps(batch, closing, describes, riders))
     }
 
-    fn send_steps(&self, batch: &mut PipelineBatch, closing: &[PreparedName], describes: bool) -> Option<()> {
+    fn send_steps(
+        &self,
+        batch: &mut PipelineBatch,
+        closing: &[PreparedName],
+        describes: bool,
+        riders: &Riders,
+    ) -> Option<()> {
         let (mode, library, server) = (self.mode, pipelines(), self.mode.0.server());
         let (in_transaction, needs_parsing) = (mode.0.transaction_status() == IN_TRANSACTION, self.needs_parsing());
         // A large object brings its own type, which would then be the prepared statement's.
         let describes = describes && needs_parsing && self.list(|raw| raw.parameter_types).all(|kind| kind == 0);
-        let (name, query) = self.fields(|raw| (raw.name, raw.query));
+        let (name, query) = (self.fields(|raw| raw.name), self.query());
         // SAFETY: the name is null or a C string.
         batch.name = needs_parsing.then(|| unsafe { copy(name) }).flatten();
         let mut step = |step, is_sent: bool| is_sent.then(|| batch.steps.push_back(step));
@@ -134,11 +131,12 @@ impl<'a> PipelinedStmt<'a> {
             step(BatchStep::FindCitext, mode.send(FIND_CITEXT))?;
             step(BatchStep::SyncAside, mode.send_sync())?;
         }
-        let count = self.stmt.count_bindings() as c_int;
+        let count = if self.stmt.is_emulated() { 0 } else { self.stmt.count_bindings() as c_int };
         let (types, values, lengths, formats) = self
             .fields(|raw| (raw.parameter_types, raw.parameter_values, raw.parameter_lengths, raw.parameter_formats));
         // SAFETY: these are the arguments that the stock driver passes to the functions that wait. A PHP string ends in a zero.
-        unsafe {
+        let send_statement = |batch: &mut PipelineBatch| unsafe {
+            let mut step = |step, is_sent: bool| is_sent.then(|| batch.steps.push_back(step));
             let sql = Value::string_bytes(query).as_ptr().cast();
             if needs_parsing {
                 step(BatchStep::Parse, (library.PQsendPrepare)(server, name, sql, count, types) == 1)?;
@@ -151,9 +149,16 @@ impl<'a> PipelinedStmt<'a> {
             } else {
                 (library.PQsendQueryPrepared)(server, name, count, values, lengths, formats, 0)
             };
-            step(BatchStep::Execute, sent == 1)?;
-        }
-        step(BatchStep::Sync, mode.send_sync())
+            step(BatchStep::Execute, sent == 1)
+        };
+        mode.send_with(riders, !in_transaction, batch, send_statement)
+    }
+
+    /// With emulated prepares, it has the values in it while PDO is executing the statement, and is null otherwise.
+    fn query(&self) -> *mut sys::zend_string {
+        // SAFETY: the statement is alive.
+        let with_values = unsafe { (*self.stmt.raw()).active_query_string };
+        if self.stmt.is_emulated() { with_values } else { self.fields(|raw| raw.query) }
     }
 
     /// It is to run without the prepared statement that it has.
@@ -175,24 +180,12 @@ impl<'a> PipelinedStmt<'a> {
             self.fields(|raw| raw.is_prepared = true);
         }
         let safe_values = batch.types.take().map(|types| self.safe_values(&types, !batch.lacks_citext));
-        // The server sends an error of this severity only if it goes on.
-        let is_final = |reply: &PgResult| batch.loss.is_none() || reply.field(b'V') == "ERROR";
-        let reply = match batch.reply.take() {
-            _ if batch.was_skipped && batch.loss.is_none() => {
-                drop(self.mode.0.run("ROLLBACK TO async_pool;RELEASE async_pool"));
-                return BatchResult::Again;
-            }
-            Some(reply) if is_final(&reply) => reply,
-            fatal_notice => {
-                let (fatal_notice, loss) =
-                    (fatal_notice.map(|reply| reply.message()).unwrap_or_default(), batch.loss.unwrap_or_default());
-                self.fail(
-                    FATAL_ERROR,
-                    "",
-                    &if loss.starts_with(&fatal_notice) { loss } else { [fatal_notice, loss].concat() },
-                );
-                return BatchResult::Done(false, None);
-            }
+        if batch.was_skipped && batch.loss.is_none() {
+            drop(self.mode.0.run("ROLLBACK TO async_pool;RELEASE async_pool"));
+            return BatchResult::Again;
+        }
+        let Ok(reply) = self.mode.take_reply(&mut batch).map_err(|code| self.stmt.set_code(code)) else {
+            return BatchResult::Done(false, None);
         };
         let has_succeeded = reply.has_succeeded();
         if !has_succeeded {
@@ -200,29 +193,21 @@ impl<'a> PipelinedStmt<'a> {
             if reply.field(b'C') == "42P05" && self.needs_parsing() && self.view().run_unnamed() {
                 return BatchResult::Again;
             }
-            self.fail(reply.status(), &reply.field(b'C'), &reply.message());
+            self.stmt.set_code(self.mode.fail_with(&reply));
         }
-        let (status, result) = (reply.status(), reply.into_raw());
+        let (status, changes, result) = (reply.status(), reply.count_changes(), reply.into_raw());
         self.fields(|raw| raw.result = result);
         if has_succeeded {
-            self.count_result(status);
+            self.count_result(status, changes);
         }
         BatchResult::Done(has_succeeded, safe_values)
     }
 
-    fn fail(&self, status: c_int, state: &str, message: &[u8]) {
-        self.stmt.set_code(Code::of(if state.len() == 5 { state } else { "HY000" }));
-        let end = message.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1);
-        let message = CString::new(&message[..end]).unwrap_or_default();
-        // SAFETY: a connected handle has its driver's struct, whose message was allocated as the handle was.
-        unsafe { (*self.mode.0.raw()).error.set(status.cast_unsigned(), &message, self.mode.0.is_persistent()) };
-    }
-
-    fn count_result(&self, status: c_int) {
+    fn count_result(&self, status: c_int, changes: i64) {
         let (library, result) = (pipelines(), self.fields(|raw| raw.result));
         // SAFETY: libpq is given its own result. The list of types is null or from PHP's allocator, and the driver frees it.
         unsafe {
-            let (columns, mut types) = ((library.PQnfields)(result), self.fields(|raw| raw.column_types).cast_mut());
+            let (columns, mut types) = ((libpq().PQnfields)(result), self.fields(|raw| raw.column_types).cast_mut());
             if self.stmt.set_column_count(columns) && !types.is_null() {
                 sys::ap_free(std::mem::take(&mut types).cast());
             }
@@ -233,7 +218,7 @@ impl<'a> PipelinedStmt<'a> {
             self.fields(|raw| raw.column_types = types);
             self.stmt.set_row_count(if status == COMMAND_OK {
                 (*self.mode.0.raw()).last_oid = (library.PQoidValue)(result);
-                text((library.PQcmdTuples)(result)).parse().unwrap_or_default()
+                changes
             } else {
                 (libpq().PQntuples)(result).into()
             });

@@ -166,6 +166,15 @@ impl SessionControl for Pgsql {
         if self.transaction_status() != IDLE {
             self.end_transaction()?;
         }
+        // A reset would reach another client's session. A pooler cleans the one of a client that leaves, if that had its own.
+        if self.is_behind_pooler() {
+            self.drop_notifications();
+            return if history.contains(Effects::SESSION) {
+                self.log_in_again()
+            } else {
+                Ok(ResetOutcome::KeptPrepared)
+            };
+        }
         let outcome = (!all_prepared.is_empty() || !self.is_ordinary()).then(|| self.reset_keeping(all_prepared));
         let (reset, has_login_trigger) = match outcome {
             Some(Ok(has_login_trigger)) => (ResetOutcome::KeptPrepared, has_login_trigger),
@@ -180,14 +189,23 @@ impl SessionControl for Pgsql {
         if has_login_trigger || history.contains(Effects::PERMANENT) {
             return self.log_in_again();
         }
-        self.restore_startup()?;
+
         self.drop_notifications();
         Ok(reset)
     }
 
     fn prepare_for_pool(&self, is_kept: bool) {
         self.watch_notices();
-        self.note_startup(is_kept);
+        // The reset of a kept connection cannot wait for the answer.
+        self.state
+            .is_behind_pooler
+            .set((is_kept || self.has_impossible_pid()) && self.confirm_pooler().unwrap_or(false));
+    }
+
+    fn look_for_pooler(&self, known: Option<bool>) -> bool {
+        let is_behind = self.is_behind_pooler() || known.unwrap_or_else(|| self.confirm_pooler().unwrap_or(false));
+        self.state.is_behind_pooler.set(is_behind);
+        is_behind
     }
 
     fn send_deferred_reset(&self, deferred: &DeferredReset) -> Option<ResetOutcome> {
@@ -195,7 +213,7 @@ impl SessionControl for Pgsql {
     }
 
     fn read_deferred_reset(&self) -> Outcome<bool> {
-        self.read_reset().map(|()| true)
+        self.read_reset().map(|()| !self.is_behind_pooler())
     }
 
     fn server_id(&self, then_clear: bool) -> Outcome<Option<i128>> {

@@ -1,5 +1,7 @@
 //! SQLite, through libsqlite3 and pdo_sqlite.
 
+mod settings;
+
 use std::{
     cell::Cell,
     ffi::{CString, c_char, c_int, c_uint, c_void},
@@ -14,6 +16,7 @@ use super::{
         Compiled, Driver, DriverInfo, ErrorInfo, Name, Outcome, PreparedName, ResetOutcome, SessionControl, StmtView,
         asks_for_cursor, stock_prepare,
     },
+    riders::Answer,
 };
 use crate::libraries::{
     layout::{Layout, assert_layout},
@@ -74,8 +77,14 @@ impl Sqlite {
         unsafe { (*(*self.dbh).driver_data.cast::<RawHandle>()).database }
     }
 
-    /// Returns the first value of the last row.
+    /// Returns the first value.
     fn run(&self, sql: impl AsRef<[u8]>) -> Outcome<String> {
+        let first = self.answer(sql.as_ref())?.into_iter().next().flatten();
+        Ok(String::from_utf8_lossy(&first.unwrap_or_default()).into())
+    }
+
+    /// Has the first value of each row.
+    fn answer(&self, sql: &[u8]) -> Outcome<Answer> {
         unsafe extern "C" fn keep(
             target: Pointer,
             count: c_int,
@@ -84,17 +93,17 @@ impl Sqlite {
         ) -> c_int {
             // The pragma empty_result_callbacks asks for calls without a row.
             if count > 0 && !values.is_null() {
-                // SAFETY: the target is the string below, and the row has that many values.
-                unsafe { *target.cast::<String>() = text(*values) };
+                // SAFETY: the target is the list below, and the row has that many values.
+                unsafe { (*target.cast::<Answer>()).push(Some(text(*values).into_bytes())) };
             }
             0
         }
-        let (sql, mut value) = (CString::new(sql.as_ref()).unwrap_or_default(), String::new());
-        let (database, target) = (self.database(), (&raw mut value).cast());
+        let (sql, mut answer) = (CString::new(sql).unwrap_or_default(), Answer::new());
+        let (database, target) = (self.database(), (&raw mut answer).cast());
         // SAFETY: here and below, SQLite is given its own open database.
         unsafe {
             let status = (library().sqlite3_exec)(database, sql.as_ptr(), Some(keep), target, ptr::null_mut());
-            if status == 0 { Ok(value) } else { Err(text((library().sqlite3_errmsg)(database))) }
+            if status == 0 { Ok(answer) } else { Err(text((library().sqlite3_errmsg)(database))) }
         }
     }
 }
@@ -102,7 +111,7 @@ impl Sqlite {
 impl DriverInfo for Sqlite {
     /// The driver's own flag misses a raw `BEGIN`.
     fn status(&self) -> DriverStatus {
-        // SAFETY: as in `run`.
+        // SAFETY: as in `answer`.
         let in_transaction = unsafe { (library().sqlite3_get_autocommit)(self.database()) } == 0;
         DriverStatus { is_lost: false, in_transaction, is_busy: false }
     }
@@ -116,12 +125,12 @@ impl DriverInfo for Sqlite {
     }
 
     fn client_id(&self) -> Option<i64> {
-        // SAFETY: as in `run`.
+        // SAFETY: as in `answer`.
         Some(unsafe { (library().sqlite3_last_insert_rowid)(self.database()) })
     }
 
     fn set_client_id(&self, id: i64) {
-        // SAFETY: as in `run`.
+        // SAFETY: as in `answer`.
         unsafe { (library().sqlite3_set_last_insert_rowid)(self.database(), id) }
     }
 

@@ -1,5 +1,5 @@
 --TEST--
-Session state pins and reaches no other task
+Session state reaches no other task, and pins unless it is a setting
 --FILE--
 <?php
 
@@ -33,14 +33,16 @@ Database::all(function (Database $db) {
         $clean = await(spawn(fn () => scalar($pdo, $probe)));
         $owner = spawn(function () use ($pdo, $change, $probe) {
             str_contains($change, ';') ? $pdo->exec($change) : $pdo->query($change)->fetchAll();
-            delay(0.02);
+            delay(slack(0.1));
             return scalar($pdo, $probe);
         });
         $other = spawn(fn () => scalar($pdo, $probe));
         same($clean, await($other), $change);
-        holds($owner->isDone() && await($owner) !== $clean, $change);
+        // A setting is data, so its task has kept nobody waiting.
+        same(preg_match('/lock|listen|temp|attach|40101/i', $change) === 1, $owner->isDone(), $change);
+        holds(await($owner) !== $clean, $change);
     }
-    same($db->pick(0, 0, 2), $pdo->getPool()->stats()['discarded']);
+    same($db->pick(0, 0, 1), $pdo->getPool()->stats()['discarded']);
 });
 echo "ok\n";
 ?>

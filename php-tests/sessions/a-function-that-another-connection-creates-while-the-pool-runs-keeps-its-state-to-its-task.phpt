@@ -1,0 +1,28 @@
+--TEST--
+A function that another connection creates while the pool runs keeps its state to its task
+--FILE--
+<?php
+
+require __DIR__ . '/sessions.inc';
+
+Database::servers(function (Database $db) {
+    schema($db, 'latecomers', 'create function latecomers.early() returns int ' . $db->pick("language sql as 'select 1'", 'no sql return 1'));
+    $pdo = $db->pooled(2, cache: 8);
+    concurrently(2, fn () => row($pdo, 'select latecomers.early()'));
+    foreach (['first_late', 'second_late'] as $name) {
+        $db->admin()->exec("create function latecomers.$name(mark int) returns " . $db->pick(
+            "text language sql as $$ select set_config('app.mark', mark::text, false) $$",
+            'int no sql begin set @mark = mark; return 1; end'
+        ));
+        same([[1, 1], [2, 2]], byTurns(2, function (int $number, Closure $pass) use ($pdo, $name) {
+            row($pdo, "select latecomers.$name($number + 1)");
+            $pass();
+            return [inTask(markOf(...), $pdo), markOf($pdo)];
+        }), $name);
+        same([0, 0], concurrently(2, fn () => markOf($pdo)), "later tasks after $name");
+    }
+});
+echo "ok\n";
+?>
+--EXPECT--
+ok
