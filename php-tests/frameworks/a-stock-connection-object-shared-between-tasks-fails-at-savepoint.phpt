@@ -6,7 +6,7 @@ A stock connection object shared between tasks fails at savepoint
 require __DIR__ . '/../support/init.php';
 require __DIR__ . '/stock.inc';
 
-$refusesSavepoint = fn (object $shared) => inTask(fn () => throws(Exception::class, $shared->beginTransaction(...), 'SAVEPOINT in a task that has no transaction'));
+$refusesSavepoint = fn (object $shared) => Async\request(fn () => throws(Exception::class, $shared->beginTransaction(...), 'SAVEPOINT in a task that has no transaction'));
 Database::all(function (Database $db) use ($refusesSavepoint) {
     $db->table('fw_shared');
     $laravel = stockConnection('Laravel', $db, $db->pooled(3));

@@ -14,7 +14,7 @@ $environment = ['PATH' => '/usr/bin:/bin', 'COMPOSER_HOME' => "$folder/home", 'C
 [$code, $output] = run(['composer', 'require', 'async-pool/bridge', '--no-interaction', "--working-dir=$folder"], $environment);
 same(0, $code, $output);
 
-$program = "require '$folder/vendor/autoload.php'; echo GuzzleHttp\\Promise\\Utils::queue()::class, ' ', (int) class_exists(Async\\Bridge\\PerTask::class);";
+$program = "require '$folder/vendor/autoload.php'; echo GuzzleHttp\\Promise\\Utils::queue()::class, ' ', (int) class_exists(Async\\Bridge\\Nesting::class);";
 $command = [PHP_BINARY, '-derror_reporting=' . (E_ALL & ~E_DEPRECATED), '-r', $program];
 same([0, 'Async\Bridge\Guzzle\TaskQueue 1'], run($command));
 same([0, 'GuzzleHttp\Promise\TaskQueue 1'], run($command, ['PHP_INI_SCAN_DIR' => setting('STOCK_INI_SCAN_DIR')] + getenv()));

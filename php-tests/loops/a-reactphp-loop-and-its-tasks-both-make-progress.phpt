@@ -38,6 +38,13 @@ Database::servers(function (Database $db) {
     within(2.5, Loop::run(...));
     same(['failure' => DomainException::class, 'cancelled' => CancelledException::class, 'values' => [range(0, 7), 0]], (array) $log);
     same([range(0, 7), true], [array_map(intval(...), $db->column('select v from promised order by v')), count($ticks) >= 5]);
+
+    // A task starts outside a transaction that the loop's own task has open.
+    $pdo->beginTransaction();
+    task($pdo->inTransaction(...))->then(fn (bool $isInside) => $log['inside'] = $isInside);
+    Loop::run();
+    $pdo->rollBack();
+    same(false, $log['inside']);
 });
 
 // The loop notices a timer that a task adds while it sleeps, and neither side spins meanwhile.

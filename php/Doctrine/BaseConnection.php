@@ -25,6 +25,12 @@ if (method_exists(Connection::class, 'getEventManager')) {
             return true;
         }
 
+        public function commit(): bool
+        {
+            $this->commitLevel();
+            return true;
+        }
+
         public function rollBack(): bool
         {
             $this->rollBackLevel();

@@ -26,8 +26,9 @@ class SharedConnection extends BaseConnection
         if (property_exists(Connection::class, 'nestTransactionsWithSavepoints')) {
             (new ReflectionProperty(Connection::class, 'nestTransactionsWithSavepoints'))->setValue($this, true);
         }
-        foreach (['_conn', 'transactionNestingLevel', 'isRollbackOnly', 'transactionIsolationLevel'] as $property) {
+        foreach (['_conn', 'transactionNestingLevel', 'isRollbackOnly'] as $property) {
             isolate($this, $property, inherit: false);
         }
+        isolate($this, 'transactionIsolationLevel');
     }
 }

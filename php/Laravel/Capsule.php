@@ -21,7 +21,7 @@ class Capsule extends StockCapsule
     {
         $container = $this->container;
         $this->manager = Manager::create($container, new Factory($container, new ConnectionFactory($container)));
-        TaskTransactions::install($container);
+        TaskTransactions::install($container, $this->getDatabaseManager(...));
         SharedState::isolate($container);
     }
 }

@@ -9,6 +9,7 @@ use Illuminate\Contracts\Container\Container;
 use Illuminate\Contracts\Foundation\Application;
 use Illuminate\Database\Connectors\ConnectionFactory;
 use Illuminate\Database\DatabaseManager;
+use LogicException;
 use UnitEnum;
 
 use function Async\isolate;
@@ -60,6 +61,17 @@ final class Manager extends DatabaseManager
     public function setDefaultConnection(mixed $name): void
     {
         $this->override === null ? parent::setDefaultConnection((string) self::nameOf($name)) : $this->override = self::nameOf($name);
+    }
+
+    /** All tasks share the list of connections. The parent would get a new one that counts no transaction, and would commit nothing. */
+    public function purge(mixed $name = null): void
+    {
+        /** @var object|null $connection */
+        $connection = $this->connections[self::nameOf($name) ?: (string) $this->getDefaultConnection()] ?? null;
+        if ($connection !== null && method_exists($connection, 'hasInheritedTransaction') && $connection->hasInheritedTransaction() === true) {
+            throw new LogicException("A task cannot purge a connection inside its parent's transaction. Call disconnect() instead");
+        }
+        parent::purge(...func_get_args());
     }
 
     private static function nameOf(mixed $name): ?string

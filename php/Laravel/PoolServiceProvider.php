@@ -30,7 +30,7 @@ final class PoolServiceProvider extends ServiceProvider
                 RedisConnector::install($manager, Arr::wrap(config('database.redis')));
             }
         });
-        TaskTransactions::install($app);
+        TaskTransactions::install($app, fn (): mixed => $app->resolved('db') ? $app->make('db') : null);
         // Until then the application may still set what every task is to start with.
         $app->booted(fn () => SharedState::isolate($app));
         $app->singleton(WorkCommand::class, fn (): WorkCommand => WorkCommand::create($app));

@@ -4,64 +4,166 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
-use Async\Bridge\PerTask;
+use Async\Bridge\Level;
+use Async\Bridge\Nesting;
+use Closure;
 use Illuminate\Contracts\Container\Container;
 use Illuminate\Database\Connection;
 use Illuminate\Database\DatabaseManager;
+use Illuminate\Database\DatabaseTransactionRecord;
 use Illuminate\Database\DatabaseTransactionsManager;
-use stdClass;
+use Illuminate\Support\Collection;
+use PDO;
+use WeakMap;
 
 /**
- * The list of open transactions and their afterCommit callbacks, which the queue and the events consult too. Each task has its own.
- * Laravel's versions keep it in different properties, so this takes over whichever there are.
+ * Gives a callback, also one of the queue or the events, to the innermost transaction of the calling task.
+ * A pooled connection keeps its levels itself. The others report theirs through begin(), commit() and rollback().
  *
  * @internal
  */
 final class TaskTransactions extends DatabaseTransactionsManager
 {
-    /** @var PerTask<stdClass> */
-    private PerTask $states;
+    /** @var WeakMap<Nesting, string> Those of all connections, with their names. */
+    private WeakMap $nestings;
+    /** @var array<string, Nesting> */
+    private array $reported = [];
 
-    public function __construct()
+    /** @param Closure(): mixed $database gives the DatabaseManager, if there is one yet */
+    public function __construct(private readonly Closure $database)
     {
         parent::__construct();
-        /** @var array<string, mixed> $initial */
-        $initial = get_object_vars($this);
-        foreach (array_keys($initial) as $name) {
-            unset($this->$name);
-        }
-        $copy = static fn (mixed $value): mixed => is_object($value) ? clone $value : $value;
-        $this->states = new PerTask(static fn (): stdClass => (object) array_map($copy, $initial));
+        $this->nestings = new WeakMap();
     }
 
-    /** Puts one into the container, and into the connections that have the former. */
-    public static function install(Container $app): void
+    /**
+     * Puts one into the container, and into the connections that have the former.
+     *
+     * @param Closure(): mixed $database
+     */
+    public static function install(Container $app, Closure $database): void
     {
         if ($app->resolved('db.transactions') && $app->make('db.transactions') instanceof self) {
             return;
         }
-        $app->instance('db.transactions', $manager = new self());
-        /** @var object|null $database */
-        $database = $app->resolved('db') ? $app->make('db') : null;
-        /** @var Connection $connection */
-        foreach ($database instanceof DatabaseManager ? $database->getConnections() : [] as $connection) {
+        $app->instance('db.transactions', $manager = new self($database));
+        foreach ($manager->connections() as $connection) {
             $connection->setTransactionManager($manager);
         }
     }
 
-    public function &__get(string $name): mixed
+    public function watch(Nesting $nesting, string $name): Nesting
     {
-        $state = $this->states->get();
-        return $state->$name;
+        $this->nestings[$nesting] = $name;
+        return $nesting;
     }
 
-    public function __set(string $name, mixed $value): void
+    /**
+     * @param string $connection
+     * @param int $level
+     */
+    public function begin(mixed $connection, mixed $level): void
     {
-        $this->states->get()->$name = $value;
+        // Laravel 8 does not report the commit of a nested level.
+        $this->leave($connection, $level - 1, commits: $level > 1);
+        $pdo = ($this->connections()[$connection] ?? null)?->getRawPdo();
+        $this->reportedBy($connection)->enter($pdo instanceof PDO ? $pdo : null, $level);
     }
 
-    public function __isset(string $name): bool
+    /** @param string $connection */
+    public function commit(mixed $connection, mixed $levelBeingCommitted = 1, mixed $newTransactionLevel = 0): void
     {
-        return isset($this->states->get()->$name);
+        $this->leave($connection, (int) $newTransactionLevel, commits: true);
+    }
+
+    /**
+     * @param string $connection
+     * @param int $level
+     */
+    public function rollback(mixed $connection, mixed $level): void
+    {
+        $this->leave($connection, $level, commits: false);
+    }
+
+    /** @param callable $callback */
+    public function addCallback(mixed $callback): void
+    {
+        $level = $this->innermost();
+        $level === null ? $callback() : $level->afterCommit[] = $callback;
+    }
+
+    /** @param callable $callback */
+    public function addCallbackForRollback(mixed $callback): void
+    {
+        $level = $this->innermost();
+        if ($level !== null) {
+            $level->isOpen() ? $level->afterRollBack[] = $callback : $callback();
+        }
+    }
+
+    /** The calling task's levels, for packages that count them. Laravel's versions have three names for this. */
+    public function getTransactions(): Collection
+    {
+        $records = [];
+        foreach ($this->watched() as [$nesting, $name]) {
+            $level = $nesting->current();
+            while ($level !== null) {
+                $records[$level->serial] = new DatabaseTransactionRecord($name, $level->depth);
+                $level = $level->outer;
+            }
+        }
+        ksort($records);
+        return new Collection(array_values($records));
+    }
+
+    public function getPendingTransactions(): Collection
+    {
+        return $this->getTransactions();
+    }
+
+    public function callbackApplicableTransactions(): Collection
+    {
+        return $this->getTransactions();
+    }
+
+    private function innermost(): ?Level
+    {
+        $innermost = null;
+        foreach ($this->watched() as [$nesting]) {
+            $level = $nesting->current();
+            $innermost = ($level->serial ?? 0) > ($innermost->serial ?? 0) ? $level : $innermost;
+        }
+        return $innermost;
+    }
+
+    /** @return list<array{Nesting, string}> a copy, because Nesting::current() may wait */
+    private function watched(): array
+    {
+        $watched = [];
+        foreach ($this->nestings as $nesting => $name) {
+            $watched[] = [$nesting, $name];
+        }
+        return $watched;
+    }
+
+    private function leave(?string $connection, int $depth, bool $commits): void
+    {
+        $nesting = $this->reportedBy($connection);
+        $nesting->mark($depth, $commits);
+        $nesting->follow($depth);
+    }
+
+    private function reportedBy(?string $connection): Nesting
+    {
+        return $this->reported[(string) $connection] ??= $this->watch(new Nesting(), (string) $connection);
+    }
+
+    /** @return array<string, Connection> */
+    private function connections(): array
+    {
+        /** @var object|null $database */
+        $database = ($this->database)();
+        /** @var array<string, Connection> */
+        return $database instanceof DatabaseManager ? $database->getConnections() : [];
     }
 }

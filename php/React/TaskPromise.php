@@ -14,7 +14,7 @@ use React\EventLoop\LoopInterface;
 use React\Promise\Deferred;
 use React\Promise\PromiseInterface;
 
-use function Async\async;
+use function Async\request;
 use function Async\spawn;
 
 /**
@@ -55,7 +55,8 @@ final class TaskPromise
             return;
         }
         $waker = Waker::register($this->loop);
-        $this->task = $task = spawn(async(...), $this->body);
+        // A transaction that the loop's own task has open is not this one's.
+        $this->task = $task = spawn(request(...), $this->body);
         spawn(function () use ($task, $waker): void {
             $outcome = $task->join();
             $waker->wake(fn () => $this->settle($outcome));
