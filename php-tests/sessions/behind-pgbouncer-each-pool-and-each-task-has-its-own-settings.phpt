@@ -20,6 +20,12 @@ Database::each('pgsql', function (Database $direct) {
                 [$pdo->beginTransaction(), $look(), inTask($look), $pdo->commit()];
             }
         });
+        inTask(function (PDO $pdo) {
+            setMark($pdo, 1);
+            $pdo->getPool()->retireAll();
+            [$pdo->beginTransaction(), markOf($pdo), setMark($pdo, 2), $pdo->commit()];
+            same(2, markOf($pdo), 'a setting from another connection is changed in a transaction');
+        }, $db->pooled(1, $options));
         // Three transactions at once occupy all of the server's connections.
         same(array_fill(0, 3, [$default, 0]), byTurns(3, function (int $number, Closure $pass) use ($db, $options, $path) {
             ($bystander = $db->plain($options))->beginTransaction();

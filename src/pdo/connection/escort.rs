@@ -150,18 +150,20 @@ impl Shared<Connection> {
         let changed =
             escort.changes.settings.iter().filter(|one| may_be_undone && (!one.is_local || task.membership.is_some()));
         let assigned = escort.assignments.iter().map(|(one, _)| &*one.name);
-        let lacking = self.lacking_originals(changed.map(|one| &*one.name).chain(assigned));
+        let mut lacking = self.lacking_originals(changed.map(|one| &*one.name).chain(assigned));
         if is_behind_pooler {
-            let lasting: Vec<_> = lacking
-                .into_iter()
-                .filter(|name| pooler::is_followed(name) || escort.changes.settings.iter().any(|one| one.name == *name))
-                .collect();
+            // The riders behind the statement need these now.
+            let is_lasting = |name: &mut Box<str>| {
+                pooler::is_followed(name) || escort.changes.settings.iter().any(|one| one.name == *name)
+            };
+            let lasting: Vec<_> = lacking.extract_if(.., is_lasting).collect();
             if !lasting.is_empty() {
                 let answer = self.ask(&self.reading(&lasting))?;
                 self.note_originals(lasting, answer.as_ref());
             }
             self.add_modes(escort, task, text, &guard);
-        } else if !lacking.is_empty() {
+        }
+        if !lacking.is_empty() {
             escort.originals = Some((Rider::add(&mut escort.riders.ahead, self.reading(&lacking), false), lacking));
         }
         if let Some(sql) = &escort.question {
