@@ -10,7 +10,7 @@ Database::servers(function (Database $db) {
     $pdo = $db->pooled(2, cache: 8);
     concurrently(2, fn () => row($pdo, 'select latecomers.early()'));
     foreach (['first_late', 'second_late'] as $name) {
-        $db->admin()->exec("create function latecomers.$name(mark int) returns " . $db->pick(
+        elsewhere($db, "create function latecomers.$name(mark int) returns " . $db->pick(
             "text language sql as $$ select set_config('app.mark', mark::text, false) $$",
             'int no sql begin set @mark = mark; return 1; end'
         ));
@@ -22,6 +22,15 @@ Database::servers(function (Database $db) {
         same([0, 0], concurrently(2, fn () => markOf($pdo)), "later tasks after $name");
     }
 });
+
+$db = behindPgbouncer($direct = Database::named('pgsql'));
+$pdo = $db->pooled(1, unnamedStatements()[0]);
+inTask(row(...), $pdo, 'select latecomers.early()');
+elsewhere($direct, "create function latecomers.third_late() returns text language sql as $$ select set_config('app.mark', '3', false) $$");
+same([0, 3], inTask(function () use ($db, $pdo) {
+    row($pdo, 'select latecomers.third_late()');
+    return [markOf($db->plain(unnamedStatements()[0])), markOf($pdo)];
+}), 'another client of PgBouncer, and the task itself');
 echo "ok\n";
 ?>
 --EXPECT--

@@ -89,6 +89,13 @@ function schema(Database $db, string $name, string ...$statements)
     atEnd(fn () => $db->admin()->exec($drop));
 }
 
+/** Runs the SQL in another process. A definition that this process makes would have its pools read the catalogue again. */
+function elsewhere(Database $db, string $sql)
+{
+    $code = '(new PDO(...array_slice($argv, 2)))->exec($argv[1]);';
+    same([0, ''], run([PHP_BINARY, '-r', $code, '--', $sql, $db->dsn, $db->user, $db->password]), $sql);
+}
+
 /** Makes a role that goes when the test ends, after the schemas that are made later. */
 function role(Database $db, string $name)
 {

@@ -1,7 +1,7 @@
 <?php
 
 // Checks that a spawned function finds what it would find if it were called, on random trees of functions: FIRST_SEED COUNT [DRIVER ...].
-// A seed fixes the trees and the pool's options. TREES_WITHOUT can name kinds of step to leave out, such as "stored savepoint".
+// A seed fixes the trees, and the kind and the options of the PDO. TREES_WITHOUT can name kinds of step to leave out, such as "stored savepoint".
 
 require __DIR__ . '/init.php';
 require __DIR__ . '/random/Dice.php';

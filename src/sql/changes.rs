@@ -37,6 +37,10 @@ impl SessionChanges {
         *self == Self::default()
     }
 
+    pub fn may_set(&self, name: &str) -> bool {
+        self.effects.contains(Effects::OPAQUE) || self.settings.iter().any(|change| &*change.name == name)
+    }
+
     /// Says whether that has added anything.
     pub fn include(&mut self, other: &Self) -> bool {
         let size = |all: &Self| (all.settings.len(), all.temporaries.len(), all.resets_all, all.effects);

@@ -26,6 +26,11 @@ final class Forest
             [PDO::ATTR_EMULATE_PREPARES => $dice->oneIn(2)],
             []
         )];
+        // A plain PDO puts off the look-up of stored code for as long as only one task has used it.
+        if ($dice->oneIn(4)) {
+            $options = ['plain' => array_diff_key($options['options'], [PDO::ATTR_POOL_PIPELINE => 0])];
+            $trees = array_slice($trees, 0, $dice->pick(1, 4));
+        }
         if (!$difference = $this->compare($trees, $options, $seed)) {
             return true;
         }
@@ -83,13 +88,13 @@ final class Forest
         $expected = json_decode($line = (string) fgets($this->fromReference), true);
         holds(is_array($expected) && !str_contains($line, '"unexpected"'), "the reference answers seed $seed with $line");
 
-        $pdo = $this->db->pooled(...$options);
+        $pdo = isset($options['plain']) ? $this->db->plain($options['plain']) : $this->db->pooled(...$options);
         $actual = concurrently(count($trees), function (int $number) use ($pdo, $trees, $seed) {
             $walk = new SpawningWalk($this->db, $pdo, $this->settings, $number);
             $walk->dice = new Dice("$seed pauses $number");
             return $walk->run($trees[$number]);
         });
-        $pdo->getPool()->close();
+        isset($options['plain']) || $pdo->getPool()->close();
         foreach ([...$actual, SpawningWalk::harvest($this->db)] as $number => $seen) {
             for ($index = 0; $seen !== $expected[$number]; $index++) {
                 [$called, $spawned] = [$expected[$number][$index] ?? null, $seen[$index] ?? null];

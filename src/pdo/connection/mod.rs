@@ -20,6 +20,7 @@ mod settings;
 mod stored_code;
 mod task_state;
 mod temporaries;
+mod unexamined;
 mod unread;
 
 pub use attributes::{AttributeValue, AttributeValues};
@@ -57,7 +58,7 @@ use attributes::Attributes;
 use levels::Levels;
 use pin_origins::PinOrigins;
 use settings::Settings;
-use stored_code::Unexamined;
+use unexamined::Unexamined;
 use unread::Unread;
 
 /// The result of a call that may wait. Other tasks may have run meanwhile, so what was checked before it may not hold after.

@@ -1,21 +1,26 @@
 //! The tasks that share a connection through its own PDO object. Each keeps its turn through a transaction or an unread
 //! result, and has an error of its own.
 
-use super::{Connection, Waited, task_state::TaskState};
+use std::rc::Rc;
+
+use super::{Connection, Waited, task_state::TaskState, unexamined::Bequest};
 use crate::pdo::{
     ffi::{Code, Failure, Stmt},
+    rules::Setting,
     transaction::refuse_forgotten_writes,
 };
 use crate::runtime::{Attachment, Descent, Inheritance, Runtime, Task};
 use crate::sql::Effects;
 use crate::turn::Precedence;
-use crate::zend::Shared;
+use crate::zend::{Shared, Slot};
 
 /// One task's use of a plain PDO.
 pub struct PlainSession {
     task: u64,
     pub connection: Shared<Connection>,
     pub state: Shared<TaskState>,
+    /// What it has yet to inherit. A task that never uses the PDO causes no look-up of stored code.
+    bequest: Slot<Bequest>,
 }
 
 impl Shared<Connection> {
@@ -30,9 +35,12 @@ impl Shared<Connection> {
             self.exclusively_with(precedence, || {
                 let task = Runtime::task();
                 let session = self.plain_session(&task).map_or_else(|| self.admit(&task), Ok)?;
-                let outcome = session
-                    .state
-                    .during_call(|| self.prepare_quoting_for(&session.state).and_then(|()| body(&session)));
+                let outcome = session.state.during_call(|| {
+                    if session.bequest.is_some() {
+                        self.receive_bequest(&session)?;
+                    }
+                    self.prepare_quoting_for(&session.state).and_then(|()| body(&session))
+                });
                 self.keep_turn_if_engaged(&task);
                 if self.is_pooled() {
                     self.pin_origins.note(self.pin_reasons());
@@ -45,6 +53,20 @@ impl Shared<Connection> {
             Some(member) => member.state.during_call(|| member.state.take_turn().and_then(|_| in_turn())),
             None => in_turn(),
         }
+    }
+
+    #[cold]
+    fn receive_bequest(&self, heir: &PlainSession) -> Waited<()> {
+        let made = || heir.bequest.get().and_then(|bequest| bequest.get().cloned());
+        if made().is_none() {
+            self.examine_now()?;
+        }
+        if let Some(made) = made() {
+            let applies = |setting: &&Rc<Setting>| !setting.is_local || heir.state.membership.is_some();
+            heir.state.settings.replace_with(|own| own.with(made.entries().filter(applies).cloned()));
+            heir.bequest.take();
+        }
+        Ok(())
     }
 
     /// Whatever was done with the connection before anyone watched, the main script did.
@@ -69,6 +91,7 @@ impl Shared<Connection> {
             task: task.id,
             connection: self.clone(),
             state: Shared::new(TaskState::default()),
+            bequest: Slot::default(),
         });
         session.state.code.set(Code::NO_ERROR);
         self.plain_sessions.borrow_mut().insert(task.id, session.clone());
@@ -159,13 +182,15 @@ impl Attachment for PlainSession {
             Some(&self.connection).filter(|connection| !self.state.is_gone() && connection.is_open())?.clone();
         let placement = self.state.placement(self.is_engaged().then_some(&connection), descent);
         let (settings, epoch) = (self.state.inherited_settings(descent), connection.epoch());
-        if placement.is_none() && settings.is_empty() {
+        let bequest = self.bequest.get().or_else(|| connection.unexamined.bequest_of(&self.state));
+        if placement.is_none() && settings.is_empty() && bequest.is_none() {
             return None;
         }
         let pass_to = move |task: &Shared<Task>| {
             if connection.is_open() && connection.epoch() == epoch {
                 let heir = connection.plain_session(task).unwrap_or_else(|| connection.begin_plain_session(task));
                 heir.state.settings.replace(settings.clone());
+                heir.bequest.replace(bequest.clone());
                 placement.iter().for_each(|placement| heir.state.place(task, placement));
             }
         };
@@ -190,6 +215,7 @@ impl Attachment for PlainSession {
             self.state.roll_back_savepoints(0);
         }
         self.state.leave();
+        self.bequest.take();
         let forgotten =
             self.state.transaction_owner.framework.take().filter(|_| self.is_engaged() && connection.in_transaction());
         let loses_writes = self.is_engaged() && connection.has_forgotten_writes();

@@ -167,7 +167,7 @@ impl Shared<Connection> {
         let has_ended = before.was_open && (!self.in_transaction() || has_succeeded && effects.contains(Effects::ENDS));
         let ending = has_ended.then(|| has_succeeded && !before.had_failed && !effects.contains(Effects::UNDOES));
         self.has_cleared_ids.update(|has| has && !has_ended);
-        let effects = effects | self.take_report(effects, text, has_succeeded)?;
+        let effects = effects | self.take_report(task, effects, text, has_succeeded)?;
         // We cannot tell which of its settings such a string has kept, and which it has undone.
         let is_unclear =
             effects.contains(Effects::SEVERAL) && effects.intersects(Effects::ENDS | Effects::NAMES_SAVEPOINT);
@@ -197,7 +197,13 @@ impl Shared<Connection> {
     }
 
     /// What the server's report of a change adds to the effects of the statement.
-    fn take_report(&self, effects: Effects, text: CallText, has_succeeded: bool) -> Waited<Effects> {
+    fn take_report(
+        &self,
+        task: &Shared<TaskState>,
+        effects: Effects,
+        text: CallText,
+        has_succeeded: bool,
+    ) -> Waited<Effects> {
         let is_query = effects.intersects(Effects::SELECTS | Effects::CHANGES_ROWS);
         if !self.rules().has_one_result_at_a_time || !is_query || !has_succeeded || !self.is_watched_by_catalogue() {
             return Ok(Effects::empty());
@@ -210,7 +216,7 @@ impl Shared<Connection> {
                 expects || effects.contains(Effects::SELECTS) && (is_expected || effects.contains(Effects::WRITES))
             });
         } else if !self.settings.expects_report.take() && !is_expected {
-            return self.explain_report(text.sql().unwrap_or_default());
+            return self.explain_report(task, text.sql().unwrap_or_default());
         }
         Ok(Effects::empty())
     }

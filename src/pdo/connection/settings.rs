@@ -101,6 +101,10 @@ impl Settings {
         self.log.borrow().entries().any(|setting| self.is_wanted(setting))
     }
 
+    pub(super) fn has_unread_for_heirs(&self) -> bool {
+        self.log.borrow().entries().any(|setting| setting.is_unread() && setting.is_inherited.get())
+    }
+
     fn is_wanted(&self, setting: &Rc<Setting>) -> bool {
         let has = |maker: &Shared<TaskState>| {
             !maker.is_gone() && maker.settings.borrow().entries().any(|own| Rc::ptr_eq(own, setting))
@@ -200,6 +204,17 @@ impl Connection {
     pub(super) fn note_originals(&self, names: Vec<Box<str>>, answer: Option<&Answer>) {
         let values = self.literals(&names, answer);
         self.settings.originals.borrow_mut().extend(names.into_iter().zip(values).filter(|_| answer.is_some()));
+    }
+
+    /// Stored code has changed those before anybody could read them. Unless something else may have set them, they had their defaults.
+    pub(super) fn assume_defaults<'a>(&self, names: impl Iterator<Item = &'a str>) {
+        let may_differ = self.init.is_some_and(|init| init.has_init())
+            || self.handle().is_behind_pooler()
+            || self.state().history().contains(Effects::UNKNOWN);
+        let Some(guard) = self.handle().guard().filter(|_| !may_differ) else { return };
+        let with_default = |name: Box<str>| guard.driver().default_of(&name).map(|value| (name, Some(value)));
+        let defaults: Vec<_> = self.lacking_originals(names).into_iter().filter_map(with_default).collect();
+        self.settings.originals.borrow_mut().extend(defaults);
     }
 
     pub(super) fn reading(&self, names: &[Box<str>]) -> String {
@@ -306,6 +321,17 @@ impl Connection {
         self.settings.add(made.iter().filter(|setting| !is_gone(&setting.name)).cloned());
         task.settings.replace_with(|log| log.with(made));
         self.settings.maker.set(task.clone());
+    }
+
+    /// The task has made those at some time, perhaps before the open transaction, whose rollback would then leave them in force.
+    pub(super) fn note_earlier_changes(&self, task: &Shared<TaskState>, changes: &[SettingChange]) {
+        if self.place().is_some() && !self.handle().is_behind_pooler() {
+            let lasting = changes.iter().filter(|change| !change.is_local);
+            let unread: Vec<_> = lasting.map(|change| Setting::unread(&change.name, false, None)).collect();
+            task.settings.replace_with(|log| log.with(unread.iter().cloned()));
+            self.settings.add(unread);
+        }
+        self.note_changes(task, changes, Vec::new());
     }
 
     /// What gives it the task's settings, for a statement with those effects, and the entries that will then be in force.

@@ -22,10 +22,10 @@ use crate::sql::{Effects, NameUse, SessionChanges, is_built_in, names_in};
 use crate::zend::{Shared, exception};
 
 const MAY_RUN_CODE: Effects = Effects::SELECTS.union(Effects::CHANGES_ROWS).union(Effects::WRITES);
-/// The bounds on what is remembered: the number of texts and of names, and the bytes of SQL that has not been examined.
+/// The bounds on what is remembered: the number of texts and of names, and the bytes of one text.
 const MOST_TEXTS: usize = 1024;
 const MOST_NAMES: usize = 100_000;
-const MOST_BYTES: usize = 1 << 20;
+const LONGEST_TEXT: usize = 8192;
 
 thread_local! {
     /// Counts the statements of this process that may have changed stored code.
@@ -60,30 +60,10 @@ struct Known {
     interval: Nanos,
 }
 
-/// The SQL that a connection has run, and whose stored code has not been looked at.
-#[derive(Default)]
-pub struct Unexamined {
-    texts: RefCell<HashSet<Box<[u8]>>>,
-    bytes: Cell<usize>,
-    /// What is left of the texts that have not fitted.
-    mentions: RefCell<Option<Mentions>>,
-}
-
 #[derive(Default)]
 pub(super) struct Advice {
     pub changes: Rc<SessionChanges>,
     pub question: Option<Rc<str>>,
-}
-
-impl Unexamined {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.bytes.get() == 0 && self.mentions.borrow().is_none()
-    }
-
-    pub(super) fn clear(&self) {
-        drop((self.texts.take(), self.bytes.take(), self.mentions.take()));
-    }
 }
 
 impl Connection {
@@ -134,25 +114,6 @@ impl Connection {
     /// Whether a task may come after another with no reset between them.
     pub(super) fn is_watched_by_catalogue(&self) -> bool {
         self.holder.is_some() && Runtime::has_had_tasks()
-    }
-
-    fn remember(&self, sql: &[u8]) {
-        let unexamined = &self.unexamined;
-        if !unexamined.texts.borrow().contains(sql) {
-            unexamined.texts.borrow_mut().insert(sql.into());
-            if unexamined.bytes.replace(unexamined.bytes.get() + sql.len()) + sql.len() > MOST_BYTES {
-                unexamined.mentions.replace(Some(self.take_mentions()));
-            }
-        }
-    }
-
-    fn take_mentions(&self) -> Mentions {
-        let mut mentions = self.unexamined.mentions.take().unwrap_or_default();
-        for sql in self.unexamined.texts.take() {
-            mentions.add(&self.handle().readable(&sql), self.rules().dialect, self.handle().escapes_with_backslash());
-        }
-        self.unexamined.clear();
-        mentions
     }
 
     /// `None` if the connection is in no state for it.
@@ -230,7 +191,7 @@ impl Connection {
         if texts.len() >= MOST_TEXTS {
             texts.clear();
         }
-        if sql.len() <= MOST_BYTES / 128 {
+        if sql.len() <= LONGEST_TEXT {
             texts.insert(sql.into(), changes);
         }
     }
@@ -296,18 +257,23 @@ impl Shared<Connection> {
             return plain();
         }
         let sql = text.sql().filter(|_| effects.intersects(MAY_RUN_CODE));
-        let is_due = is_behind_pooler
-            || self.is_watched_by_catalogue()
-            || self.is_sandboxed() && Runtime::has_had_tasks()
-            || !self.holder.is_some()
-                && !self.is_sandboxed()
-                && Runtime::has_had_tasks()
-                && !self.is_private_to(Some(task));
+        // It would hide a value that the unexamined SQL has made, or take that for the original one.
+        let hides = effects.intersects(Effects::CONFIGURES | Effects::SETS_LOCALLY) && !self.unexamined.is_empty();
+        // What was set before anybody watched has no default to return to, and a task that is alive now may want it.
+        let is_irreversible = || Runtime::is_in_use() && self.state().history().contains(Effects::UNKNOWN);
+        let is_shared = || {
+            self.is_sandboxed()
+                || hides
+                || self.unexamined.has_heirs()
+                || !self.is_private_to(Some(task))
+                || is_irreversible()
+        };
+        let is_due = is_behind_pooler || self.is_watched_by_catalogue() || Runtime::has_had_tasks() && is_shared();
         // A look-up would replace what the statement is to read.
         let may_ask = effects.needs().is_empty()
             && !effects.intersects(Effects::READS_WARNINGS | Effects::ENDS | Effects::NAMES_SAVEPOINT)
             && !(effects.contains(Effects::OPENS) && self.in_transaction());
-        let known = if is_due && may_ask && (sql.is_some() || effects.contains(Effects::BEGINS)) {
+        let known = if is_due && may_ask && (sql.is_some() || hides || effects.contains(Effects::BEGINS)) {
             self.examine()?
         } else {
             self.known().filter(|_| is_due)
@@ -316,11 +282,23 @@ impl Shared<Connection> {
             DEFINITIONS.set(DEFINITIONS.get() + 1);
         }
         let Some(sql) = sql else { return plain() };
-        let Some(known) = known else {
-            self.remember(sql);
+        let Some(mut known) = known else {
+            // Its code may change any of them.
+            if may_ask && self.settings.has_unread_for_heirs() {
+                self.read_settings()?;
+            }
+            self.remember(task, sql);
             return plain();
         };
-        let (mut changes, is_new) = self.advise(&known, sql);
+        let (mut changes, mut is_new) = self.advise(&known, sql);
+        // A rider's answer would come too late: what new code sets would have stayed on a session that other clients get.
+        if is_new && is_behind_pooler && may_ask && !self.handle().has_failed_transaction() {
+            is_new = false;
+            if self.ask(&known.question)?.is_some_and(|version| !self.confirm_code_version(&version)) {
+                known = self.examine()?.unwrap_or(known);
+                changes = self.advise(&known, sql).0;
+            }
+        }
         let is_late = now() >= known.next_question.get();
         // What has kept the catalogue from us may have passed.
         if is_late && known.code.is_none() {
@@ -333,7 +311,7 @@ impl Shared<Connection> {
             && effects.intersects(Effects::SELECTS | Effects::CHANGES_ROWS);
         if asks_version {
             known.next_question.set(now() + known.interval);
-            self.remember(sql);
+            self.remember(task, sql);
         }
         // The server cannot be told what a task has drawn, so that task keeps its session.
         if known.reads_ids
@@ -357,7 +335,7 @@ impl Shared<Connection> {
     fn examine(&self) -> Waited<Option<Rc<Known>>> {
         let known = self.known().map_or_else(|| self.look_up(), |known| Ok(Some(known)))?;
         if let Some(known) = known.as_ref().filter(|_| !self.unexamined.is_empty()) {
-            self.examine_past(known);
+            self.examine_past(known.code.as_ref());
         }
         Ok(known)
     }
@@ -365,14 +343,14 @@ impl Shared<Connection> {
     /// The server has said that the statement has changed the session. It says that of most stored code, so this matters only
     /// where we know of none. Returns what that adds to the statement's effects.
     #[cold]
-    pub(super) fn explain_report(&self, sql: &[u8]) -> Waited<Effects> {
+    pub(super) fn explain_report(&self, task: &Shared<TaskState>, sql: &[u8]) -> Waited<Effects> {
         let mut mentions = Mentions::default();
         mentions.add(&self.handle().readable(sql), self.rules().dialect, self.handle().escapes_with_backslash());
         let is_explained =
             || self.known().is_some_and(|known| known.code.as_ref().is_some_and(|code| code.is_reached_by(&mentions)));
         if !is_explained() {
             self.catalogue().known.take();
-            self.remember(sql);
+            self.remember(task, sql);
             self.shielded(|| self.examine_now())?;
         }
         if is_explained() {
@@ -388,29 +366,17 @@ impl Shared<Connection> {
         self.examine().map(drop)
     }
 
-    #[cold]
-    fn examine_past(&self, known: &Known) {
-        let mentions = self.take_mentions();
-        let changes = known.code.as_ref().map(|code| code.changes_by(&mentions)).unwrap_or_default();
-        self.update(|state| state.note(changes.effects - Effects::READS_ID));
-        let task = self.last_task.get().unwrap_or_else(|| Shared::new(TaskState::default()));
-        if !changes.settings.is_empty() {
-            self.note_changes(&task, &changes.settings, Vec::new());
-        }
-        self.note_temporaries(&task, &changes, true);
-    }
-
     /// That is the answer of a rider ahead of the task's statement, which has been remembered.
     pub(super) fn note_code_version(&self, version: &Answer) -> Waited<()> {
         let Some(known) = self.known().filter(|_| self.confirm_code_version(version)) else {
             return exception::set_aside(|| self.shielded(|| self.examine_now()).map(drop));
         };
         // Another connection may have looked the catalogue up since the statement was judged.
-        let is_judged = self.unexamined.texts.borrow().iter().all(|sql| known.texts.borrow().contains_key(sql));
+        let is_judged = self.unexamined.has_only(|sql| known.texts.borrow().contains_key(sql));
         if is_judged {
             self.unexamined.clear()
         } else {
-            self.examine_past(&known)
+            self.examine_past(known.code.as_ref())
         }
         known.texts.borrow_mut().retain(|_, changes| changes.as_ref().is_none_or(|changes| !changes.is_empty()));
         Ok(())

@@ -72,6 +72,7 @@ impl Listing {
                 Some(b"c") => Trigger::Call,
                 Some(b"u") => Trigger::Use,
                 Some(b"w") => Trigger::Write,
+                Some(b"l") => Trigger::Login,
                 _ => {
                     listing.version = vec![row[2].clone()];
                     continue;
@@ -108,6 +109,11 @@ pub trait SettingsControl {
 
     /// Of such a value. `None` if it cannot be copied.
     fn literal(&self, name: &str, value: Option<&[u8]>) -> Option<Literal>;
+
+    /// What gives a setting the value that it has after a login, unless stored code runs then. `None` if nothing does.
+    fn default_of(&self, _name: &str) -> Option<Literal> {
+        None
+    }
 
     /// The statements that make those assignments, in that order.
     fn applying(&self, assignments: &[Assignment]) -> Vec<String>;

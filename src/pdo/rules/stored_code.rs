@@ -11,9 +11,11 @@ pub enum Trigger {
     /// Any use of a table or a view.
     Use,
     Write,
+    /// Such code has the empty name.
+    Login,
 }
 
-/// A name in lower case, and code that runs for it. `None` if the login may not read that.
+/// A name in lower case, and code that runs for it. `None` if the login may not read that. Any statement uses the empty name.
 pub struct Definition {
     pub name: Box<[u8]>,
     pub trigger: Trigger,
@@ -100,7 +102,11 @@ impl StoredCode {
     }
 
     pub fn is_harmless(&self) -> bool {
-        self.changing.is_empty()
+        self.changing.keys().all(|(trigger, _)| *trigger == Trigger::Login)
+    }
+
+    pub fn may_set_at_login(&self, name: &str) -> bool {
+        self.changing.get(&(Trigger::Login, Box::default())).is_some_and(|changes| changes.may_set(name))
     }
 
     /// Whether some code reads an id that an earlier statement has made.
@@ -110,7 +116,8 @@ impl StoredCode {
 
     pub fn changes_by(&self, mentions: &Mentions) -> SessionChanges {
         let mut all = SessionChanges::default();
-        let named = mentions.names.iter().filter_map(|name| self.changing.get(name));
+        let nameless = (Trigger::Use, Box::default());
+        let named = mentions.names.iter().chain([&nameless]).filter_map(|name| self.changing.get(name));
         for changes in named.chain(self.changing.values().filter(|_| mentions.has_all)) {
             all.include(changes);
         }

@@ -1,6 +1,6 @@
 //! What a MySQL login sets and a reset loses: the handshake's choices, `init_connect`, and the script's init command.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 
 use super::connection::MysqlState;
 use crate::libraries::mysqlnd::Mysqlnd;
@@ -23,7 +23,20 @@ pub struct LoginEffects {
     pub script: Option<Vec<u8>>,
 }
 
+pub(super) fn may_set(sql: &[u8], name: &str) -> bool {
+    changes_in(sql, Dialect::Mysql, true).may_set(name)
+}
+
 impl Mysqlnd {
+    pub(super) fn init_commands(&self) -> Vec<Vec<u8>> {
+        // SAFETY: the connection is alive, and has that many commands.
+        unsafe {
+            let options = &*(*self.raw()).options;
+            let command = |index| copy(*options.init_commands.add(index)).map(CString::into_bytes);
+            (0..options.num_commands as usize).filter_map(command).collect()
+        }
+    }
+
     /// Comes right after a reset.
     pub fn repeat_login(&self, state: &MysqlState, commits_automatically: bool) -> Outcome {
         let known = state.login.borrow().clone();
@@ -40,8 +53,8 @@ impl Mysqlnd {
         commits_automatically: bool,
     ) -> Vec<Vec<u8>> {
         let raw = self.raw();
-        // SAFETY: the connection is alive, a character set's names are static, and there are that many commands.
-        let (names, database, commands) = unsafe {
+        // SAFETY: the connection is alive, and a character set's names are static.
+        let (names, database) = unsafe {
             let options = &*(*raw).options;
             let chosen = (*raw).charset.as_ref().filter(|_| !options.charset_name.is_null());
             // mysqlnd asks for a character set's first collation. MariaDB takes that to mean its default, which version 11 has changed.
@@ -49,9 +62,7 @@ impl Mysqlnd {
                 true => format!("NAMES {}", text(charset.name)),
                 false => format!("NAMES {} COLLATE {}", text(charset.name), text(charset.collation)),
             });
-            let commands =
-                (0..options.num_commands as usize).filter_map(|index| copy(*options.init_commands.add(index)));
-            (names, copy((*raw).connect_or_select_db.s), commands.map(CString::into_bytes).collect::<Vec<_>>())
+            (names, copy((*raw).connect_or_select_db.s))
         };
         let spaces = state.ignores_space.get().then(|| "sql_mode = CONCAT(@@sql_mode, ',IGNORE_SPACE')".to_owned());
         let tracking = state.is_tracked.get().then(|| TRACKING.to_owned());
@@ -61,24 +72,20 @@ impl Mysqlnd {
         let choice =
             database.filter(|_| login.loses_database_charset).map(|name| [b"USE `", &*quoted(name), b"`"].concat());
         let autocommit = (!commits_automatically).then(|| b"SET autocommit = 0".to_vec());
-        [settings, choice, login.script.clone()].into_iter().flatten().chain(commands).chain(autocommit).collect()
+        [settings, choice, login.script.clone()]
+            .into_iter()
+            .flatten()
+            .chain(self.init_commands())
+            .chain(autocommit)
+            .collect()
     }
 
     /// The one of the handshake, unless an init command names another.
     pub fn login_charset(&self) -> Charset {
-        // SAFETY: as in `login_script`.
-        unsafe {
-            let options = &*(*self.raw()).options;
-            let mut commands =
-                (0..options.num_commands as usize).filter_map(|index| copy(*options.init_commands.add(index)));
-            let renames = |sql: &CString| {
-                changes_in(sql.to_bytes(), Dialect::Mysql, true)
-                    .settings
-                    .iter()
-                    .any(|one| &*one.name == "character_set_client")
-            };
-            Charset::named_in(commands.rfind(renames).as_deref().map_or(self.charset_name(), CStr::to_bytes))
-        }
+        let renames = |sql: &Vec<u8>| {
+            changes_in(sql, Dialect::Mysql, true).settings.iter().any(|one| &*one.name == "character_set_client")
+        };
+        Charset::named_in(self.init_commands().into_iter().rfind(renames).as_deref().unwrap_or(self.charset_name()))
     }
 
     /// Neither a reset nor logging in again does this. MySQL 5.7 has no roles, and so not the variable either.

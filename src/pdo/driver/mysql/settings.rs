@@ -2,7 +2,10 @@
 
 #![deny(unsafe_code)]
 
-use super::{connection::Mysql, login::TRACKING};
+use super::{
+    connection::Mysql,
+    login::{TRACKING, may_set},
+};
 use crate::pdo::{
     driver::{
         contract::{DriverInfo, Outcome},
@@ -35,6 +38,7 @@ fn listing(schemas: &str) -> String {
     );
     let parts = [
         ("''", 'v', format!("({})", version(schemas)), String::new()),
+        ("''", 'l', "@@init_connect".into(), String::new()),
         ("routine_name", 'c', "routine_definition".into(), format!("routines WHERE routine_schema NOT IN {SYSTEM}")),
         ("event_object_table", 'w', "action_statement".into(), format!("triggers WHERE event_object_schema {schemas}")),
         ("table_name", 'u', "''".into(), format!("tables WHERE table_schema {schemas}")),
@@ -122,6 +126,13 @@ impl SettingsControl for Mysql {
             _ => return None,
         };
         Some(literal.into())
+    }
+
+    /// The handshake chooses the character set, and may add to `sql_mode`.
+    fn default_of(&self, name: &str) -> Option<Literal> {
+        let is_chosen = name == "sql_mode" || name.starts_with("character_set_") || name.starts_with("collation_");
+        let is_set = self.client().init_commands().iter().any(|sql| may_set(sql, name));
+        (!is_chosen && !is_set).then(|| if name.starts_with('@') { "NULL" } else { "DEFAULT" }.into())
     }
 
     fn applying(&self, assignments: &[Assignment]) -> Vec<String> {

@@ -17,13 +17,16 @@ use crate::sql::Effects;
 const VERSION: &str = "SELECT pg_catalog.concat(pg_catalog.count(*), '/', pg_catalog.sum(x::text::int8)) FROM (\
     SELECT xmin FROM pg_catalog.pg_proc WHERE oid >= 16384 UNION ALL SELECT xmin FROM pg_catalog.pg_rewrite WHERE oid >= 16384 \
     UNION ALL SELECT xmin FROM pg_catalog.pg_trigger WHERE NOT tgisinternal UNION ALL SELECT xmin FROM pg_catalog.pg_policy \
+    UNION ALL SELECT xmin FROM pg_catalog.pg_operator WHERE oid >= 16384 UNION ALL SELECT xmin FROM pg_catalog.pg_cast WHERE oid >= 16384 \
+    UNION ALL SELECT xmin FROM pg_catalog.pg_constraint WHERE conbin::text ~ ':funcid (1575|2559|2078|[0-9]{5,}) ' \
     UNION ALL SELECT xmin FROM pg_catalog.pg_attrdef WHERE adbin::text ~ ':funcid (1575|2559|2078|[0-9]{5,}) ') v(x)";
 
 /// Calls of `currval`, `lastval`, `set_config`, `setseed` and the advisory locks, in a parsed expression.
 const STATEFUL: &str = "':funcid (1575|2559|2078|1599|288[0-9]) '";
 
 /// A function in C is taken to make no state. The text of an expression is got only where it is needed, because that takes
-/// locks. Otherwise the names that it depends on stand in for it.
+/// locks. Otherwise the names that it depends on stand in for it. No name shows which statements use an operator, a cast or a
+/// domain, so their code is listed without one. Those of extensions are left out, or one opaque cast would pin every task.
 fn listing() -> String {
     let uses = |class: &str| {
         format!(
@@ -37,6 +40,7 @@ fn listing() -> String {
     };
     let rule = code("pg_rewrite", "ev_action::text", "pg_catalog.pg_get_ruledef(oid)");
     let default = code("pg_attrdef", "adbin::text", "pg_catalog.pg_get_expr(adbin, adrelid)");
+    let check = code("pg_constraint", "conbin::text", "pg_catalog.pg_get_constraintdef(oid)");
     let policy = code(
         "pg_policy",
         "pg_catalog.concat(polqual, polwithcheck)",
@@ -46,6 +50,11 @@ fn listing() -> String {
         "SELECT '', 'v', ({VERSION}) UNION ALL SELECT proname::text, 'c', CASE WHEN lanname IN ('c', 'internal') THEN '' \
          WHEN lanname NOT IN ('sql', 'plpgsql') THEN NULL WHEN prosrc = '' THEN pg_catalog.pg_get_functiondef(p.oid) ELSE prosrc END \
          FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang WHERE p.oid >= 16384 \
+         UNION ALL SELECT '', 'u', code FROM (SELECT tableoid, oid, oprcode::text || '()' FROM pg_catalog.pg_operator WHERE oid >= 16384 \
+         UNION ALL SELECT tableoid, oid, castfunc::regproc::text || '()' FROM pg_catalog.pg_cast WHERE oid >= 16384 \
+         UNION ALL SELECT 'pg_catalog.pg_type'::regclass, contypid, {check} FROM pg_catalog.pg_constraint o WHERE contypid >= 16384) a(class, id, code) \
+         WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_depend WHERE classid = class AND objid = id AND deptype = 'e') \
+         UNION ALL SELECT '', 'l', evtfoid::regproc::text || '()' FROM pg_catalog.pg_event_trigger WHERE evtevent = 'login' \
          UNION ALL SELECT relname::text, kind, code FROM pg_catalog.pg_class c JOIN (\
          SELECT oid, 'u', '' FROM pg_catalog.pg_class WHERE oid >= 16384 AND relkind IN ('r', 'p', 'f', 'm') \
          UNION ALL SELECT ev_class, CASE ev_type WHEN '1' THEN 'u' ELSE 'w' END, CASE ev_type WHEN '1' THEN '' ELSE 'update ' END || {rule} \
@@ -53,6 +62,7 @@ fn listing() -> String {
          UNION ALL SELECT tgrelid, 'w', tgfoid::regproc::text || '()' FROM pg_catalog.pg_trigger WHERE NOT tgisinternal \
          UNION ALL SELECT polrelid, 'u', {policy} FROM pg_catalog.pg_policy o \
          UNION ALL SELECT adrelid, 'w', {default} FROM pg_catalog.pg_attrdef o WHERE adbin::text ~ ':funcid (1575|2559|2078|[0-9]{{5,}}) ' \
+         UNION ALL SELECT conrelid, 'w', {check} FROM pg_catalog.pg_constraint o WHERE conbin::text ~ ':funcid (1575|2559|2078|[0-9]{{5,}}) ' \
          UNION ALL SELECT inhparent, 'u', inhrelid::regclass::text FROM pg_catalog.pg_inherits \
          UNION ALL SELECT confrelid, 'w', 'update ' || conrelid::regclass::text FROM pg_catalog.pg_constraint \
          WHERE confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd')) d(id, kind, code) ON c.oid = id"
@@ -120,6 +130,10 @@ impl SettingsControl for Pgsql {
             true => format!("'{}'", String::from_utf8_lossy(&text)).into(),
             false => format!("pg_catalog.convert_from(pg_catalog.decode('{digits}', 'hex'), 'UTF8')").into(),
         })
+    }
+
+    fn default_of(&self, _: &str) -> Option<Literal> {
+        Some("NULL".into())
     }
 
     fn applying(&self, assignments: &[Assignment]) -> Vec<String> {
