@@ -44,6 +44,13 @@ function eachClient(Database $db, callable $test)
     }
 }
 
+/** Lets two tasks use a client. A PDO then looks the stored code up, so its next statement waits for nothing but its own answer. */
+function share(Closure $run)
+{
+    $run('select 1');
+    Async\await(Async\spawn($run, 'select 1'));
+}
+
 function inDoubt(callable $write)
 {
     same('08007', throws(PDOException::class, $write, 'The outcome of this write is unknown')->getCode());

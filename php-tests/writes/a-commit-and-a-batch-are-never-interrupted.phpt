@@ -52,6 +52,7 @@ Database::servers(function (Database $db) {
     $body = 'insert into uncut (v) values (2); ' . $db->pick('commit; perform pg_sleep(0.1)', 'do sleep(0.1)') . '; insert into uncut (v) values (2);';
     $db->admin()->exec('create procedure uncut_twice() ' . $db->pick("language plpgsql as $$ begin $body end $$", "begin $body end"));
     foreach ([$db->plain([PDO::ATTR_EMULATE_PREPARES => true]), $db->pooled(1)] as $pdo) {
+        share(fn ($sql) => scalar($pdo, $sql));
         foreach (['call uncut_twice()', $db->pick("do $$ begin $body end $$", $body)] as $sql) {
             // The first run takes the connection, so the second waits for nothing but its answer.
             $connect = fn () => [$pdo->exec($db->pick("set application_name = 'uncut'", 'set @uncut = 1')), $pdo->exec($sql)];

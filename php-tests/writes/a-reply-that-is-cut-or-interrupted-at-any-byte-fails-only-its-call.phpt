@@ -20,9 +20,13 @@ Database::servers(function (Database $db) {
     [$proxy, $proxied] = $db->proxied();
     $sql = "select 'whole' as a, 2 as b union all select 'rest', 3";
     eachClient($proxied, function (Closure $connect, string $name) use ($proxy, $sql) {
-        foreach ($name === 'lease' ? [] : [[0, 'cutAfter'], [1, 'cutAfter'], [1, 'hangAfter']] as [$way, $fault]) {
-            for ($bytes = 1, $wasCut = true; $wasCut; $bytes += slack(1) > 1 ? 23 : 1) {
-                ($client = $connect())[0]('select 1');
+        $cases = [[0, 'cutAfter', false], [1, 'cutAfter', false], [1, 'hangAfter', false]];
+        // The reply to a look-up of stored code grows with the database, so it is cut in growing steps.
+        $lookUps = $name === 'plain' ? [[0, 'cutAfter', true], [1, 'hangAfter', true]] : [];
+        foreach ($name === 'lease' ? [] : [...$cases, ...$lookUps] as [$way, $fault, $looksUp]) {
+            for ($bytes = 1, $wasCut = true; $wasCut; $bytes += (slack(1) > 1 ? 23 : 1) + ($looksUp ? intdiv($bytes, 8) : 0)) {
+                $client = $connect();
+                $looksUp ? $client[0]('select 1') : share($client[0]);
                 $proxy->$fault($bytes);
                 $task = spawn(fn () => @$client[$way]($sql));
                 while (!$task->isDone() && $proxy->counts()['isArmed']) {
