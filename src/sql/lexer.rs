@@ -33,7 +33,15 @@ pub struct Lexer<'a> {
 }
 
 fn is_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || !byte.is_ascii()
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 fn is_space(byte: u8) -> bool {
@@ -47,6 +55,7 @@ impl<'a> Lexer<'a> {
         taken
     }
 
+    #[inline]
     fn span(&mut self, accept: impl Fn(u8) -> bool) -> &'a [u8] {
         self.take(self.rest.iter().position(|byte| !accept(*byte)).unwrap_or(self.rest.len()))
     }

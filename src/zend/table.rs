@@ -42,17 +42,13 @@ pub unsafe fn named_pointers<T>(table: *const sys::HashTable) -> impl Iterator<I
 /// Every pointer in a table with keys of any kind.
 ///
 /// # Safety
-/// The table must be null or hold pointers to `T`.
-pub unsafe fn pointers<T>(table: *mut sys::HashTable) -> Vec<*mut T> {
-    let (mut position, mut all) = (0, Vec::new());
+/// The table must be null or hold pointers to `T`, and not change while the iterator lives.
+pub unsafe fn pointers<T>(table: *mut sys::HashTable) -> impl Iterator<Item = *mut T> {
+    let mut position = 0;
     // SAFETY: by the contract.
-    unsafe {
-        while let Some(entry) =
-            table.as_mut().and_then(|table| sys::zend_hash_get_current_data_ex(table, &raw mut position).as_ref())
-        {
-            all.push(entry.value.ptr.cast());
-            sys::zend_hash_move_forward_ex(table, &raw mut position);
-        }
-    }
-    all
+    std::iter::from_fn(move || unsafe {
+        let entry = sys::zend_hash_get_current_data_ex(table.as_mut()?, &raw mut position).as_ref()?;
+        sys::zend_hash_move_forward_ex(table, &raw mut position);
+        Some(entry.value.ptr.cast())
+    })
 }

@@ -30,10 +30,11 @@ impl Shared<Connection> {
         if let Some(holder) = self.gate.holder().filter(|holder| holder.id != Runtime::with(Runtime::current_id)) {
             self.plain_session(&holder).inspect(|holder| holder.note_waiter());
         }
-        let member = self.plain_session(&Runtime::task()).filter(|own| own.state.membership.is_some());
+        let task = Runtime::task();
+        // Rows that are to come keep the turn already.
+        let member = (precedence != Precedence::Again).then(|| self.plain_session(&task)).flatten();
         let in_turn = || {
             self.exclusively_with(precedence, || {
-                let task = Runtime::task();
                 let session = self.plain_session(&task).map_or_else(|| self.admit(&task), Ok)?;
                 let outcome = session.state.during_call(|| {
                     if session.bequest.is_some() {
@@ -48,8 +49,7 @@ impl Shared<Connection> {
                 outcome
             })
         };
-        // Rows that are to come keep the turn already.
-        match member.filter(|_| precedence != Precedence::Again) {
+        match member.filter(|own| own.state.membership.is_some()) {
             Some(member) => member.state.during_call(|| member.state.take_turn().and_then(|_| in_turn())),
             None => in_turn(),
         }

@@ -93,22 +93,22 @@ impl Connection {
             || self.handle().is_behind_pooler()
     }
 
-    /// Whether the catalogue is known to have nothing to say of that SQL, as it has of most.
+    /// Whether the catalogue is known to have nothing to say of that SQL, as it has of most. `None` is for a call that runs no code.
     #[inline(always)]
-    fn is_routine(&self, sql: &[u8]) -> bool {
+    fn is_routine(&self, sql: Option<&[u8]>) -> bool {
         let catalogue = self.catalogue.borrow();
         let Some(catalogue) = catalogue.as_ref().filter(|catalogue| catalogue.is_behind_pooler.get() == Some(false))
         else {
             return false;
         };
-        let is_quiet = |known: &Rc<Known>| {
-            known.definitions == DEFINITIONS.get()
-                && !known.reads_ids
-                && matches!(known.texts.borrow().get(sql), Some(None))
-                && now() < known.next_question.get()
-        };
-        let is_quiet = catalogue.known.borrow().as_ref().is_some_and(is_quiet);
-        is_quiet && self.unexamined.is_empty() && !(self.rules().has_one_result_at_a_time && self.handle().can_track())
+        let known = catalogue.known.borrow();
+        let Some(known) = known.as_ref().filter(|known| known.definitions == DEFINITIONS.get()) else { return false };
+        let Some(sql) = sql else { return self.unexamined.is_empty() };
+        self.unexamined.is_empty()
+            && !known.reads_ids
+            && matches!(known.texts.borrow().get(sql), Some(None))
+            && now() < known.next_question.get()
+            && !(self.rules().has_one_result_at_a_time && self.handle().can_track())
     }
 
     /// Whether a task may come after another with no reset between them.
@@ -244,19 +244,24 @@ impl Shared<Connection> {
         effects: Effects,
         text: CallText,
     ) -> Waited<Option<Advice>> {
-        let is_routine = self.rules().prepares_locally()
-            || !effects.contains(Effects::DEFINES_CODE) && matches!(text.sql(), Some(sql) if self.is_routine(sql));
-        if is_routine { Ok(None) } else { self.consult_at_length(task, effects, text) }
+        let sql = text.sql().filter(|_| effects.intersects(MAY_RUN_CODE));
+        let is_routine =
+            self.rules().prepares_locally() || !effects.contains(Effects::DEFINES_CODE) && self.is_routine(sql);
+        if is_routine { Ok(None) } else { self.consult_at_length(task, effects, sql) }
     }
 
     #[inline(never)]
-    fn consult_at_length(&self, task: &Shared<TaskState>, effects: Effects, text: CallText) -> Waited<Option<Advice>> {
+    fn consult_at_length(
+        &self,
+        task: &Shared<TaskState>,
+        effects: Effects,
+        sql: Option<&[u8]>,
+    ) -> Waited<Option<Advice>> {
         let is_behind_pooler = self.rules().has_pipelines && self.is_behind_pooler();
         let plain = || Ok(is_behind_pooler.then(Advice::default));
         if !effects.contains(Effects::RUNS) {
             return plain();
         }
-        let sql = text.sql().filter(|_| effects.intersects(MAY_RUN_CODE));
         // It would hide a value that the unexamined SQL has made, or take that for the original one.
         let hides = effects.intersects(Effects::CONFIGURES | Effects::SETS_LOCALLY) && !self.unexamined.is_empty();
         // What was set before anybody watched has no default to return to, and a task that is alive now may want it.

@@ -32,7 +32,7 @@ pub struct PreparedName(pub(super) Name);
 
 #[derive(Clone)]
 pub(super) enum Name {
-    Statement(CString),
+    Statement(Rc<CStr>),
     Cursor(CString),
     #[cfg(mysqlnd)]
     Number {

@@ -28,7 +28,7 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &WrappedCall)
                 connection,
                 session,
                 call,
-                rules.effects_of_preparing(classify()),
+                rules.effects_of_preparing(classify),
             )
         }),
         Method::Prepare | Method::Quote | Method::GetAttribute => run(connection, call, Effects::empty()),

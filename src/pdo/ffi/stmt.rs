@@ -198,7 +198,7 @@ impl<'a> Stmt<'a> {
     }
 
     /// The bound parameters. None may be added or removed while the result is in use.
-    pub(super) fn parameters(self) -> Vec<*mut sys::pdo_bound_param_data> {
+    pub(super) fn parameters(self) -> impl Iterator<Item = *mut sys::pdo_bound_param_data> {
         // SAFETY: the table is null or holds pointers to parameters.
         unsafe { pointers(self.fields(|stmt| stmt.bound_params)) }
     }
@@ -218,7 +218,7 @@ impl<'a> Stmt<'a> {
         };
         // SAFETY: copying values changes no parameter.
         let all: Vec<_> =
-            unsafe { self.with_referenced_values(variables, || self.parameters().into_iter().map(describe).collect()) };
+            unsafe { self.with_referenced_values(variables, || self.parameters().map(describe).collect()) };
         read(&mut all.iter().filter_map(|(place, kind, value)| {
             let bound = match value.as_bytes() {
                 _ if *kind == sys::PDO_PARAM_NULL || value.is_null() => Bound::Null,
@@ -235,7 +235,7 @@ impl<'a> Stmt<'a> {
 
     fn references(self) -> impl Iterator<Item = *mut sys::zval> {
         // SAFETY: each parameter holds an initialised zval.
-        self.parameters().into_iter().filter_map(|parameter| unsafe {
+        self.parameters().filter_map(|parameter| unsafe {
             (*parameter).parameter.is_reference().then_some(&raw mut (*parameter).parameter)
         })
     }

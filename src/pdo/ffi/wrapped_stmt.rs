@@ -282,7 +282,7 @@ impl<'a> WrappedStmt<'a> {
                 is_bound && unsafe { hold_value(&driver_stmt, parameter) }
             };
             // SAFETY: PDO has converted the values already, so the driver runs no PHP code that could bind others.
-            unsafe { self.stmt.with_referenced_values(variables, || self.stmt.parameters().into_iter().all(bind)) }
+            unsafe { self.stmt.with_referenced_values(variables, || self.stmt.parameters().all(bind)) }
         })
     }
 }

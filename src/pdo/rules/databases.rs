@@ -152,9 +152,9 @@ impl Rules {
     }
 
     /// What merely preparing a statement with these effects does.
-    pub fn effects_of_preparing(&self, effects: Effects) -> Effects {
+    pub fn effects_of_preparing(&self, of_statement: impl FnOnce() -> Effects) -> Effects {
         if self.prepares_locally() {
-            effects & (Effects::SESSION | Effects::LASTING | Effects::CONFIGURES) | Effects::USES_SETTINGS
+            of_statement() & (Effects::SESSION | Effects::LASTING | Effects::CONFIGURES) | Effects::USES_SETTINGS
         } else {
             Effects::USES_SETTINGS
         }

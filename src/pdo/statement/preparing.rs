@@ -124,7 +124,7 @@ impl PooledStatement {
                 .run(
                     &session.state,
                     if can_share || rules.prepares_locally() {
-                        rules.effects_of_preparing(effects)
+                        rules.effects_of_preparing(|| effects)
                     } else {
                         Effects::empty()
                     },

@@ -133,7 +133,7 @@ impl PipelineBatch {
 
     /// The prepared statement that it has made, for when its `PDOStatement` has given up.
     pub fn new_prepared(&self) -> Option<PreparedName> {
-        self.name.clone().filter(|_| self.is_parsed).map(|name| PreparedName(Name::Statement(name)))
+        self.name.clone().filter(|_| self.is_parsed).map(|name| PreparedName(Name::Statement(name.into())))
     }
 
     pub fn answer(&mut self, riders: &mut Riders) {

@@ -84,7 +84,7 @@ impl Driver for Pgsql {
         unsafe {
             let table = (*self.raw()).large_object_streams;
             if (*table).nNumOfElements > 0 && self.transaction_status() == IDLE {
-                let streams: Vec<_> = pointers(table).into_iter().map(|stream| Value::share_resource(stream)).collect();
+                let streams: Vec<_> = pointers(table).map(|stream| Value::share_resource(stream)).collect();
                 for stream in &streams {
                     sys::zend_list_close(stream.address() as *mut _);
                 }

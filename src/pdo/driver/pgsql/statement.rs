@@ -65,7 +65,8 @@ impl StmtView for PgsqlStatement {
     fn prepared_name(&self) -> Option<PreparedName> {
         let (cursor, name) = self.fields(|raw| raw.is_prepared.then_some((raw.cursor_name, raw.name)))?;
         // SAFETY: both names are null or C strings.
-        unsafe { copy(cursor).map(Name::Cursor).or_else(|| copy(name).map(Name::Statement)) }.map(PreparedName)
+        unsafe { copy(cursor).map(Name::Cursor).or_else(|| copy(name).map(|name| Name::Statement(name.into()))) }
+            .map(PreparedName)
     }
 
     fn disarm(&self) {
