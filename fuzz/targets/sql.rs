@@ -35,10 +35,13 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
                 });
                 let changes: sql::SessionChanges = sql::changes_in(&text, dialect, backslashes);
                 let savepoints: Vec<(sql::SavepointCommand, _)> = sql::savepoints_in(&text, dialect, backslashes);
-                (changes, savepoints, names)
+                let settings = sql::settings_named_in(&text, dialect, backslashes);
+                assert!(!changes.resets_all || settings.iter().any(|name| &**name == sql::ANY_SETTING));
+                (changes, savepoints, names, settings, sql::asks_for_id(&text, dialect, backslashes))
             };
             assert_eq!(read(text), read(&commented));
             // A setting's name goes into SQL of ours.
+            assert!(!sql::is_plain_name(&[text, b"'"].concat()));
             for sql::SettingChange { name, .. } in sql::changes_in_code(text, dialect).settings {
                 assert!(!name.contains(['\'', '`', '\\', ' ', ';']), "{:?}", sql::changes_parsing(dialect, &name));
             }
