@@ -27,15 +27,16 @@ impl Shared<Connection> {
     /// Runs `body` for a task that uses the connection's own PDO object, in that task's turn.
     pub fn take_turn<T>(&self, precedence: Precedence, body: impl FnOnce(&PlainSession) -> Waited<T>) -> Waited<T> {
         self.catch_up();
-        if let Some(holder) = self.gate.holder().filter(|holder| holder.id != Runtime::with(Runtime::current_id)) {
+        let task = Runtime::task();
+        if let Some(holder) = self.gate.holder().filter(|holder| holder.id != task.id) {
             self.plain_session(&holder).inspect(|holder| holder.note_waiter());
         }
-        let task = Runtime::task();
-        // Rows that are to come keep the turn already.
-        let member = (precedence != Precedence::Again).then(|| self.plain_session(&task)).flatten();
+        let own = self.plain_session(&task);
         let in_turn = || {
             self.exclusively_with(precedence, || {
-                let session = self.plain_session(&task).map_or_else(|| self.admit(&task), Ok)?;
+                // A reset may have ended the session while the task waited.
+                let session = own.clone().filter(|own| !own.state.is_gone()).or_else(|| self.plain_session(&task));
+                let session = session.map_or_else(|| self.admit(&task), Ok)?;
                 let outcome = session.state.during_call(|| {
                     if session.bequest.is_some() {
                         self.receive_bequest(&session)?;
@@ -49,7 +50,8 @@ impl Shared<Connection> {
                 outcome
             })
         };
-        match member.filter(|own| own.state.membership.is_some()) {
+        // Rows that are to come keep the turn already.
+        match own.as_ref().filter(|own| precedence != Precedence::Again && own.state.membership.is_some()) {
             Some(member) => member.state.during_call(|| member.state.take_turn().and_then(|_| in_turn())),
             None => in_turn(),
         }

@@ -224,7 +224,12 @@ impl Shared<Connection> {
     /// Gives it the task's settings now, if they change how SQL is quoted. The others travel with the next statement.
     #[inline]
     pub fn prepare_quoting_for(&self, task: &Shared<TaskState>) -> Waited<()> {
-        if self.has_settings_of(task) || self.is_in_call() || !self.quotes_differently_for(task) {
+        if self.has_settings_of(task) { Ok(()) } else { self.send_quoting_of(task) }
+    }
+
+    #[cold]
+    fn send_quoting_of(&self, task: &Shared<TaskState>) -> Waited<()> {
+        if self.is_in_call() || !self.quotes_differently_for(task) {
             return Ok(());
         }
         self.run(task, Effects::USES_SETTINGS, CallText::Nothing, |_| true).map(drop)
