@@ -144,6 +144,11 @@ impl SharedConnection {
         SharedConnections::with(|all| all.0.borrow_mut().entry(key).or_insert_with(new).clone())
     }
 
+    /// The handle's connection, if tasks are taking turns on it already.
+    fn find<C: Client>(handle: &Value) -> Option<Shared<Self>> {
+        SharedConnections::with_existing(|all| all.0.borrow().get(&C::connection(handle)?).cloned())?
+    }
+
     fn keep(this: &Shared<Self>, task: &Shared<Task>) {
         if this.gate.keep(task) {
             task.attach(Shared::new(KeptTurn(this.clone(), task.id)).unsize(|inner| inner));
@@ -424,10 +429,7 @@ pub(super) fn roll_back<C: Client>(handle: &Value, undo: fn(&Value) -> Result<()
 
 /// Whether a task keeps the turn on the handle's connection, or has ended with it.
 pub(super) fn is_kept<C: Client>(handle: &Value) -> bool {
-    let find = |all: &SharedConnections| all.0.borrow().get(&C::connection(handle)?).cloned();
-    SharedConnections::with_existing(find)
-        .flatten()
-        .is_some_and(|known| known.gate.is_kept() || known.left_engaged.get())
+    SharedConnection::find::<C>(handle).is_some_and(|known| known.gate.is_kept() || known.left_engaged.get())
 }
 
 /// Wakes the task that is waiting on the connection with an error, and closes once that task has left.
@@ -468,26 +470,17 @@ fn close<C: Client>(
 
 /// The connection of a handle, if another task has its turn.
 fn held_by_other<C: Client>(handle: &Value) -> Option<Shared<SharedConnection>> {
-    let contended = SharedConnections::with_existing(|all| {
-        let key = C::connection(handle)?;
-        all.0.borrow().get(&key).cloned()
-    })??;
-    contended.gate.is_held_by_other(&Runtime::task()).then_some(contended)
+    SharedConnection::find::<C>(handle).filter(|contended| contended.gate.is_held_by_other(&Runtime::task()))
 }
 
 /// Whether a call on the handle's connection is under way, in any task.
 pub(super) fn is_in_call<C: Client>(handle: &Value) -> bool {
-    let is_in_call =
-        |all: &SharedConnections| Some(all.0.borrow().get(&C::connection(handle)?)?.gate.inside().is_some());
-    SharedConnections::with_existing(is_in_call).flatten() == Some(true)
+    SharedConnection::find::<C>(handle).is_some_and(|contended| contended.gate.inside().is_some())
 }
 
 /// The handle has no connection yet, so a turn that is kept at its address was on an object that is gone.
 pub(super) fn forget_turn<C: Client>(handle: &Value) {
-    let find = |all: &SharedConnections| all.0.borrow().get(&C::connection(handle)?).cloned();
-    if let Some(contended) =
-        SharedConnections::with_existing(find).flatten().filter(|contended| contended.gate.inside().is_none())
-    {
+    if let Some(contended) = SharedConnection::find::<C>(handle).filter(|contended| contended.gate.inside().is_none()) {
         contended.left_engaged.set(false);
         contended.gate.end_turn();
         contended.forget_if_unused();
