@@ -103,12 +103,13 @@ impl Connection {
         };
         let known = catalogue.known.borrow();
         let Some(known) = known.as_ref().filter(|known| known.definitions == DEFINITIONS.get()) else { return false };
-        let Some(sql) = sql else { return self.unexamined.is_empty() };
-        self.unexamined.is_empty()
-            && !known.reads_ids
-            && matches!(known.texts.borrow().get(sql), Some(None))
-            && now() < known.next_question.get()
-            && !(self.rules().has_one_result_at_a_time && self.handle().can_track())
+        let is_quiet = |sql: &[u8]| {
+            !known.reads_ids
+                && matches!(known.texts.borrow().get(sql), Some(None))
+                && now() < known.next_question.get()
+                && !(self.rules().has_one_result_at_a_time && self.handle().can_track())
+        };
+        self.unexamined.is_empty() && sql.is_none_or(is_quiet)
     }
 
     /// Whether a task may come after another with no reset between them.
