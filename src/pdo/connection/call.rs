@@ -118,18 +118,23 @@ impl Connection {
 
     /// Runs `body` in the calling task's turn.
     pub fn exclusively<T>(&self, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
-        self.exclusively_with(Precedence::InOrder, body)
+        self.exclusively_with(&Runtime::task(), Precedence::InOrder, body)
     }
 
-    pub fn exclusively_with<T>(&self, precedence: Precedence, body: impl FnOnce() -> Waited<T>) -> Waited<T> {
-        let task = Runtime::task();
+    /// `task` is the calling one.
+    pub fn exclusively_with<T>(
+        &self,
+        task: &Shared<Task>,
+        precedence: Precedence,
+        body: impl FnOnce() -> Waited<T>,
+    ) -> Waited<T> {
         // With autocommit off, a task that came between two calls would begin a transaction that it does not know of.
         let belong_together = self.is_open() && !self.handle().dbh().commits_automatically();
         let precedence = if belong_together { Precedence::Again } else { precedence };
         // The task that has begun their transaction keeps the gate's turn for all members.
-        enter_gate(&self.gate, &task, if self.has_member(&task) { Precedence::Closing } else { precedence }, NAME)?;
+        enter_gate(&self.gate, task, if self.has_member(task) { Precedence::Closing } else { precedence }, NAME)?;
         let outcome = body();
-        self.gate.leave(&task);
+        self.gate.leave(task);
         self.release_if_postponed();
         outcome
     }

@@ -33,7 +33,7 @@ impl Shared<Connection> {
         }
         let own = self.plain_session(&task);
         let in_turn = || {
-            self.exclusively_with(precedence, || {
+            self.exclusively_with(&task, precedence, || {
                 // A reset may have ended the session while the task waited.
                 let session = own.clone().filter(|own| !own.state.is_gone()).or_else(|| self.plain_session(&task));
                 let session = session.map_or_else(|| self.admit(&task), Ok)?;

@@ -32,7 +32,7 @@ impl Statement {
         };
         check()?;
         let outcome = match self.pooled {
-            Some(_) => connection.exclusively_with(Precedence::Again, read),
+            Some(_) => connection.exclusively_with(&Runtime::task(), Precedence::Again, read),
             None => connection.take_turn(Precedence::Again, |_| read()),
         };
         connection.pass_on_if_free();
