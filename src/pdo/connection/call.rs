@@ -155,6 +155,12 @@ impl Connection {
         }
     }
 
+    /// Runs work on a connection that another task may hold, so the caller's cancellation must not close it.
+    pub(super) fn as_guest(&self, work: impl FnOnce() -> Waited<()>) -> Waited<()> {
+        // The wait for the turn lasts as long as the holder's statement, so it comes before the shield and its limit.
+        self.exclusively(|| self.shielded(work).map(drop))
+    }
+
     /// `None` if cutting the connection in the middle of the next call would leave nothing in doubt.
     fn begin_writing(&self, effects: Effects) -> Option<Writing> {
         let unanswered = self.stake.get().filter(|_| self.handle().status().is_busy).map(Stake::later);

@@ -25,7 +25,11 @@ impl Shared<Connection> {
     /// Makes that task the last one of this connection. What it has on another, and what another task has here, is saved first.
     pub fn hand_over_to(&self, task: &Shared<TaskState>) -> Waited<()> {
         if !self.was_last_used_by(task) {
-            task.last_on.get().map_or(Ok(()), |last| last.save_last_task())?;
+            match task.last_on.get() {
+                Some(last) if last.holds_id() && last.is_usable() => last.as_guest(|| last.save_id_of(task))?,
+                Some(last) => last.save_last_task()?,
+                None => {}
+            }
             self.save_last_task()?;
             self.begin_run(task);
         }

@@ -350,7 +350,9 @@ impl Connection {
         for wanted in differences.iter().filter_map(|one| one.wanted.as_ref()).filter(|wanted| wanted.is_unread()) {
             let has_it =
                 |other: &Shared<Self>| other.settings.log.borrow().entries().any(|one| Rc::ptr_eq(one, wanted));
-            Connections::all().into_iter().find(has_it).map_or(Ok(()), |source| source.read_settings())?;
+            if let Some(source) = Connections::all().into_iter().find(has_it) {
+                source.as_guest(|| source.read_settings())?;
+            }
         }
         differences = self.differences(task, effects);
         // The user resets the role, and either may lack the right to make the other settings.
