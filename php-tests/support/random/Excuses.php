@@ -39,6 +39,8 @@ final class Excuses
             $pdoSays('Invalid cursor name') && $borrows => 'session gone',
             // As in stock PHP, fetching from such a cursor fails the transaction that its connection has begun since.
             $pdoSays('25P02') && $source->hasMissedCursor && $actor->isIn('transaction') => 'session gone',
+            // As in stock PHP, so does executing its statement again, which first closes the cursor.
+            $pdoSays('25P02') && $source->mayHaveLostCursor && $actor->isIn('shared') && $actor->isIn('transaction') => 'session gone',
             // A connection that its pool drops is closed, also under a task that is using a statement from a lease that has ended.
             $isLost && $source->kind === 'lease' && $borrows => 'session gone',
             // resetSession() takes a task's cursors at once, and closes the connection if another task is in the middle of fetching from one.

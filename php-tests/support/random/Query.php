@@ -9,6 +9,7 @@ final class Query
     public static array $hooks = [];
 
     public PDOStatement $statement;
+    public bool $scrolls = false;
     private array $seen = [];
     private int $count;
 
@@ -40,8 +41,8 @@ final class Query
 
     public function prepare(PDO $db)
     {
-        $scrolls = $this->program->db->driver === 'pgsql' && $this->dice->oneIn(4);
-        $this->statement = $db->prepare($this->sql(':token', ':most'), $scrolls ? [PDO::ATTR_CURSOR => PDO::CURSOR_SCROLL] : []);
+        $this->scrolls = $this->program->db->driver === 'pgsql' && $this->dice->oneIn(4);
+        $this->statement = $db->prepare($this->sql(':token', ':most'), $this->scrolls ? [PDO::ATTR_CURSOR => PDO::CURSOR_SCROLL] : []);
         return $this;
     }
 

@@ -50,11 +50,16 @@ trait Reads
     private function share(PDO $db)
     {
         $this->source->wasMingled = $this->hasLeftRows = true;
-        $statement = $this->source->sharedStatement?->get() ?? $this->query()->prepare($db)->statement;
+        if (!$statement = $this->source->sharedStatement?->get()) {
+            $first = $this->query()->prepare($db);
+            [$statement, $this->source->sharedScrolls, $this->source->mayHaveLostCursor] = [$first->statement, $first->scrolls, false];
+            unset($first);
+        }
         $this->source->sharedStatement = WeakReference::create($statement);
         $this->inside('shared', function () use ($statement) {
             Async\delay($this->dice->between(0, 20) / 10000);
             $query = $this->query($statement)->execute();
+            $this->source->mayHaveLostCursor = $this->source->sharedScrolls && $this->isIn('transaction');
             $this->dice->pause();
             $query->readRest($this->dice->pause(...));
         });

@@ -9,6 +9,9 @@ final class Source
     public ?Async\Pool $pool = null;
     /** Weak, so that rows which a cancelled task left unread pin no connection for good. */
     public ?WeakReference $sharedStatement = null;
+    public bool $sharedScrolls = false;
+    /** That statement last opened its cursor inside a transaction. */
+    public bool $mayHaveLostCursor = false;
     public bool $wasClosed = false;
     public bool $wasRetired = false;
     public bool $wasKilled = false;
