@@ -145,12 +145,18 @@ impl Shared<Connection> {
         escort.assignments = self.assignments_for(task, effects)?;
         escort.riders.effects = effects;
         let is_behind_pooler = handle.is_behind_pooler();
-        // Without tasks, everybody will inherit the change. A local one needs undoing only for another member.
+        // Without tasks, everybody will inherit the change.
         let may_be_undone = Runtime::has_had_tasks() || is_behind_pooler || self.rules().prepares_locally();
-        let changed =
-            escort.changes.settings.iter().filter(|one| may_be_undone && (!one.is_local || task.membership.is_some()));
+        // A local one needs undoing for another member. It also hides the original from a lasting one that follows, which only a
+        // pool could undo by a reset.
+        let counts_locals = task.membership.is_some() || self.rules().dialect == Dialect::Pgsql && !self.is_pooled();
+        let changed = escort.changes.settings.iter().filter(|one| may_be_undone && (!one.is_local || counts_locals));
         let assigned = escort.assignments.iter().map(|(one, _)| &*one.name);
         let mut lacking = self.lacking_originals(changed.map(|one| &*one.name).chain(assigned));
+        if self.spares_snapshot(effects) {
+            let is_set = |name: &mut Box<str>| escort.changes.settings.iter().any(|one| one.name == *name);
+            lacking.extract_if(.., is_set).try_for_each(|name| self.show_original(name))?;
+        }
         if is_behind_pooler {
             // The riders behind the statement need these now.
             let is_lasting = |name: &mut Box<str>| {

@@ -7,7 +7,7 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::{Connection, Connections, Waited, task_state::TaskState};
+use super::{Connection, Connections, Waited, stored_code::MAY_RUN_CODE, task_state::TaskState};
 use crate::pdo::{
     driver::{Answer, Assignment, pooler},
     ffi::{HandleGuard, throw},
@@ -206,6 +206,24 @@ impl Connection {
         self.settings.originals.borrow_mut().extend(names.into_iter().zip(values).filter(|_| answer.is_some()));
     }
 
+    /// Whether a statement with those effects leaves its transaction free to choose an isolation level and to take its snapshot later.
+    /// A query of ours before it would not.
+    pub(super) fn spares_snapshot(&self, effects: Effects) -> bool {
+        self.rules().dialect == Dialect::Pgsql && self.in_transaction() && !effects.intersects(MAY_RUN_CODE)
+    }
+
+    /// Reads one that such a statement is about to set.
+    fn show(&self, name: &str) -> Waited<Option<Literal>> {
+        self.drain()?;
+        self.call_unseen(|guard| guard.driver().show(name))
+    }
+
+    pub(super) fn show_original(&self, name: Box<str>) -> Waited<()> {
+        let value = self.show(&name)?;
+        self.settings.originals.borrow_mut().extend(value.map(|value| (name, Some(value))));
+        Ok(())
+    }
+
     /// Stored code has changed those before anybody could read them. Unless something else may have set them, they had their defaults.
     pub(super) fn assume_defaults<'a>(&self, names: impl Iterator<Item = &'a str>) {
         let may_differ = self.init.is_some_and(|init| init.has_init())
@@ -293,13 +311,19 @@ impl Connection {
     pub(super) fn read_before(&self, changes: &[SettingChange], effects: Effects) -> Waited<()> {
         let log = self.settings.log.borrow().clone();
         let (in_force, place) = (log.in_force(true), self.place());
-        let hides = |change: &SettingChange| {
-            in_force.get(&*change.name).is_some_and(|former| {
+        let hidden_by = |change: &SettingChange| {
+            in_force.get(&*change.name).filter(|former| {
                 let is_replaced = former.is_replaced_by(change.is_local, &place) && !effects.contains(Effects::SEVERAL);
                 former.is_unread() && (former.is_inherited.get() || !is_replaced)
             })
         };
-        if changes.iter().any(hides) { self.read_settings() } else { Ok(()) }
+        for former in changes.iter().filter_map(hidden_by) {
+            match if self.spares_snapshot(effects) { self.show(&former.name)? } else { None } {
+                Some(value) => _ = former.value.get_or_init(|| Some(value)),
+                None => return self.read_settings(),
+            }
+        }
+        Ok(())
     }
 
     /// Comes after that statement. `values` are the new ones, if they have come with its answer.

@@ -21,7 +21,7 @@ use crate::runtime::{Runtime, now};
 use crate::sql::{Effects, NameUse, SessionChanges, is_built_in, names_in};
 use crate::zend::{Shared, exception};
 
-const MAY_RUN_CODE: Effects = Effects::SELECTS.union(Effects::CHANGES_ROWS).union(Effects::WRITES);
+pub(super) const MAY_RUN_CODE: Effects = Effects::SELECTS.union(Effects::CHANGES_ROWS).union(Effects::WRITES);
 /// The bounds on what is remembered: the number of texts and of names, and the bytes of one text.
 const MOST_TEXTS: usize = 1024;
 const MOST_NAMES: usize = 100_000;

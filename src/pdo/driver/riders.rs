@@ -110,6 +110,11 @@ pub trait SettingsControl {
     /// Of such a value. `None` if it cannot be copied.
     fn literal(&self, name: &str, value: Option<&[u8]>) -> Option<Literal>;
 
+    /// Reads one that is about to be set in a transaction, without the query that would give that transaction its snapshot.
+    fn show(&self, _name: &str) -> Option<Literal> {
+        None
+    }
+
     /// What gives a setting the value that it has after a login, unless stored code runs then. `None` if nothing does.
     fn default_of(&self, _name: &str) -> Option<Literal> {
         None
@@ -140,6 +145,10 @@ pub trait SettingsControl {
 /// Whether the text can stand between quotes in any dialect and character set.
 pub(super) fn is_plain(text: &[u8]) -> bool {
     text.iter().all(|byte| matches!(byte, b' '..=b'~') && !b"'\\`".contains(byte))
+}
+
+pub(super) fn to_hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub(super) fn from_hex(digits: &[u8]) -> Option<Vec<u8>> {

@@ -4,7 +4,10 @@
 #![deny(unsafe_code)]
 
 use super::connection::Pgsql;
-use crate::pdo::{driver::contract::Outcome, rules::SavedId};
+use crate::pdo::{
+    driver::{contract::Outcome, riders::to_hex},
+    rules::SavedId,
+};
 
 /// Forgets what other clients have drawn. That would waste the values of a sequence with a cache, so then it notes the last one.
 pub fn clearing_ids(must_forget: bool) -> String {
@@ -42,7 +45,7 @@ pub fn parse_ids(answer: &[u8]) -> (Option<SavedId>, Vec<(u32, i128)>) {
 
 /// SQL that gives the number of the sequence with that name.
 pub fn finding_sequence(name: &[u8]) -> String {
-    let digits: String = name.iter().map(|byte| format!("{byte:02x}")).collect();
+    let digits = to_hex(name);
     format!(
         "SELECT pg_catalog.to_regclass(pg_catalog.convert_from(pg_catalog.decode('{digits}', 'hex'), pg_catalog.pg_client_encoding()))::oid"
     )

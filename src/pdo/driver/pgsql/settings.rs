@@ -7,7 +7,7 @@ use crate::libraries::libpq::{ACTIVE, IDLE, IN_TRANSACTION};
 use crate::pdo::{
     driver::{
         contract::Outcome,
-        riders::{Answer, Assignment, Listing, Rider, Riders, SettingsControl, from_hex, is_plain},
+        riders::{Answer, Assignment, Listing, Rider, Riders, SettingsControl, from_hex, is_plain, to_hex},
     },
     rules::Literal,
 };
@@ -69,6 +69,13 @@ fn listing() -> String {
     )
 }
 
+fn quote(text: &[u8], encoding: &str) -> Literal {
+    match is_plain(text) {
+        true => format!("'{}'", String::from_utf8_lossy(text)).into(),
+        false => format!("pg_catalog.convert_from(pg_catalog.decode('{}', 'hex'), '{encoding}')", to_hex(text)).into(),
+    }
+}
+
 impl Pgsql {
     /// Sends them as one string, and notes their answers.
     fn run_riders(&self, before: &str, list: &mut [Rider], after: &str) -> Outcome {
@@ -125,11 +132,15 @@ impl SettingsControl for Pgsql {
 
     fn literal(&self, _: &str, value: Option<&[u8]>) -> Option<Literal> {
         let Some(digits) = value else { return Some("NULL".into()) };
-        let (text, digits) = (from_hex(digits)?, str::from_utf8(digits).ok()?);
-        Some(match is_plain(&text) {
-            true => format!("'{}'", String::from_utf8_lossy(&text)).into(),
-            false => format!("pg_catalog.convert_from(pg_catalog.decode('{digits}', 'hex'), 'UTF8')").into(),
-        })
+        Some(quote(&from_hex(digits)?, "UTF8"))
+    }
+
+    fn show(&self, name: &str) -> Option<Literal> {
+        // `SHOW` fails on a custom setting that the session has never named. Setting it makes it known, even if that is undone.
+        let naming = format!(r#"SET LOCAL "{name}" TO DEFAULT;ROLLBACK TO async_pool;"#);
+        let sql = format!(r#"{}SHOW "{name}""#, if name.contains('.') { &*naming } else { "" });
+        let value = self.ask(&sql).ok()?.pop()??;
+        self.with_setting(c"client_encoding", |encoding| quote(&value, &encoding.to_string_lossy()))
     }
 
     fn default_of(&self, _: &str) -> Option<Literal> {
