@@ -28,6 +28,17 @@ Database::each('pgsql', function (Database $db) {
                 });
                 same($before[$name], inTask($read), $what);
             }
+
+            [$pdo, $before] = $make();
+            $read = fn () => (string) scalar($pdo, "select current_setting('$name', true)");
+            inTask(function () use ($pdo, $name, $before, $read, $kind) {
+                $pdo->beginTransaction();
+                $pdo->exec("set local $name = '3s'");
+                inTask($pdo->exec(...), "set $name = '4s'");
+                same('3s', $read(), "$name on $kind after a child's set");
+                $pdo->commit();
+                same($before[$name], $read(), "$name on $kind after the commit");
+            });
         }
     }
 });

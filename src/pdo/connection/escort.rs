@@ -147,10 +147,8 @@ impl Shared<Connection> {
         let is_behind_pooler = handle.is_behind_pooler();
         // Without tasks, everybody will inherit the change.
         let may_be_undone = Runtime::has_had_tasks() || is_behind_pooler || self.rules().prepares_locally();
-        // A local one needs undoing for another member. It also hides the original from a lasting one that follows, which only a
-        // pool could undo by a reset.
-        let counts_locals = task.membership.is_some() || self.rules().dialect == Dialect::Pgsql && !self.is_pooled();
-        let changed = escort.changes.settings.iter().filter(|one| may_be_undone && (!one.is_local || counts_locals));
+        // A local one counts too, because it hides the original from a lasting one that follows.
+        let changed = escort.changes.settings.iter().filter(|_| may_be_undone);
         let assigned = escort.assignments.iter().map(|(one, _)| &*one.name);
         let mut lacking = self.lacking_originals(changed.map(|one| &*one.name).chain(assigned));
         if self.spares_snapshot(effects) {
