@@ -19,8 +19,18 @@ impl Statement {
         let read = || {
             check()?;
             let (was_occupied, mut has_run) = (connection.unread.has_wanted(), false);
+            // A rollback may have taken the cursor. The error must not fail a transaction whose task would never see it.
+            let is_intruding = wrapped.driver_stmt().has_cursor()
+                && connection.in_transaction()
+                && connection.holder.is_some_and(|holder| holder.task != Runtime::task().id);
             let outcome = connection.call(|guard| {
+                let driver = guard.driver();
+                let has_savepoint = is_intruding && driver.run_script(b"SAVEPOINT async_pool").is_ok();
                 let outcome = method(guard).inspect(|_| has_run = true);
+                if has_savepoint {
+                    let undo: &[u8] = if driver.has_failed_transaction() { b"ROLLBACK TO async_pool;" } else { b"" };
+                    drop(driver.run_script(&[undo, b"RELEASE async_pool"].concat()));
+                }
                 connection.note_later_result(guard);
                 outcome
             });
