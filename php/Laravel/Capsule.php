@@ -7,6 +7,7 @@ namespace Async\Bridge\Laravel;
 use Illuminate\Contracts\Events\Dispatcher;
 use Illuminate\Database\Capsule\Manager as StockCapsule;
 use Illuminate\Database\Connectors\ConnectionFactory;
+use WeakReference;
 
 /** Laravel's Capsule, for a script without an application. It does what PoolServiceProvider does for the database. See docs/laravel.md. */
 class Capsule extends StockCapsule
@@ -21,7 +22,8 @@ class Capsule extends StockCapsule
     {
         $container = $this->container;
         $this->manager = Manager::create($container, new Factory($container, new ConnectionFactory($container)));
-        TaskTransactions::install($container, $this->getDatabaseManager(...));
+        // isolate() holds a connection's resolver, and with it the container. A way back from there would keep them all for good.
+        TaskTransactions::install($container, WeakReference::create($this->manager)->get(...));
         SharedState::isolate($container);
     }
 }
