@@ -32,10 +32,10 @@ same('late[kid]', $capture(function () use ($capture, $say) {
         $child = spawn(function () {
             echo 'early';
             ob_start(fn ($text) => "[$text]");
-            delay(0.01);
+            delay(slack(0.01));
             echo 'kid';
         });
-        spawn(fn () => [delay(0.005), print('late')]);
+        spawn(fn () => [delay(slack(0.005)), print('late')]);
         suspend();
     }));
     await($child);
