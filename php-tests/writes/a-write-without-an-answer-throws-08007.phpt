@@ -55,12 +55,16 @@ Database::servers(function (Database $db) {
 
     // On a silent network a read is interrupted at once, and a write after checkTimeout.
     ($pdo = $proxied->pooled(3, [PDO::ATTR_POOL_MIN => 3]))->getPool()->configure(min: 0, checkTimeout: slack(0.3));
+    // Children of the transaction would ask on its connection whether they wait for its locks, and find it silent.
+    $stalled = new Async\Deferred();
+    $calls = array_map(fn (Closure $call) => spawn(fn () => [$stalled->await(), $call()]), [
+        fn () => inDoubt(fn () => timeout(slack(0.02), fn () => $pdo->exec('delete from doubted'))),
+        fn () => within(0.25, fn () => throws(TimeoutException::class, fn () => timeout(slack(0.02), fn () => $pdo->query('select 1')))),
+    ]);
     $pdo->beginTransaction();
     $proxy->stall();
-    within(2, fn () => awaitAll(
-        Async\daemon(fn () => inDoubt(fn () => timeout(slack(0.02), fn () => $pdo->exec('delete from doubted')))),
-        Async\daemon(fn () => within(0.25, fn () => throws(TimeoutException::class, fn () => timeout(slack(0.02), fn () => $pdo->query('select 1'))))),
-    ));
+    $stalled->complete();
+    within(2, fn () => awaitAll(...$calls));
     within(2, fn () => inDoubt(fn () => timeout(slack(0.02), $pdo->commit(...))));
 });
 echo "ok\n";
