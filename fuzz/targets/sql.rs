@@ -11,7 +11,14 @@ use sql::{Dialect, Effects};
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     for backslashes in [false, true] {
         let commented = [b" /* note */\n", text].concat();
-        assert_eq!(sql::cast_parameters(text, backslashes, 3), sql::cast_parameters(&commented, backslashes, 3));
+        let outline: Option<sql::Outline> = sql::outline(text, backslashes);
+        assert_eq!(outline, sql::outline(&commented, backslashes));
+        // These go into strings of ours.
+        let mut names = outline.iter().flat_map(|outline| &outline.names).map(|name| &**name).chain([sql::PARSER_SETTINGS]);
+        assert!(!names.any(|name| name.contains(['\'', '\\'])));
+        assert_eq!(sql::needs_unused_database(text), sql::needs_unused_database(&commented));
+        let is_constant = |text| sql::sets_constants(text, Dialect::Mysql, backslashes, |_| true);
+        assert_eq!(is_constant(text), is_constant(&commented));
         assert!(text.starts_with(&sql::with_bound_settings(text, backslashes, |_| None)));
         let count = |text| Vec::<sql::Sequence>::len(&sql::sequences_read(text, backslashes));
         assert_eq!(count(text), count(&commented));

@@ -62,7 +62,6 @@ library!(pub Pipelines {
     fn PQpipelineStatus(Pointer) -> c_int;
     fn PQpipelineSync(Pointer) -> c_int;
     fn PQsendPrepare(Pointer, *const c_char, *const c_char, c_int, *const c_uint) -> c_int;
-    fn PQsendDescribePrepared(Pointer, *const c_char) -> c_int;
     fn PQsendQueryParams(Pointer, *const c_char, c_int, *const c_uint, *const *mut c_char, *const c_int, *const c_int, c_int) -> c_int;
     fn PQsendQueryPrepared(Pointer, *const c_char, c_int, *const *mut c_char, *const c_int, *const c_int, c_int) -> c_int;
     fn PQsetnonblocking(Pointer, c_int) -> c_int;
@@ -72,8 +71,6 @@ library!(pub Pipelines {
     fn PQgssEncInUse(Pointer) -> c_int;
     fn PQsslStruct(Pointer, *const c_char) -> Pointer;
     fn PQresultErrorMessage(Pointer) -> *const c_char;
-    fn PQnparams(Pointer) -> c_int;
-    fn PQparamtype(Pointer, c_int) -> c_uint;
     fn PQcmdTuples(Pointer) -> *const c_char;
     fn PQoidValue(Pointer) -> c_uint;
 });

@@ -44,22 +44,6 @@ pub fn sequences_read(sql: &[u8], backslashes: bool) -> Vec<Sequence<'_>> {
     calls.map(argument).collect()
 }
 
-/// For each of the parameters `$1` to `$count`, whether the text casts it wherever it stands.
-pub fn cast_parameters(sql: &[u8], backslashes: bool, count: usize) -> Vec<bool> {
-    use Token::{Symbol, Text};
-    let (tokens, mut are_cast) = (tokens(sql, backslashes), vec![None; count]);
-    for place in 0..tokens.len() {
-        let [Symbol(b'$'), Text(number), rest @ ..] = &tokens[place..] else { continue };
-        let is_cast =
-            matches!(rest, [Symbol(b':'), Symbol(b':'), ..]) || rest.first().is_some_and(|next| is(next, "as"));
-        let index = str::from_utf8(number).ok().and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
-        if let Some(known) = index.and_then(|index| are_cast.get_mut(index)) {
-            *known = Some(is_cast && *known != Some(false));
-        }
-    }
-    are_cast.into_iter().map(|is_cast| is_cast == Some(true)).collect()
-}
-
 /// The SQL with the name and the scope of each `set_config()` written out, where they are placeholders. `value` gives the one that
 /// is bound at a position, counting from 0.
 pub fn with_bound_settings(sql: &[u8], backslashes: bool, value: impl Fn(usize) -> Option<Vec<u8>>) -> Vec<u8> {

@@ -124,10 +124,6 @@ impl<'a> Classifier<'a> {
     #[inline]
     fn read(&mut self, token: Token<'a>) {
         let mut word = Word::NONE;
-        // The setting's name is computed, so it may be any.
-        if self.config_depth == 1 && self.follows(b'(') && !matches!(token, Token::Text(_)) {
-            self.effects |= Effects::SKEWS_PREPARED;
-        }
         match token {
             Token::Doubt => self.effects |= words::unknown(self.dialect),
             Token::Word(text) | Token::Name(text) | Token::Text(text) => {
@@ -223,10 +219,10 @@ impl<'a> Classifier<'a> {
         if self.has_variable && (self.may_assign || matches!(head[0], b"load" | b"get" | b"call")) {
             effects |= Effects::CONFIGURES;
         }
-        // No other session sees a temporary object, so their prepared statements stay good.
+        // No other session sees a temporary object.
         match (self.makes_temporary, self.drops_on_commit) {
-            (true, true) => (effects - Effects::CHANGES_SCHEMA) | Effects::SETS_LOCALLY | Effects::SKEWS_PREPARED,
-            (true, false) => (effects - Effects::CHANGES_SCHEMA) | Effects::STATE | Effects::SKEWS_PREPARED,
+            (true, true) => (effects - Effects::CHANGES_SCHEMA) | Effects::SETS_LOCALLY,
+            (true, false) => (effects - Effects::CHANGES_SCHEMA) | Effects::STATE,
             (false, _) => effects,
         }
     }

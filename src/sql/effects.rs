@@ -25,12 +25,6 @@ bitflags::bitflags! {
         const INTENDED = 1 << 13;
         /// Changes a setting until the transaction ends.
         const SETS_LOCALLY = 1 << 14;
-        /// Has a literal that PostgreSQL may turn into a time when it parses it, by the session's settings.
-        const DATED = 1 << 15;
-        /// The same by the clock, as with 'now'.
-        const MOMENTARY = 1 << 16;
-        /// Changes what PostgreSQL makes of a statement's text, as a search path or a temporary table does.
-        const SKEWS_PREPARED = 1 << 17;
         /// Leaves state that the server's reset never undoes, such as a random seed or a resource group.
         const PERMANENT = 1 << 18;
         /// Leaves state that the next transaction uses up.
@@ -76,9 +70,9 @@ bitflags::bitflags! {
         const USES_SETTINGS = 1 << 47;
 
         /// The type of a column of its result may come from a parameter's. Only MySQL's statements have this.
-const MIXES_TYPES = 1 << 48;
+        const MIXES_TYPES = 1 << 48;
 
-// It reads what an earlier statement left behind, one with the effect named.
+        // It reads what an earlier statement left behind, one with the effect named.
         const AFTER_RUNS = Self::RUNS.bits() << 32;
         const AFTER_SELECTS = Self::SELECTS.bits() << 32;
         const AFTER_CHANGES_ROWS = Self::CHANGES_ROWS.bits() << 32;
@@ -89,8 +83,7 @@ const MIXES_TYPES = 1 << 48;
 }
 
 impl Effects {
-    pub const UNKNOWN: Self =
-        Self::RUNS.union(Self::SELECTS).union(Self::MAKES_ID).union(Self::SESSION).union(Self::SKEWS_PREPARED);
+    pub const UNKNOWN: Self = Self::RUNS.union(Self::SELECTS).union(Self::MAKES_ID).union(Self::SESSION);
 
     pub const STATE: Self = Self::SESSION.union(Self::INTENDED);
     pub const ROLLING_BACK: Self = Self::ROLLS_BACK.union(Self::ENDS).union(Self::UNDOES);
@@ -100,7 +93,7 @@ impl Effects {
     /// Whether it is known only to read, and to depend on nothing that its task has done on the connection.
     #[inline]
     pub fn is_plain_read(self) -> bool {
-        self - Self::DATED - Self::MOMENTARY - Self::SEVERAL == Self::RUNS | Self::SELECTS
+        self - Self::SEVERAL == Self::RUNS | Self::SELECTS
     }
 
     /// Whether it is known to get one ordinary reply, as everything in a pipeline must.

@@ -48,3 +48,15 @@ pub fn asks_for_id(sql: &[u8], dialect: Dialect, backslashes: bool) -> bool {
     let has_argument = |call: &[Token]| call[1] == Token::Symbol(b'(') && call[2] != Token::Symbol(b')');
     tokens.collect::<Vec<_>>().windows(3).any(|call| call[0].is("last_insert_id") && has_argument(call))
 }
+
+/// Whether PostgreSQL may refuse it while another session is connected to the database that it drops, changes or copies.
+pub fn needs_unused_database(sql: &[u8]) -> bool {
+    let tokens = || Lexer { rest: sql, dialect: Dialect::Pgsql, backslashes: false };
+    let is_any = |token: &Token, words: &[&str]| words.iter().any(|word| token.is(word));
+    let is_ordinary =
+        tokens().next().is_some_and(|verb| is_any(&verb, &["select", "with", "insert", "update", "delete"]));
+    !is_ordinary
+        && tokens()
+            .zip(tokens().skip(1))
+            .any(|(verb, what)| what.is("database") && is_any(&verb, &["create", "alter", "drop"]))
+}

@@ -2,8 +2,11 @@
 
 use super::{
     effects::Effects,
-    lexer::Dialect::{self, Mysql, Pgsql, Sqlite},
-    words::{PARSER_SETTINGS, is_one_of},
+    lexer::{
+        Dialect::{self, Mysql, Pgsql, Sqlite},
+        Lexer, Token,
+    },
+    words::is_one_of,
 };
 
 pub enum SettingKind {
@@ -47,11 +50,49 @@ pub fn kind_of(dialect: Dialect, name: &[u8]) -> SettingKind {
 pub const COMMON_VARIABLES: &str = "sql_mode time_zone foreign_key_checks unique_checks group_concat_max_len \
     sql_safe_updates max_sp_recursion_depth lc_time_names innodb_lock_wait_timeout autocommit names";
 
-/// What a prepared statement keeps of that setting: `SKEWS_PREPARED` if any does, and `CONFIGURES` if some may.
-pub fn changes_parsing(dialect: Dialect, name: &str) -> Effects {
+/// Those by which PostgreSQL reads a literal.
+pub const PARSER_SETTINGS: &str = "timezone datestyle intervalstyle timezone_abbreviations transform_null_equals array_nulls \
+    standard_conforming_strings backslash_quote client_encoding xmloption lc_monetary";
+
+/// Whether a prepared statement may mean something else under another value of that setting.
+pub fn changes_parsing(dialect: Dialect, name: &str) -> bool {
     match dialect {
-        Pgsql if is_one_of(PARSER_SETTINGS, name.as_bytes()) => Effects::SKEWS_PREPARED,
-        _ if name.starts_with('@') || name.contains('.') => Effects::empty(),
-        _ => Effects::CONFIGURES,
+        Pgsql => {
+            is_one_of(PARSER_SETTINGS, name.as_bytes())
+                || matches!(name, "search_path" | "role" | "session_authorization")
+        }
+        Mysql => !name.starts_with('@'),
+        Sqlite => false,
     }
+}
+
+/// Whether that SQL is one statement which gives settings the same values each time, provided that it finds the same ones.
+/// `Some(true)` says that it reads those.
+pub fn sets_constants(sql: &[u8], dialect: Dialect, backslashes: bool, is_set: impl Fn(&str) -> bool) -> Option<bool> {
+    use Token::{Doubt, Name, Symbol, Word};
+    let tokens: Vec<_> = Lexer { rest: sql, dialect, backslashes }.collect();
+    let tokens = tokens.strip_suffix(&[Symbol(b';')]).unwrap_or(&tokens);
+    tokens.first().filter(|verb| ["set", "reset", "use", "select"].iter().any(|word| verb.is(word)))?;
+    let mut reads = false;
+    for place in 0..tokens.len() {
+        let is_pure = |name: &Token| ["concat", "replace", "set_config"].iter().any(|function| name.is(function));
+        let is_own = |name: &[u8]| is_set(&String::from_utf8_lossy(name).to_lowercase());
+        let is_constant = match &tokens[place..] {
+            [Symbol(b'@'), Symbol(b'@'), scope, Symbol(b'.'), Word(name), ..] if scope.is("session") => is_own(name),
+            [Symbol(b'@'), Symbol(b'@'), Word(name), ..] => is_own(name),
+            [Symbol(b'@'), ..] => tokens[..place].ends_with(&[Symbol(b'@')]),
+            [Symbol(b'?' | b':' | b'$' | b';') | Doubt, ..] => false,
+            [name @ (Word(_) | Name(_)), Symbol(b'('), ..] => is_pure(name) || name.is("select"),
+            [word @ Word(text), ..] => {
+                let is_clock = [&b"current_"[..], b"utc_", b"localtime"]
+                    .iter()
+                    .any(|start| text.to_ascii_lowercase().starts_with(start));
+                !is_clock && !["from", "table", "default"].iter().any(|other| word.is(other))
+            }
+            _ => true,
+        };
+        is_constant.then_some(())?;
+        reads |= tokens[place] == Symbol(b'@');
+    }
+    Some(reads)
 }

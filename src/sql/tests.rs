@@ -1,8 +1,8 @@
 use super::{
     Charset,
     Dialect::{self, Mysql, Pgsql, Sqlite},
-    Effects, Sequence, SessionChanges, Stake, Transaction, cast_parameters, changes_in, changes_in_code, classify,
-    sequences_read, settings_named_in,
+    Effects, Sequence, SessionChanges, Stake, Transaction, changes_in, changes_in_code, classify,
+    needs_unused_database, outline, sequences_read, sets_constants, settings_named_in,
 };
 
 fn effects(dialect: Dialect, sql: &str) -> Effects {
@@ -138,11 +138,55 @@ fn only_state_that_the_text_shows_is_counted_on() {
 }
 
 #[test]
-fn literals_that_a_prepared_would_freeze_are_found() {
-    expect(Pgsql, Effects::MOMENTARY, true, &["select 'now'::date", "select date 'today'", "select '[yesterday,)'"]);
-    expect(Pgsql, Effects::MOMENTARY, false, &["select now()", "select 'unknown'"]);
-    expect(Pgsql, Effects::DATED, true, &["select timestamptz '2024-01-01'"]);
-    expect(Pgsql, Effects::DATED, false, &["select 'name' limit 10"]);
+fn only_a_query_whose_meaning_a_guard_can_watch_has_an_outline() {
+    let hidden = [
+        "select 'now'::date",
+        "select '[yesterday,)'",
+        "select (a).b",
+        "select a collate b",
+        "show a",
+        "select \"a'\"",
+    ];
+    hidden.iter().for_each(|sql| assert_eq!(outline(sql.as_bytes(), false), None, "{sql}"));
+    let found = outline(b"(SELECT Now(), $1::s.T /* x */ FROM \"U\")", false).unwrap();
+    assert_eq!(found.names.join(" "), r#""U" "from" "now" "s" "s"."t" "select""#);
+    assert_eq!([found.types.join(" "), found.functions.join(" ")], [r#""now" "s" "s"."t""#, r#""now""#]);
+    assert!(!found.has_literals);
+    assert!(
+        ["select 1", "select 'a'", "select a = null"]
+            .iter()
+            .all(|sql| outline(sql.as_bytes(), false).unwrap().has_literals)
+    );
+}
+
+#[test]
+fn a_setting_is_constant_only_if_nothing_else_decides_its_value() {
+    let judge = |sql: &str| sets_constants(sql.as_bytes(), Mysql, true, |name| name == "sql_mode");
+    for sql in ["SET NAMES 'utf8mb4' collate utf8mb4_bin;", "set /* ? */ sql_mode = ''", "use `a`"] {
+        assert_eq!(judge(sql), Some(false), "{sql}");
+    }
+    assert_eq!(judge("set sql_mode = (select replace(@@SESSION.sql_mode, 'a', ''))"), Some(true));
+    let values = [
+        "?",
+        ":a",
+        "@a",
+        "@@global.sql_mode",
+        "@@time_zone",
+        "f()",
+        "default",
+        "(select a from t)",
+        "current_date",
+        "1; set b = 2",
+    ];
+    values.iter().for_each(|value| assert_eq!(judge(&format!("set sql_mode = {value}")), None, "{value}"));
+    assert_eq!(judge("update t set a = 1"), None);
+}
+
+#[test]
+fn statements_that_need_a_database_unused_are_found() {
+    let needing = ["/* a */ DROP\nDatabase a", "create database a template b", "begin; alter database a rename to b"];
+    assert!(needing.iter().all(|sql| needs_unused_database(sql.as_bytes())));
+    assert!(!["drop table database", "select 'drop database'"].iter().any(|sql| needs_unused_database(sql.as_bytes())));
 }
 
 #[test]
@@ -191,28 +235,7 @@ fn state_that_ends_with_the_transaction_is_no_session_state() {
 }
 
 #[test]
-fn only_settings_that_the_parser_reads_keep_prepared_out_of_the_cache() {
-    let skewing = [
-        "set local search_path = a",
-        "set role a",
-        "select set_config('role', $1, true)",
-        "select set_config($1, $2, true)",
-    ];
-    expect(Pgsql, Effects::SKEWS_PREPARED, true, &skewing);
-    expect(
-        Pgsql,
-        Effects::SKEWS_PREPARED,
-        false,
-        &["set local lock_timeout = 1", "select set_config('app.tenant', $1, true)"],
-    );
-}
-
-#[test]
-fn casts_and_sequences_are_found() {
-    assert_eq!(
-        cast_parameters(b"select $1::int, cast($2 AS date), $3, $4::int, $4, '$3::int'", false, 4),
-        [true, true, false, false]
-    );
+fn sequences_are_found() {
     let sql = b"select CurrVal ('a'), currval(pg_get_serial_sequence('t', 'c')), currval('a' || b), 'currval(x)'";
     assert_eq!(sequences_read(sql, false), [Sequence::Named(b"a"), Sequence::Owned(b"t", b"c"), Sequence::Computed]);
 }

@@ -70,13 +70,12 @@ pub fn statement(dialect: Dialect, [verb, second, third]: [&[u8]; 3], has_argume
         (b"lock" | b"unlock", Mysql) => Effects::STATE | Effects::COMMITS,
         (b"analyze" | b"vacuum" | b"reindex" | b"optimize", _) | (b"lock" | b"close", Pgsql) => NONE,
         (b"kill", Mysql) => Effects::HANGS_UP,
-        // The columns are those of whichever cursor has that name at the time.
-        (b"declare" | b"fetch" | b"move", Pgsql) => Effects::SELECTS | Effects::MOMENTARY | hidden_id,
-        (b"load", Pgsql) => Effects::STATE | Effects::SKEWS_PREPARED | Effects::PERMANENT,
+        (b"declare" | b"fetch" | b"move", Pgsql) => Effects::SELECTS | hidden_id,
+        (b"load", Pgsql) => Effects::STATE | Effects::PERMANENT,
         (b"set", Pgsql) if second == b"local" => Effects::SETS_LOCALLY,
         (b"set", Pgsql) if second == b"transaction" => Effects::OPENS,
         (b"set", Pgsql) if second == b"constraints" => NONE,
-        (b"discard" | b"deallocate", Pgsql) => Effects::STATE | Effects::DROPS_PREPARED | Effects::SKEWS_PREPARED,
+        (b"discard" | b"deallocate", Pgsql) => Effects::STATE | Effects::DROPS_PREPARED,
         (b"set", Mysql) if second == b"transaction" => Effects::AWAITS_TRANSACTION,
         (b"set", Mysql) if (second, third) == (b"resource", b"group") => Effects::UNCOPYABLE | Effects::PERMANENT,
         // Any statement may follow.
@@ -122,8 +121,8 @@ pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Ef
         (b"update" | b"share" | b"no" | b"key", Pgsql) if before == b"for" => Effects::ACTS,
         (b"into", Pgsql) => Effects::ACTS | Effects::WRITES,
         (b"execute", Pgsql) if verb == b"explain" => unknown(dialect),
-        (b"pg_settings", Pgsql) if verb != b"select" => Effects::UNCOPYABLE | Effects::SKEWS_PREPARED,
-        (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::STATE | Effects::SKEWS_PREPARED,
+        (b"pg_settings", Pgsql) if verb != b"select" => Effects::UNCOPYABLE,
+        (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::STATE,
         // SQLite applies some pragmas while it compiles them.
         (b"pragma", Sqlite) if verb == b"explain" => Effects::UNKNOWN | Effects::LASTING,
         (b"sql_calc_found_rows" | b"nextval", Mysql) => Effects::STATE,
@@ -137,20 +136,12 @@ pub fn makes_temporary(before: &[u8], word: &[u8]) -> bool {
     matches!(word, b"temp" | b"temporary") && matches!(before, b"create" | b"into" | b"local" | b"global" | b"replace")
 }
 
-/// Those that change what PostgreSQL makes of a statement's text.
-pub const PARSER_SETTINGS: &str = "search_path schema role authorization session_authorization transform_null_equals array_nulls \
-    datestyle intervalstyle standard_conforming_strings backslash_quote client_encoding names xml xmloption lc_monetary \
-    timezone_abbreviations all";
-
 /// A word or a string among those by which PostgreSQL is told of a setting and its value.
 pub fn setting(word: &[u8], text: &[u8]) -> Effects {
     match word {
         b"seed" => Effects::STATE | Effects::PERMANENT,
         // With this on the search path, any new table is temporary.
-        _ if text.windows(7).any(|part| part.eq_ignore_ascii_case(b"pg_temp")) => {
-            Effects::STATE | Effects::SKEWS_PREPARED
-        }
-        _ if is_one_of(PARSER_SETTINGS, word) => Effects::SKEWS_PREPARED,
+        _ if text.windows(7).any(|part| part.eq_ignore_ascii_case(b"pg_temp")) => Effects::STATE,
         _ => NONE,
     }
 }
@@ -167,15 +158,8 @@ pub fn field(name: &[u8]) -> Effects {
 /// The text of a string or a number, with the statement's verb.
 pub fn literal(dialect: Dialect, verb: &[u8], text: &[u8]) -> Effects {
     let commits = |word: &[u8]| ["commit", "call"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()));
-    let is_clock = |word: &[u8]| {
-        ["now", "today", "tomorrow", "yesterday"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
-    };
-    match dialect {
-        Pgsql if verb == b"do" && text.split(|byte| !byte.is_ascii_alphabetic()).any(commits) => Effects::IN_PARTS,
-        Pgsql if text.split(|byte| !byte.is_ascii_alphabetic()).any(is_clock) => Effects::MOMENTARY,
-        Pgsql if text.len() >= 4 && text.iter().any(u8::is_ascii_digit) => Effects::DATED,
-        _ => NONE,
-    }
+    let has_parts = dialect == Pgsql && verb == b"do" && text.split(|byte| !byte.is_ascii_alphabetic()).any(commits);
+    if has_parts { Effects::IN_PARTS } else { NONE }
 }
 
 /// A system variable of MySQL's.

@@ -1,6 +1,6 @@
-//! What a pool knows of its connections' statement caches: their size, their counts, and when they are out of date.
+//! What a pool knows of its connections' statement caches: their size and their counts.
 
-use std::{cell::Cell, rc::Rc};
+use std::cell::Cell;
 
 use super::{Connection, prepared::PreparedRef};
 use crate::api::pool::CacheCounts;
@@ -9,16 +9,14 @@ use crate::zend::Shared;
 #[derive(Default)]
 pub struct StatementCache {
     size: usize,
-    /// Counts the statements that may have changed the schema.
-    schema: Rc<Cell<u64>>,
     hits: Cell<u64>,
     misses: Cell<u64>,
     evictions: Cell<u64>,
 }
 
 impl StatementCache {
-    pub fn new(size: usize, schema: Rc<Cell<u64>>) -> Self {
-        Self { size, schema, ..Self::default() }
+    pub fn new(size: usize) -> Self {
+        Self { size, ..Self::default() }
     }
 
     pub fn size(&self) -> usize {
@@ -29,15 +27,21 @@ impl StatementCache {
         CacheCounts { hits: self.hits.get(), misses: self.misses.get(), evictions: self.evictions.get() }
     }
 
-    pub fn note_schema_change(&self) {
-        self.schema.update(|schema| schema + 1);
+    fn count(&self, is_hit: bool, evictions: u64) {
+        self.evictions.update(|count| count + evictions);
+        if is_hit { &self.hits } else { &self.misses }.update(|count| count + 1);
+    }
+
+    /// For PostgreSQL, where the choice of a plan waits until the statement is sent.
+    pub fn note_run(&self, connection: &Connection, sql: &[u8]) {
+        let (is_known, evictions) = connection.update_prepared(|all_prepared| all_prepared.note_run(sql, self.size));
+        self.count(is_known, evictions);
     }
 
     /// The size must not be zero.
     pub fn look_up(&self, connection: &Shared<Connection>, sql: &[u8]) -> Option<PreparedRef> {
-        let found = connection.change_prepared(|all_prepared| all_prepared.look_up(sql, self.size, self.schema.get()));
-        self.evictions.update(|count| count + found.evictions);
-        if found.prepared.is_some() { &self.hits } else { &self.misses }.update(|count| count + 1);
+        let found = connection.change_prepared(|all_prepared| all_prepared.look_up(sql, self.size));
+        self.count(found.prepared.is_some(), found.evictions);
         found.prepared.map(|prepared| PreparedRef { connection: connection.clone(), prepared: Some(prepared) })
     }
 

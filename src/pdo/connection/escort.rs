@@ -146,7 +146,10 @@ impl Shared<Connection> {
         escort.riders.effects = effects;
         let is_behind_pooler = handle.is_behind_pooler();
         // Without tasks, everybody will inherit the change.
-        let may_be_undone = Runtime::has_had_tasks() || is_behind_pooler || self.rules().prepares_locally();
+        let may_be_undone = Runtime::has_had_tasks()
+            || is_behind_pooler
+            || self.rules().prepares_locally()
+            || self.will_undo_settings();
         // A local one counts too, because it hides the original from a lasting one that follows.
         let changed = escort.changes.settings.iter().filter(|_| may_be_undone);
         let assigned = escort.assignments.iter().map(|(one, _)| &*one.name);
@@ -285,7 +288,7 @@ impl Shared<Connection> {
             && (is_pgsql || !escort.effects.intersects(Effects::SELECTS | Effects::WRITES));
         if is_assigned && (has_succeeded || !is_atomic) && !escort.changes.settings.is_empty() {
             let values = self.literals(&escort.names(), escort.behind(escort.new_values));
-            self.note_changes(task, &escort.changes.settings, values);
+            self.note_changes(task, &escort.changes.settings, values, text.sql().filter(|_| has_succeeded));
             if escort.changes.settings.iter().any(|one| &*one.name == "character_set_client") {
                 self.note_value("character_set_client", &String::from_utf8_lossy(text.sql().unwrap_or_default()));
             }

@@ -89,7 +89,9 @@ impl Connection {
     pub(super) fn note_result(&self, task: &TaskState, effects: Effects, guard: &HandleGuard) {
         let driver = guard.driver();
         let (id, has_warnings) = (driver.client_id(), effects.contains(Effects::RUNS) && driver.has_warnings());
-        if effects.contains(Effects::RUNS) {
+        let only_sets = effects - Effects::LASTING == Effects::RUNS | Effects::CONFIGURES;
+        let is_expected = only_sets && !(driver.reports_late() && self.state().history().contains(Effects::SELECTS));
+        if effects.contains(Effects::RUNS) && !is_expected {
             self.note_report(guard);
         }
         self.update_handover(task, |handover, results| {

@@ -32,6 +32,7 @@ pub use plain::PlainSession;
 pub use prepared::PreparedRef;
 pub use registry::Connections;
 pub use run::CallText;
+pub use settings::Originals;
 pub use stored_code::Catalogue;
 pub use task_state::TaskState;
 pub use unread::report_lost_write;

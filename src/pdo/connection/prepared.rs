@@ -1,9 +1,10 @@
 //! A connection's prepared statements, and a `PDOStatement`'s hold on one of them.
 
-use super::Connection;
+use super::{Connection, Connections, Waited};
 use crate::pdo::{
     driver::PreparedName,
     ffi::DriverHandle,
+    keep::KeepStore,
     rules::{Health, ParamTypes, PreparedId, PreparedStatements},
 };
 use crate::sql::Effects;
@@ -39,6 +40,18 @@ impl Connection {
         let result = self.update_prepared(change);
         self.close_prepared_if_silent();
         result
+    }
+
+    /// The server has no room for another prepared statement, so the caches of this process give theirs up. False if they have none.
+    #[cold]
+    pub fn make_room_for_prepared(&self) -> Waited<bool> {
+        if self.change_prepared(PreparedStatements::give_up) {
+            return Ok(true);
+        }
+        let others = Connections::all().into_iter().filter(|other| other.rules() == self.rules());
+        let emptied = others.filter(|other| other.change_prepared(PreparedStatements::give_up)).count();
+        let has_freed = KeepStore::with(KeepStore::close_everything) || emptied > 0;
+        has_freed.then(KeepStore::let_server_notice).transpose().map(|_| has_freed)
     }
 
     pub fn has_prepared_to_close(&self) -> bool {
@@ -88,6 +101,10 @@ impl PreparedRef {
     /// `None` unless a new `PDOStatement` can use the prepared statement.
     pub fn prepared_name(&self) -> Option<PreparedName> {
         self.connection.prepared_name(self.prepared?).filter(PreparedName::is_available)
+    }
+
+    pub fn has_lapsed(&self) -> bool {
+        self.prepared.is_some_and(|prepared| self.connection.all_prepared.borrow().has_lapsed(prepared))
     }
 
     /// `None` once the prepared statement is gone.

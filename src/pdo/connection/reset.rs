@@ -54,7 +54,7 @@ impl Connection {
             let is_demoted = self.command("reset the session", |guard| {
                 self.unread.cut(Some(guard));
                 if guard.driver().reset(history, &all_prepared)? != ResetOutcome::KeptPrepared {
-                    self.update_prepared(PreparedStatements::forget);
+                    self.update_prepared(PreparedStatements::lapse);
                 }
                 self.attributes.restore(guard, |_| true);
                 guard.dbh().forget_transaction();

@@ -14,19 +14,23 @@ use crate::pdo::{
     rules::{Difference, Fate, Literal, PinReasons, Place, Setting, SettingLog},
 };
 use crate::runtime::Runtime;
-use crate::sql::{Dialect, Effects, SettingChange, changes_in, changes_parsing};
+use crate::sql::{Dialect, Effects, SettingChange, changes_in, sets_constants};
 use crate::zend::{Shared, Slot, Thrown, exception};
 
 /// With more settings than this, a task keeps its connection instead.
 pub(super) const MOST_SETTINGS: usize = 256;
+/// A longer one would fill the keys of the cache, so the value is read instead.
+const LONGEST_SOURCE: usize = 1024;
+
+/// What each setting was before any task changed it. `None` if that cannot be assigned again.
+pub type Originals = HashMap<Box<str>, Option<Literal>>;
 
 #[derive(Default)]
 pub struct Settings {
     pub(super) log: RefCell<SettingLog>,
     /// A task's log that it is known to agree with, and whether a transaction was open then.
     agreed: RefCell<Option<(SettingLog, bool)>>,
-    /// What each was before any task changed it. `None` if that cannot be assigned again.
-    originals: RefCell<HashMap<Box<str>, Option<Literal>>>,
+    pub originals: RefCell<Originals>,
     /// Behind a pooler, those of the pool's init option, which each transaction is given.
     base: RefCell<SettingLog>,
     /// That of the open transaction, once it has a setting.
@@ -122,19 +126,6 @@ impl Settings {
         let made = self.maker.peek(|maker| maker.settings.borrow().keeping(|one| !pooler::is_followed(&one.name)));
         self.clear();
         self.base.replace(made.filter(|_| is_behind_pooler).unwrap_or_default());
-    }
-}
-
-impl TaskState {
-    /// What a prepared statement would keep of its settings.
-    #[inline(always)]
-    pub fn parsing(&self, dialect: Dialect) -> Effects {
-        if self.settings.borrow().is_empty() { Effects::empty() } else { self.find_parsing(dialect) }
-    }
-
-    #[inline(never)]
-    fn find_parsing(&self, dialect: Dialect) -> Effects {
-        self.settings.borrow().entries().map(|setting| changes_parsing(dialect, &setting.name)).collect()
     }
 }
 
@@ -332,7 +323,9 @@ impl Connection {
         task: &Shared<TaskState>,
         changes: &[SettingChange],
         values: Vec<Option<Literal>>,
+        sql: Option<&[u8]>,
     ) {
+        let source = sql.and_then(|sql| self.source_of(task, changes, sql));
         let (place, mut values) = (self.place(), values.into_iter());
         let is_gone = |name: &str| self.handle().is_behind_pooler() && place.is_none() && !pooler::is_followed(name);
         let entry = |change: &SettingChange| match values.next().flatten() {
@@ -342,9 +335,23 @@ impl Connection {
                 .then(|| Setting::unread(&change.name, change.is_local && place.is_some(), place.clone())),
         };
         let made: Vec<_> = changes.iter().filter_map(entry).collect();
+        made.iter()
+            .zip(std::iter::repeat(source).map_while(|source| source))
+            .for_each(|(one, source)| _ = one.source.set(source));
         self.settings.add(made.iter().filter(|setting| !is_gone(&setting.name)).cloned());
         task.settings.replace_with(|log| log.with(made));
         self.settings.maker.set(task.clone());
+    }
+
+    /// What stands for the values that the task's SQL has just given those settings, if it always gives them.
+    fn source_of(&self, task: &TaskState, changes: &[SettingChange], sql: &[u8]) -> Option<Box<[u8]>> {
+        let (handle, is_set) = (self.handle(), |name: &str| changes.iter().any(|change| &*change.name == name));
+        (sql.len() <= LONGEST_SOURCE).then_some(())?;
+        let reads =
+            sets_constants(&handle.readable(sql), self.rules().dialect, handle.escapes_with_backslash(), is_set)?;
+        let former = if reads { task.settings.borrow().key(is_set)? } else { Vec::new() };
+        // No value begins with a zero.
+        Some([b"\0", sql, b"\0", &former].concat().into_boxed_slice()).filter(|source| source.len() <= LONGEST_SOURCE)
     }
 
     /// The task has made those at some time, perhaps before the open transaction, whose rollback would then leave them in force.
@@ -355,7 +362,7 @@ impl Connection {
             task.settings.replace_with(|log| log.with(unread.iter().cloned()));
             self.settings.add(unread);
         }
-        self.note_changes(task, changes, Vec::new());
+        self.note_changes(task, changes, Vec::new(), None);
     }
 
     /// What gives it the task's settings, for a statement with those effects, and the entries that will then be in force.
@@ -416,6 +423,15 @@ impl Connection {
             all.insert(0, (none, None));
         }
         Ok(all)
+    }
+
+    /// What takes back the settings of all tasks. `None` if only a reset can.
+    pub fn undoing_assignments(&self) -> Option<Vec<Assignment>> {
+        let undo = |name: &str| {
+            let value = self.original(name).filter(|_| !name.starts_with("session_track"))?;
+            Some(Assignment { name: name.into(), value, is_local: false })
+        };
+        self.settings.log.borrow().in_force(true).into_keys().map(undo).collect()
     }
 
     /// Whether only a reset can take away a setting that the task does not have.

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::contract::Driver;
+use crate::cooperate::PDO_EXCEPTION;
 use crate::libraries::layout::Layout;
 use crate::pdo::{ffi::throw, rules::Rules};
-use crate::zend::{Thrown, sys};
+use crate::zend::{Exception, Thrown, sys};
 
 /// One of PDO's drivers.
 pub struct DriverKind {
@@ -14,9 +15,9 @@ pub struct DriverKind {
     /// This driver must have connected the handle, and the result must not be called once that is gone.
     pub new_driver: unsafe fn(*mut sys::pdo_dbh_t) -> Rc<dyn Driver>,
     /// Whether a connect that has failed with that number and message has found too many connections.
-    pub says_no_room: fn(i64, &str) -> bool,
+    pub(super) says_no_room: fn(i64, &str) -> bool,
     /// For a server that reports the changes of a session only if the handshake has asked for that.
-    pub(super) ask_for_tracking: Option<fn(bool)>,
+    pub(super) ask_for_tracking: Option<fn(bool) -> bool>,
     pub(super) layout: Layout,
 }
 
@@ -65,6 +66,19 @@ impl DriverKind {
         let result = connect();
         ask_for_tracking(false);
         result
+    }
+
+    /// Whether the next connect is such a one.
+    pub fn is_asked_for_tracking(&self) -> bool {
+        self.ask_for_tracking.is_some_and(|ask| ask(false) && !ask(true))
+    }
+
+    /// Whether a connect that has thrown this has found too many connections.
+    pub fn has_no_room(&self, failure: &Exception) -> bool {
+        let is_pdos = failure.value().is_a(&PDO_EXCEPTION);
+        let info = if is_pdos { failure.value().property(&PDO_EXCEPTION, "errorInfo") } else { Default::default() };
+        let number = info.at(1).and_then(|number| number.long()).unwrap_or_default();
+        (self.says_no_room)(number, &info.at(2).unwrap_or_default().text())
     }
 
     pub fn named(name: &[u8]) -> Result<&'static Self, Refusal> {

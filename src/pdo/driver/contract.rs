@@ -15,7 +15,7 @@ use super::{pgsql::PipelineMode, riders::SettingsControl};
 use crate::libraries::layout::assert_layout;
 use crate::pdo::{
     ffi::Failure,
-    rules::{DriverStatus, Staleness, TypeRetention},
+    rules::{DriverStatus, Staleness},
 };
 use crate::sql::{Charset, Effects, Sequence};
 use crate::zend::{Result, Value, sys};
@@ -124,7 +124,12 @@ pub trait DriverInfo {
         false
     }
 
-    /// Whether the last reply has said that the session has changed.
+    /// Whether what a query has changed is reported only with the answer to a later statement.
+    fn reports_late(&self) -> bool {
+        false
+    }
+
+    /// Whether the last reply has said that the session has changed. An error says nothing, so it counts too.
     fn reports_change(&self) -> bool {
         false
     }
@@ -170,8 +175,14 @@ pub trait DriverInfo {
     /// What was known of the session itself no longer holds: PDO has connected the handle again, or the request is over.
     fn forget_session(&self) {}
 
-    fn retention(&self) -> TypeRetention {
-        TypeRetention::Nothing
+    /// Whether the server has refused to prepare a statement because it has too many.
+    fn says_too_many_prepared(&self, _failure: &Failure) -> bool {
+        false
+    }
+
+    /// Whether a prepared statement keeps the types of the values that it has run with.
+    fn keeps_bound_types(&self) -> bool {
+        false
     }
 
     /// What an attribute that the driver cannot report is, if no option has set it.
@@ -186,6 +197,9 @@ pub trait DriverInfo {
 pub enum ResetOutcome {
     /// None was needed.
     Untouched,
+    /// The session was cleaned by other means, which leave its prepared statements and what its init list has done.
+    #[cfg_attr(not(mysqlnd), allow(dead_code))]
+    Cleaned,
     KeptPrepared,
     LostPrepared,
     /// The server could not reset the session, so the handle has a new one.
@@ -194,13 +208,28 @@ pub enum ResetOutcome {
 
 /// What a request leaves on a connection that is to be kept.
 pub struct DeferredReset<'a> {
+    /// It includes what the init option has run.
     pub history: Effects,
-    /// It is known to have a transaction or session state.
+    /// The request itself has sent something.
+    pub has_run: bool,
+    /// It is known to have a transaction, or session state that is no setting.
     pub has_state: bool,
+    pub has_settings: bool,
+    /// SQL that takes those settings back, if that would spare prepared statements which a reset drops.
     #[cfg_attr(not(mysqlnd), allow(dead_code))]
-    pub has_id: bool,
+    pub undoing: Option<Vec<String>>,
     pub init: &'a [Box<[u8]>],
     pub all_prepared: &'a [PreparedName],
+}
+
+/// How a request finds the session that the last one has cleaned.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Resumption {
+    Ready,
+    LacksInit,
+    /// It had state after all, and has been reset only now.
+    #[cfg_attr(not(mysqlnd), allow(dead_code))]
+    LostPrepared,
 }
 
 /// What it takes to pass a session on to another task. Any of these may wait.
@@ -222,14 +251,14 @@ pub trait SessionControl {
     /// Asks once for what stopping a query will need, if only the server knows that.
     fn identify(&self) {}
 
-    /// Sends what makes the session fit for the next request, and does not wait. `None` if nothing can.
-    fn send_deferred_reset(&self, _parting: &DeferredReset) -> Option<ResetOutcome> {
-        None
+    /// Sends what makes the session fit for the next request, and does not wait. An error says why nothing can.
+    fn send_deferred_reset(&self, _parting: &DeferredReset) -> Outcome<ResetOutcome> {
+        Err("its driver cannot reset a session".into())
     }
 
-    /// Reads the answers to that. Says whether the init list is in force.
-    fn read_deferred_reset(&self) -> Outcome<bool> {
-        Ok(true)
+    /// Reads the answers to that. `None` if the server has ended the session.
+    fn read_deferred_reset(&self) -> Outcome<Option<Resumption>> {
+        Ok(None)
     }
 
     /// The insert id that the server keeps for the session.

@@ -15,7 +15,9 @@ mod riders;
 mod sqlite;
 
 pub use catalogue::{DriverKind, Refusal};
-pub use contract::{CancelWork, DeferredReset, Driver, Outcome, PreparedName, ResetOutcome, StmtView, stock_attribute};
+pub use contract::{
+    CancelWork, DeferredReset, Driver, Outcome, PreparedName, ResetOutcome, Resumption, StmtView, stock_attribute,
+};
 pub use pgsql::{BatchResult, PipelineBatch, PipelineMode, PipelinedStmt, pooler};
 pub use riders::{Answer, Assignment, Rider, Riders};
 pub use sqlite::finalize;

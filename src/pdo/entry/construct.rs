@@ -3,13 +3,15 @@
 use crate::cooperate;
 use crate::pdo::{
     connection::{Connection, Connections, Waited},
+    driver::DriverKind,
     ffi::{Constructor, Dbh, PERSISTENT, is_own_name},
     frameworks::Framework,
+    keep::KeepStore,
     pool::{PooledPdo, construct_pooled, hiding_password},
-    rules::{ConnectionState, options},
+    rules::{ConnectionState, dsn, options},
 };
 use crate::runtime::{OnInterrupt, Runtime, Task};
-use crate::zend::{Shared, Value};
+use crate::zend::{Exception, Shared, Value, exception};
 
 pub fn construct(constructor: &Constructor) -> Waited<()> {
     let options = constructor.args().get(3).cloned().unwrap_or_default();
@@ -38,19 +40,39 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
             .and_then(|()| Framework::check_connect());
     }
     refuse_ignored_options(constructor, &options)?;
-    let outcome = match task {
+    let connect = || match &task {
         // To other tasks, a PDO that is connecting again would look usable.
         Some(task) if !is_persistent && !is_connected => {
-            let (object, outcome) = cooperate::call(&task, OnInterrupt::Sever, || constructor.connect());
+            let (object, outcome) = cooperate::call(task, OnInterrupt::Sever, || constructor.connect());
             outcome.and(object)
         }
         _ => constructor.connect(),
+    };
+    let outcome = if is_connected || KeepStore::with(KeepStore::is_empty) {
+        connect()
+    } else {
+        making_room(constructor, connect)
     };
     if let Some(former) = former.filter(|former| !former.handle().has_objects()) {
         Connections::unregister(&former);
     }
     note_connected(&outcome?, &options);
     Framework::check_connect()
+}
+
+/// If the server has too many connections, those that this process keeps make room.
+fn making_room(constructor: &Constructor, connect: impl Fn() -> Waited<Value>) -> Waited<Value> {
+    let kind = || DriverKind::named(dsn::split(constructor.args().get(0)?.as_bytes()?)?.0).ok();
+    let Some(kind) = kind() else { return connect() };
+    let is_tracked = kind.is_asked_for_tracking();
+    match exception::catch(connect()) {
+        Err(refusal) if kind.has_no_room(&refusal) && KeepStore::with(KeepStore::close_everything) => {
+            KeepStore::let_server_notice()?;
+            constructor.start_afresh()?;
+            if is_tracked { kind.connecting_with_tracking(connect) } else { connect() }
+        }
+        outcome => outcome.map_err(Exception::throw),
+    }
 }
 
 /// A pool that is switched off on purpose is no mistake.

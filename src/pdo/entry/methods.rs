@@ -4,11 +4,12 @@ use crate::pdo::{
     connection::Connections,
     ffi::{PDO, refuse_setting, throw},
     frameworks::Framework,
+    keep::KeepStore,
     pool::PooledPdo,
     rules::{Method, effects_of_driver_method, options},
     statement::report_call,
 };
-use crate::sql::Effects;
+use crate::sql::{Effects, needs_unused_database};
 use crate::zend::{
     Result, Value, exception,
     wrap::{self, WrappedCall, Wrapper},
@@ -50,9 +51,16 @@ fn default_of(attribute: i64) -> Value {
     }
 }
 
+/// Whether the call has SQL that a kept connection could stand in the way of.
+fn may_meet_kept(method: Method) -> bool {
+    matches!(method, Method::Exec | Method::Query | Method::Prepare) && !KeepStore::with(KeepStore::is_empty)
+}
+
 impl Wrapper for Method {
     fn is_idle(&self) -> bool {
-        !matches!(self, Self::GetAttribute | Self::SetAttribute) && Connections::are_unwatched()
+        !matches!(self, Self::GetAttribute | Self::SetAttribute)
+            && Connections::are_unwatched()
+            && !may_meet_kept(*self)
     }
 
     fn around(&self, call: &WrappedCall) -> Result<()> {
@@ -63,6 +71,9 @@ impl Wrapper for Method {
 
 fn dispatch(method: Method, call: &WrappedCall) -> Result<()> {
     let this = call.args.this();
+    if may_meet_kept(method) && call.args.get(0).and_then(|sql| sql.as_bytes()).is_some_and(needs_unused_database) {
+        KeepStore::with(KeepStore::close_everything);
+    }
     if let Some(pdo) = PooledPdo::of(&this) {
         return pdo.call(method, call);
     }

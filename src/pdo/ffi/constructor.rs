@@ -10,7 +10,7 @@ use super::{
     objects::take_over_handlers,
 };
 use crate::zend::{
-    Args, Class, Result, Thrown, Value,
+    Args, Class, Result, Thrown, Value, sys,
     wrap::{self, WrappedCall},
 };
 
@@ -78,6 +78,20 @@ impl<'a> Constructor<'a> {
         }
         crate::zend::exception::check()?;
         Ok(this.unwrap_or_else(|| self.0.result()))
+    }
+
+    /// Comes after a connect that has failed, and lets it be tried again. PDO would leak or free wrongly what that has left.
+    pub fn start_afresh(&self) -> Result<()> {
+        let Some(this) = self.this() else { return Ok(()) };
+        let blank = PDO.instantiate()?;
+        // SAFETY: both objects are PDOs, and nothing else knows their handles. The blank one frees the handle that has failed.
+        unsafe {
+            if let [Some(own), Some(other)] = [&this, &blank].map(|object| object.container::<sys::pdo_dbh_object_t>())
+            {
+                std::ptr::swap(&raw mut (*own).inner, &raw mut (*other).inner);
+            }
+        }
+        Ok(())
     }
 
     /// The object being constructed. In `connect()` it is a new one, of the class called, or of `default` for PDO itself.

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::pdo::{
     driver::{CancelWork, Driver, DriverKind, PreparedName, Refusal, StmtView, finalize},
-    rules::{DriverStatus, Rules, TypeRetention},
+    rules::{DriverStatus, Rules},
 };
 use crate::zend::{Value, request_local, sys};
 
@@ -198,8 +198,8 @@ impl DriverHandle {
         self.driver().is_some_and(|driver| driver.has_later_results())
     }
 
-    pub fn retention(&self) -> TypeRetention {
-        self.driver().map_or(TypeRetention::Nothing, |driver| driver.retention())
+    pub fn keeps_bound_types(&self) -> bool {
+        self.driver().is_some_and(|driver| driver.keeps_bound_types())
     }
 
     /// Whether the session still remembers what earlier tasks have drawn from sequences.

@@ -9,8 +9,12 @@ use crate::pdo::{
     pool::{ConnectArgs, Login},
     rules::options,
 };
-use crate::pool::{Limits, NEVER, Nanos};
+use crate::pool::{Limits, NEVER, Nanos, SECOND};
+use crate::sql::Effects;
 use crate::zend::Value;
+
+/// A changed password or a role's new defaults take effect only at a login.
+const DEFAULT_LIFETIME: Nanos = 600 * SECOND;
 
 pub struct KeepConfig {
     /// How many with one key the process may keep.
@@ -19,6 +23,8 @@ pub struct KeepConfig {
     pub(super) init: Rc<[Box<[u8]>]>,
     /// An init hook runs on them, and the next request may have another.
     pub(super) has_hook: bool,
+    /// The pool caches statements, and its init list leaves nothing that a request could change unseen, such as a temporary table.
+    pub(super) may_spare_reset: bool,
     pub(super) limits: Cell<KeepLimits>,
 }
 
@@ -44,17 +50,20 @@ pub struct KeepLimits {
 
 impl KeepConfig {
     /// `None` if nothing is to be kept. A driver would convert an object among the options, so two could not be compared.
-    pub fn new(args: &ConnectArgs, is_transparent: bool) -> Option<Self> {
-        let most = args.keep();
-        if most == 0 || args.is_local() || args.dsn().starts_with(b"uri:") {
+    pub fn new(args: &ConnectArgs, cache_size: Option<usize>) -> Option<Self> {
+        let (most, is_transparent) = (args.keep(), cache_size.is_some());
+        if most == 0 || args.is_local() {
             return None;
+        }
+        if args.dsn().starts_with(b"uri:") {
+            return KeepStore::explain("its data source name is a uri:, which may lead elsewhere in the next request");
         }
         let (init, has_hook) = (args.init_list(), args.has_init_hook());
         let mut acting = args.options();
         acting.retain(|(attribute, _)| options::name_of(*attribute).is_none() && !is_core_attribute(*attribute));
         acting.sort_by_key(|(attribute, _)| *attribute);
         if acting.iter().any(|(_, value)| value.is_object() || value.is_array()) {
-            return None;
+            return KeepStore::explain("one of its driver's options is an object or an array");
         }
         let acting: Vec<_> =
             acting.iter().map(|(attribute, value)| joined([&attribute.to_ne_bytes()[..], &text_of(value)])).collect();
@@ -66,12 +75,17 @@ impl KeepConfig {
         let (kinds, statements) =
             ([u8::from(is_transparent), u8::from(has_hook)], joined(init.iter().map(|sql| &**sql)));
         let target = joined([args.dsn(), &lists[0], &lists[1], &kinds, &statements]).into();
+        let rules = args.kind().map(|kind| kind.rules).filter(|rules| !rules.reset_keeps_prepared);
+        let may_spare_reset = cache_size > Some(0)
+            && !has_hook
+            && rules.is_some_and(|rules| !init.iter().any(|sql| rules.classify(sql, true).contains(Effects::SESSION)));
         Some(Self {
+            may_spare_reset,
             most,
             target,
             init: init.into(),
             has_hook,
-            limits: Cell::new(KeepLimits { max_lifetime: NEVER, idle_timeout: NEVER, check_timeout: NEVER }),
+            limits: Cell::new(KeepLimits { max_lifetime: DEFAULT_LIFETIME, idle_timeout: NEVER, check_timeout: NEVER }),
         })
     }
 
@@ -82,7 +96,7 @@ impl KeepConfig {
 
     pub fn note_limits(&self, limits: Limits, check_timeout: Nanos) {
         self.limits.set(KeepLimits {
-            max_lifetime: limits.max_lifetime,
+            max_lifetime: if limits.max_lifetime == NEVER { DEFAULT_LIFETIME } else { limits.max_lifetime },
             idle_timeout: limits.idle_timeout,
             check_timeout,
         });

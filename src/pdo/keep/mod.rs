@@ -11,11 +11,11 @@ pub use store::KeepStore;
 use std::rc::Rc;
 
 use crate::pdo::{
-    connection::{Connection, Connections, Waited},
-    driver::{DeferredReset, PreparedName, ResetOutcome},
+    connection::{Connection, Connections, Originals, Waited},
+    driver::{DeferredReset, PreparedName, ResetOutcome, Resumption},
     ffi::{Code, PDO, STRINGIFY_FETCHES, is_core_attribute, own_name},
     pool::{Connector, Login, PINGED_AFTER},
-    rules::{ConnectionState, Handover, PreparedStatements},
+    rules::{ConnectionState, Handover, PinReasons, PreparedStatements},
 };
 use crate::pool::Nanos;
 use crate::runtime::{Runtime, TIMEOUT, now, system};
@@ -37,18 +37,19 @@ struct Resumed {
     connection: Shared<Connection>,
     born: Nanos,
     has_init: bool,
+    originals: Originals,
 }
 
 impl Connector {
     /// One that the process has kept, or else a new one that it can keep.
     pub fn create_for_keeping(&self, keep_config: &Rc<KeepConfig>, login: Login) -> Waited<Value> {
         let key = keep_config.key(&login);
-        let Resumed { object, connection, born, has_init } = match keep_config.resume(&key, self.class)? {
+        let Resumed { object, connection, born, has_init, originals } = match keep_config.resume(&key, self.class)? {
             Some(resumed) => resumed,
             None => {
                 let (object, connection) =
                     self.connect(login, Some(own_name(KeepStore::with(KeepStore::new_number))))?;
-                Resumed { object, connection, born: now(), has_init: false }
+                Resumed { object, connection, born: now(), has_init: false, originals: Originals::default() }
             }
         };
         self.cache.fit(&connection);
@@ -65,6 +66,7 @@ impl Connector {
             connection.set_up(self.init.clone(), has_init)
         };
         set_up().inspect_err(|_| connection.retire(false))?;
+        connection.settings.originals.replace(originals);
         connection.permit.set(KeepPermit { config: keep_config.clone(), key, born });
         Ok(object)
     }
@@ -94,14 +96,18 @@ impl KeepConfig {
     }
 
     fn take_up(&self, kept: KeptConnection, class: &Class, must_ping: bool) -> Waited<Option<Resumed>> {
-        let KeptConnection { handle: kept_handle, all_prepared, handover, born, .. } = kept;
+        let KeptConnection { handle: kept_handle, all_prepared, handover, originals, born, .. } = kept;
         let (object, handle) = kept_handle.adopt(class)?;
         let connection = Connections::of_handle(handle);
         connection.update(ConnectionState::start_clean);
         let outcome = Runtime::get()
             .timeout(self.limits.get().check_timeout, || connection.resume(all_prepared, handover, must_ping));
         match exception::catch(outcome) {
-            Ok(Some(has_init)) => return Ok(Some(Resumed { object, connection, born, has_init })),
+            Ok(Some(found)) => {
+                let has_init = found == Resumption::Ready;
+                let originals = if has_init { originals } else { Originals::default() };
+                return Ok(Some(Resumed { object, connection, born, has_init, originals }));
+            }
             Err(interruption) if !interruption.value().is_a(&TIMEOUT) => _ = interruption.throw(),
             _ => {}
         }
@@ -133,31 +139,43 @@ impl Connection {
             KeepStore::with(|store| store.close_all(|key| *key == *permit.key));
             return false;
         }
-        let is_sound = self.damage().is_none()
-            && !status.is_busy
-            && !self.unread.has_wanted()
-            && !self.unread.has_leftovers()
-            && !state.history().intersects(Effects::PERMANENT | Effects::HANGS_UP)
-            && self.callbacks.get() == 0
-            && self.attributes.can_be_restored_silently();
-        is_sound
-            && KeepStore::with(|store| store.has_room(&permit.key, permit.config.most))
-            && exception::set_aside(|| engine::quietly(|| self.store(permit).is_some()))
+        let obstacle = if self.damage().is_some() || state.history().contains(Effects::HANGS_UP) {
+            return false;
+        } else if status.is_busy || self.unread.has_wanted() || self.unread.has_leftovers() {
+            "it has rows that were not read"
+        } else if state.history().contains(Effects::PERMANENT) {
+            "it has state that no reset undoes, such as a random seed, a loaded library or a resource group"
+        } else if self.callbacks.get() > 0 {
+            "it has been given a callback"
+        } else if !self.attributes.can_be_restored_silently() {
+            "an attribute has changed that only the server can put back, such as PDO::ATTR_AUTOCOMMIT"
+        } else {
+            return KeepStore::with(|store| store.has_room(&permit.key, permit.config.most))
+                && exception::set_aside(|| engine::quietly(|| self.store(permit).is_some()));
+        };
+        KeepStore::explain(obstacle).unwrap_or(false)
+    }
+
+    /// Whether its request may end without a reset, in order to keep its prepared statements.
+    pub fn will_undo_settings(&self) -> bool {
+        self.permit.is_some_and(|permit| permit.config.may_spare_reset)
+            && self.handle().can_share_prepared(&Value::null())
     }
 
     fn store(&self, permit: KeepPermit) -> Option<()> {
-        let (guard, state) = (self.handle().guard()?, self.state());
+        let (guard, history) = (self.handle().guard()?, self.state().since_login());
         self.lose_last_task();
-        let (mut handover, history) = (self.handover.get(), state.history());
+        let mut handover = self.handover.get();
         let mut all_prepared = self.update_prepared(PreparedStatements::take_cached);
+        let undoing = (permit.config.may_spare_reset && all_prepared.has_cached()).then(|| self.undoing_assignments());
         let deferred = DeferredReset {
             history,
-            has_state: permit.config.has_hook && !self.handle().is_behind_pooler()
-                || !self.settings.is_empty()
-                || self.has_plain_sessions() && !self.handle().is_behind_pooler()
-                || self.pin_reasons().needs_reset()
+            has_run: !self.state().history().is_empty(),
+            has_state: (permit.config.has_hook || self.has_plain_sessions()) && !self.handle().is_behind_pooler()
+                || (self.pin_reasons() - PinReasons::SETTINGS).needs_reset()
                 || history.contains(Effects::REPORTED),
-            has_id: handover.take_foreign_id(),
+            has_settings: !self.settings.is_empty(),
+            undoing: undoing.flatten().map(|assignments| guard.driver().applying(&assignments)),
             init: &permit.config.init,
             all_prepared: &all_prepared.prepared_names(),
         };
@@ -165,14 +183,15 @@ impl Connection {
             self.close_prepared();
         }
         self.attributes.restore_login(&guard);
-        match guard.driver().send_deferred_reset(&deferred)? {
-            ResetOutcome::Untouched => {}
-            ResetOutcome::KeptPrepared => handover = Handover::default(),
-            ResetOutcome::LostPrepared | ResetOutcome::NewSession => {
-                handover = Handover::default();
-                all_prepared.forget();
-            }
+        let outcome = guard.driver().send_deferred_reset(&deferred).map_err(|reason| self.explain(&reason)).ok()?;
+        if outcome != ResetOutcome::Untouched {
+            handover = Handover::default();
         }
+        if outcome == ResetOutcome::LostPrepared {
+            all_prepared.lapse();
+        }
+        let is_reset = !matches!(outcome, ResetOutcome::Untouched | ResetOutcome::Cleaned);
+        let originals = if is_reset { Originals::default() } else { self.settings.originals.take() };
         let dbh = guard.dbh();
         dbh.swap_failed_query(None);
         dbh.forget_transaction();
@@ -182,6 +201,7 @@ impl Connection {
             handle: guard.keep()?,
             all_prepared,
             handover,
+            originals,
             born: permit.born,
             last_used: now(),
         };
@@ -189,21 +209,33 @@ impl Connection {
         Some(())
     }
 
-    /// Reads the answers to what `keep` has sent. `None` if the connection is of no use, and else whether its init list has run.
+    /// A connection that is lost is no fault of keeping.
+    fn explain(&self, reason: &str) {
+        if self.is_usable() && !self.handle().socket().is_some_and(system::has_hung_up) {
+            KeepStore::explain::<()>(reason);
+        }
+    }
+
+    /// Reads the answers to what `keep` has sent. `None` if the connection is of no use.
     fn resume(
         &self,
         all_prepared: PreparedStatements<PreparedName>,
         handover: Handover,
         must_ping: bool,
-    ) -> Waited<Option<bool>> {
+    ) -> Waited<Option<Resumption>> {
         self.update_prepared(|own| *own = all_prepared);
         self.is_pinging.set(true);
         let answer = self.call_unseen(|guard| guard.driver().read_deferred_reset());
         self.is_pinging.set(false);
-        let Ok(has_init) = answer? else { return Ok(None) };
+        let Ok(Some(found)) = answer?.map_err(|reason| self.explain(&format!("its reset fails: {reason}"))) else {
+            return Ok(None);
+        };
+        if found == Resumption::LostPrepared {
+            self.update_prepared(PreparedStatements::lapse);
+        }
         self.handover.set(handover);
         // A server that has closed the connection has said so.
         let must_ping = must_ping || self.handle().socket().is_some_and(|socket| system::is_readable(socket, 0));
-        Ok((self.is_usable() && (!must_ping || self.ping()?)).then_some(has_init))
+        Ok((self.is_usable() && (!must_ping || self.ping()?)).then_some(found))
     }
 }

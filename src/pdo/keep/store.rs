@@ -6,17 +6,23 @@ use std::{
     rc::Rc,
 };
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::api::pool::KeptCounts;
 use crate::pdo::{
-    connection::Catalogue,
+    connection::{Catalogue, Originals, Waited},
     driver::PreparedName,
     ffi::KeptHandle,
     rules::{Handover, PreparedStatements},
 };
-use crate::pool::Nanos;
-use crate::zend::{ini, process_local};
+use crate::pool::{MILLISECOND, Nanos};
+use crate::runtime::Runtime;
+use crate::zend::{ini, mistakes, process_local};
+
+/// With a key for each tenant, every worker would soon hold a session for each.
+const MOST_KEYS: usize = 4;
+const NOTICED_WITHIN: Nanos = 100 * MILLISECOND;
+const MOST_EXPLANATIONS: usize = 100;
 
 /// A connection goes only to a pool with the same key.
 #[derive(PartialEq)]
@@ -33,6 +39,8 @@ pub struct KeptConnection {
     pub all_prepared: PreparedStatements<PreparedName>,
     /// What earlier requests have left that must be hidden.
     pub handover: Handover,
+    /// They hold until the session is reset.
+    pub originals: Originals,
     pub born: Nanos,
     pub last_used: Nanos,
 }
@@ -48,8 +56,7 @@ pub struct KeepStore {
     reused: Cell<u64>,
     dropped: Cell<u64>,
     names: Cell<u64>,
-    /// Counts the statements of all requests that may have changed the schema.
-    pub schema: Rc<Cell<u64>>,
+    explained: RefCell<HashSet<String>>,
 }
 process_local!(KeepStore);
 
@@ -88,6 +95,15 @@ impl KeepStore {
         while let Some(oldest) = surplus() {
             self.close(oldest);
         }
+        let mut keys = Vec::<Rc<KeepKey>>::new();
+        for kept in self.idle.borrow().iter().rev() {
+            if !keys.contains(&kept.key) {
+                keys.push(kept.key.clone());
+            }
+        }
+        if let Some(oldest) = keys.get(MOST_KEYS) {
+            self.close_all(|key| *key == **oldest);
+        }
     }
 
     /// The most recently used.
@@ -107,6 +123,35 @@ impl KeepStore {
         let (meant, others): (VecDeque<_>, _) = self.idle.take().into_iter().partition(|kept| is_meant(&kept.key));
         self.idle.replace(others);
         meant.into_iter().for_each(|kept| self.close(kept));
+    }
+
+    /// False if there were none.
+    pub fn close_everything(&self) -> bool {
+        let had_any = !self.is_empty();
+        self.close_all(|_| true);
+        had_any
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.idle.borrow().is_empty()
+    }
+
+    /// Nothing tells us when the server has freed what other sessions of ours have given up.
+    pub fn let_server_notice() -> Waited<()> {
+        match Runtime::active() {
+            Some(runtime) => runtime.sleep(NOTICED_WITHIN),
+            None => Ok(std::thread::sleep(std::time::Duration::from_nanos(NOTICED_WITHIN))),
+        }
+    }
+
+    /// Logs why a connection is not kept, once for each reason and process.
+    #[cold]
+    pub fn explain<T>(reason: &str) -> Option<T> {
+        let is_new = |all: &mut HashSet<String>| all.len() < MOST_EXPLANATIONS && all.insert(reason.into());
+        if Self::with(|store| is_new(&mut store.explained.borrow_mut())) {
+            mistakes::write(&format!("PDO::ATTR_POOL_KEEP cannot keep a connection, because {}", reason.trim_end()));
+        }
+        None
     }
 
     /// What has come of one that was taken.

@@ -3,27 +3,46 @@
 use super::shared::SharedPipeline;
 use crate::pdo::{
     connection::{Connection, Waited},
-    driver::{BatchResult, PipelineBatch, PipelinedStmt, PreparedName},
+    driver::{BatchResult, PipelineBatch, PipelinedStmt, PreparedName, Riders},
     ffi::{DriverStmt, HandleGuard, WrappedStmt},
-    rules::{PreparedStatements, SafeValues},
+    rules::{Attempt, PreparedStatements, Verdict},
 };
 use crate::sql::Effects;
 
 /// The server drops a connection that sends it a gigabyte, and any large read would hold up those behind it.
 const LARGEST_SHARED_READ: usize = 64 << 20;
 
-/// Whether the statement has succeeded, and which values a prepared statement that it has made will suit later.
-pub type Executed = (bool, Option<Box<[SafeValues]>>);
+/// The query's key in its connection's cache, if it may use a plan from there.
+pub type PlanKey<'a> = Option<&'a [u8]>;
 
+/// Says whether the statement has succeeded. `send` asks for the attempt when nothing can come between that and sending it, and is
+/// told whether the riders are still due.
 fn run_batch(
     pipelined: &PipelinedStmt,
-    mut describes: bool,
-    mut send: impl FnMut(bool) -> Waited<PipelineBatch>,
-) -> Waited<Executed> {
+    connection: &Connection,
+    key: PlanKey,
+    mut send: impl FnMut(&dyn Fn() -> Attempt<PreparedName>, bool) -> Waited<(Attempt<PreparedName>, PipelineBatch)>,
+) -> Waited<bool> {
+    let (mut key, mut has_riders) = (key.filter(|_| pipelined.can_use_plan()), true);
+    let transaction = connection.state().transaction.began();
     loop {
-        match pipelined.finish(send(describes).inspect_err(|_| pipelined.abandon())?) {
-            BatchResult::Done(has_succeeded, safe_values) => return Ok((has_succeeded, safe_values)),
-            BatchResult::Again => describes = false,
+        let choose =
+            || key.map_or(Attempt::Unnamed, |key| connection.update_prepared(|all| all.attempt(key, transaction)));
+        let (attempt, mut batch) = send(&choose, has_riders).inspect_err(|_| pipelined.abandon())?;
+        if let Some(used) = key.filter(|_| !matches!(attempt, Attempt::Unnamed)) {
+            let verdict = pipelined.judge(&mut batch, &attempt);
+            let is_stale = matches!(verdict, Verdict::Stale);
+            connection.update_prepared(|all| {
+                all.postpone(batch.take_own_names());
+                all.settle(used, &attempt, verdict, transaction);
+            });
+            if is_stale {
+                (key, has_riders) = (None, false);
+                continue;
+            }
+        }
+        if let BatchResult::Done(has_succeeded) = pipelined.finish(batch) {
+            return Ok(has_succeeded);
         }
     }
 }
@@ -43,18 +62,19 @@ pub fn execute_shared(
     connection: &Connection,
     pipeline: &SharedPipeline,
     effects: Effects,
-    describes: bool,
+    key: PlanKey,
     has_lost_prepared: impl Fn() -> bool,
-) -> Waited<Executed> {
+) -> Waited<bool> {
     let guard = connection.handle().guard().ok_or_else(DriverStmt::session_is_gone)?;
     let execute = |pipelined: &PipelinedStmt| {
-        run_batch(pipelined, describes, |describes| {
+        run_batch(pipelined, connection, key, |choose, _| {
             pipeline.wait_until_ready(pipelined.pipeline_mode())?;
             // Another task may have found it stale meanwhile, and closed it.
             if has_lost_prepared() {
                 pipelined.run_unnamed();
             }
-            pipeline.send(&guard, pipelined, effects, describes)
+            let attempt = choose();
+            pipeline.send(&guard, pipelined, effects, &attempt).map(|batch| (attempt, batch))
         })
     };
     wrapped.as_pipelined(&guard, execute)?.ok_or_else(DriverStmt::session_is_gone)?
@@ -68,7 +88,7 @@ pub struct UnsharedBatch<'a> {
 
 impl<'a> UnsharedBatch<'a> {
     /// `None` where the stock driver is to execute the statement. Only a pool's connections save round trips.
-    pub fn new(wrapped: WrappedStmt, connection: &'a Connection, effects: Effects) -> Option<Self> {
+    pub fn new(wrapped: WrappedStmt, connection: &'a Connection, effects: Effects, key: PlanKey) -> Option<Self> {
         if !connection.rules().has_pipelines || !effects.suits_pipeline() || !connection.is_pooled() {
             return None;
         }
@@ -77,7 +97,7 @@ impl<'a> UnsharedBatch<'a> {
             wrapped.peek_as_pipelined(&connection.handle().guard()?, |pipelined| pipelined.needs_parsing())?;
         let closes = !is_emulated && connection.has_prepared_to_close() && !connection.handle().status().in_transaction;
         let closing = if closes { connection.update_prepared(PreparedStatements::take_garbage) } else { Vec::new() };
-        (needs_parsing || closes).then(|| Self { connection, closing })
+        (needs_parsing || closes || key.is_some()).then(|| Self { connection, closing })
     }
 
     /// For a statement that has riders, and needs a batch for nothing else.
@@ -89,14 +109,16 @@ impl<'a> UnsharedBatch<'a> {
     }
 
     /// `None` if the connection is in no state for it.
-    pub fn execute(&mut self, wrapped: WrappedStmt, guard: &HandleGuard, describes: bool) -> Waited<Option<Executed>> {
+    pub fn execute(&mut self, wrapped: WrappedStmt, guard: &HandleGuard, key: PlanKey) -> Waited<Option<bool>> {
+        let (connection, closing) = (self.connection, &mut self.closing);
         let execute = |pipelined: &PipelinedStmt| {
-            let send = |describes| {
-                Ok(self
-                    .connection
-                    .take_riders(|riders| pipelined.send_alone(&std::mem::take(&mut self.closing), describes, riders)))
+            let send = |choose: &dyn Fn() -> _, has_riders| {
+                let attempt = choose();
+                let mut send = |riders: &mut Riders| pipelined.send_alone(&std::mem::take(closing), &attempt, riders);
+                let batch = if has_riders { connection.take_riders(send) } else { send(&mut Riders::default()) };
+                Ok((attempt, batch))
             };
-            pipelined.pipeline_mode().is_ready().then(|| run_batch(pipelined, describes, send))
+            pipelined.pipeline_mode().is_ready().then(|| run_batch(pipelined, connection, key, send))
         };
         wrapped.as_pipelined(guard, execute)?.flatten().transpose().inspect(|_| guard.driver().close_stale_streams())
     }

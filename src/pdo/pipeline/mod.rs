@@ -6,7 +6,7 @@
 mod batch;
 mod shared;
 
-pub use batch::{UnsharedBatch, can_share, exec_with_riders, execute_shared};
+pub use batch::{PlanKey, UnsharedBatch, can_share, exec_with_riders, execute_shared};
 pub use shared::SharedPipeline;
 
 use std::cell::{Cell, RefCell};

@@ -13,7 +13,7 @@ use crate::pdo::{
     driver::{PipelineBatch, PipelineMode, PipelinedStmt, PreparedName},
     ffi::HandleGuard,
     pool::LeasedConnection,
-    rules::{ConnectionState, PreparedStatements},
+    rules::{Attempt, ConnectionState, PreparedStatements},
 };
 use crate::pool::{MILLISECOND, NEVER, Nanos};
 use crate::runtime::{Runtime, Task, Wait, now, system};
@@ -120,7 +120,7 @@ impl SharedPipeline {
         guard: &HandleGuard,
         pipelined: &PipelinedStmt,
         effects: Effects,
-        describes: bool,
+        attempt: &Attempt<PreparedName>,
     ) -> Waited<PipelineBatch> {
         let (runtime, connection) = (Runtime::get(), &self.leased.connection);
         let (task, mode) = (runtime.current(), pipelined.pipeline_mode());
@@ -128,7 +128,7 @@ impl SharedPipeline {
         connection.update(|state| state.note(effects));
         let mut riders = connection.riders_for_sharing();
         let batch =
-            pipelined.send(&connection.update_prepared(PreparedStatements::take_garbage), describes, &riders).into();
+            pipelined.send(&connection.update_prepared(PreparedStatements::take_garbage), attempt, &riders).into();
         let query = Shared::new(PendingQuery { task: Some(task.clone()).into(), batch, sent_at });
         self.queue.borrow_mut().push_back(query.clone());
 
@@ -225,7 +225,7 @@ impl SharedPipeline {
     }
 
     fn drop_batch(&self, query: &PendingQuery) {
-        let all_prepared: Vec<PreparedName> = query.batch.take().new_prepared().into_iter().collect();
+        let all_prepared = query.batch.take().take_new_prepared();
         self.leased.connection.update_prepared(|all| all.postpone(all_prepared));
     }
 }

@@ -111,12 +111,6 @@ impl ConnectArgs {
         self.options.get()?.at(attribute)
     }
 
-    pub fn set_option(&self, attribute: i64, value: impl Into<Value>) {
-        let mut options = Array::copy_of(&self.options.get().unwrap_or_default());
-        options.set(&attribute.into(), value);
-        self.options.set(options.into());
-    }
-
     /// PDO takes any string that is not a number as the name of a persistent connection.
     pub fn is_persistent(&self) -> bool {
         self.option(PERSISTENT).is_some_and(|value| value.is_truthy())

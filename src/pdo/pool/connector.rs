@@ -7,7 +7,7 @@ use super::{
     init::ConnectionInit,
 };
 use crate::api::pool::{CacheCounts, KeptCounts, Observer, Pool, Source, Timings};
-use crate::cooperate::{CHECK_TIMEOUT, PDO_EXCEPTION};
+use crate::cooperate::CHECK_TIMEOUT;
 use crate::pdo::{
     connection::{Connection, Connections, StatementCache, Waited},
     driver::Refusal,
@@ -45,8 +45,7 @@ impl Connector {
     /// With a cache size, it serves a pooled PDO.
     pub fn new(connect_args: ConnectArgs, class: &'static Class, cache_size: Option<usize>) -> Shared<Self> {
         Connections::watch();
-        let keep_config = KeepConfig::new(&connect_args, cache_size.is_some()).map(Rc::new);
-        let schema = keep_config.as_ref().map(|_| KeepStore::with(|store| store.schema.clone())).unwrap_or_default();
+        let keep_config = KeepConfig::new(&connect_args, cache_size).map(Rc::new);
         let catalogue = keep_config.as_ref().map(|config| config.catalogue()).unwrap_or_default();
         Shared::new(Self {
             keep_config,
@@ -54,7 +53,7 @@ impl Connector {
             connect_args,
             class,
 
-            cache: StatementCache::new(cache_size.unwrap_or_default(), schema),
+            cache: StatementCache::new(cache_size.unwrap_or_default()),
             anchor: Slot::default(),
         })
     }
@@ -174,13 +173,7 @@ impl Source for Connector {
     }
 
     fn says_no_room(&self, failure: &Exception) -> bool {
-        let info = if failure.value().is_a(&PDO_EXCEPTION) {
-            failure.value().property(&PDO_EXCEPTION, "errorInfo")
-        } else {
-            Default::default()
-        };
-        let number = info.at(1).and_then(|number| number.long()).unwrap_or_default();
-        self.connect_args.kind().is_some_and(|kind| (kind.says_no_room)(number, &info.at(2).unwrap_or_default().text()))
+        self.connect_args.kind().is_some_and(|kind| kind.has_no_room(failure))
     }
 
     fn conceal(&self, failure: &Exception) {

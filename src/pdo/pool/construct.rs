@@ -10,7 +10,7 @@ use crate::cooperate::PDO_EXCEPTION;
 use crate::pdo::{
     connection::Waited,
     driver::{DriverKind, PipelineMode, Refusal},
-    ffi::{Constructor, Dbh, EMULATE_PREPARES, PDO, throw},
+    ffi::{Constructor, Dbh, PDO, throw},
     rules::{
         MYSQL, PGSQL, Rules, SQLITE,
         dsn::{self, Storage},
@@ -118,10 +118,6 @@ fn build(constructor: &Constructor, args: Args, options: &Value) -> Waited<()> {
         ));
     }
     let (object, class) = object_for(constructor, rules)?;
-    // Emulated prepares would bypass the cache.
-    if rules.emulates_by_default && sizes.cache > 0 && connect_args.option(EMULATE_PREPARES).is_none() {
-        connect_args.set_option(EMULATE_PREPARES, false);
-    }
     let connector = Connector::new(connect_args, class, Some(sizes.cache));
     let (pool, pool_object) = Connector::pool(&connector, sizes.limits, sizes.health_interval);
     pool.fill()?;

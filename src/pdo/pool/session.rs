@@ -261,12 +261,7 @@ impl TaskSession {
         if effects.contains(Effects::RUNS) {
             self.update(LeaseState::count_statement);
         }
-        if effects.contains(Effects::CHANGES_SCHEMA) {
-            self.pdo.connector.cache.note_schema_change();
-        }
-        self.check_framework(connection, effects)?;
-
-        Ok(())
+        self.check_framework(connection, effects)
     }
 
     /// Gives the connection back if the rules say so. `is_away` says that no call of this task can follow at once.

@@ -45,10 +45,10 @@ bitflags::bitflags! {
         const SESSION_STATE = 1 << 5;
         /// The server may be about to hang up, or may no longer take writes.
         const SUSPICION = 1 << 6;
-/// A task has made settings whose values nobody has read yet.
-const SETTINGS = 1 << 7;
-/// Other tasks are inside its session or its transaction.
-const MEMBERS = 1 << 8;
+        /// A task has made settings whose values nobody has read yet.
+        const SETTINGS = 1 << 7;
+        /// Other tasks are inside its session or its transaction.
+        const MEMBERS = 1 << 8;
     }
 }
 
@@ -181,16 +181,12 @@ impl ConnectionState {
     pub fn observe(&mut self, status: DriverStatus, tick: impl FnOnce() -> u64) {
         if self.transaction.observe(status, tick) {
             self.history -= Effects::CHANGES_ROWS | Effects::SETS_LOCALLY | Effects::AWAITS_TRANSACTION;
-            if !self.history.contains(Effects::SESSION) {
-                self.history -= Effects::SKEWS_PREPARED;
-            }
         }
     }
 
     pub fn note(&mut self, effects: Effects) {
         // A setting is its task's, and no part of the connection's history.
-        let is_setting = effects.contains(Effects::CONFIGURES) && !effects.contains(Effects::SESSION);
-        self.history |= (if is_setting { effects - Effects::SKEWS_PREPARED } else { effects }) - Effects::CONFIGURES;
+        self.history |= effects - Effects::CONFIGURES;
     }
 
     pub fn suspect_demotion(&mut self) {
@@ -242,6 +238,11 @@ impl ConnectionState {
     /// Returns all that the reset must undo.
     pub fn begin_reset(&mut self) -> Effects {
         self.end_epoch();
+        self.since_login()
+    }
+
+    /// What has run since the last reset, with what the init option has left.
+    pub fn since_login(&self) -> Effects {
         self.history | self.baseline
     }
 
@@ -259,7 +260,8 @@ impl ConnectionState {
 
     /// What has run so far is the state that every user starts from.
     pub fn set_baseline(&mut self, is_behind_pooler: bool) {
-        self.baseline = if is_behind_pooler { Effects::empty() } else { self.history & Effects::SESSION };
+        self.baseline =
+            if is_behind_pooler { Effects::empty() } else { self.history & (Effects::SESSION | Effects::LASTING) };
         self.start_clean();
     }
 

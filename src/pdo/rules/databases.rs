@@ -56,7 +56,6 @@ pub struct Rules {
     pub resets_everything: bool,
     /// A reset can leave the cached prepared statements on the server.
     pub reset_keeps_prepared: bool,
-    pub emulates_by_default: bool,
     /// A statement can be sent before the reply to the last has come.
     pub has_pipelines: bool,
     /// What the driver reports in `errorInfo()` for a connection that has gone.
@@ -80,7 +79,6 @@ pub static PGSQL: Rules = Rules {
     repeats_row_count: false,
     resets_everything: true,
     reset_keeps_prepared: true,
-    emulates_by_default: false,
     has_pipelines: true,
     number_of_loss: None,
 };
@@ -102,7 +100,6 @@ pub static MYSQL: Rules = Rules {
     repeats_row_count: false,
     resets_everything: true,
     reset_keeps_prepared: false,
-    emulates_by_default: true,
     has_pipelines: false,
     number_of_loss: Some(2006),
 };
@@ -124,7 +121,6 @@ pub static SQLITE: Rules = Rules {
     repeats_row_count: true,
     resets_everything: false,
     reset_keeps_prepared: false,
-    emulates_by_default: false,
     has_pipelines: false,
     number_of_loss: None,
 };
@@ -160,17 +156,12 @@ impl Rules {
         }
     }
 
-    /// Whether a prepared statement made now would mean the same to another task later. PostgreSQL's keep the time zone.
+    /// Whether a prepared statement made now could be lent to any later `PDOStatement` that has the same settings. On PostgreSQL
+    /// none is lent, and `PlanState` decides.
     pub fn may_cache(&self, effects: Effects, history: Effects) -> bool {
-        let keeps_settings = self.prepared_keep_settings || effects.contains(Effects::DATED);
-        let hidden = if self.reset_keeps_prepared { Effects::HIDDEN } else { Effects::empty() };
-        let has_settings = history.intersects(
-            Effects::SESSION | Effects::SETS_LOCALLY | Effects::CONFIGURES | Effects::SKEWS_PREPARED | hidden,
-        );
-        let is_skewed = history.contains(Effects::SKEWS_PREPARED) && !self.prepares_locally();
-        !(effects.intersects(Effects::SESSION | Effects::CONFIGURES | Effects::MOMENTARY)
-            || keeps_settings && has_settings
-            || is_skewed)
+        self.preparing != Preparing::Deferred
+            && !effects.intersects(Effects::SESSION | Effects::CONFIGURES)
+            && !(self.prepared_keep_settings && history.contains(Effects::SESSION))
     }
 
     /// Whether the session takes another statement after an error.

@@ -112,11 +112,6 @@ impl Handover {
         results.has_moved = true;
     }
 
-    /// Says whether an earlier task has left an id, which the caller must then clear.
-    pub fn take_foreign_id(&mut self) -> bool {
-        std::mem::take(&mut self.foreign_id)
-    }
-
     /// The server has given this id and cleared it.
     pub fn end_saving(&mut self, results: &mut TaskResults, id: Option<i128>) {
         // An earlier task's id that could not be cleared may still be the one.

@@ -15,12 +15,14 @@
 mod connection_state;
 mod databases;
 pub mod dsn;
+mod explain;
 mod handover;
 mod lease;
 mod method;
 pub mod options;
 mod ownership;
 mod param_types;
+mod plans;
 mod prepared;
 mod rows;
 mod settings;
@@ -31,11 +33,13 @@ mod transaction;
 
 pub use connection_state::{ConnectionState, DriverStatus, Health, PinReasons};
 pub use databases::{MYSQL, PGSQL, Preparing, Rules, SQLITE, ServerId};
+pub use explain::{Explanation, TableName, UniqueKey};
 pub use handover::{Handover, HandoverStep, HandoverSteps, Missing, SavedId, TaskResults};
 pub use lease::{Demand, LeaseState, Loss};
 pub use method::{Method, effects_of_driver_method};
 pub use ownership::{Conflict, StatementOwners};
-pub use param_types::{Bound, ParamTypes, SafeValues, Shape, Suitability, TypeRetention};
+pub use param_types::{Bound, ParamTypes, Shape, Suitability};
+pub use plans::{Approval, Attempt, Fingerprint, Verdict};
 pub use prepared::{PreparedId, PreparedStatements, Staleness};
 pub use rows::{CallOutcome, ConnectionUse, Disposal, Rows};
 

@@ -6,11 +6,23 @@
 use hashlink::LinkedHashMap;
 use slab::Slab;
 
-use super::{databases::Rules, param_types::ParamTypes};
+use super::{
+    databases::{Preparing, Rules},
+    param_types::ParamTypes,
+    plans::{Attempt, PlanState, Verdict},
+};
 use crate::sql::Effects;
 
 /// A loop that assigns each new `PDOStatement` to the same variable needs two copies of a local prepared statement.
 const COPIES: usize = 2;
+
+/// What the server holds for a statement grows with its text and its parameters. These bound the `weight` of one, and of all.
+const HEAVIEST: usize = 64 * 1024;
+const MOST_WEIGHT: usize = 512 * 1024;
+
+fn weight(sql: &[u8]) -> usize {
+    sql.len() + 32 * sql.iter().filter(|byte| matches!(byte, b'?' | b':')).count()
+}
 
 /// No two prepared statements of a connection ever have the same one.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -46,12 +58,16 @@ struct PreparedStatement<H> {
     prepared_name: H,
     references: usize,
     is_cached: bool,
+    /// A reset has dropped it from the server. Its name is still enough to prepare it again in the round trip of an execution.
+    has_lapsed: bool,
     param_types: ParamTypes,
 }
 
 #[derive(Default)]
 struct Entry {
+    /// On PostgreSQL they are the plan and its guard.
     copies: [Option<PreparedId>; COPIES],
+    plan: PlanState,
     /// What the text was found to do, and whether a backslash was then an escape.
     effects: Option<(Effects, bool)>,
 }
@@ -63,13 +79,23 @@ pub struct PreparedStatements<H> {
     /// The least recently used comes first.
     cache: LinkedHashMap<Box<[u8]>, Entry>,
     garbage: Vec<H>,
-    /// The pool's count of schema changes when the cache was last emptied.
-    schema: u64,
+    /// That of the cached texts.
+    weight: usize,
+    /// The most entries that the server is likely to allow.
+    ceiling: usize,
 }
 
 impl<H> PreparedStatements<H> {
     pub fn new(rules: &'static Rules) -> Self {
-        Self { rules, all: Slab::new(), made: 0, cache: LinkedHashMap::new(), garbage: Vec::new(), schema: 0 }
+        Self {
+            rules,
+            all: Slab::new(),
+            made: 0,
+            cache: LinkedHashMap::new(),
+            garbage: Vec::new(),
+            weight: 0,
+            ceiling: usize::MAX,
+        }
     }
 
     fn get_mut(&mut self, id: PreparedId) -> Option<&mut PreparedStatement<H>> {
@@ -85,6 +111,15 @@ impl<H> PreparedStatements<H> {
         self.get_mut(id).map(|prepared| &mut prepared.param_types)
     }
 
+    pub fn has_lapsed(&self, id: PreparedId) -> bool {
+        self.all.get(id.slot).is_some_and(|prepared| prepared.serial == id.serial && prepared.has_lapsed)
+    }
+
+    /// Whether a reset would drop any that the cache has.
+    pub fn has_cached(&self) -> bool {
+        self.all.iter().any(|(_, prepared)| prepared.is_cached && !prepared.has_lapsed)
+    }
+
     /// Takes charge of a new prepared statement, which is lent to the `PDOStatement` that made it.
     pub fn adopt(&mut self, prepared_name: H) -> PreparedId {
         self.made += 1;
@@ -93,7 +128,8 @@ impl<H> PreparedStatements<H> {
             prepared_name,
             references: 1,
             is_cached: false,
-            param_types: ParamTypes::Unknown,
+            has_lapsed: false,
+            param_types: ParamTypes::default(),
         });
         PreparedId { slot, serial: self.made }
     }
@@ -117,16 +153,17 @@ impl<H> PreparedStatements<H> {
     }
 
     fn close(&mut self, id: PreparedId) {
-        self.garbage.push(self.all.remove(id.slot).prepared_name);
+        let prepared = self.all.remove(id.slot);
+        self.garbage.extend((!prepared.has_lapsed).then_some(prepared.prepared_name));
     }
 
     /// On a miss, makes room for the prepared statement to come. `size` is at least one.
-    pub fn look_up(&mut self, sql: &[u8], size: usize, schema: u64) -> Lookup {
-        if std::mem::replace(&mut self.schema, schema) != schema {
-            self.empty_cache();
-        }
+    pub fn look_up(&mut self, sql: &[u8], size: usize) -> Lookup {
         let Some(copies) = self.cache.to_back(sql).map(|entry| entry.copies) else {
-            return Lookup { prepared: None, evictions: self.shrink_to(size - 1) };
+            return Lookup {
+                prepared: None,
+                evictions: if weight(sql) > HEAVIEST { 0 } else { self.shrink_to(size - 1) },
+            };
         };
         let is_shared = !self.rules.prepares_locally();
         for id in copies.into_iter().flatten() {
@@ -140,17 +177,82 @@ impl<H> PreparedStatements<H> {
         Lookup { prepared: None, evictions: 0 }
     }
 
+    /// The text's entry, which becomes the most recently used. `None` for one that is too heavy.
+    fn enter(&mut self, sql: &[u8]) -> Option<&mut Entry> {
+        if !self.cache.contains_key(sql) {
+            self.weight += Some(weight(sql)).filter(|weight| *weight <= HEAVIEST)?;
+            self.cache.insert(sql.into(), Entry::default());
+        }
+        self.cache.to_back(sql)
+    }
+
     /// Returns the number of evictions.
     pub fn cache(&mut self, sql: &[u8], id: PreparedId, size: usize) -> u64 {
-        let Some(prepared) = self.get_mut(id) else { return 0 };
-        prepared.is_cached = true;
-        let [newer, older] = self.cache.remove(sql).unwrap_or_default().copies;
-        let (kept, replaced) = if self.rules.prepares_locally() { (newer, older) } else { (None, newer) };
+        let is_local = self.rules.prepares_locally();
+        let Some(entry) = self.get_mut(id).is_some().then(|| self.enter(sql)).flatten() else { return 0 };
+        let [newer, older] = entry.copies;
+        let (kept, replaced) = if is_local { (newer, older) } else { (None, newer) };
+        entry.copies = [Some(id), kept];
+        self.all[id.slot].is_cached = true;
         if let Some(replaced) = replaced {
             self.uncache(replaced);
         }
-        self.cache.insert(sql.into(), Entry { copies: [Some(id), kept], effects: None });
         self.shrink_to(size)
+    }
+
+    /// Notes a run of a PostgreSQL statement. Says whether its text was known, and returns the number of evictions.
+    pub fn note_run(&mut self, sql: &[u8], size: usize) -> (bool, u64) {
+        if self.cache.to_back(sql).is_some() {
+            return (true, 0);
+        }
+        self.enter(sql);
+        (false, self.shrink_to(size))
+    }
+
+    /// How to send that PostgreSQL query now. `transaction` is the tick at which the open one began.
+    pub fn attempt(&mut self, sql: &[u8], transaction: Option<u64>) -> Attempt<H>
+    where
+        H: Clone,
+    {
+        let Some(Entry { copies, plan, .. }) = self.cache.get_mut(sql) else { return Attempt::Unnamed };
+        let name = |id: Option<PreparedId>| {
+            Some(
+                self.all
+                    .get(id?.slot)
+                    .filter(|prepared| Some(prepared.serial) == id.map(|id| id.serial))?
+                    .prepared_name
+                    .clone(),
+            )
+        };
+        plan.attempt(transaction, || name(copies[0]).zip(name(copies[1])))
+    }
+
+    /// Takes in what has come of that attempt. Other tasks may have changed the cache meanwhile.
+    pub fn settle(&mut self, sql: &[u8], attempt: &Attempt<H>, verdict: Verdict<H>, transaction: Option<u64>) {
+        let mut entry = self.cache.get_mut(sql);
+        let dropped = match (verdict, attempt, &mut entry) {
+            (Verdict::Approved(approval), _, Some(entry)) if !entry.plan.is_kept() => {
+                return entry.plan.approve(approval);
+            }
+            (Verdict::Prepared { plan, guard, fingerprint }, Attempt::Prepare(approval), Some(entry)) => {
+                entry.plan.keep(approval, fingerprint, transaction);
+                let ids = [plan, guard].map(|name| self.adopt(name));
+                for id in ids {
+                    (self.all[id.slot].is_cached, self.all[id.slot].references) = (true, 0);
+                }
+                self.cache
+                    .get_mut(sql)
+                    .map(|entry| std::mem::replace(&mut entry.copies, ids.map(Some)))
+                    .unwrap_or_default()
+            }
+            (Verdict::Prepared { plan, guard, .. }, ..) => return self.garbage.extend([plan, guard]),
+            (Verdict::Stale, _, Some(entry)) if entry.plan.is_kept() || matches!(attempt, Attempt::Prepare(_)) => {
+                entry.plan.lose();
+                std::mem::take(&mut entry.copies)
+            }
+            _ => return,
+        };
+        dropped.into_iter().flatten().for_each(|id| self.invalidate(id));
     }
 
     fn uncache(&mut self, id: PreparedId) {
@@ -165,15 +267,25 @@ impl<H> PreparedStatements<H> {
         self.shrink_to(0);
     }
 
-    pub fn shrink_to(&mut self, size: usize) -> u64 {
-        let surplus = self.cache.len().saturating_sub(size);
-        for _ in 0..surplus {
-            let copies = self.cache.pop_front().map(|(_, entry)| entry.copies).unwrap_or_default();
-            for id in copies.into_iter().flatten() {
-                self.invalidate(id);
-            }
+    /// The server has refused another prepared statement. Says whether there were any to give up.
+    pub fn give_up(&mut self) -> bool {
+        let had_any = self.has_cached();
+        if had_any {
+            self.ceiling = (self.cache.len() / 2).max(1);
+            self.empty_cache();
         }
-        surplus as u64
+        had_any
+    }
+
+    pub fn shrink_to(&mut self, size: usize) -> u64 {
+        let mut evictions = 0;
+        while (self.cache.len() > size.min(self.ceiling) || self.weight > MOST_WEIGHT)
+            && let Some((sql, entry)) = self.cache.pop_front()
+        {
+            (self.weight, evictions) = (self.weight - weight(&sql), evictions + 1);
+            entry.copies.into_iter().flatten().for_each(|id| self.invalidate(id));
+        }
+        evictions
     }
 
     /// The session is reset or over, and the server's prepared statements have gone with it.
@@ -185,13 +297,29 @@ impl<H> PreparedStatements<H> {
         }
     }
 
+    /// A reset has dropped them all, or is about to. No `PDOStatement` keeps its hold on one that lapses.
+    pub fn lapse(&mut self) {
+        if self.rules.preparing != Preparing::OnServer {
+            return self.forget();
+        }
+        self.garbage.clear();
+        self.all.retain(|_, prepared| prepared.is_cached);
+        for id in self.cache.values_mut().flat_map(|entry| &mut entry.copies).flatten() {
+            if let Some(prepared) = self.all.get_mut(id.slot).filter(|prepared| prepared.serial == id.serial) {
+                self.made += 1;
+                (prepared.serial, id.serial) = (self.made, self.made);
+                (prepared.references, prepared.has_lapsed) = (0, true);
+            }
+        }
+    }
+
     /// A reset is about to drop every prepared statement but those returned.
     pub fn keep_only_cached(&mut self) -> Vec<H>
     where
         H: Clone,
     {
         if !self.rules.reset_keeps_prepared {
-            self.forget();
+            self.lapse();
             return Vec::new();
         }
         self.garbage.clear();
@@ -225,7 +353,7 @@ impl<H> PreparedStatements<H> {
         self.close_uncached();
         self.all.iter_mut().for_each(|(_, prepared)| prepared.references = 0);
         let (all, cache) = (std::mem::take(&mut self.all), std::mem::take(&mut self.cache));
-        Self { all, cache, garbage: Vec::new(), ..*self }
+        Self { all, cache, garbage: Vec::new(), weight: std::mem::take(&mut self.weight), ..*self }
     }
 
     /// The text of a cached prepared statement is read only once.

@@ -44,6 +44,8 @@ pub struct Setting {
     pub name: Box<str>,
     /// It is empty until it has been read. `None` is what the connection had before any task used it.
     pub value: OnceCell<Option<Literal>>,
+    /// SQL that always gives this value, and so can stand for it in a key.
+    pub source: OnceCell<Box<[u8]>>,
     pub is_local: bool,
     /// Somebody besides the task that made it may want the value.
     pub is_inherited: Cell<bool>,
@@ -52,7 +54,14 @@ pub struct Setting {
 
 impl Setting {
     pub fn unread(name: &str, is_local: bool, place: Place) -> Rc<Self> {
-        Rc::new(Self { name: name.into(), value: OnceCell::new(), is_local, is_inherited: Cell::default(), place })
+        Rc::new(Self {
+            name: name.into(),
+            value: OnceCell::new(),
+            source: OnceCell::new(),
+            is_local,
+            is_inherited: Cell::default(),
+            place,
+        })
     }
 
     pub fn known(name: &str, value: Option<Literal>, is_local: bool, place: Place) -> Rc<Self> {
@@ -63,6 +72,12 @@ impl Setting {
 
     pub fn is_unread(&self) -> bool {
         self.value.get().is_none()
+    }
+
+    /// The same for two settings only if they have the same value.
+    pub fn key(&self) -> Option<&[u8]> {
+        let value = || self.value.get().map(|value| value.as_deref().unwrap_or_default().as_bytes());
+        self.source.get().map(|source| &**source).or_else(value)
     }
 
     pub fn is_provisional(&self) -> bool {
@@ -143,17 +158,17 @@ impl SettingLog {
         Self(Some(entries.collect::<Rc<[_]>>()).filter(|all| !all.is_empty()))
     }
 
-    /// The same for two logs only if they have the same values. `None` while one is unread.
+    /// The same for two logs only if those of their settings that `matters` picks have the same values. `None` while one is unknown.
     #[inline]
-    pub fn key(&self) -> Option<Vec<u8>> {
-        let part = |(name, setting): (&str, &Rc<Setting>)| {
-            Some(format!("{name}={}\n", setting.value.get()?.as_deref().unwrap_or_default()))
-        };
-        if self.is_empty() {
-            Some(Vec::new())
-        } else {
-            self.in_force(true).into_iter().map(part).collect::<Option<String>>().map(String::into_bytes)
+    pub fn key(&self, matters: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
+        let mut key = Vec::new();
+        if !self.is_empty() {
+            for (name, setting) in self.in_force(true).into_iter().filter(|(name, _)| matters(name)) {
+                let value = setting.key()?;
+                key.extend([name.as_bytes(), b"=", &value.len().to_ne_bytes(), value].concat());
+            }
         }
+        Some(key)
     }
 
     /// A copy for somebody else.

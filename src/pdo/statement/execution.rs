@@ -15,7 +15,7 @@ use super::{
 use crate::pdo::{
     connection::{CallText, Connection, TaskState, Waited},
     ffi::{Code, Variables, WrappedStmt},
-    pipeline::{SharedPipeline, UnsharedBatch, can_share, execute_shared},
+    pipeline::{PlanKey, SharedPipeline, UnsharedBatch, can_share, execute_shared},
     pool::{LeasedConnection, TaskSession},
     rules::{Bound, PinReasons, Rows},
 };
@@ -158,9 +158,10 @@ impl Statement {
         }
 
         let text = self.text_for_scanning(wrapped, connection, variables);
+        let key = self.note_run(wrapped, pooled, &session, connection);
         let send = || match session.pipeline.get() {
-            Some(pipeline) => self.send_shared(wrapped, connection, &pipeline),
-            None => self.send(wrapped, connection, &session.state, &text),
+            Some(pipeline) => self.send_shared(wrapped, connection, &pipeline, key.as_deref()),
+            None => self.send(wrapped, connection, &session.state, &text, key.as_deref()),
         };
         let had_prepared = self.prepared_ref.is_some();
         let mut has_succeeded = send()?;
@@ -188,7 +189,13 @@ impl Statement {
         let connection = self.connection();
         connection.take_turn(Precedence::Again, |session| {
             session.check_statement(self.effects(wrapped, &connection))?;
-            self.send(wrapped, &connection, &session.state, &self.text_for_scanning(wrapped, &connection, variables))
+            self.send(
+                wrapped,
+                &connection,
+                &session.state,
+                &self.text_for_scanning(wrapped, &connection, variables),
+                None,
+            )
         })
     }
 
@@ -216,19 +223,20 @@ impl Statement {
         connection: &Shared<Connection>,
         task: &Shared<TaskState>,
         text: &[u8],
+        key: PlanKey,
     ) -> Waited<bool> {
         self.check_session(wrapped)?;
         connection.begin_execution();
         let (was_occupied, effects) = (connection.unread.has_wanted(), self.effects(wrapped, connection));
-        let (mut batch, mut safe_values, mut has_run) = (UnsharedBatch::new(wrapped, connection, effects), None, false);
+        let (mut batch, mut has_run) = (UnsharedBatch::new(wrapped, connection, effects, key), false);
         let outcome = connection.run(task, effects, CallText::Carried(text), |guard| {
             if batch.is_none() {
                 batch = UnsharedBatch::for_riders(wrapped, connection, effects);
             }
             if let Some(batch) = &mut batch
-                && let Some((has_succeeded, known)) = batch.execute(wrapped, guard, self.will_be_cached(wrapped))?
+                && let Some(has_succeeded) = batch.execute(wrapped, guard, key)?
             {
-                (has_run, safe_values) = (true, known);
+                has_run = true;
                 return Ok(has_succeeded);
             }
             connection.with_riders(guard, || {
@@ -236,7 +244,7 @@ impl Statement {
                 wrapped.stock_execute().inspect(|_| has_run = true)
             })
         });
-        self.keep_prepared(wrapped, connection, safe_values);
+        self.keep_prepared(wrapped, connection);
         drop(batch);
         let outcome = outcome.and_then(|inner| inner);
         if has_run {
@@ -252,12 +260,12 @@ impl Statement {
         wrapped: WrappedStmt,
         connection: &Shared<Connection>,
         pipeline: &SharedPipeline,
+        key: PlanKey,
     ) -> Waited<bool> {
         let (was_occupied, effects) = (connection.unread.has_wanted(), self.effects(wrapped, connection));
         let has_lost_prepared = || self.prepared_ref.is_some_and(|prepared_ref| !prepared_ref.is_valid());
-        let (has_succeeded, safe_values) =
-            execute_shared(wrapped, connection, pipeline, effects, self.will_be_cached(wrapped), has_lost_prepared)?;
-        self.keep_prepared(wrapped, connection, safe_values);
+        let has_succeeded = execute_shared(wrapped, connection, pipeline, effects, key, has_lost_prepared)?;
+        self.keep_prepared(wrapped, connection);
         self.note_outcome(wrapped, connection, &Ok(has_succeeded), was_occupied);
         Ok(has_succeeded)
     }

@@ -10,9 +10,9 @@ use crate::pdo::{
     connection::{CallText, Connection, PreparedRef, Waited},
     ffi::{DriverStmt, EMULATE_PREPARES, Failure, HandleGuard, PendingStmt, Stmt, Variables, WrappedStmt, throw},
     pool::{PooledPdo, TaskSession},
-    rules::{ParamTypes, Preparing, SafeValues, SettingLog, Shape, Staleness, Suitability, TypeRetention},
+    rules::{ParamTypes, Preparing, SettingLog, Shape, Staleness, Suitability},
 };
-use crate::sql::Effects;
+use crate::sql::{Dialect, Effects, changes_parsing};
 use crate::zend::{Shared, Thrown, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ pub enum PreparedOrigin {
     /// The prepared statement goes into the cache, or came from it.
     Cache,
     Own,
-    /// It runs without a prepared statement, in one round trip. If it runs again, it is worth one.
+    /// It has none, and runs in one round trip, perhaps with a plan of the cache. If it runs again, it is worth one.
     Once,
 }
 
@@ -36,6 +36,8 @@ pub struct PooledStatement {
     pub(super) avoids_cache: Cell<bool>,
     /// The next execution is to replace the borrowed prepared statement with one of its own.
     pub(super) must_reprepare: Cell<bool>,
+    /// The shape of the values that a prepared statement is being made for, to take the place of one that has lapsed.
+    renewal: RefCell<Option<ParamTypes>>,
     /// The shape of values for which the cache must have a prepared statement apart.
     pub(super) variant: RefCell<Option<Shape>>,
     /// Where a prepared statement keeps the settings that it was made under, those of the task that prepared it.
@@ -60,24 +62,21 @@ impl PooledStatement {
         Self {
             pdo,
             options,
-            settings_key: settings.as_ref().and_then(SettingLog::key),
+            settings_key: settings.as_ref().and_then(|settings| settings.key(|_| true)),
             settings,
             origin: PreparedOrigin::Own.into(),
             has_run: Cell::default(),
             has_borrowed: Cell::default(),
             avoids_cache: Cell::default(),
             must_reprepare: Cell::default(),
+            renewal: RefCell::default(),
             variant: RefCell::default(),
             elsewhere: RefCell::default(),
         }
     }
 
-    /// The cache takes no SQL with a zero byte, so the key of a variant, or of one with settings, is no statement's text.
     fn cache_key<'a>(&self, sql: &'a [u8]) -> Cow<'a, [u8]> {
-        match (self.variant.borrow().as_deref(), self.settings_key.as_deref().unwrap_or_default()) {
-            (None, b"") => sql.into(),
-            (shape, settings) => [sql, b"\0", settings, b"\0", shape.unwrap_or_default()].concat().into(),
-        }
+        cache_key(sql, self.settings_key.as_deref().unwrap_or_default(), self.variant.borrow().as_deref())
     }
 
     fn take_prepared_on(&self, connection: &Connection) -> Option<PreparedRef> {
@@ -96,18 +95,28 @@ impl PooledStatement {
         connection: &Shared<Connection>,
         effects: Effects,
     ) -> DriverAttempt<Prepared> {
+        loop {
+            match self.try_to_prepare(stmt, session, connection, effects)? {
+                Err(failure) if has_too_many(connection, &failure) && connection.make_room_for_prepared()? => {}
+                outcome => return Ok(outcome),
+            }
+        }
+    }
+
+    fn try_to_prepare(
+        &self,
+        stmt: Stmt,
+        session: &TaskSession,
+        connection: &Shared<Connection>,
+        effects: Effects,
+    ) -> DriverAttempt<Prepared> {
         let (handle, rules, cache) = (connection.handle(), connection.rules(), &self.pdo.connector.cache);
         session.note_attempt(connection, effects);
         let can_share = handle.can_share_prepared(&self.options);
         let uses_cache = can_share && cache.size() > 0 && !self.avoids_cache.get();
-        let parsing = if self.settings_key.is_some() {
-            Effects::empty()
-        } else if self.settings.is_some() {
-            Effects::CONFIGURES
-        } else {
-            session.state.parsing(rules.dialect)
-        };
-        let (prepared_ref, origin) = if uses_cache && rules.may_cache(effects, connection.state().history() | parsing) {
+        let has_key = self.settings_key.is_some() || self.settings.is_none();
+        let (prepared_ref, origin) = if uses_cache && has_key && rules.may_cache(effects, connection.state().history())
+        {
             (cache.look_up(connection, &self.cache_key(stmt.sql())), PreparedOrigin::Cache)
         } else {
             (can_share.then(|| self.take_prepared_on(connection)).flatten(), PreparedOrigin::Own)
@@ -140,10 +149,13 @@ impl PooledStatement {
         let failure = match outcome.and_then(|()| pending.prepared()) {
             Ok(Some(driver_stmt)) => {
                 self.has_borrowed.set(prepared_name.is_some());
-                let is_once = origin == PreparedOrigin::Own
+                // A pooler would share a named one among its clients, keep it after a migration, and not let us close it.
+                let is_first = !self.has_run.get() && can_share && !handle.is_behind_pooler();
+                let is_unnamed = origin == PreparedOrigin::Own
                     && prepared_name.is_none()
-                    && !self.has_run.get()
+                    && (is_first || handle.is_behind_pooler())
                     && driver_stmt.run_unnamed();
+                let is_once = is_unnamed && is_first;
                 return Ok(Ok(Prepared {
                     pending,
                     prepared_ref,
@@ -156,6 +168,18 @@ impl PooledStatement {
         discard(pending, prepared_ref, connection);
         failure.inspect(|failure| connection.note_failure(failure)).map(Err)
     }
+}
+
+/// The cache lends nothing for SQL with a zero byte, so the key of a variant, or of one with settings, is no statement's text.
+fn cache_key<'a>(sql: &'a [u8], settings: &[u8], shape: Option<&[u8]>) -> Cow<'a, [u8]> {
+    match (settings, shape) {
+        (b"", None) => sql.into(),
+        _ => [sql, b"\0", settings, b"\0", shape.unwrap_or_default()].concat().into(),
+    }
+}
+
+fn has_too_many(connection: &Connection, failure: &Failure) -> bool {
+    connection.handle().guard().is_some_and(|guard| guard.driver().says_too_many_prepared(failure))
 }
 
 fn discard(pending: PendingStmt, prepared_ref: Option<PreparedRef>, connection: &Shared<Connection>) {
@@ -174,8 +198,14 @@ impl Shared<TaskSession> {
     pub fn prepare(&self, stmt: Stmt, options: Value) -> DriverAttempt<()> {
         let leased = self.connection_for_preparing(stmt.sql())?;
         let keeps_settings = leased.connection.rules().prepared_keep_settings;
-        let settings = keeps_settings
-            .then(|| self.state.settings.borrow().keeping(|one| !one.name.starts_with('@')).handed_down());
+        let own =
+            || self.state.settings.borrow().keeping(|one| changes_parsing(Dialect::Mysql, &one.name)).handed_down();
+        let settings = keeps_settings.then(own);
+        let uses_cache =
+            || self.pdo.connector.cache.size() > 0 && leased.connection.handle().can_share_prepared(&options);
+        if settings.as_ref().is_some_and(|settings| settings.key(|_| true).is_none()) && uses_cache() {
+            leased.connection.read_settings()?;
+        }
         let (connection, pooled) = (&leased.connection, PooledStatement::new(self.pdo.clone(), options, settings));
         let effects = connection.classify(stmt.sql());
         // Oracle's MySQL cannot prepare SHOW WARNINGS, and the attempt would replace the warnings.
@@ -193,7 +223,7 @@ impl Shared<TaskSession> {
         statement.prepared_ref.replace(prepared_ref);
         let wrapped = WrappedStmt::create(stmt, pending, statement).ok_or_else(DriverStmt::session_is_gone)?;
         if let Some(statement) = wrapped.hooks::<Statement>() {
-            statement.keep_prepared(wrapped, connection, None);
+            statement.keep_prepared(wrapped, connection);
         }
         Ok(Ok(()))
     }
@@ -201,21 +231,14 @@ impl Shared<TaskSession> {
 
 impl Statement {
     /// Takes charge of a prepared statement that the driver has just made.
-    pub fn keep_prepared(
-        &self,
-        wrapped: WrappedStmt,
-        connection: &Shared<Connection>,
-        safe_values: Option<Box<[SafeValues]>>,
-    ) {
+    pub fn keep_prepared(&self, wrapped: WrappedStmt, connection: &Shared<Connection>) {
         let Some(pooled) = &self.pooled else { return };
         let Some(prepared_name) = wrapped.driver_stmt().take_new_prepared() else { return };
         let prepared_ref = PreparedRef::of_new(connection, prepared_name, self.epoch.get());
         if let (Some(prepared_ref), PreparedOrigin::Cache) = (&prepared_ref, pooled.origin.get()) {
             pooled.pdo.connector.cache.insert(&pooled.cache_key(wrapped.stmt.sql()), prepared_ref);
-            let known = safe_values
-                .map(ParamTypes::Inferred)
-                .or_else(|| pooled.variant.borrow().clone().map(ParamTypes::Adapted));
-            prepared_ref.with_param_types(|param_types| *param_types = known.unwrap_or_default());
+            let known = pooled.renewal.take().unwrap_or_else(|| ParamTypes(pooled.variant.borrow().clone()));
+            prepared_ref.with_param_types(|param_types| *param_types = known);
         }
         self.prepared_ref.replace(prepared_ref);
     }
@@ -227,10 +250,21 @@ impl Statement {
             && !(pooled.origin.get() == PreparedOrigin::Once && pooled.has_run.get())
     }
 
-    /// Whether a prepared statement that it makes now may serve other `PDOStatement` objects, and so must be described.
-    pub fn will_be_cached(&self, wrapped: WrappedStmt) -> bool {
-        self.pooled.as_ref().is_some_and(|pooled| pooled.origin.get() == PreparedOrigin::Cache)
-            && wrapped.stmt.has_bindings()
+    /// Counts the first run of a PostgreSQL statement in the cache, and gives its key if it may use a plan from there.
+    pub fn note_run<'a>(
+        &self,
+        wrapped: WrappedStmt<'a>,
+        pooled: &PooledStatement,
+        session: &TaskSession,
+        connection: &Connection,
+    ) -> Option<Cow<'a, [u8]>> {
+        let cache = &pooled.pdo.connector.cache;
+        (cache.size() > 0 && pooled.origin.get() == PreparedOrigin::Once).then_some(())?;
+        // The guard makes sure of the settings. The key only keeps tasks with different ones from spoiling each other's plans.
+        let settings = session.state.settings.borrow().key(|name| changes_parsing(Dialect::Pgsql, name));
+        let key = cache_key(wrapped.stmt.sql(), settings.as_deref().unwrap_or(b"?"), None);
+        cache.note_run(connection, &key);
+        self.effects(wrapped, connection).is_plain_read().then_some(key)
     }
 
     /// Whether its prepared statement does with these values what a new `PDOStatement` would. If not, it knows what to prepare instead.
@@ -243,42 +277,34 @@ impl Statement {
         variables: &mut Variables,
     ) -> bool {
         pooled.must_reprepare.set(false);
-        let retention = if pooled.origin.get() == PreparedOrigin::Cache {
-            connection.handle().retention()
-        } else {
-            TypeRetention::Nothing
-        };
-        if retention == TypeRetention::Nothing {
+        pooled.renewal.take();
+        let Some(prepared_ref) = (pooled.origin.get() == PreparedOrigin::Cache).then_some(&self.prepared_ref) else {
             return true;
-        }
-        let effects = self.effects(wrapped, connection);
-        // Such a prepared statement is parsed at its first execution, so the settings count that are in force by then.
-        let is_parsed_later =
-            retention == TypeRetention::InferredTypes && (pooled.has_borrowed.get() || !self.prepared_ref.is_some());
-        let verdict = if is_parsed_later
-            && !connection
-                .rules()
-                .may_cache(effects, connection.state().history() | session.state.parsing(connection.rules().dialect))
-        {
+        };
+        let (keeps_types, is_borrowed) = (connection.handle().keeps_bound_types(), pooled.has_borrowed.get());
+        let mut admit = |param_types: &mut ParamTypes, is_borrowed| {
+            wrapped.stmt.with_bound_values(variables, |values| param_types.admit(values, is_borrowed))
+        };
+        let verdict = if prepared_ref.is_some_and(PreparedRef::has_lapsed) {
+            admit(pooled.renewal.borrow_mut().insert(ParamTypes::default()), false);
             Suitability::NeedsPreparing
-        } else if effects.contains(Effects::MIXES_TYPES) && pooled.has_borrowed.get() {
+        } else if !keeps_types {
+            Suitability::Suits
+        } else if self.effects(wrapped, connection).contains(Effects::MIXES_TYPES) && is_borrowed {
             // After a migration the server prepares it again with the types that were last bound, and a new one would not have those.
             Suitability::NeedsPreparing
         } else {
-            let (writes, is_borrowed) = (effects.contains(Effects::CHANGES_ROWS), pooled.has_borrowed.get());
-            let admit = |param_types: &mut ParamTypes| {
-                wrapped
-                    .stmt
-                    .with_bound_values(variables, |values| param_types.admit(retention, values, writes, is_borrowed))
-            };
-            self.prepared_ref
-                .peek(|prepared_ref| prepared_ref.with_param_types(admit))
-                .flatten()
-                .unwrap_or(Suitability::Suits)
+            let verdict =
+                prepared_ref.peek(|lent| lent.with_param_types(|param_types| admit(param_types, is_borrowed)));
+            verdict.flatten().unwrap_or(Suitability::Suits)
+        };
+        let can_reprepare = || {
+            let settings = session.state.settings.borrow().key(|name| changes_parsing(Dialect::Mysql, name));
+            wrapped.driver_stmt().can_reprepare() && !connection.status().is_busy && settings == pooled.settings_key
         };
         match verdict {
             Suitability::Suits => return true,
-            Suitability::NeedsPreparing if wrapped.driver_stmt().can_reprepare() && !connection.status().is_busy => {
+            Suitability::NeedsPreparing if can_reprepare() => {
                 pooled.must_reprepare.set(true);
                 return true;
             }
@@ -290,18 +316,26 @@ impl Statement {
 
     /// Comes just before the stock driver executes it, where `admit_values` has asked for that.
     pub fn reprepare_if_due(&self, wrapped: WrappedStmt, guard: &HandleGuard) {
-        if let Some(pooled) = self.pooled.as_ref().filter(|pooled| pooled.must_reprepare.take())
+        if let Some(pooled) = self.pooled.as_ref().filter(|pooled| pooled.must_reprepare.get())
             && wrapped.driver_stmt().reprepare(guard)
         {
-            pooled.origin.set(PreparedOrigin::Own);
-            pooled.avoids_cache.set(true);
+            pooled.must_reprepare.set(false);
+            pooled.has_borrowed.set(false);
+            if pooled.renewal.borrow().is_none() {
+                pooled.origin.set(PreparedOrigin::Own);
+                pooled.avoids_cache.set(true);
+            }
         }
     }
 
     /// After a failure. Says whether the `PDOStatement` has not run, and can be sent again with a new prepared statement.
     pub fn drop_stale_prepared(&self, wrapped: WrappedStmt, connection: &Connection) -> bool {
-        let staleness =
-            self.failure.get().map_or(Staleness::Fresh, |failure| wrapped.driver_stmt().staleness(&failure));
+        let was_not_replaced = self.pooled.as_ref().is_some_and(|pooled| pooled.must_reprepare.take());
+        let staleness = match self.failure.get() {
+            Some(failure) if was_not_replaced && has_too_many(connection, &failure) => Staleness::Refused,
+            Some(failure) => wrapped.driver_stmt().staleness(&failure),
+            None => Staleness::Fresh,
+        };
         if staleness != Staleness::Fresh {
             self.prepared_ref.peek(PreparedRef::invalidate);
         }
@@ -352,7 +386,7 @@ impl Statement {
         if let Some(prepared_ref) = former_ref.take_if(|prepared_ref| is_reusable && prepared_ref.is_valid()) {
             pooled.elsewhere.borrow_mut().push(prepared_ref);
         }
-        self.keep_prepared(wrapped, connection, None);
+        self.keep_prepared(wrapped, connection);
         former.dispose(former_stmt, former_ref, former_epoch, Some(effects));
         Ok(true)
     }

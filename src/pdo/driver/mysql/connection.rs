@@ -21,12 +21,12 @@ use crate::pdo::{
     driver::{
         catalogue::DriverKind,
         contract::{
-            CancelWork, DeferredReset, Driver, DriverInfo, Name, Outcome, PreparedName, ResetOutcome, SessionControl,
-            StmtView, parse_id, stock_attribute, stock_prepare,
+            CancelWork, DeferredReset, Driver, DriverInfo, Name, Outcome, PreparedName, ResetOutcome, Resumption,
+            SessionControl, StmtView, parse_id, stock_attribute, stock_prepare,
         },
     },
     ffi::Failure,
-    rules::{DriverStatus, MYSQL, TypeRetention},
+    rules::{DriverStatus, MYSQL},
 };
 use crate::runtime::system;
 use crate::sql::{Charset, Effects};
@@ -66,6 +66,10 @@ pub struct MysqlState {
     /// The client's, once it is known. `None` while it may be the login's.
     pub charset: Cell<Option<Charset>>,
     pub login: RefCell<Option<LoginEffects>>,
+    /// The statement that gives the login's role, if the server has roles.
+    pub login_role: OnceCell<Option<Vec<u8>>>,
+    /// For that many more requests, only a reset is trusted to clean the session.
+    pub resets_due: Cell<u32>,
 }
 
 impl MysqlState {
@@ -91,7 +95,7 @@ impl Mysql {
         unsafe { stock_attribute(self.dbh, attribute.into()) }.1
     }
 
-    fn commits_automatically(&self) -> bool {
+    pub(super) fn commits_automatically(&self) -> bool {
         self.attribute(sys::PDO_ATTR_AUTOCOMMIT).is_truthy()
     }
 
@@ -105,6 +109,10 @@ impl Mysql {
         let charset = self.state.charset.get().unwrap_or_else(|| self.client().login_charset());
         self.state.charset.set(Some(charset));
         charset
+    }
+
+    pub(super) fn is_mariadb(&self) -> bool {
+        *self.state.is_mariadb.get_or_init(|| self.client().is_mariadb())
     }
 
     fn is_lost(&self) -> bool {
@@ -161,7 +169,11 @@ impl DriverInfo for Mysql {
     }
 
     fn reports_change(&self) -> bool {
-        self.client().reports(STATE_HAS_CHANGED)
+        self.client().reports(STATE_HAS_CHANGED) || self.client().error_number() != 0
+    }
+
+    fn reports_late(&self) -> bool {
+        !self.is_mariadb()
     }
 
     fn may_have_rolled_back(&self) -> bool {
@@ -191,12 +203,12 @@ impl DriverInfo for Mysql {
         matches!(&failure.state(), [b'0', b'8', ..] | b"70100") || matches!(failure.number(), 1152..=1161 | 3169)
     }
 
-    fn retention(&self) -> TypeRetention {
-        if *self.state.is_mariadb.get_or_init(|| self.client().is_mariadb()) {
-            TypeRetention::Nothing
-        } else {
-            TypeRetention::BoundTypes
-        }
+    fn says_too_many_prepared(&self, failure: &Failure) -> bool {
+        failure.number() == 1461
+    }
+
+    fn keeps_bound_types(&self) -> bool {
+        !self.is_mariadb()
     }
 
     fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {
@@ -213,16 +225,17 @@ impl SessionControl for Mysql {
     fn reset(&self, history: Effects, _: &[PreparedName]) -> Outcome<ResetOutcome> {
         let client = self.client();
         self.state.charset.take();
-        if history.contains(Effects::LASTING) {
+        let restores = history.contains(Effects::LASTING) && client.can_restore(&self.state);
+        if history.contains(Effects::LASTING) && !restores {
             client.log_in_again(self.password())?;
-            client.restore_role()?;
+            client.restore_role(&self.state)?;
         } else {
             client.reset()?;
         }
         if history.contains(Effects::PERMANENT) {
             client.run("SET RESOURCE GROUP USR_default")?;
         }
-        client.repeat_login(&self.state, self.commits_automatically())?;
+        client.repeat_login(&self.state, restores, self.commits_automatically())?;
         Ok(ResetOutcome::LostPrepared)
     }
 
@@ -249,12 +262,13 @@ impl SessionControl for Mysql {
         Identity::learn(&self.state.identity, self.client());
     }
 
-    fn send_deferred_reset(&self, deferred: &DeferredReset) -> Option<ResetOutcome> {
-        self.client().send_deferred_reset(&self.state, deferred, self.commits_automatically())
+    fn send_deferred_reset(&self, deferred: &DeferredReset) -> Outcome<ResetOutcome> {
+        self.send_cleaning(deferred)
     }
 
-    fn read_deferred_reset(&self) -> Outcome<bool> {
-        self.client().read_deferred_reset(&self.state, self.commits_automatically())
+    fn read_deferred_reset(&self) -> Outcome<Option<Resumption>> {
+        // An error that has come unasked says that the server is closing the session.
+        self.read_cleaning().map(|found| Some(found).filter(|_| self.client().has_read_all()))
     }
 
     fn server_id(&self, then_clear: bool) -> Outcome<Option<i128>> {

@@ -1,12 +1,15 @@
 //! Cleaning a MySQL session for the next request, without waiting for the answers.
+//!
+//! A reset drops the prepared statements. So a session that has some, and is not known to have state, only has its settings taken
+//! back. A probe then frees its locks, and looks for what stored code can leave without the server reporting it.
 
 use std::cell::Cell;
 
 use once_cell::sync::OnceCell;
 
-use super::{connection::MysqlState, reprepare::LARGEST_REQUEST};
-use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd, connection_methods};
-use crate::pdo::driver::contract::{DeferredReset, Outcome, ResetOutcome};
+use super::{connection::Mysql, reprepare::LARGEST_REQUEST};
+use crate::libraries::mysqlnd::{RawMysqlnd, connection_methods};
+use crate::pdo::driver::contract::{DeferredReset, Outcome, ResetOutcome, Resumption, SessionControl};
 use crate::sql::Effects;
 use crate::zend::sys;
 
@@ -14,15 +17,26 @@ use crate::zend::sys;
 const CLIENT_SESSION_TRACK: u32 = 1 << 23;
 pub(super) const STATE_HAS_CHANGED: u32 = 1 << 14;
 
+/// Each counts the user variables that have a value. Oracle's MySQL lists them only for a session that it monitors.
+const MARIADB_VARIABLES: &str =
+    "(SELECT COUNT(*) FROM information_schema.user_variables WHERE variable_value IS NOT NULL)";
+const ORACLE_VARIABLES: &str = "(PS_CURRENT_THREAD_ID() IS NULL) + (SELECT COUNT(*) FROM performance_schema.user_variables_by_thread \
+    WHERE thread_id = PS_CURRENT_THREAD_ID() AND variable_value IS NOT NULL)";
+
+/// The request that finds state has to wait for the reset. Where there was some once, there is probably some each time.
+const RESETS_AFTER_FINDING: u32 = 100;
+
 /// What the last request has sent without waiting.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Unanswered {
     #[default]
     Nothing,
-    Queries(usize),
+    /// That many statements which take settings back, and then the probe.
+    Probe(usize),
     /// A reset and all that must follow it, in this many further requests.
     Reset(usize),
-    BareReset,
+    /// Nothing has followed it yet. These are the effects that it was to undo.
+    BareReset(Effects),
 }
 
 thread_local! {
@@ -36,66 +50,96 @@ unsafe extern "C" fn connect_flags(connection: RawMysqlnd, flags: u32) -> u32 {
     if ASKS_FOR_TRACKING.take() { flags | CLIENT_SESSION_TRACK } else { flags }
 }
 
-/// It holds for the next connect, which must reach mysqlnd before it first waits.
-pub fn ask_for_tracking(is_wanted: bool) {
+/// It holds for the next connect, which must reach mysqlnd before it first waits. Says whether it has been asked for already.
+pub fn ask_for_tracking(is_wanted: bool) -> bool {
     // SAFETY: the table is static and writable, and our method has the signature of the one that it replaces.
     STOCK_FLAGS
         .get_or_init(|| unsafe { connection_methods()?.as_mut()?.get_updated_connect_flags.replace(connect_flags) });
-    ASKS_FOR_TRACKING.set(is_wanted);
+    ASKS_FOR_TRACKING.replace(is_wanted)
 }
 
-impl Mysqlnd {
-    /// `None` if only logging in again would do, or if the connection is lost.
-    pub fn send_deferred_reset(
-        &self,
-        state: &MysqlState,
-        deferred: &DeferredReset,
-        commits_automatically: bool,
-    ) -> Option<ResetOutcome> {
-        if deferred.history.contains(Effects::LASTING) {
-            return None;
+impl Mysql {
+    pub(super) fn send_cleaning(&self, deferred: &DeferredReset) -> Outcome<ResetOutcome> {
+        let (client, state) = (self.client(), &self.state);
+        if !deferred.has_run && !deferred.has_state && !deferred.has_settings {
+            return Ok(ResetOutcome::Untouched);
         }
-        if !deferred.has_state {
-            if deferred.has_id {
-                self.send(sys::COM_QUERY, b"DO LAST_INSERT_ID(0)").ok()?;
-            }
-            state.unanswered.set(Unanswered::Queries(deferred.has_id.into()));
-            return Some(ResetOutcome::Untouched);
+        let is_reset_due = state.resets_due.replace(state.resets_due.get().saturating_sub(1)) > 0;
+        let may_probe = !deferred.has_state && !is_reset_due && state.is_tracked.get();
+        let fits = |size: usize| client.takes_several_requests(state) && size <= LARGEST_REQUEST;
+        let undoing = deferred.undoing.as_ref().filter(|all| may_probe && fits(all.iter().map(String::len).sum()));
+        if undoing.is_none() || deferred.has_settings {
+            state.charset.take();
         }
-        state.charset.take();
-        self.send(sys::COM_RESET_CONNECTION, b"").ok()?;
-        let known = state.login.borrow().clone().filter(|_| self.takes_several_requests(state));
+        client.cork(true);
+        let outcome = match undoing {
+            Some(undoing) => self.send_probe(undoing),
+            None => self.send_reset(deferred, fits),
+        };
+        client.cork(false);
+        outcome
+    }
+
+    fn send_probe(&self, undoing: &[String]) -> Outcome<ResetOutcome> {
+        let variables = if self.is_mariadb() { MARIADB_VARIABLES } else { ORACLE_VARIABLES };
+        let probe = format!("SELECT RELEASE_ALL_LOCKS() + LAST_INSERT_ID(0) + {variables} LIMIT 1");
+        // Oracle's MySQL reports what the last queries have changed only with such an answer.
+        let late_report = (!self.is_mariadb()).then_some("DO 0");
+        let all = late_report.into_iter().chain(undoing.iter().map(|sql| &**sql)).chain([&*probe]);
+        all.into_iter().try_for_each(|sql| self.client().send(sys::COM_QUERY, sql.as_bytes()))?;
+        self.state.unanswered.set(Unanswered::Probe(undoing.len()));
+        Ok(ResetOutcome::Cleaned)
+    }
+
+    fn send_reset(&self, deferred: &DeferredReset, fits: impl Fn(usize) -> bool) -> Outcome<ResetOutcome> {
+        let (client, state, restores) = (self.client(), &self.state, deferred.history.contains(Effects::LASTING));
+        client.send(sys::COM_RESET_CONNECTION, b"")?;
+        let known = state.login.borrow().clone().filter(|_| !restores || client.can_restore(state));
         let script = known.map(|login| {
-            let mut script = self.login_script(state, &login, commits_automatically);
+            let mut script = client.login_script(state, &login, restores, self.commits_automatically());
             script.extend(deferred.init.iter().map(|sql| sql.to_vec()));
             script
         });
-        let script = script.filter(|script| script.iter().map(Vec::len).sum::<usize>() <= LARGEST_REQUEST);
-        for sql in script.iter().flatten() {
-            self.send(sys::COM_QUERY, sql).ok()?;
-        }
-        state.unanswered.set(script.map_or(Unanswered::BareReset, |script| Unanswered::Reset(script.len())));
-        Some(ResetOutcome::LostPrepared)
+        let script = script.filter(|script| script.is_empty() || fits(script.iter().map(Vec::len).sum()));
+        script.iter().flatten().try_for_each(|sql| client.send(sys::COM_QUERY, sql))?;
+        state
+            .unanswered
+            .set(script.map_or(Unanswered::BareReset(deferred.history), |all| Unanswered::Reset(all.len())));
+        Ok(ResetOutcome::LostPrepared)
     }
 
-    /// Says whether the init list is in force.
-    pub fn read_deferred_reset(&self, state: &MysqlState, commits_automatically: bool) -> Outcome<bool> {
-        let queries = match state.unanswered.take() {
-            Unanswered::Nothing => 0,
-            Unanswered::Queries(count) => count,
-            Unanswered::Reset(count) => self.read_reset().map(|()| count)?,
-            Unanswered::BareReset => {
-                self.read_reset()?;
-                return self.repeat_login(state, commits_automatically).map(|()| false);
-            }
+    pub(super) fn read_cleaning(&self) -> Outcome<Resumption> {
+        let client = self.client();
+        let next = || {
+            client.expect_answer();
+            client.read_answer()
         };
-        for _ in 0..queries {
-            if self.takes_several_requests(state) {
-                self.expect_answer();
+        match self.state.unanswered.take() {
+            Unanswered::Nothing => Ok(Resumption::Ready),
+            Unanswered::Reset(count) => {
+                client.read_reset()?;
+                (0..count).try_for_each(|_| next().map(drop)).map(|()| Resumption::Ready)
             }
-            self.read_rows()?;
+            Unanswered::BareReset(history) if history.contains(Effects::LASTING) => {
+                client.read_reset()?;
+                self.reset(history, &[]).map(|_| Resumption::LacksInit)
+            }
+            Unanswered::BareReset(_) => {
+                client.read_reset()?;
+                client.repeat_login(&self.state, false, self.commits_automatically()).map(|()| Resumption::LacksInit)
+            }
+            Unanswered::Probe(count) => {
+                let is_unreported = self.is_mariadb() || next().is_ok() && !client.reports(STATE_HAS_CHANGED);
+                let failures = (0..count).filter(|_| next().is_err()).count();
+                let found = next();
+                if is_unreported && failures == 0 && found == Ok(vec![Some(b"0".to_vec())]) {
+                    return Ok(Resumption::Ready);
+                }
+                // A login that may not run the probe will not be allowed to later either.
+                self.state.resets_due.set(if found.is_ok() { RESETS_AFTER_FINDING } else { u32::MAX });
+                let history = if failures > 0 { Effects::LASTING } else { Effects::empty() };
+                self.reset(history, &[]).map(|_| Resumption::LostPrepared)
+            }
         }
-        // An error that has come unasked says that the server is closing the session.
-        if self.has_read_all() { Ok(true) } else { Err("the server has ended the session".into()) }
     }
 }

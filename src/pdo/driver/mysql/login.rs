@@ -1,4 +1,5 @@
-//! What a MySQL login sets and a reset loses: the handshake's choices, `init_connect`, and the script's init command.
+//! What a MySQL login sets and a reset loses: the handshake's choices, the account's limit, `init_connect`, and the script's init
+//! command. A reset leaves the database and the role as they are.
 
 use std::ffi::CString;
 
@@ -21,6 +22,8 @@ pub struct LoginEffects {
     pub loses_database_charset: bool,
     /// `init_connect`, if it runs for this user.
     pub script: Option<Vec<u8>>,
+    /// The account's `MAX_STATEMENT_TIME`, on MariaDB.
+    pub time_limit: Option<f64>,
 }
 
 pub(super) fn may_set(sql: &[u8], name: &str) -> bool {
@@ -37,12 +40,24 @@ impl Mysqlnd {
         }
     }
 
-    /// Comes right after a reset.
-    pub fn repeat_login(&self, state: &MysqlState, commits_automatically: bool) -> Outcome {
+    fn login_database(&self) -> Option<CString> {
+        // SAFETY: the connection is alive, and has null or a C string there.
+        unsafe { copy((*self.raw()).connect_or_select_db.s) }.filter(|name| !name.is_empty())
+    }
+
+    /// Whether SQL can give the session the role and the database of its login. None can leave it without a database.
+    pub fn can_restore(&self, state: &MysqlState) -> bool {
+        state.login_role.get().is_some() && self.login_database().is_some()
+    }
+
+    /// Comes right after a reset. `restores` asks for the role and the database too.
+    pub fn repeat_login(&self, state: &MysqlState, restores: bool, commits_automatically: bool) -> Outcome {
         let known = state.login.borrow().clone();
         let login = known.map_or_else(|| self.learn_login(), Ok)?;
         state.login.replace(Some(login.clone()));
-        self.login_script(state, &login, commits_automatically).iter().try_for_each(|sql| self.run(sql).map(drop))
+        self.login_script(state, &login, restores, commits_automatically)
+            .iter()
+            .try_for_each(|sql| self.run(sql).map(drop))
     }
 
     /// In the order of a login.
@@ -50,29 +65,33 @@ impl Mysqlnd {
         &self,
         state: &MysqlState,
         login: &LoginEffects,
+        restores: bool,
         commits_automatically: bool,
     ) -> Vec<Vec<u8>> {
         let raw = self.raw();
         // SAFETY: the connection is alive, and a character set's names are static.
-        let (names, database) = unsafe {
+        let names = unsafe {
             let options = &*(*raw).options;
             let chosen = (*raw).charset.as_ref().filter(|_| !options.charset_name.is_null());
             // mysqlnd asks for a character set's first collation. MariaDB takes that to mean its default, which version 11 has changed.
-            let names = chosen.map(|charset| match self.is_mariadb() {
+            chosen.map(|charset| match self.is_mariadb() {
                 true => format!("NAMES {}", text(charset.name)),
                 false => format!("NAMES {} COLLATE {}", text(charset.name), text(charset.collation)),
-            });
-            (names, copy((*raw).connect_or_select_db.s))
+            })
         };
         let spaces = state.ignores_space.get().then(|| "sql_mode = CONCAT(@@sql_mode, ',IGNORE_SPACE')".to_owned());
         let tracking = state.is_tracked.get().then(|| TRACKING.to_owned());
-        let settings: Vec<_> = [names, spaces, tracking].into_iter().flatten().collect();
+        let limit = login.time_limit.map(|seconds| format!("max_statement_time = {seconds}"));
+        let settings: Vec<_> = [names, spaces, tracking, limit].into_iter().flatten().collect();
         let settings = (!settings.is_empty()).then(|| format!("SET {}", settings.join(", ")).into_bytes());
         let quoted = |name: CString| name.to_bytes().split(|byte| *byte == b'`').collect::<Vec<_>>().join(&b"``"[..]);
-        let choice =
-            database.filter(|_| login.loses_database_charset).map(|name| [b"USE `", &*quoted(name), b"`"].concat());
+        let choice = self
+            .login_database()
+            .filter(|_| restores || login.loses_database_charset)
+            .map(|name| [b"USE `", &*quoted(name), b"`"].concat());
         let autocommit = (!commits_automatically).then(|| b"SET autocommit = 0".to_vec());
-        [settings, choice, login.script.clone()]
+        let role = state.login_role.get().filter(|_| restores).cloned().flatten();
+        [settings, role, choice, login.script.clone()]
             .into_iter()
             .flatten()
             .chain(self.init_commands())
@@ -89,40 +108,44 @@ impl Mysqlnd {
     }
 
     /// Neither a reset nor logging in again does this. MySQL 5.7 has no roles, and so not the variable either.
-    pub fn restore_role(&self) -> Outcome {
+    pub fn restore_role(&self, state: &MysqlState) -> Outcome {
         let role = if self.is_mariadb() {
             let default =
                 self.run("SELECT role_name FROM information_schema.applicable_roles WHERE is_default = 'YES'")?;
-            default.map_or("NONE".into(), |name| format!("`{}`", name.replace('`', "``")))
+            Some(default.map_or("NONE".into(), |name| format!("`{}`", name.replace('`', "``"))))
         } else {
             let row = self.rows("SHOW GLOBAL VARIABLES LIKE 'activate_all_roles_on_login'")?.pop();
-            let Some(setting) = row.and_then(|mut row| row.pop()) else { return Ok(()) };
-            if setting.text() == "ON" { "ALL" } else { "DEFAULT" }.into()
+            row.and_then(|mut row| row.pop()).map(|all| if all.text() == "ON" { "ALL" } else { "DEFAULT" }.into())
         };
-        self.run(format!("SET ROLE {role}")).map(drop)
+        let sql = role.map(|role| format!("SET ROLE {role}").into_bytes());
+        state.login_role.get_or_init(|| sql.clone());
+        sql.map_or(Ok(()), |sql| self.run(sql).map(drop))
     }
 
     fn learn_login(&self) -> Outcome<LoginEffects> {
         let row = self.rows(ASK)?.pop().unwrap_or_default();
         let script = row.first().and_then(Value::as_bytes).filter(|script| !script.trim_ascii().is_empty());
+        let grants = if script.is_some() || self.is_mariadb() { self.rows("SHOW GRANTS")? } else { Vec::new() };
+        let grants: Vec<_> = grants.iter().flatten().map(Value::text).collect();
+        let global = || grants.iter().filter_map(|grant| grant.strip_prefix("GRANT ")?.split_once(" ON *.* TO "));
+        let limit = |(_, rest): (_, &str)| rest.rsplit_once(" MAX_STATEMENT_TIME ")?.1.split(' ').next()?.parse().ok();
         Ok(LoginEffects {
             loses_database_charset: row.get(1).is_some_and(Value::is_truthy),
-            script: if script.is_some() && !self.is_administrator()? { script.map(<[u8]>::to_vec) } else { None },
+            script: script
+                .filter(|_| !global().any(|(privileges, _)| self.is_administrator(privileges)))
+                .map(<[u8]>::to_vec),
+            time_limit: global().find_map(limit),
         })
     }
 
-    /// The server spares such a user `init_connect`. In MariaDB 11, `SUPER` lost that meaning.
-    fn is_administrator(&self) -> Outcome<bool> {
+    /// The server spares a user with such privileges `init_connect`. In MariaDB 11, `SUPER` lost that meaning.
+    fn is_administrator(&self, privileges: &str) -> bool {
         let version = self.version();
         let major = version.trim_start_matches("5.5.5-").split('.').next().and_then(|major| major.parse::<u32>().ok());
         let counts_super = !self.is_mariadb() || major < Some(11);
-        let exempts = |privilege: &str| match privilege.trim() {
+        privileges.split(',').any(|privilege| match privilege.trim() {
             "ALL PRIVILEGES" | "CONNECTION_ADMIN" | "CONNECTION ADMIN" => true,
             other => other == "SUPER" && counts_super,
-        };
-        Ok(self.rows("SHOW GRANTS")?.iter().flatten().map(Value::text).any(|grant| {
-            let global = grant.strip_prefix("GRANT ").and_then(|grant| grant.split_once(" ON *.* TO "));
-            global.is_some_and(|(privileges, _)| privileges.split(',').any(exempts))
-        }))
+        })
     }
 }

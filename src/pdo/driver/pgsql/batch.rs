@@ -2,7 +2,7 @@
 
 use std::{
     collections::VecDeque,
-    ffi::{CString, c_int, c_uint},
+    ffi::{CString, c_int},
 };
 
 use super::layout::{Pointer, libpq, pipelines};
@@ -11,6 +11,7 @@ use crate::pdo::driver::{
     contract::{Name, PreparedName},
     riders::{Answer, Riders},
 };
+use crate::pdo::rules::Fingerprint;
 use crate::zend::symbol::text;
 
 /// A `PGresult`.
@@ -63,23 +64,23 @@ impl PgResult {
         }
     }
 
+    /// Its values, each with the zero that ends it.
+    fn first_row(&self) -> Option<Fingerprint> {
+        let library = libpq();
+        // SAFETY: as in `values`.
+        unsafe {
+            let value = |column| std::ffi::CStr::from_ptr((library.PQgetvalue)(self.0, 0, column)).to_bytes_with_nul();
+            let row = || (0..(library.PQnfields)(self.0)).map(value).collect::<Vec<_>>().concat().into();
+            ((library.PQntuples)(self.0) > 0).then(row)
+        }
+    }
+
     pub fn count_changes(&self) -> i64 {
         if self.status() != COMMAND_OK {
             return 0;
         }
         // SAFETY: as in `status`. It always returns a C string.
         unsafe { text((pipelines().PQcmdTuples)(self.0)) }.parse().unwrap_or_default()
-    }
-
-    fn has_rows(&self) -> bool {
-        // SAFETY: as in `status`.
-        unsafe { (libpq().PQntuples)(self.0) > 0 }
-    }
-
-    fn parameter_types(&self) -> Vec<c_uint> {
-        let library = pipelines();
-        // SAFETY: as in `status`.
-        unsafe { (0..(library.PQnparams)(self.0)).map(|index| (library.PQparamtype)(self.0, index)).collect() }
     }
 }
 
@@ -95,14 +96,20 @@ impl Drop for PgResult {
 pub enum BatchStep {
     /// What becomes of it does not concern the statement.
     Aside,
-    FindCitext,
-    /// Ends the transaction of the steps above.
+    /// As `Aside`, and its answer is wanted.
+    Inspection,
+    /// Ends the transaction of such steps.
     SyncAside,
     Rider,
     /// Begins or commits the transaction of the riders ahead.
     Bracket,
+    /// Makes the `PDOStatement`'s own prepared statement.
     Parse,
-    Describe,
+    /// Makes one of ours.
+    ParseOwn,
+    Guard,
+    /// Sets or releases the savepoint around a statement that has a guard.
+    Savepoint,
     Execute,
     Sync,
 }
@@ -117,10 +124,11 @@ pub struct PipelineBatch {
     /// The name under which it is parsed, if that is part of this batch.
     pub(super) name: Option<CString>,
     pub(super) is_parsed: bool,
-    pub(super) types: Option<Vec<c_uint>>,
-    pub(super) lacks_citext: bool,
-    /// A step before the statement has aborted the transaction that it was to run in.
-    pub(super) was_skipped: bool,
+    /// The names of our prepared statements that it is to make, and how many of those it has made.
+    pub(super) own_names: Vec<PreparedName>,
+    pub(super) made: usize,
+    pub(super) fingerprint: Option<Fingerprint>,
+    pub(super) findings: Vec<Answer>,
     /// Those of the riders that have succeeded.
     answers: Vec<Answer>,
     pub(super) has_failed_rider: bool,
@@ -131,14 +139,26 @@ impl PipelineBatch {
         self.steps.is_empty()
     }
 
-    /// The prepared statement that it has made, for when its `PDOStatement` has given up.
-    pub fn new_prepared(&self) -> Option<PreparedName> {
-        self.name.clone().filter(|_| self.is_parsed).map(|name| PreparedName(Name::Statement(name.into())))
+    /// The prepared statements that it has made, for when its `PDOStatement` has given up.
+    pub fn take_new_prepared(&mut self) -> Vec<PreparedName> {
+        let own = self.name.take().filter(|_| self.is_parsed).map(|name| PreparedName(Name::Statement(name.into())));
+        self.take_own_names().into_iter().chain(own).collect()
+    }
+
+    /// Those of ours that it has made.
+    pub fn take_own_names(&mut self) -> Vec<PreparedName> {
+        self.own_names.truncate(self.made);
+        std::mem::take(&mut self.own_names)
     }
 
     pub fn answer(&mut self, riders: &mut Riders) {
         let mut answers = std::mem::take(&mut self.answers).into_iter();
         riders.ahead.iter_mut().chain(&mut riders.behind).for_each(|rider| rider.answer = answers.next());
+    }
+
+    /// `None` unless that step has been sent.
+    pub(super) fn note(&mut self, step: BatchStep, is_sent: bool) -> Option<()> {
+        is_sent.then(|| self.steps.push_back(step))
     }
 
     pub(super) fn lose(&mut self, reason: &[u8]) {
@@ -165,18 +185,18 @@ impl PipelineBatch {
                     self.steps.pop_front()
                 };
                 match step {
-                    Some(BatchStep::FindCitext) => self.lacks_citext = reply.has_succeeded() && !reply.has_rows(),
-                    Some(BatchStep::Aside | BatchStep::SyncAside) | None => {}
+                    Some(BatchStep::Inspection) if reply.has_succeeded() => self.findings.push(reply.values()),
+                    Some(BatchStep::ParseOwn) if reply.has_succeeded() => self.made += 1,
+                    Some(BatchStep::ParseOwn) if !self.steps.contains(&BatchStep::Sync) => {}
+                    Some(BatchStep::Aside | BatchStep::Inspection | BatchStep::SyncAside) | None => {}
                     Some(BatchStep::Rider) if reply.has_succeeded() => self.answers.push(reply.values()),
                     Some(BatchStep::Rider | BatchStep::Bracket) if reply.status() == FATAL_ERROR => {
                         (self.has_failed_rider, self.reply) = (true, Some(reply))
                     }
                     Some(BatchStep::Rider | BatchStep::Bracket) => {}
-                    Some(BatchStep::Parse) if reply.status() == PIPELINE_ABORTED && !self.has_failed_rider => {
-                        self.was_skipped = true
-                    }
                     Some(BatchStep::Parse) if reply.has_succeeded() => self.is_parsed = true,
-                    Some(BatchStep::Describe) if reply.has_succeeded() => self.types = Some(reply.parameter_types()),
+                    Some(BatchStep::Guard) if reply.has_succeeded() => self.fingerprint = reply.first_row(),
+                    Some(BatchStep::Savepoint) if reply.has_succeeded() => {}
                     Some(_) if self.reply.as_ref().is_none_or(PgResult::has_succeeded) => self.reply = Some(reply),
                     Some(_) => {}
                 }

@@ -21,11 +21,11 @@ use crate::libraries::{
 use crate::pdo::{
     driver::{
         catalogue::DriverKind,
-        contract::{Driver, DriverInfo, Outcome, asks_for_cursor, stock_attribute},
+        contract::{Driver, DriverInfo, Outcome, Resumption, asks_for_cursor, stock_attribute},
         riders::Answer,
     },
     ffi::Failure,
-    rules::{DriverStatus, PGSQL, TypeRetention},
+    rules::{DriverStatus, PGSQL},
 };
 use crate::pool::Nanos;
 use crate::sql::Charset;
@@ -56,10 +56,16 @@ pub struct Pgsql {
 pub struct PgState {
     pub cancel_key: Slot<CancelKey>,
     /// The last request has sent a reset, and has not waited for the answer.
-    pub has_unread_reset: Cell<bool>,
+    pub unread_reset: Cell<Option<Resumption>>,
+    /// What `spelling` gave after the login.
+    pub login_spelling: RefCell<Option<(Option<CString>, bool)>>,
+    /// The login may not run a `DO` block.
+    pub lacks_plpgsql: Cell<bool>,
     /// The database was found to have no sequence with a cache and no login trigger. That is trusted until this time.
     pub ordinary_until: Cell<Nanos>,
     pub is_behind_pooler: Cell<bool>,
+    /// Counts the prepared statements that we have named.
+    pub names: Cell<u64>,
     /// What earlier tasks have drawn from sequences, if the session still remembers it.
     pub foreign_sequences: RefCell<Option<SequenceValues>>,
 }
@@ -257,10 +263,6 @@ impl DriverInfo for Pgsql {
 
     fn forget_session(&self) {
         self.state.cancel_key.take();
-    }
-
-    fn retention(&self) -> TypeRetention {
-        TypeRetention::InferredTypes
     }
 
     fn unreadable_attribute(&self, attribute: i64) -> Option<Value> {

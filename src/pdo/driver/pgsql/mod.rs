@@ -4,6 +4,7 @@ mod batch;
 mod commands;
 mod connection;
 mod deferred_reset;
+mod guard;
 mod layout;
 mod pipeline_mode;
 mod pipelined_stmt;

@@ -168,9 +168,7 @@ impl PipelineMode<'_> {
         batch: &mut PipelineBatch,
         send_statement: impl FnOnce(&mut PipelineBatch) -> Option<()>,
     ) -> Option<()> {
-        let send = |batch: &mut PipelineBatch, step, sql: &str| {
-            self.send(&CString::new(sql).ok()?).then(|| batch.steps.push_back(step))
-        };
+        let send = |batch: &mut PipelineBatch, step, sql: &str| batch.note(step, self.send(&CString::new(sql).ok()?));
         let is_bare_begin = riders.effects.contains(Effects::OPENS);
         let commits =
             is_idle && riders.ahead.iter().any(|rider| rider.is_vital) && (!riders.shares_transaction || is_bare_begin);
@@ -181,7 +179,7 @@ impl PipelineMode<'_> {
         bracket(batch, "COMMIT")?;
         send_statement(batch)?;
         riders.behind.iter().try_for_each(|rider| send(batch, BatchStep::Rider, &rider.sql))?;
-        self.send_sync().then(|| batch.steps.push_back(BatchStep::Sync))
+        batch.note(BatchStep::Sync, self.send_sync())
     }
 
     /// Sends a batch on a connection that nobody shares, and waits.
@@ -203,9 +201,7 @@ impl PipelineMode<'_> {
         let (sql, is_idle) = (CString::new(sql).unwrap_or_default(), self.0.transaction_status() == IDLE);
         let mut batch = self.exchange(riders, |riders| {
             self.batch(|batch| {
-                self.send_with(riders, is_idle, batch, |batch| {
-                    self.send(&sql).then(|| batch.steps.push_back(BatchStep::Execute))
-                })
+                self.send_with(riders, is_idle, batch, |batch| batch.note(BatchStep::Execute, self.send(&sql)))
             })
         });
         let reply = self

@@ -1,10 +1,14 @@
 //! Executing a statement of pdo_pgsql in a batch, and leaving it as the stock driver's own execution would.
 
-use std::ffi::{CStr, CString, c_int, c_uint};
+use std::{
+    ffi::{CStr, CString, c_char, c_int, c_uint},
+    ptr,
+};
 
 use super::{
     batch::{BatchStep, PgResult, PipelineBatch},
     commands::closing_command,
+    guard,
     layout::{RawStatement, libpq, pipelines},
     pipeline_mode::PipelineMode,
     statement::PgsqlStatement,
@@ -12,16 +16,15 @@ use super::{
 use crate::libraries::libpq::{COMMAND_OK, IN_TRANSACTION};
 use crate::pdo::{
     driver::{
-        contract::{DriverInfo, PreparedName, StmtView},
+        contract::{DriverInfo, Name, PreparedName, StmtView},
         riders::Riders,
     },
     ffi::Stmt,
-    rules::SafeValues,
+    rules::{Attempt, Verdict},
 };
-use crate::sql::cast_parameters;
+use crate::sql::{Charset, Outline, outline};
 use crate::zend::{Value, symbol::copy, sys};
 
-const FIND_CITEXT: &CStr = c"SELECT FROM pg_catalog.pg_type WHERE typname = 'citext'";
 /// The protocol counts them in two bytes.
 const MOST_PARAMETERS: usize = 65_535;
 
@@ -33,10 +36,20 @@ pub struct PipelinedStmt<'a> {
 }
 
 pub enum BatchResult {
-    /// Whether it has succeeded, and which values a prepared statement that it has made will suit later.
-    Done(bool, Option<Box<[SafeValues]>>),
-    /// It has not run, and is to be sent again without being described.
+    /// Whether it has succeeded.
+    Done(bool),
+    /// It has not run, and is to be sent again.
     Again,
+}
+
+fn name_of(prepared_name: &PreparedName) -> *const c_char {
+    if let Name::Statement(name) = &prepared_name.0 { name.as_ptr() } else { c"".as_ptr() }
+}
+
+/// Whether a new statement would have failed as well, however stale the plan is. These are the classes of lost connections, failed
+/// transactions, deadlocks, exhausted resources, locks and timeouts.
+fn is_beyond_plans(state: &str) -> bool {
+    state != "08P01" && ["08", "25", "40", "53", "55", "57"].iter().any(|class| state.starts_with(class))
 }
 
 impl<'a> PipelinedStmt<'a> {
@@ -90,68 +103,187 @@ impl<'a> PipelinedStmt<'a> {
         self.fields(|raw| !raw.name.is_null() && !raw.is_prepared)
     }
 
+    /// Whether a plan of the cache could stand in for it. A large object brings its own type, which would then be the plan's.
+    pub fn can_use_plan(&self) -> bool {
+        self.fields(|raw| raw.name.is_null())
+            && self.stmt.count_bindings() == self.stmt.count_placeholders()
+            && self.list(|raw| raw.parameter_types).all(|kind| kind == 0)
+    }
+
     /// Sends it on a connection that nobody shares, and waits.
-    pub fn send_alone(&self, closing: &[PreparedName], describes: bool, riders: &mut Riders) -> PipelineBatch {
-        self.mode.exchange(riders, |riders| self.send(closing, describes, riders))
+    pub fn send_alone(
+        &self,
+        closing: &[PreparedName],
+        attempt: &Attempt<PreparedName>,
+        riders: &mut Riders,
+    ) -> PipelineBatch {
+        self.mode.exchange(riders, |riders| self.send(closing, attempt, riders))
     }
 
     /// The connection must be in pipeline mode. Prepared statements can be closed only outside a transaction.
-    pub fn send(&self, closing: &[PreparedName], describes: bool, riders: &Riders) -> PipelineBatch {
+    pub fn send(&self, closing: &[PreparedName], attempt: &Attempt<PreparedName>, riders: &Riders) -> PipelineBatch {
         // SAFETY: the result is null or the statement's own.
         drop(unsafe { PgResult::own(self.fields(|raw| std::mem::take(&mut raw.result))) });
         self.fields(|raw| raw.current_row = 0);
-        self.mode.batch(|batch| self.send_steps(batch, closing, describes, riders))
+        let (mode, in_transaction) = (self.mode, self.mode.0.transaction_status() == IN_TRANSACTION);
+        mode.batch(|batch| {
+            for command in closing.iter().filter_map(|prepared_name| CString::new(closing_command(prepared_name)).ok())
+            {
+                batch.note(BatchStep::Aside, mode.send(&command))?;
+                batch.note(BatchStep::SyncAside, mode.send_sync())?;
+            }
+            mode.send_with(riders, !in_transaction, batch, |batch| {
+                self.send_statement(batch, attempt, in_transaction)
+            })?;
+            match matches!(attempt, Attempt::Inspect).then(|| self.outline()).flatten() {
+                Some(outline) => self.send_inspection(batch, &outline, in_transaction),
+                None => Some(()),
+            }
+        })
     }
 
-    fn send_steps(
+    fn send_statement(
         &self,
         batch: &mut PipelineBatch,
-        closing: &[PreparedName],
-        describes: bool,
-        riders: &Riders,
+        attempt: &Attempt<PreparedName>,
+        in_transaction: bool,
     ) -> Option<()> {
-        let (mode, library, server) = (self.mode, pipelines(), self.mode.0.server());
-        let (in_transaction, needs_parsing) = (mode.0.transaction_status() == IN_TRANSACTION, self.needs_parsing());
-        // A large object brings its own type, which would then be the prepared statement's.
-        let describes = describes && needs_parsing && self.list(|raw| raw.parameter_types).all(|kind| kind == 0);
-        let (name, query) = (self.fields(|raw| raw.name), self.query());
-        // SAFETY: the name is null or a C string.
-        batch.name = needs_parsing.then(|| unsafe { copy(name) }).flatten();
-        let mut step = |step, is_sent: bool| is_sent.then(|| batch.steps.push_back(step));
-        for command in closing.iter().filter_map(|prepared_name| CString::new(closing_command(prepared_name)).ok()) {
-            step(BatchStep::Aside, mode.send(&command))?;
-            step(BatchStep::SyncAside, mode.send_sync())?;
+        let has_savepoint = in_transaction && matches!(attempt, Attempt::Prepare(_) | Attempt::Reuse { .. });
+        let bracket = |batch: &mut PipelineBatch, sql| {
+            if has_savepoint { batch.note(BatchStep::Savepoint, self.mode.send(sql)) } else { Some(()) }
+        };
+        bracket(batch, c"SAVEPOINT async_pool")?;
+        match attempt {
+            // What changes between the two then shows in the guard's next answer.
+            Attempt::Prepare(approval) => {
+                let guard = self.parse_own(batch, Some(&approval.guard))?;
+                batch.note(BatchStep::Guard, self.execute_guard(&guard))?;
+                let plan = self.parse_own(batch, None)?;
+                batch.note(BatchStep::Execute, self.execute(name_of(&plan)))?;
+            }
+            // The statement may wait for the lock of a migration, so the guard comes after it.
+            Attempt::Reuse { plan, guard, .. } => {
+                batch.note(BatchStep::Execute, self.execute(name_of(plan)))?;
+                batch.note(BatchStep::Guard, self.execute_guard(guard))?;
+            }
+            Attempt::Unnamed | Attempt::Inspect => {
+                let name = self.fields(|raw| raw.name);
+                if self.needs_parsing() {
+                    // SAFETY: the name is a C string.
+                    batch.name = unsafe { copy(name) };
+                    batch.note(BatchStep::Parse, self.parse(name))?;
+                }
+                batch.note(BatchStep::Execute, self.execute(name))?;
+            }
         }
-        // The catalogue may be closed to this user.
-        if describes && in_transaction {
-            step(BatchStep::Aside, mode.send(c"SAVEPOINT async_pool"))?;
-            step(BatchStep::FindCitext, mode.send(FIND_CITEXT))?;
-            step(BatchStep::Aside, mode.send(c"RELEASE async_pool"))?;
-        } else if describes {
-            step(BatchStep::FindCitext, mode.send(FIND_CITEXT))?;
-            step(BatchStep::SyncAside, mode.send_sync())?;
+        bracket(batch, c"RELEASE async_pool")
+    }
+
+    /// It follows the statement's Sync, so that its failure undoes nothing.
+    #[cold]
+    fn send_inspection(&self, batch: &mut PipelineBatch, outline: &Outline, in_transaction: bool) -> Option<()> {
+        let send =
+            |batch: &mut PipelineBatch, step, sql: &str| batch.note(step, self.mode.send(&CString::new(sql).ok()?));
+        if in_transaction {
+            send(batch, BatchStep::Aside, "SAVEPOINT async_pool")?;
         }
-        let count = if self.stmt.is_emulated() { 0 } else { self.stmt.count_bindings() as c_int };
+        let Name::Statement(name) = self.parse_own(batch, None)?.0 else { return None };
+        for sql in guard::inspection(outline, &name.to_string_lossy(), self.stmt.count_bindings()) {
+            send(batch, BatchStep::Inspection, &sql)?;
+        }
+        if in_transaction {
+            send(batch, BatchStep::Aside, "ROLLBACK TO async_pool")?;
+            send(batch, BatchStep::Aside, "RELEASE async_pool")?;
+        }
+        send(batch, BatchStep::Inspection, &format!("DEALLOCATE {}", name.to_string_lossy()))?;
+        batch.note(BatchStep::SyncAside, self.mode.send_sync())
+    }
+
+    /// `None` if it cannot keep a plan. The server has `plan_cache_mode` from version 12 on.
+    fn outline(&self) -> Option<Outline> {
+        let connection = self.mode.0;
+        (connection.version() >= 120_000 && connection.charset() == Charset::Transparent).then_some(())?;
+        // SAFETY: `new` has found the query, which is a string.
+        outline(unsafe { Value::string_bytes(self.query()) }, connection.escapes_with_backslash())
+    }
+
+    /// Prepares that SQL, or else the statement's, under a new name.
+    fn parse_own(&self, batch: &mut PipelineBatch, sql: Option<&CStr>) -> Option<PreparedName> {
+        let names = &self.mode.0.state.names;
+        let name = CString::new(format!("async_pool_{}", names.replace(names.get() + 1))).ok()?;
+        let is_sent = match sql {
+            // SAFETY: libpq is given its own connection, two C strings and no parameters.
+            Some(sql) => unsafe {
+                (pipelines().PQsendPrepare)(self.mode.0.server(), name.as_ptr(), sql.as_ptr(), 0, ptr::null()) == 1
+            },
+            None => self.parse(name.as_ptr()),
+        };
+        batch.own_names.push(PreparedName(Name::Statement(name.into())));
+        batch.note(BatchStep::ParseOwn, is_sent).and(batch.own_names.last().cloned())
+    }
+
+    fn count_parameters(&self) -> c_int {
+        if self.stmt.is_emulated() { 0 } else { self.stmt.count_bindings() as c_int }
+    }
+
+    /// The name must be a C string.
+    fn parse(&self, name: *const c_char) -> bool {
+        let (server, types) = (self.mode.0.server(), self.fields(|raw| raw.parameter_types));
+        // SAFETY: these are the arguments that the stock driver passes to the function that waits. A PHP string ends in a zero.
+        unsafe {
+            let sql = Value::string_bytes(self.query()).as_ptr().cast();
+            (pipelines().PQsendPrepare)(server, name, sql, self.count_parameters(), types) == 1
+        }
+    }
+
+    /// The name must be a C string, or null to send the text.
+    fn execute(&self, name: *const c_char) -> bool {
+        let (library, server, count) = (pipelines(), self.mode.0.server(), self.count_parameters());
         let (types, values, lengths, formats) = self
             .fields(|raw| (raw.parameter_types, raw.parameter_values, raw.parameter_lengths, raw.parameter_formats));
-        // SAFETY: these are the arguments that the stock driver passes to the functions that wait. A PHP string ends in a zero.
-        let send_statement = |batch: &mut PipelineBatch| unsafe {
-            let mut step = |step, is_sent: bool| is_sent.then(|| batch.steps.push_back(step));
-            let sql = Value::string_bytes(query).as_ptr().cast();
-            if needs_parsing {
-                step(BatchStep::Parse, (library.PQsendPrepare)(server, name, sql, count, types) == 1)?;
-            }
-            if describes {
-                step(BatchStep::Describe, (library.PQsendDescribePrepared)(server, name) == 1)?;
-            }
-            let sent = if name.is_null() {
+        // SAFETY: as in `parse`.
+        1 == unsafe {
+            if name.is_null() {
+                let sql = Value::string_bytes(self.query()).as_ptr().cast();
                 (library.PQsendQueryParams)(server, sql, count, types, values, lengths, formats, 0)
             } else {
                 (library.PQsendQueryPrepared)(server, name, count, values, lengths, formats, 0)
-            };
-            step(BatchStep::Execute, sent == 1)
-        };
-        mode.send_with(riders, !in_transaction, batch, send_statement)
+            }
+        }
+    }
+
+    fn execute_guard(&self, guard: &PreparedName) -> bool {
+        let (send, server) = (pipelines().PQsendQueryPrepared, self.mode.0.server());
+        // SAFETY: libpq is given its own connection, a C string and no parameters.
+        unsafe { send(server, name_of(guard), 0, ptr::null(), ptr::null(), ptr::null(), 0) == 1 }
+    }
+
+    /// What the batch, which has ended, says about the cache's plan. It leaves the names of ours that are of no further use.
+    pub fn judge(&self, batch: &mut PipelineBatch, attempt: &Attempt<PreparedName>) -> Verdict<PreparedName> {
+        let is_answered = batch.loss.is_none() && !batch.has_failed_rider;
+        let Some(reply) = batch.reply.as_ref().filter(|_| is_answered) else { return Verdict::Unchanged };
+        let (has_succeeded, has_spoilt) = (reply.has_succeeded(), self.mode.0.has_failed_transaction());
+        let is_suspect = !has_succeeded && !is_beyond_plans(&reply.field(b'C'));
+        if has_spoilt && (has_succeeded || is_suspect && !matches!(attempt, Attempt::Unnamed | Attempt::Inspect)) {
+            drop(self.mode.0.run("ROLLBACK TO async_pool;RELEASE async_pool"));
+        }
+        match (attempt, batch.fingerprint.take()) {
+            (Attempt::Inspect, _) => {
+                let [_, plan, catalogue, _] = &batch.findings[..] else { return Verdict::Unchanged };
+                batch.own_names.clear();
+                let approve = |outline| guard::approve(&outline, self.stmt.count_bindings(), plan, catalogue);
+                self.outline().and_then(approve).map_or(Verdict::Unchanged, Verdict::Approved)
+            }
+            (Attempt::Prepare(_), Some(fingerprint)) if batch.made == 2 && !is_suspect => {
+                let [guard, plan] = [0, 1].map(|_| batch.own_names.remove(0));
+                Verdict::Prepared { plan, guard, fingerprint }
+            }
+            (Attempt::Reuse { fingerprint, .. }, Some(found)) if *fingerprint == found && !is_suspect => {
+                Verdict::Unchanged
+            }
+            (Attempt::Prepare(_) | Attempt::Reuse { .. }, _) if has_succeeded || is_suspect => Verdict::Stale,
+            _ => Verdict::Unchanged,
+        }
     }
 
     /// With emulated prepares, it has the values in it while PDO is executing the statement, and is null otherwise.
@@ -179,13 +311,8 @@ impl<'a> PipelinedStmt<'a> {
         if batch.is_parsed {
             self.fields(|raw| raw.is_prepared = true);
         }
-        let safe_values = batch.types.take().map(|types| self.safe_values(&types, !batch.lacks_citext));
-        if batch.was_skipped && batch.loss.is_none() {
-            drop(self.mode.0.run("ROLLBACK TO async_pool;RELEASE async_pool"));
-            return BatchResult::Again;
-        }
         let Ok(reply) = self.mode.take_reply(&mut batch).map_err(|code| self.stmt.set_code(code)) else {
-            return BatchResult::Done(false, None);
+            return BatchResult::Done(false);
         };
         let has_succeeded = reply.has_succeeded();
         if !has_succeeded {
@@ -200,7 +327,7 @@ impl<'a> PipelinedStmt<'a> {
         if has_succeeded {
             self.count_result(status, changes);
         }
-        BatchResult::Done(has_succeeded, safe_values)
+        BatchResult::Done(has_succeeded)
     }
 
     fn count_result(&self, status: c_int, changes: i64) {
@@ -222,32 +349,6 @@ impl<'a> PipelinedStmt<'a> {
             } else {
                 (libpq().PQntuples)(result).into()
             });
-        }
-    }
-
-    fn safe_values(&self, types: &[c_uint], has_citext: bool) -> Box<[SafeValues]> {
-        // SAFETY: `new` has found the query, which is a string.
-        let sql = unsafe { Value::string_bytes(self.fields(|raw| raw.query)) };
-        let are_cast = cast_parameters(sql, self.mode.0.escapes_with_backslash(), types.len());
-        let safe_for_type =
-            |(kind, is_cast)| if is_cast { SafeValues::Anything } else { self.safe_for_type(kind, has_citext) };
-        types.iter().copied().zip(are_cast).map(safe_for_type).collect()
-    }
-
-    /// By the numbers that `pg_type` gives the built-in types.
-    fn safe_for_type(&self, kind: c_uint, has_citext: bool) -> SafeValues {
-        let writes_iso_dates =
-            || self.mode.0.with_setting(c"DateStyle", |style| style.to_bytes().starts_with(b"ISO")).unwrap_or(false);
-        match kind {
-            16 => SafeValues::Booleans,
-            20 => SafeValues::Integers(i64::MAX),
-            21 => SafeValues::Integers(i16::MAX.into()),
-            23 => SafeValues::Integers(i32::MAX.into()),
-            25 | 1043 if has_citext => SafeValues::CaselessText,
-            25 | 1043 => SafeValues::Text,
-            1082 if writes_iso_dates() => SafeValues::Dates,
-            2950 => SafeValues::Uuids,
-            _ => SafeValues::Nothing,
         }
     }
 }

@@ -62,7 +62,13 @@ impl Pgsql {
         !(1..=1 << 22).contains(&self.announced_pid())
     }
 
+    /// The same round trip tells whether the login may use PL/pgSQL.
     pub(super) fn confirm_pooler(&self) -> Outcome<bool> {
-        Ok(self.run("SELECT pg_catalog.pg_backend_pid()")? != Some(self.announced_pid().to_string()))
+        let sql = "SELECT pg_catalog.concat(pg_catalog.pg_backend_pid(), '/', \
+            (SELECT pg_catalog.has_language_privilege(oid, 'USAGE') FROM pg_catalog.pg_language WHERE lanname = 'plpgsql'))";
+        let answer = self.run(sql)?.unwrap_or_default();
+        let (pid, has_plpgsql) = answer.split_once('/').unwrap_or_default();
+        self.state.lacks_plpgsql.set(has_plpgsql != "t");
+        Ok(pid != self.announced_pid().to_string())
     }
 }

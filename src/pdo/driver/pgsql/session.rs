@@ -8,7 +8,7 @@
 use super::connection::Pgsql;
 use crate::libraries::libpq::IDLE;
 use crate::pdo::driver::contract::{
-    DeferredReset, DriverInfo, Name, Outcome, PreparedName, ResetOutcome, SessionControl, parse_id,
+    DeferredReset, DriverInfo, Name, Outcome, PreparedName, ResetOutcome, Resumption, SessionControl, parse_id,
 };
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::now;
@@ -26,13 +26,16 @@ const PEEK_AT_ID: &str = "DO $$BEGIN PERFORM pg_catalog.set_config('async_pool.i
 const RESET: &str = "RESET ALL;CLOSE ALL;SET SESSION AUTHORIZATION DEFAULT;UNLISTEN *;\
     SELECT pg_catalog.pg_advisory_unlock_all();DISCARD TEMP;";
 
+const HAS_LOGIN_TRIGGER: &str =
+    "EXISTS (SELECT FROM pg_catalog.pg_event_trigger WHERE evtevent = 'login' AND evtenabled <> 'D')";
+
 /// Leaves its findings in the setting `async_pool.id`. Each look at a sequence takes a lock, hence the two limits.
 fn survey(then_clear: bool) -> String {
     format!(
         "DO $$DECLARE s record; last text := ''; drawn text := ''; keeps bool := false; \
            patience text := pg_catalog.current_setting('lock_timeout'); \
            caches bool := EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqcache > 1); \
-           has_trigger bool := EXISTS (SELECT FROM pg_catalog.pg_event_trigger WHERE evtevent = 'login' AND evtenabled <> 'D'); \
+           has_trigger bool := {HAS_LOGIN_TRIGGER}; \
          BEGIN \
            BEGIN last := pg_catalog.lastval(); \
            EXCEPTION WHEN object_not_in_prerequisite_state OR insufficient_privilege THEN END; \
@@ -93,12 +96,24 @@ impl Pgsql {
     }
 
     fn survey(&self, then_clear: bool) -> Outcome<Findings> {
+        if self.state.lacks_plpgsql.get() {
+            return Err("the login may not use PL/pgSQL".into());
+        }
         let answer = self.try_to_run(&survey(then_clear), "SHOW async_pool.id")?;
         self.take_in(&answer.unwrap_or_default(), then_clear)
     }
 
     fn peek_at_id(&self, then: &str) -> Outcome<Option<i128>> {
-        let id = self.run(format!("{PEEK_AT_ID}{then}SHOW async_pool.id"))?;
+        let id = match self.state.lacks_plpgsql.get() {
+            true => {
+                let id = self.try_to_run(
+                    "SELECT pg_catalog.set_config('async_pool.id', pg_catalog.lastval()::text, true);",
+                    "SHOW async_pool.id",
+                );
+                self.run(then).map(|_| id.unwrap_or_default())?
+            }
+            false => self.run(format!("{PEEK_AT_ID}{then}SHOW async_pool.id"))?,
+        };
         id.filter(|id| !id.is_empty()).map(|id| parse_id(&id)).transpose()
     }
 
@@ -133,9 +148,14 @@ impl Pgsql {
         };
         // The driver makes these names of letters, digits and underscores.
         let kept = all_prepared.iter().filter_map(name).collect::<Vec<_>>().join(",");
-        let sequences = if self.is_ordinary() { "DISCARD SEQUENCES;".into() } else { survey(true) };
+        let lacks_plpgsql = self.state.lacks_plpgsql.get();
+        let sequences = if self.is_ordinary() || lacks_plpgsql { "DISCARD SEQUENCES;".into() } else { survey(true) };
+        let findings = match lacks_plpgsql && !self.is_ordinary() {
+            true => format!("'f/', {HAS_LOGIN_TRIGGER}, '/f//'"),
+            false => "pg_catalog.current_setting('async_pool.id', true)".into(),
+        };
         format!(
-            "{RESET}{sequences}SELECT pg_catalog.concat(pg_catalog.current_setting('async_pool.id', true), '|', \
+            "{RESET}{sequences}SELECT pg_catalog.concat({findings}, '|', \
              pg_catalog.string_agg('DEALLOCATE ' || pg_catalog.quote_ident(name), ';')) \
              FROM pg_catalog.pg_prepared_statement() WHERE from_sql OR name <> ALL ('{{{kept}}}') AND name NOT LIKE 'PGBOUNCER%'"
         )
@@ -196,6 +216,7 @@ impl SessionControl for Pgsql {
 
     fn prepare_for_pool(&self, is_kept: bool) {
         self.watch_notices();
+        self.state.login_spelling.replace(Some(self.spelling()));
         // The reset of a kept connection cannot wait for the answer.
         self.state
             .is_behind_pooler
@@ -208,12 +229,12 @@ impl SessionControl for Pgsql {
         is_behind
     }
 
-    fn send_deferred_reset(&self, deferred: &DeferredReset) -> Option<ResetOutcome> {
+    fn send_deferred_reset(&self, deferred: &DeferredReset) -> Outcome<ResetOutcome> {
         self.send_reset(deferred)
     }
 
-    fn read_deferred_reset(&self) -> Outcome<bool> {
-        self.read_reset().map(|()| !self.is_behind_pooler())
+    fn read_deferred_reset(&self) -> Outcome<Option<Resumption>> {
+        self.read_reset().map(Some)
     }
 
     fn server_id(&self, then_clear: bool) -> Outcome<Option<i128>> {

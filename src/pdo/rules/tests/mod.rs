@@ -6,6 +6,7 @@
 //! Each task is a future, so every `.await` lets the others run, in an order that the seed decides.
 
 mod connection;
+mod plans;
 mod server;
 mod statement;
 
@@ -346,7 +347,7 @@ fn check(database: Database, rules: &'static Rules, events: &[&str]) {
         counts = world.counts;
     }
     let counts = counts.into_inner();
-    let common = ["a connection is reset", "a plan is evicted", "the cache has a plan", "a row is awaited"];
+    let common = ["a connection is reset", "a row is awaited"];
     for event in common.iter().chain(&["rows are left for later", "a Fiber is left inside a call"]).chain(events) {
         assert!(counts.get(event).is_some_and(|count| *count >= 50), "too rare: {event}, in {counts:#?}");
     }
@@ -359,10 +360,21 @@ fn the_invariants_hold_on_postgresql() {
 
 #[test]
 fn the_invariants_hold_on_mysql() {
-    check(Mysql, &MYSQL, &["an id is read", "warnings are read", "a statement is sent again"]);
+    check(
+        Mysql,
+        &MYSQL,
+        &[
+            "an id is read",
+            "warnings are read",
+            "a statement is sent again",
+            "a plan is evicted",
+            "the cache has a plan",
+            "a plan has lapsed",
+        ],
+    );
 }
 
 #[test]
 fn the_invariants_hold_on_sqlite() {
-    check(Sqlite, &SQLITE, &[]);
+    check(Sqlite, &SQLITE, &["a plan is evicted", "the cache has a plan"]);
 }

@@ -140,14 +140,18 @@ impl World {
             return Ok(prepared_name);
         }
         self.vacate(task, statement).await;
-        let (text, schema) = (statement.sql.text(self.database), self.schema.get());
+        let text = statement.sql.text(self.database);
         let may_cache = self.rules.may_cache(effects, on.state.borrow().history());
-        let lookup = may_cache.then(|| on.all_prepared.borrow_mut().look_up(text, CACHE_SIZE, schema));
-        if let Some(prepared) = lookup.as_ref().and_then(|lookup| lookup.prepared) {
+        let lookup = may_cache.then(|| on.all_prepared.borrow_mut().look_up(text, CACHE_SIZE));
+        let mut lent = lookup.as_ref().and_then(|lookup| lookup.prepared);
+        if let Some(lapsed) = lent.take_if(|lent| on.all_prepared.borrow().has_lapsed(*lent)) {
+            on.all_prepared.borrow_mut().release(lapsed);
+            self.count("a plan has lapsed");
+        }
+        if let Some(prepared) = lent {
             statement.home.replace(Some((on.clone(), prepared)));
-            let made_for =
-                prepared_name().and_then(|prepared_name| Some(on.server.borrow().all_prepared.get(&prepared_name)?.1));
-            assert_eq!(made_for, Some(schema), "3: the cache lent a plan that is gone, or older than the schema");
+            let exists = |prepared_name| on.server.borrow().all_prepared.contains_key(&prepared_name);
+            assert!(prepared_name().is_some_and(exists), "3: the cache lent a plan that is gone");
             self.count("the cache has a plan");
         } else {
             self.tidy(task, on).await?;
