@@ -25,7 +25,8 @@ Database::all(function (Database $db) {
         $connection = sharedConnection($db, ['driverOptions' => $options + ['pool' => ['statement_cache' => 8]]]);
         return hitsOfFiveQueries($connection->getNativeConnection(), $connection->fetchOne(...));
     };
-    same(4, $underDoctrine([]));
+    // DBAL leaves MySQL's emulated prepares on.
+    same([$db->pick(4, 0, 4), 4], [$underDoctrine([]), $underDoctrine([PDO::ATTR_EMULATE_PREPARES => false])]);
     if ($db->driver === 'pgsql') {
         same(0, $underDoctrine([constant(class_exists('Pdo\Pgsql') ? 'Pdo\Pgsql::ATTR_DISABLE_PREPARES' : 'PDO::PGSQL_ATTR_DISABLE_PREPARES') => true]));
     }

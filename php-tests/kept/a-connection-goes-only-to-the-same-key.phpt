@@ -18,9 +18,12 @@ Database::servers(function (Database $db) {
         fn () => $db->kept(2, [PDO::ATTR_POOL_INIT => ['select 2']]),
         fn () => $db->kept(2, [PDO::ATTR_POOL_INIT => fn () => null]),
     ];
-    $sessions = fn () => array_map(fn ($make) => $db->sessionOf($make()), $variants);
-    same($first = $sessions(), $sessions());
-    same($first, array_unique($first));
+    // A process keeps connections for four keys.
+    foreach ([[0, 4, 5, 6], [0, 1, 2, 3]] as $numbers) {
+        $sessions = fn () => array_map(fn ($number) => $db->sessionOf($variants[$number]()), $numbers);
+        same($first = $sessions(), $sessions());
+        same($first, array_unique($first));
+    }
     throws(PDOException::class, fn () => $db->sessionOf((new Database($db->driver, $db->dsn, $db->user, 'wrong'))->kept()));
     holds(!in_array($db->sessionOf($db->pooled()), $first), 'a pool without the option takes none');
     same($first[0], $db->sessionOf($db->kept(2, [PDO::ATTR_CASE => PDO::CASE_UPPER, PDO::ATTR_POOL_MAX => 3])));

@@ -23,6 +23,8 @@ Database::servers(function (Database $db) {
     }
 
     $init = [PDO::ATTR_POOL_INIT => [$db->pick("set idle_session_timeout = '1s'", 'set wait_timeout = 1')]];
+    // MySQL's first reset leaves the list to the next request.
+    $db->sessionOf($db->kept(2, $init));
     $session = $db->sessionOf($db->kept(2, $init));
     eventually(fn () => !in_array($session, $db->sessions()));
     same(1, $write($db->kept(2, $init)));

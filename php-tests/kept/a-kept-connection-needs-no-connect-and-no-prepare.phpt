@@ -18,14 +18,14 @@ Database::servers(function (Database $db) {
             same([[2]], outcome($pdo, 'select id from kept_rows where v = ?', 20));
             return $pdo->getPool()->metrics();
         };
-        $request();
+        array_map($request, range(1, 4));
         $before = $request();
         delay(0.05);
         $counts = $proxy->counts();
         $after = $request();
         delay(0.05);
-        // Nobody waits for PostgreSQL's reset.
-        same($counts['trips'] + $db->pick(3, 2), $proxy->counts()['trips']);
+        // Nobody waits for the third, which cleans the session.
+        same($counts['trips'] + 3, $proxy->counts()['trips']);
         same($counts['connections'], $proxy->counts()['connections']);
         same(['hits' => 2, 'misses' => 0, 'evictions' => 0], $after['statementCache']);
         same($before['kept']['reused'] + 1, $after['kept']['reused']);

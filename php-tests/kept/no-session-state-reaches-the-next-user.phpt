@@ -54,14 +54,13 @@ Database::servers(function (Database $db) {
                 $expected = $runAll($db->pooled(1, $options), $ask);
                 $session = $request($options, function (PDO $pdo) use ($db, $leave, $runAll) {
                     $session = $db->sessionOf($pdo);
+                    warmUp($pdo, 'select v from kept_rows where id = ?', 1);
                     $runAll($pdo, $leave);
                     return $session;
                 });
                 $found = $request($options, fn (PDO $pdo) => [$runAll($pdo, $ask), $db->sessionOf($pdo)]);
                 same($expected, $found[0], "$way, init $variant, $leave");
-                // Only a new login is sure to leave MySQL's database, which SQL in a string may have changed.
-                $isKept = !in_array($leave, ['use mysql', "prepare kept_plan from 'select 1'"]);
-                $isKept && same($session, $found[1], "$way, init $variant, the session after $leave");
+                same($session, $found[1], "$way, init $variant, the session after $leave");
             }
         }
     }

@@ -58,7 +58,7 @@ Database::each('pgsql', function (Database $db) {
 Database::each('mysql', function (Database $db) {
     $db->kept(cache: 0)->query('select 1; select 2');
     same(3, scalar($db->kept(), 'select 3'));
-    $db->kept(2, [PDO::ATTR_EMULATE_PREPARES => false])->setAttribute(PDO::ATTR_AUTOCOMMIT, false);
+    same(1, count(logged(fn () => $db->kept(2, [PDO::ATTR_EMULATE_PREPARES => false])->setAttribute(PDO::ATTR_AUTOCOMMIT, false))));
     same(1, scalar($db->kept(2, [PDO::ATTR_EMULATE_PREPARES => false]), 'select @@autocommit'));
 });
 echo "ok\n";

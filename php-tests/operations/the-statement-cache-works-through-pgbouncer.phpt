@@ -1,5 +1,5 @@
 --TEST--
-The statement cache works through PgBouncer, from 1.21 on in transaction mode too
+The statement cache works through PgBouncer in both modes, raises no error on the server, and follows a migration
 --FILE--
 <?php
 
@@ -11,8 +11,8 @@ $direct = Database::named('pgsql', $settings);
 $carriesStatements = str_contains(file_get_contents("$bouncer/pgbouncer.ini"), 'max_prepared_statements');
 
 // Eight connections share three of the server's, and the smaller cache evicts all the time.
-foreach ($carriesStatements ? ['session', 'transaction'] : ['session'] as $mode) {
-    foreach ([[16, 0], [2, 0], [16, 4], [2, 4]] as [$cache, $depth]) {
+foreach (['session', 'transaction'] as $mode) {
+    foreach ([[16, 0], [2, 0], ...($carriesStatements || $mode === 'session' ? [[16, 4], [2, 4]] : [])] as [$cache, $depth]) {
         $direct->table('marks');
         $db = new Database('pgsql', "pgsql:host=127.0.0.1;port=$port;dbname=$mode;sslmode=disable", 'app', 'secret');
         $pdo = $db->pooled(8, [PDO::ATTR_POOL_PIPELINE => $depth], $cache);
@@ -37,7 +37,18 @@ foreach ($carriesStatements ? ['session', 'transaction'] : ['session'] as $mode)
         holds($cache === 2 || $metrics['statementCache']['hits'] > 1000, "the cache is used in $mode mode");
         $pdo->getPool()->close();
     }
+
+    $direct->table('pages');
+    $direct->admin()->exec('insert into pages (v) values (7)');
+    $read = function () use ($db) {
+        $statement = ($pdo = $db->pooled(1, cache: 8))->prepare($sql = 'select * from pages where id = ?');
+        return [warmUp($pdo, $sql, 1), ...array_map(fn () => $statement->execute([1]) ? $statement->fetchAll(PDO::FETCH_NUM) : null, [1, 2])];
+    };
+    same(array_fill(0, 3, [[1, 7]]), $read());
+    $direct->admin()->exec('alter table pages add title text');
+    array_map(fn () => same(array_fill(0, 3, [[1, 7, null]]), $read(), $mode), range(1, 5));
 }
+same([], preg_grep('/ERROR/', file("$folder/data/log")));
 echo "ok\n";
 ?>
 --EXPECT--

@@ -19,11 +19,15 @@ Database::servers(function (Database $db) {
         ['set div_precision_increment = 9', 'select 1 / 3'],
         ['use mysql', 'select database()'],
     ]);
+    $db->table('parsed');
+    $db->admin()->exec('insert into parsed (v) values (1)');
     foreach ($cases as [$set, $sql]) {
+        // Inside a transaction, PostgreSQL uses a kept plan only for a join.
+        $sql .= $db->pick(' from parsed a join parsed b on b.id = a.v', '');
         $read = function (PDO $pdo, bool $isSet) use ($set, $sql) {
             $pdo->beginTransaction();
             $isSet && $pdo->exec($set);
-            return [outcome($pdo, $sql), $pdo->commit()];
+            return [warmUp($pdo, $sql), $pdo->commit()];
         };
         [$without, $with] = array_map(fn ($isSet) => $read($db->plain([PDO::ATTR_EMULATE_PREPARES => false]), $isSet), [false, true]);
         holds($without !== $with, "$set matters");

@@ -10,16 +10,18 @@ Database::servers(function (Database $db) {
     $pdo = $db->pooled(1, cache: 3);
     $global = "select variable_value from {$db->statusSchema()}.global_status where variable_name = 'prepared_stmt_count'";
     $before = $db->driver === 'mysql' ? (int) $db->column($global)[0] : 0;
-    $plans = fn () => (int) scalar($pdo, $db->pick('select count(*) from pg_prepared_statements', $global)) - $before;
-    $kept = array_map(fn ($number) => $pdo->query("select $number"), range(1, 10));
-    same(3, $plans());
+    // A PostgreSQL plan comes with its guard, and the count takes a place in the cache without having one.
+    $count = "select count(*) / 2 from pg_prepared_statements where name like 'async%'";
+    $plans = fn () => $db->driver === 'mysql' ? (int) scalar($pdo, $global) - $before : outcome($pdo, $count)[0][0];
+    $kept = array_map(fn ($number) => [warmUp($pdo, "select $number"), $pdo->query("select $number")][1], range(1, 10));
+    same($db->pick(2, 3), $plans());
     same([true, 1], [$kept[0]->execute(), $kept[0]->fetchColumn()]);
 
     $pdo->beginTransaction();
-    array_map(fn ($number) => $pdo->prepare("insert into evicted (v) values ($number)")->execute(), range(1, 200));
+    array_map(fn ($number) => [$pdo->prepare("insert into evicted (v) values ($number)")->execute(), warmUp($pdo, "select $number from evicted a, evicted b limit 1")], range(1, 200));
     holds($plans() < 70);
     $pdo->commit();
-    same([[200], 3], [$db->column('select count(*) from evicted'), $plans()]);
+    same([[200], $db->pick(1, 3)], [$db->column('select count(*) from evicted'), $plans()]);
 
     $hits = fn () => $pdo->getPool()->metrics()['statementCache']['hits'];
     $start = $hits();
@@ -33,10 +35,6 @@ Database::each('pgsql', function (Database $db) {
         holds($pdo->prepare('select 1', $options)->execute());
     }
     same(['hits' => 0, 'misses' => 0, 'evictions' => 0], $pdo->getPool()->metrics()['statementCache']);
-});
-Database::each('mysql', function (Database $db) {
-    $emulates = fn (PDO $pdo) => (bool) $pdo->getAttribute(PDO::ATTR_EMULATE_PREPARES);
-    same([true, false, true], [$emulates($db->pooled()), $emulates($db->pooled(cache: 1)), $emulates($db->pooled(1, [PDO::ATTR_EMULATE_PREPARES => true], 1))]);
 });
 echo "ok\n";
 ?>

@@ -2,14 +2,19 @@
 
 /**
  * Caches an insert and a search, has another connection change the column's type, and then expects of both what new statements
- * give. The table holds $present by then. With $inTransaction, PostgreSQL may refuse a stale plan once.
+ * give. The table holds $present by then.
  */
 function followsMigration(Database $db, string $from, string $to, $before, $after, ?string $present = null, bool $inTransaction = false)
 {
     $db->table('altered', "v $from");
     $pdo = $db->pooled(1, cache: 8);
-    [$insert, $search] = ['insert into altered (v) values (?)', 'select count(*) from altered where v = ?'];
-    same([1, [[1]]], [outcome($pdo, $insert, $before), outcome($pdo, $search, $before)], "$from before the migration");
+    [$insert, $search] = ['insert into altered (v) values (?)', $db->pick(
+        'select count(*) from altered where id = 1 and v = ?',
+        'select count(*) from altered where v = ?'
+    )];
+    $search = $inTransaction ? str_replace('altered', 'altered join (select id from altered) other using (id)', $search) : $search;
+    same([1, [[1]]], [outcome($pdo, $insert, $before), warmUp($pdo, $search, $before)], "$from before the migration");
+    $db->driver === 'pgsql' && holds(runsOfKeptPlan($pdo, $search) > 0, "$from has a plan");
     $db->admin()->exec('delete from altered');
     $db->admin()->exec($db->pick("alter table altered alter v type $to using null", "alter table altered modify v $to"));
 
@@ -19,11 +24,10 @@ function followsMigration(Database $db, string $from, string $to, $before, $afte
         $inTransaction && $pdo->commit();
         return $result;
     };
-    $play = function (PDO $pdo) use ($db, $run, $insert, $search, $after, $present, $inTransaction) {
+    $play = function (PDO $pdo) use ($db, $run, $insert, $search, $after, $present) {
         $db->admin()->exec('delete from altered');
-        outcome($db->admin(), $insert, $present ?? $after);
-        $mayRefuse = $inTransaction && $db->driver === 'pgsql';
-        $results = array_map(fn ($sql) => is_string($result = $run($pdo, $sql)) && $mayRefuse ? $run($pdo, $sql) : $result, [$search, $insert]);
+        outcome($db->admin(), 'insert into altered (id, v) values (1, ?)', $present ?? $after);
+        $results = array_map(fn ($sql) => $run($pdo, $sql), [$search, $insert]);
         return [...$results, $db->column('select v from altered order by id')];
     };
     $expected = $play($db->plain([PDO::ATTR_EMULATE_PREPARES => false]));

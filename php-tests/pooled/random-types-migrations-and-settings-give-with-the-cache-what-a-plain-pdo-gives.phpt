@@ -22,7 +22,7 @@ function play(Database $db, Closure $connect, int $seed)
     ];
     $texts = [
         'insert into typed (v) values (?)', 'insert into typed (v) values (?)', 'select count(*) from typed where v = ?', 'select count(*) from typed where v > ?',
-        'update typed set v = ?', 'delete from typed where v = ?', 'select coalesce(?, v) from typed order by id',
+        'update typed set v = ?', 'delete from typed where v = ?', 'select coalesce(?, v) from typed order by id', 'select v = ? from typed where id = 3',
     ];
     $settings = $db->pick(
         ['set local search_path = elsewhere', 'set local search_path = elsewhere', "set local time zone 'Asia/Tokyo'", "set local datestyle = 'iso, dmy'"],
@@ -40,18 +40,15 @@ function play(Database $db, Closure $connect, int $seed)
                 $db->admin()->exec($db->pick("alter table $table alter v type $type using null", "alter table $table modify v $type"));
             }
         }
-        // On MySQL a setting ends in a reset, which drops the plans.
         [$sql, $value, $setting] = [$pick($texts), $pick($values), $random->getInt(1, $db->pick(3, 40)) === 1 ? $pick($settings) : null];
         $attempt = function () use ($connect, $sql, $value, $setting) {
             $pdo = $connect($setting !== null);
             $setting && [$pdo->beginTransaction(), $pdo->exec($setting)];
-            $result = outcome($pdo, $sql, $value);
+            $result = str_starts_with($sql, 'select') && !$setting ? [outcome($pdo, $sql, $value), warmUp($pdo, $sql, $value)] : outcome($pdo, $sql, $value);
             $setting && $pdo->commit();
             return $result;
         };
         $result = inTask($attempt);
-        // In a transaction PostgreSQL may refuse a stale plan once.
-        $result = is_string($result) && $setting && $db->driver === 'pgsql' ? inTask($attempt) : $result;
         $stored = array_map(fn ($table) => $db->column("select v from $table order by id"), array_keys($types));
         $log[] = json_encode([$step, $types, $setting, $sql, $value, $result, $stored]);
     }

@@ -9,7 +9,7 @@ Database::all(function (Database $db) {
     $db->table('migrated');
     $db->admin()->exec('insert into migrated (v) values (1)');
     $pdo = $db->pooled(1, cache: 8);
-    $read = fn () => $pdo->query('select * from migrated')->fetchAll(PDO::FETCH_ASSOC);
+    $read = fn () => [$pdo->query('select * from migrated')->fetchAll(PDO::FETCH_ASSOC), warmUp($pdo, 'select * from migrated')][0];
     same([['id' => 1, 'v' => 1]], $read());
     $db->admin()->exec('alter table migrated rename column v to w');
     same([['id' => 1, 'w' => 1]], $read());
@@ -27,9 +27,6 @@ Database::all(function (Database $db) {
         $db->admin()->exec('alter table migrated alter w type text');
         same(1, $find('1'));
 
-        $pdo->beginTransaction();
-        throws(PDOException::class, $read, '0A000');
-        $pdo->rollBack();
         $pdo->beginTransaction();
         same([['id' => 1, 'w' => '1', 'x' => null]], $read());
     }

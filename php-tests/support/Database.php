@@ -58,8 +58,10 @@ final class Database
         return new PDO($this->dsn, $this->user, $this->password, $options);
     }
 
+    /** With a cache it prepares on the server, unless the options say otherwise. */
     public function pooled(int $max = 10, array $options = [], int $cache = 0)
     {
+        $options += $cache > 0 && $this->driver === 'mysql' ? [PDO::ATTR_EMULATE_PREPARES => false] : [];
         return $this->plain($options + [PDO::ATTR_POOL_ENABLED => true, PDO::ATTR_POOL_MAX => $max, PDO::ATTR_POOL_STMT_CACHE_SIZE => $cache]);
     }
 
@@ -188,6 +190,39 @@ function outcome(PDO $db, string $sql, ...$values)
     } catch (PDOException $error) {
         return "error {$error->getCode()}";
     }
+}
+
+/** How often PostgreSQL has run the plans that it keeps of a text on the task's connection. */
+function runsOfKeptPlan(PDO $db, string $sql)
+{
+    $number = 0;
+    $text = preg_replace_callback('/\?/', function () use (&$number) {
+        return '$' . ++$number;
+    }, $sql);
+    $statement = $db->prepare('select coalesce(sum(generic_plans + custom_plans), 0)::int from pg_prepared_statements where statement = ?', [PDO::ATTR_EMULATE_PREPARES => true]);
+    $statement->execute([$text]);
+    return $statement->fetchColumn();
+}
+
+/** Runs a query often enough for the cache to keep its plan, and for the server to make that generic. */
+function warmUp(PDO $db, string $sql, ...$values)
+{
+    for ($run = 0; $run < 12; $run++) {
+        $result = outcome($db, $sql, ...$values);
+    }
+    return $result;
+}
+
+/** Returns the lines that the body writes to PHP's error log. */
+function logged(callable $body)
+{
+    $former = ini_set('error_log', $log = tempnam(scratch(), 'log'));
+    try {
+        $body();
+    } finally {
+        ini_set('error_log', $former);
+    }
+    return preg_replace('/^\[.*?\] /', '', preg_grep('/async_pool: /', file($log, FILE_IGNORE_NEW_LINES)));
 }
 
 /** Calls a driver's own method by the name that it has in every PHP version, which PHP 8.5 deprecates. */

@@ -290,7 +290,7 @@ impl Shared<Connection> {
         let Some(sql) = sql else { return plain() };
         let Some(mut known) = known else {
             // Its code may change any of them.
-            if may_ask && self.settings.has_unread_for_heirs() {
+            if may_ask && Runtime::has_had_tasks() && self.settings.has_unread_for_heirs() {
                 self.read_settings()?;
             }
             self.remember(task, sql);

@@ -4,6 +4,12 @@
 
 use crate::sql::{Dialect, classify};
 
+/// Above this, searching the plan for each parameter would take longer than it can save.
+const MOST_LOOKUPS: usize = 100;
+/// The first words of their names.
+const PLAIN_TYPES: &str = "text bpchar character name smallint integer bigint numeric real double boolean date time timestamp \
+    interval uuid json jsonb jsonpath bytea inet cidr";
+
 /// A table's schema and name.
 pub type TableName<'a> = (&'a str, &'a str);
 
@@ -90,17 +96,24 @@ impl<'a> Explanation<'a> {
         self.0.iter().filter(|node| node.kind() == "Seq Scan").filter_map(Node::table)
     }
 
-    /// Whether running it twice changes nothing, even through views and policies, and it has no name hidden in a string.
+    /// Whether running it twice changes nothing, even through views and policies.
     pub fn only_reads(&self) -> bool {
-        let is_plain = |value: &str| {
-            !value.contains("::reg")
-                && classify(format!("SELECT {value}").as_bytes(), Dialect::Pgsql, false).is_plain_read()
-        };
+        let is_plain =
+            |value: &str| classify(format!("SELECT {value}").as_bytes(), Dialect::Pgsql, false).is_plain_read();
         let acts = |node: &Node| matches!(node.kind(), "Foreign Scan" | "Custom Scan" | "LockRows" | "ModifyTable");
-        let constants = self.values().filter(|value| value.contains('\''));
         !self.0.is_empty()
             && !self.0.iter().any(acts)
-            && self.values().filter(|value| value.contains('(')).chain(constants).all(is_plain)
+            && self.values().filter(|value| value.contains('(')).all(is_plain)
+    }
+
+    /// Whether no constant is a name that the parser has looked up, as an enum's label or a `regclass` is.
+    pub fn has_plain_constants(&self) -> bool {
+        let is_plain = |after: &str| {
+            let name =
+                after.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '.')).next().unwrap_or_default();
+            PLAIN_TYPES.split(' ').any(|plain| plain == name)
+        };
+        self.values().flat_map(|value| value.split("'::").skip(1)).all(is_plain)
     }
 
     /// `count` is the number of the statement's parameters.
@@ -122,6 +135,3 @@ impl<'a> Explanation<'a> {
         count == 0 || !is_pruned && (has_one_row() || count <= MOST_LOOKUPS && only_finds_rows())
     }
 }
-
-/// Above this, searching for each parameter would take longer than it can save.
-const MOST_LOOKUPS: usize = 100;

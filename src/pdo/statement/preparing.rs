@@ -22,6 +22,8 @@ pub enum PreparedOrigin {
     Own,
     /// It has none, and runs in one round trip, perhaps with a plan of the cache. If it runs again, it is worth one.
     Once,
+    /// It never has one. A pooler would share that among its clients, keep it after a migration, and not let us close it.
+    Unnamed,
 }
 
 /// What a pooled PDO's statement carries from one connection to the next.
@@ -149,18 +151,13 @@ impl PooledStatement {
         let failure = match outcome.and_then(|()| pending.prepared()) {
             Ok(Some(driver_stmt)) => {
                 self.has_borrowed.set(prepared_name.is_some());
-                // A pooler would share a named one among its clients, keep it after a migration, and not let us close it.
-                let is_first = !self.has_run.get() && can_share && !handle.is_behind_pooler();
-                let is_unnamed = origin == PreparedOrigin::Own
-                    && prepared_name.is_none()
-                    && (is_first || handle.is_behind_pooler())
-                    && driver_stmt.run_unnamed();
-                let is_once = is_unnamed && is_first;
-                return Ok(Ok(Prepared {
-                    pending,
-                    prepared_ref,
-                    origin: if is_once { PreparedOrigin::Once } else { origin },
-                }));
+                let unnamed = match handle.is_behind_pooler() {
+                    true => Some(PreparedOrigin::Unnamed),
+                    false => (!self.has_run.get()).then_some(PreparedOrigin::Once),
+                };
+                let may_go_without = origin == PreparedOrigin::Own && prepared_name.is_none();
+                let origin = unnamed.filter(|_| may_go_without && driver_stmt.run_unnamed()).unwrap_or(origin);
+                return Ok(Ok(Prepared { pending, prepared_ref, origin }));
             }
             Ok(None) => Ok(handle.failure()),
             Err(thrown) => Err(thrown),
@@ -259,12 +256,14 @@ impl Statement {
         connection: &Connection,
     ) -> Option<Cow<'a, [u8]>> {
         let cache = &pooled.pdo.connector.cache;
-        (cache.size() > 0 && pooled.origin.get() == PreparedOrigin::Once).then_some(())?;
+        let origin = pooled.origin.get();
+        (cache.size() > 0 && matches!(origin, PreparedOrigin::Once | PreparedOrigin::Unnamed) && !pooled.has_run.get())
+            .then_some(())?;
         // The guard makes sure of the settings. The key only keeps tasks with different ones from spoiling each other's plans.
         let settings = session.state.settings.borrow().key(|name| changes_parsing(Dialect::Pgsql, name));
         let key = cache_key(wrapped.stmt.sql(), settings.as_deref().unwrap_or(b"?"), None);
         cache.note_run(connection, &key);
-        self.effects(wrapped, connection).is_plain_read().then_some(key)
+        (origin == PreparedOrigin::Once && self.effects(wrapped, connection).is_plain_read()).then_some(key)
     }
 
     /// Whether its prepared statement does with these values what a new `PDOStatement` would. If not, it knows what to prepare instead.

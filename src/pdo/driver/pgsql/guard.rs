@@ -70,6 +70,7 @@ pub fn approve(outline: &Outline, parameters: usize, plan: &Answer, catalogue: &
     let is_added = |row: &[&str; 5]| row[2].parse::<u32>().is_ok_and(|id| id >= 16384);
     let is_fit = !of("type").chain(of("function")).any(is_added)
         && explanation.only_reads()
+        && explanation.has_plain_constants()
         && explanation.suits_all_values(parameters, &keys.into_values().collect::<Vec<_>>());
     is_fit.then_some(())?;
 

@@ -105,9 +105,7 @@ impl<'a> PipelinedStmt<'a> {
 
     /// Whether a plan of the cache could stand in for it. A large object brings its own type, which would then be the plan's.
     pub fn can_use_plan(&self) -> bool {
-        self.fields(|raw| raw.name.is_null())
-            && self.stmt.count_bindings() == self.stmt.count_placeholders()
-            && self.list(|raw| raw.parameter_types).all(|kind| kind == 0)
+        self.fields(|raw| raw.name.is_null()) && self.list(|raw| raw.parameter_types).all(|kind| kind == 0)
     }
 
     /// Sends it on a connection that nobody shares, and waits.

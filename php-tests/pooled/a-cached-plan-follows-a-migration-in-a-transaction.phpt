@@ -1,5 +1,5 @@
 --TEST--
-A cached plan follows a migration or throws in a transaction
+A cached plan follows a migration in a transaction
 --FILE--
 <?php
 
