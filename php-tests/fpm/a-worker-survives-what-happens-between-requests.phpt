@@ -43,7 +43,7 @@ Database::servers(function (Database $shared) use ($fpm) {
         $sessions[$tenant] = ask($fpm, new Database($db->driver, $db->dsn . $db->pick(";application_name=t$tenant", ";tenant=$tenant"), 'app', 'rotated'), 'select 1')[1];
     }
     same(200, count(array_unique(array_filter($sessions))));
-    eventually(fn () => array_keys(array_intersect($sessions, $db->sessions())) === range(193, 200));
+    eventually(fn () => array_keys(array_intersect($sessions, $db->sessions())) === range(197, 200));
 
     $fpm->reload();
     eventually(fn () => !array_intersect($sessions, $db->sessions()));

@@ -120,3 +120,12 @@ pub(super) fn restore_signals(mask: &libc::sigset_t) {
     // SAFETY: the set is valid.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, mask, ptr::null_mut()) };
 }
+
+/// While it is on, TCP collects several requests into one packet. Other sockets refuse the option, and need none.
+pub fn cork(socket: RawFd, is_on: bool) {
+    let value = libc::c_int::from(is_on);
+    // SAFETY: the size is the value's.
+    unsafe {
+        libc::setsockopt(socket, libc::IPPROTO_TCP, libc::TCP_CORK, (&raw const value).cast(), size_of_val(&value) as _)
+    };
+}

@@ -1,7 +1,7 @@
 //! Cleaning a MySQL session for the next request, without waiting for the answers.
 //!
 //! A reset drops the prepared statements. So a session that has some, and is not known to have state, only has its settings taken
-//! back. A probe then frees its locks, and looks for what stored code can leave without the server reporting it.
+//! back. Its locks are freed, and a probe looks for what stored code can leave without the server reporting it.
 
 use std::cell::Cell;
 
@@ -82,10 +82,10 @@ impl Mysql {
 
     fn send_probe(&self, undoing: &[String]) -> Outcome<ResetOutcome> {
         let variables = if self.is_mariadb() { MARIADB_VARIABLES } else { ORACLE_VARIABLES };
-        let probe = format!("SELECT RELEASE_ALL_LOCKS() + LAST_INSERT_ID(0) + {variables} LIMIT 1");
-        // Oracle's MySQL reports what the last queries have changed only with such an answer.
-        let late_report = (!self.is_mariadb()).then_some("DO 0");
-        let all = late_report.into_iter().chain(undoing.iter().map(|sql| &**sql)).chain([&*probe]);
+        let probe = format!("SELECT {variables} LIMIT 1");
+        // Its answer also brings what Oracle's MySQL has yet to report of the last queries.
+        let first = "DO RELEASE_ALL_LOCKS(), LAST_INSERT_ID(0)";
+        let all = [first].into_iter().chain(undoing.iter().map(|sql| &**sql)).chain([&*probe]);
         all.into_iter().try_for_each(|sql| self.client().send(sys::COM_QUERY, sql.as_bytes()))?;
         self.state.unanswered.set(Unanswered::Probe(undoing.len()));
         Ok(ResetOutcome::Cleaned)
@@ -129,14 +129,18 @@ impl Mysql {
                 client.repeat_login(&self.state, false, self.commits_automatically()).map(|()| Resumption::LacksInit)
             }
             Unanswered::Probe(count) => {
-                let is_unreported = self.is_mariadb() || next().is_ok() && !client.reports(STATE_HAS_CHANGED);
+                let is_unreported = next().map(|_| !client.reports(STATE_HAS_CHANGED));
                 let failures = (0..count).filter(|_| next().is_err()).count();
                 let found = next();
-                if is_unreported && failures == 0 && found == Ok(vec![Some(b"0".to_vec())]) {
+                if is_unreported == Ok(true) && failures == 0 && found == Ok(vec![Some(b"0".to_vec())]) {
                     return Ok(Resumption::Ready);
                 }
                 // A login that may not run the probe will not be allowed to later either.
-                self.state.resets_due.set(if found.is_ok() { RESETS_AFTER_FINDING } else { u32::MAX });
+                self.state.resets_due.set(if found.and(is_unreported).is_ok() {
+                    RESETS_AFTER_FINDING
+                } else {
+                    u32::MAX
+                });
                 let history = if failures > 0 { Effects::LASTING } else { Effects::empty() };
                 self.reset(history, &[]).map(|_| Resumption::LostPrepared)
             }

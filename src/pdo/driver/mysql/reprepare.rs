@@ -9,6 +9,7 @@ use once_cell::sync::OnceCell;
 
 use super::connection::MysqlState;
 use crate::libraries::mysqlnd::{Mysqlnd, RawMysqlnd, method};
+use crate::runtime::system;
 use crate::zend::{Value, sys};
 
 type NativeStmt = *mut sys::MYSQLND_STMT;
@@ -109,21 +110,8 @@ impl Mysqlnd {
         }
     }
 
-    /// Makes TCP send both requests in one packet. Other sockets refuse the option, and need none.
     pub(super) fn cork(&self, is_on: bool) {
-        let value = libc::c_int::from(is_on);
-        // SAFETY: the connection is alive, and the size is the value's.
-        unsafe {
-            if let Some(socket) = self.socket() {
-                libc::setsockopt(
-                    socket,
-                    libc::IPPROTO_TCP,
-                    libc::TCP_CORK,
-                    (&raw const value).cast(),
-                    size_of_val(&value) as _,
-                );
-            }
-        }
+        self.socket().into_iter().for_each(|socket| system::cork(socket, is_on));
     }
 
     unsafe fn may_send_ahead(&self, state: &MysqlState, statement: NativeStmt, text: &[u8]) -> bool {

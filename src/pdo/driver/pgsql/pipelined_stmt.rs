@@ -22,6 +22,7 @@ use crate::pdo::{
     ffi::Stmt,
     rules::{Attempt, Verdict},
 };
+use crate::runtime::system;
 use crate::sql::{Charset, Outline, outline};
 use crate::zend::{Value, symbol::copy, sys};
 
@@ -124,7 +125,10 @@ impl<'a> PipelinedStmt<'a> {
         drop(unsafe { PgResult::own(self.fields(|raw| std::mem::take(&mut raw.result))) });
         self.fields(|raw| raw.current_row = 0);
         let (mode, in_transaction) = (self.mode, self.mode.0.transaction_status() == IN_TRANSACTION);
-        mode.batch(|batch| {
+        // libpq writes at each Sync.
+        let corked = (!closing.is_empty() || matches!(attempt, Attempt::Inspect)).then(|| mode.0.socket()).flatten();
+        corked.inspect(|socket| system::cork(*socket, true));
+        let batch = mode.batch(|batch| {
             for command in closing.iter().filter_map(|prepared_name| CString::new(closing_command(prepared_name)).ok())
             {
                 batch.note(BatchStep::Aside, mode.send(&command))?;
@@ -137,7 +141,9 @@ impl<'a> PipelinedStmt<'a> {
                 Some(outline) => self.send_inspection(batch, &outline, in_transaction),
                 None => Some(()),
             }
-        })
+        });
+        corked.and(mode.0.socket()).inspect(|socket| system::cork(*socket, false));
+        batch
     }
 
     fn send_statement(
