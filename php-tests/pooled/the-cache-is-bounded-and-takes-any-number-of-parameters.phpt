@@ -8,7 +8,7 @@ require __DIR__ . '/../support/init.php';
 Database::servers(function (Database $db) {
     $db->table('bulk');
     $global = "select variable_value from {$db->statusSchema()}.global_status where variable_name = 'prepared_stmt_count'";
-    $held = fn (PDO $pdo) => (int) ($db->driver === 'mysql' ? $db->column($global)[0] : scalar($pdo, 'select count(*) / 2 from pg_prepared_statements'));
+    $held = fn (PDO $pdo) => (int) ($db->driver === 'mysql' ? [$pdo->exec('do 0'), $db->column($global)[0]][1] : scalar($pdo, 'select count(*) / 2 from pg_prepared_statements'));
     $before = $held($pdo = $db->pooled(1, cache: 1000));
     foreach (slack(1) > 1 ? [7500] : [7499, 7500, 65535, 65535, 65535] as $count) {
         $marks = implode(',', array_fill(0, $count, '(?)'));

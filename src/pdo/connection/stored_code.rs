@@ -66,6 +66,14 @@ pub(super) struct Advice {
     pub question: Option<Rc<str>>,
 }
 
+impl Catalogue {
+    /// Asks the server, unless another connection of the pool has.
+    pub fn look_for_pooler(&self, connection: &Connection, guard: &HandleGuard) {
+        let is_behind = guard.driver().look_for_pooler(self.is_behind_pooler.get());
+        self.is_behind_pooler.update(|found| connection.is_usable().then_some(is_behind).or(found));
+    }
+}
+
 impl Connection {
     fn catalogue(&self) -> Rc<Catalogue> {
         self.catalogue.borrow_mut().get_or_insert_default().clone()
@@ -77,11 +85,8 @@ impl Connection {
         catalogue.as_ref()?.known.borrow().clone().filter(|known| known.definitions == DEFINITIONS.get())
     }
 
-    /// Asks the server, unless a connection of its pool has.
     pub fn look_for_pooler(&self, guard: &HandleGuard) {
-        let found = &self.catalogue().is_behind_pooler;
-        let is_behind = guard.driver().look_for_pooler(found.get());
-        found.set(self.is_usable().then_some(is_behind).or(found.get()));
+        self.catalogue().look_for_pooler(self, guard);
     }
 
     /// Another connection of its pool may have found that out.

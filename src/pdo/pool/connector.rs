@@ -80,7 +80,12 @@ impl Connector {
             self.anchor.set(self.connect_args.connect(self.class, login, None)?);
         }
         connection
-            .call_unseen(|guard| guard.driver().prepare_for_pool(is_kept))
+            .call_unseen(|guard| {
+                guard.driver().prepare_for_pool(is_kept);
+                if !is_kept && self.cache.size() > 0 {
+                    self.init.catalogue.look_for_pooler(&connection, guard);
+                }
+            })
             .inspect_err(|_| connection.retire(false))?;
         Ok((object, connection))
     }
