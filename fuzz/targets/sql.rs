@@ -50,7 +50,7 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
             // A setting's name goes into SQL of ours.
             assert!(!sql::is_plain_name(&[text, b"'"].concat()));
             for sql::SettingChange { name, .. } in sql::changes_in_code(text, dialect).settings {
-                assert!(!name.contains(['\'', '`', '\\', ' ', ';']), "{:?}", sql::changes_parsing(dialect, &name));
+                assert!(!name.contains(['\'', '`', '\\', ' ', ';']), "{:?}", sql::changes_plans(dialect, &name));
             }
             // The tags of dollar quotes are case-sensitive, and so is the M of MariaDB's comments.
             if !text.contains(&b'$') && !text.contains(&b'!') {

@@ -28,6 +28,8 @@ Database::each('mysql', function (Database $db) {
                         $pdo = $login->kept(1, [PDO::ATTR_EMULATE_PREPARES => $emulates]);
                         return [$login->sessionOf($pdo), ...array_map(fn (string $sql) => outcome($pdo, $sql), $script)];
                     };
+                    // The first request on a connection always ends with a reset.
+                    $request();
                     [$session] = $request(...$script);
                     eventually(fn () => $db->column("select is_free_lock('kept_nightly')") === [1]);
                     same([$session, $expected], $request($ask), "$login->user, $body, " . implode(', ', $script));
@@ -53,6 +55,28 @@ Database::each('mysql', function (Database $db) {
             same(1, count(array_unique($sessions)));
         }
     }
+
+    // Neither a report nor the list of variables shows these.
+    $command = constant(class_exists('Pdo\Mysql') ? 'Pdo\Mysql::ATTR_INIT_COMMAND' : 'PDO::MYSQL_ATTR_INIT_COMMAND');
+    $cases = [
+        [[$command => 'create temporary table kept_temp (v int)'], 'insert into kept_temp values (1)', 'select count(*) from kept_temp', [[0]]],
+        [[$command => "do get_lock('kept_login', 5)"], 'do 1', "select is_used_lock('kept_login') = connection_id()", [[1]]],
+    ];
+    if ($db->isMariadb()) {
+        $db->admin()->exec('drop trigger kept_fired; create or replace sequence kept_numbers; alter table kept_rows modify v int default nextval(kept_numbers)');
+        $cases[] = [[], 'insert into kept_rows () values ()', 'select lastval(kept_numbers)', [[null]]];
+        $profiled = $db->plain();
+        array_map($profiled->exec(...), ['set profiling = 1', 'do 1']);
+        $profiled->resetSession();
+        same([], outcome($profiled, 'show profiles'));
+    }
+    foreach ($cases as [$options, $leave, $ask, $expected]) {
+        $request = fn (PDO $pdo) => same($expected, [outcome($pdo, $ask), outcome($pdo, $leave)][0], $leave);
+        array_map(fn () => $request($db->kept(1, $options + [PDO::ATTR_TIMEOUT => 9])), range(1, 4));
+    }
+    same(1, count(logged(fn () => array_map($db->kept()->exec(...), ['set profiling = 1', 'do 1']))));
+    same([], outcome($db->kept(), 'show profiles'));
+    $db->isMariadb() && $db->admin()->exec('alter table kept_rows drop v; drop sequence kept_numbers');
     $db->admin()->exec('drop function kept_code; drop table kept_rows; drop database kept_tenant; drop user kept_user; drop role kept_manager');
 });
 echo "ok\n";

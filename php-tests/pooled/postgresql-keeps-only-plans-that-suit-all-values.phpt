@@ -28,6 +28,10 @@ $cases = [
     [false, 'select count(*) from jobs where id = ? or state = ?', 7, 'new'],
     [false, 'select count(*) from kinds k join jobs j on j.kind = k.id where k.id = ?', 1],
     [false, 'select id from jobs order by state limit ?', 1],
+    [false, "select count(*) from jobs where state = current_setting('app.state', true)"],
+    [false, 'select count(*) from jobs where id = "Number" and state = ?', 'done'],
+    [false, "select count(*) from jobs where state = 'new' and state = 'done'"],
+    [false, 'select 1 / ? from jobs where id = ?', 1, 0],
     [false, 'select id from counted where id = 1'],
     [false, 'update jobs set kind = 1 where id = ?', 1],
 ];
@@ -44,13 +48,28 @@ $rowsRead = function (string $table, Closure $read) use ($pdo) {
 };
 holds($rowsRead('jobs', fn () => same(5, count(outcome($pdo, $cases[7][1], 'new')))) < 100);
 
+// A plan that was made under other settings of the planner is not used.
+$sql = 'select b.state from jobs a join jobs b on b.id = a."Number" where a.id = ?';
+inTask(fn () => [$pdo->exec('set enable_indexscan = off'), $pdo->exec('set enable_bitmapscan = off'), warmUp($pdo, $sql, 7)]);
+holds($rowsRead('jobs', fn () => same([['done']], outcome($pdo, $sql, 7))) < 100);
+
+// The planner evaluates a function that claims to be immutable, and stock PDO bears with that.
+$db->admin()->exec("create or replace function tenant() returns int immutable language plpgsql as 'begin return current_setting(''app.tenant''); end';
+    create view own_kind as select name from kinds where id = tenant();
+    alter table kinds enable row level security; create policy own on kinds using (id = tenant()); grant select on kinds to pg_monitor");
+foreach (['select name from own_kind', 'select name from kinds'] as $sql) {
+    $read = fn (int $tenant) => [$pdo->exec('set role pg_monitor'), $pdo->exec("set app.tenant = $tenant"), warmUp($pdo, $sql)][2];
+    $db->admin()->exec('grant select on own_kind to pg_monitor');
+    same([[['b']], [['c']]], [inTask($read, 1), inTask($read, 2)], $sql);
+}
+
 // A table that was tiny grows, and nobody analyses it.
 warmUp($pdo, $sql = 'select b.id from growing a join growing b using (id) where a.id = ?', 1);
 same(9, runsOfKeptPlan($pdo, $sql));
 $db->admin()->exec('insert into growing select generate_series(2, 50000)');
 outcome($pdo, $sql, 1);
 holds($rowsRead('growing', fn () => same([[49999]], outcome($pdo, $sql, 49999))) < 100);
-$db->admin()->exec('drop table jobs, kinds, growing cascade');
+$db->admin()->exec('drop table jobs, kinds, growing cascade; drop function tenant');
 echo "ok\n";
 ?>
 --EXPECT--

@@ -46,7 +46,10 @@ pub fn outline(sql: &[u8], backslashes: bool) -> Option<Outline> {
     for (place, token) in tokens.iter().enumerate() {
         match (&tokens[..place], token, tokens.get(place + 1)) {
             (_, Token::Doubt, _) | (_, Symbol(b')'), Some(Symbol(b'.'))) => return None,
-            (_, Text(text), _) if names_clock(text) => return None,
+            // Escapes, or a string that goes on in the next line, could spell that too.
+            (_, Text(text), next) if names_clock(text) || text.contains(&b'\\') || matches!(next, Some(Text(_))) => {
+                return None;
+            }
             _ if token.is("collate") => return None,
             ([.., Symbol(b'$')], Text(_), _) | (_, Symbol(_), _) => {}
             (_, Text(_), _) => outline.has_literals = true,

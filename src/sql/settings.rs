@@ -18,7 +18,7 @@ pub enum SettingKind {
 }
 
 const MYSQL_UNCOPYABLE: &str = "timestamp insert_id last_insert_id identity rand_seed1 rand_seed2 gtid_next gtid_seq_no \
-    pseudo_thread_id sql_log_bin debug debug_sync profiling completion_type";
+    pseudo_thread_id sql_log_bin debug debug_sync completion_type";
 const COPYABLE_PRAGMAS: &str = "foreign_keys busy_timeout cache_size cache_spill synchronous recursive_triggers \
     case_sensitive_like query_only read_uncommitted reverse_unordered_selects automatic_index ignore_check_constraints \
     legacy_alter_table trusted_schema cell_size_check secure_delete mmap_size journal_size_limit wal_autocheckpoint \
@@ -35,6 +35,8 @@ pub fn kind_of(dialect: Dialect, name: &[u8]) -> SettingKind {
     match dialect {
         Pgsql if name == b"seed" => SettingKind::Uncopyable(Effects::STATE | Effects::PERMANENT),
         Pgsql if name.starts_with(b"transaction_") && name != b"transaction_timeout" => SettingKind::Global,
+        // A reset leaves the SQL that it has recorded.
+        Mysql if name == b"profiling" => SettingKind::Uncopyable(Effects::UNCOPYABLE | Effects::PERMANENT),
         // While it is off there is a transaction, or the next statement begins one.
         Mysql if name == b"autocommit" => SettingKind::Uncopyable(Effects::STATE),
         Sqlite if is_one_of(GLOBAL_PRAGMAS, name) => SettingKind::Global,
@@ -52,15 +54,12 @@ pub const COMMON_VARIABLES: &str = "sql_mode time_zone foreign_key_checks unique
 
 /// Those by which PostgreSQL reads a literal.
 pub const PARSER_SETTINGS: &str = "timezone datestyle intervalstyle timezone_abbreviations transform_null_equals array_nulls \
-    standard_conforming_strings backslash_quote client_encoding xmloption lc_monetary";
+    standard_conforming_strings backslash_quote client_encoding xmloption lc_monetary extra_float_digits";
 
-/// Whether a prepared statement may mean something else under another value of that setting.
-pub fn changes_parsing(dialect: Dialect, name: &str) -> bool {
+/// Whether a prepared statement may mean something else, or need another plan, under another value of that setting.
+pub fn changes_plans(dialect: Dialect, name: &str) -> bool {
     match dialect {
-        Pgsql => {
-            is_one_of(PARSER_SETTINGS, name.as_bytes())
-                || matches!(name, "search_path" | "role" | "session_authorization")
-        }
+        Pgsql => !name.contains('.') && !name.ends_with("timeout") && name != "application_name",
         Mysql => !name.starts_with('@'),
         Sqlite => false,
     }

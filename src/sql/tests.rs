@@ -142,6 +142,8 @@ fn only_a_query_whose_meaning_a_guard_can_watch_has_an_outline() {
     let hidden = [
         "select 'now'::date",
         "select '[yesterday,)'",
+        r"select E'n\x6fw'::date",
+        "select 'no'\n'w'::date",
         "select (a).b",
         "select a collate b",
         "show a",

@@ -149,7 +149,7 @@ impl Shared<Connection> {
         let may_be_undone = Runtime::has_had_tasks()
             || is_behind_pooler
             || self.rules().prepares_locally()
-            || self.will_undo_settings();
+            || self.caches_with_settings();
         // A local one counts too, because it hides the original from a lasting one that follows.
         let changed = escort.changes.settings.iter().filter(|_| may_be_undone);
         let assigned = escort.assignments.iter().map(|(one, _)| &*one.name);

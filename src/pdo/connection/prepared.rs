@@ -8,7 +8,7 @@ use crate::pdo::{
     rules::{Health, ParamTypes, PreparedId, PreparedStatements},
 };
 use crate::sql::Effects;
-use crate::zend::{Shared, engine, exception, is_sweeping};
+use crate::zend::{Shared, Value, engine, exception, is_sweeping};
 
 impl Connection {
     pub fn classify(&self, sql: &[u8]) -> Effects {
@@ -52,6 +52,13 @@ impl Connection {
         let emptied = others.filter(|other| other.change_prepared(PreparedStatements::give_up)).count();
         let has_freed = KeepStore::with(KeepStore::close_everything) || emptied > 0;
         has_freed.then(KeepStore::let_server_notice).transpose().map(|_| has_freed)
+    }
+
+    /// Whether a statement may have to be prepared again under earlier settings, or a request may end by taking its settings back.
+    pub(super) fn caches_with_settings(&self) -> bool {
+        self.rules().prepared_keep_settings
+            && self.init.is_some_and(|init| init.has_cache)
+            && self.handle.can_share_prepared(&Value::null())
     }
 
     pub fn has_prepared_to_close(&self) -> bool {

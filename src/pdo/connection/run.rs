@@ -247,6 +247,10 @@ impl Shared<Connection> {
         self.update(|state| state.note(effects));
         if effects.contains(Effects::DROPS_PREPARED) {
             self.change_prepared(PreparedStatements::empty_cache);
+            // Closing one that is gone would be an error. The reset that must follow closes those that are left.
+            if self.holder.is_some() && !self.handle().is_behind_pooler() {
+                self.update_prepared(PreparedStatements::take_garbage);
+            }
         }
         if effects.contains(Effects::CHANGES_SCHEMA) {
             DriverHandle::note_schema_change();

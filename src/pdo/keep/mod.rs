@@ -144,7 +144,7 @@ impl Connection {
         } else if status.is_busy || self.unread.has_wanted() || self.unread.has_leftovers() {
             "it has rows that were not read"
         } else if state.history().contains(Effects::PERMANENT) {
-            "it has state that no reset undoes, such as a random seed, a loaded library or a resource group"
+            "it has state that no reset undoes, such as a random seed, a resource group or profiling"
         } else if self.callbacks.get() > 0 {
             "it has been given a callback"
         } else if !self.attributes.can_be_restored_silently() {
@@ -154,12 +154,6 @@ impl Connection {
                 && exception::set_aside(|| engine::quietly(|| self.store(permit).is_some()));
         };
         KeepStore::explain(obstacle).unwrap_or(false)
-    }
-
-    /// Whether its request may end without a reset, in order to keep its prepared statements.
-    pub fn will_undo_settings(&self) -> bool {
-        self.permit.is_some_and(|permit| permit.config.may_spare_reset)
-            && self.handle().can_share_prepared(&Value::null())
     }
 
     fn store(&self, permit: KeepPermit) -> Option<()> {

@@ -49,7 +49,7 @@ impl Connector {
         let catalogue = keep_config.as_ref().map(|config| config.catalogue()).unwrap_or_default();
         Shared::new(Self {
             keep_config,
-            init: ConnectionInit::new(connect_args.init.take(), catalogue, cache_size.is_some()),
+            init: ConnectionInit::new(connect_args.init.take(), catalogue, cache_size),
             connect_args,
             class,
 

@@ -2,10 +2,9 @@
 //!
 //! The planner uses a value to guess how many rows will match. It needs no guess where a unique key lets at most one match.
 
-use crate::sql::{Dialect, classify};
-
 /// Above this, searching the plan for each parameter would take longer than it can save.
 const MOST_LOOKUPS: usize = 100;
+const STABLE_CALLS: [&str; 5] = ["current_", "session_user", "localtime", "now(", "age("];
 /// The first words of their names.
 const PLAIN_TYPES: &str = "text bpchar character name smallint integer bigint numeric real double boolean date time timestamp \
     interval uuid json jsonb jsonpath bytea inet cidr";
@@ -50,18 +49,28 @@ impl<'a> Node<'a> {
 
     /// Whether it finds its rows by a whole unique key, with values that `accepts` allows.
     fn is_lookup(&self, keys: &[UniqueKey], accepts: fn(&str) -> bool) -> bool {
+        // Unlike an index's condition, a filter can compare two columns of one row.
+        let is_outer =
+            |value: &str| self.kind() != "Seq Scan" || value.starts_with(|c: char| matches!(c, '$' | '\'' | '0'..='9'));
         let filter = || self.get("Filter").filter(|_| self.kind() == "Seq Scan");
         let condition = self.get("Index Cond").or_else(|| self.get("Recheck Cond")).or_else(filter).unwrap_or_default();
         let is_conjunction =
             ![" OR ", "NOT ", "CASE ", " IS ", "ANY ", "ALL "].iter().any(|word| condition.contains(word));
-        let is_whole =
-            |key: &UniqueKey| key.columns.iter().all(|column| equated(condition, column).is_some_and(accepts));
+        let is_whole = |key: &UniqueKey| {
+            key.columns
+                .iter()
+                .all(|column| equated(condition, column).is_some_and(|value| is_outer(value) && accepts(value)))
+        };
         is_conjunction && keys.iter().any(|key| Some(key.table) == self.table() && is_whole(key))
     }
 
-    fn selects_by_parameter(&self) -> bool {
+    /// The planner also looks at the present value of a setting or of the clock.
+    fn selects_by_variable(&self) -> bool {
         let selects = |name: &str| name.ends_with("Cond") || name.ends_with("Filter") || name.ends_with("Call");
-        self.0.iter().any(|(name, value)| selects(name) && parameters(value).next().is_some())
+        let varies = |value: &str| {
+            parameters(value).next().is_some() || STABLE_CALLS.iter().any(|call| value.to_lowercase().contains(call))
+        };
+        self.0.iter().any(|(name, value)| selects(name) && varies(value))
     }
 }
 
@@ -96,18 +105,23 @@ impl<'a> Explanation<'a> {
         self.0.iter().filter(|node| node.kind() == "Seq Scan").filter_map(Node::table)
     }
 
-    /// Whether running it twice changes nothing, even through views and policies.
-    pub fn only_reads(&self) -> bool {
-        let is_plain =
-            |value: &str| classify(format!("SELECT {value}").as_bytes(), Dialect::Pgsql, false).is_plain_read();
-        let acts = |node: &Node| matches!(node.kind(), "Foreign Scan" | "Custom Scan" | "LockRows" | "ModifyTable");
-        !self.0.is_empty()
-            && !self.0.iter().any(acts)
-            && self.values().filter(|value| value.contains('(')).all(is_plain)
+    /// Whether it is a read that shows all its conditions. One that the planner has found false is left out.
+    pub fn is_plain(&self) -> bool {
+        let is_odd = |node: &Node| node.kind() == "Custom Scan" || node.get("One-Time Filter") == Some("false");
+        !self.0.is_empty() && !self.0.iter().any(is_odd) && self.has_plain_constants() && self.only_compares_values()
+    }
+
+    /// A plan that is made for its values computes with them at once, and so raises an error even if no row matches.
+    fn only_compares_values(&self) -> bool {
+        let is_compared = |value: &str| {
+            let mut parameters = value.match_indices('$').map(|(place, _)| &value[..place]);
+            parameters.all(|before| ["= ", "> ", "< ", "~ ", "~* "].iter().any(|sign| before.ends_with(sign)))
+        };
+        self.0.iter().all(|node| node.table().is_none()) || self.values().all(is_compared)
     }
 
     /// Whether no constant is a name that the parser has looked up, as an enum's label or a `regclass` is.
-    pub fn has_plain_constants(&self) -> bool {
+    fn has_plain_constants(&self) -> bool {
         let is_plain = |after: &str| {
             let name =
                 after.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '.')).next().unwrap_or_default();
@@ -128,10 +142,9 @@ impl<'a> Explanation<'a> {
         let only_finds_rows = || {
             (1..=count).all(|number| self.values().flat_map(parameters).any(|shown| shown == number))
                 && steps()
-                    .filter(|node| node.selects_by_parameter())
+                    .filter(|node| node.selects_by_variable())
                     .all(|node| node.is_lookup(keys, |value| value.starts_with('$')))
         };
-        let is_pruned = self.0.iter().any(|node| node.get("Subplans Removed").is_some_and(|count| count != "0"));
-        count == 0 || !is_pruned && (has_one_row() || count <= MOST_LOOKUPS && only_finds_rows())
+        has_one_row() || count <= MOST_LOOKUPS && only_finds_rows()
     }
 }

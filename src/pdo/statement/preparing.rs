@@ -12,7 +12,7 @@ use crate::pdo::{
     pool::{PooledPdo, TaskSession},
     rules::{ParamTypes, Preparing, SettingLog, Shape, Staleness, Suitability},
 };
-use crate::sql::{Dialect, Effects, changes_parsing};
+use crate::sql::{Dialect, Effects, changes_plans};
 use crate::zend::{Shared, Thrown, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,6 +79,12 @@ impl PooledStatement {
 
     fn cache_key<'a>(&self, sql: &'a [u8]) -> Cow<'a, [u8]> {
         cache_key(sql, self.settings_key.as_deref().unwrap_or_default(), self.variant.borrow().as_deref())
+    }
+
+    /// Whether the task has the settings that it was first prepared under.
+    fn has_settings_of(&self, session: &TaskSession) -> bool {
+        let key = session.state.settings.borrow().key(|name| changes_plans(Dialect::Mysql, name));
+        key.is_some() && key == self.settings_key
     }
 
     fn take_prepared_on(&self, connection: &Connection) -> Option<PreparedRef> {
@@ -195,8 +201,7 @@ impl Shared<TaskSession> {
     pub fn prepare(&self, stmt: Stmt, options: Value) -> DriverAttempt<()> {
         let leased = self.connection_for_preparing(stmt.sql())?;
         let keeps_settings = leased.connection.rules().prepared_keep_settings;
-        let own =
-            || self.state.settings.borrow().keeping(|one| changes_parsing(Dialect::Mysql, &one.name)).handed_down();
+        let own = || self.state.settings.borrow().keeping(|one| changes_plans(Dialect::Mysql, &one.name)).handed_down();
         let settings = keeps_settings.then(own);
         let uses_cache =
             || self.pdo.connector.cache.size() > 0 && leased.connection.handle().can_share_prepared(&options);
@@ -260,7 +265,7 @@ impl Statement {
         (cache.size() > 0 && matches!(origin, PreparedOrigin::Once | PreparedOrigin::Unnamed) && !pooled.has_run.get())
             .then_some(())?;
         // The guard makes sure of the settings. The key only keeps tasks with different ones from spoiling each other's plans.
-        let settings = session.state.settings.borrow().key(|name| changes_parsing(Dialect::Pgsql, name));
+        let settings = session.state.settings.borrow().key(|name| changes_plans(Dialect::Pgsql, name));
         let key = cache_key(wrapped.stmt.sql(), settings.as_deref().unwrap_or(b"?"), None);
         cache.note_run(connection, &key);
         (origin == PreparedOrigin::Once && self.effects(wrapped, connection).is_plain_read()).then_some(key)
@@ -297,10 +302,8 @@ impl Statement {
                 prepared_ref.peek(|lent| lent.with_param_types(|param_types| admit(param_types, is_borrowed)));
             verdict.flatten().unwrap_or(Suitability::Suits)
         };
-        let can_reprepare = || {
-            let settings = session.state.settings.borrow().key(|name| changes_parsing(Dialect::Mysql, name));
-            wrapped.driver_stmt().can_reprepare() && !connection.status().is_busy && settings == pooled.settings_key
-        };
+        let can_reprepare =
+            || wrapped.driver_stmt().can_reprepare() && !connection.status().is_busy && pooled.has_settings_of(session);
         match verdict {
             Suitability::Suits => return true,
             Suitability::NeedsPreparing if can_reprepare() => {
@@ -350,12 +353,17 @@ impl Statement {
         connection: &Shared<Connection>,
     ) -> Waited<bool> {
         let effects = self.effects(wrapped, connection);
+        let earlier =
+            pooled.settings.as_ref().filter(|_| !wrapped.stmt.is_emulated() && !pooled.has_settings_of(session));
+        // The task's own must be put back afterwards.
+        if earlier.is_some() {
+            connection.read_settings()?;
+        }
         let prepare = || {
-            let former = pooled
-                .settings
-                .clone()
-                .filter(|_| !wrapped.stmt.is_emulated())
-                .map(|own| session.state.settings.replace(own));
+            let former = earlier.map(|earlier| {
+                let others = session.state.settings.borrow().keeping(|one| !changes_plans(Dialect::Mysql, &one.name));
+                session.state.settings.replace(earlier.with(others.entries().cloned()))
+            });
             let outcome = pooled.prepare(wrapped.stmt, session, connection, effects);
             former.map(|former| session.state.settings.replace(former));
             outcome

@@ -44,6 +44,13 @@ pub static KIND: DriverKind = DriverKind {
     layout: Layout::of("pdo_mysql"),
 };
 
+/// The history is cut to its size at the end of a statement that is profiled.
+const CLEAR_PROFILES: [&str; 3] = [
+    "SET profiling = 1, profiling_history_size = 0",
+    "DO 0",
+    "SET profiling = DEFAULT, profiling_history_size = DEFAULT",
+];
+
 pub struct Mysql {
     dbh: *mut sys::pdo_dbh_t,
     pub(super) state: MysqlState,
@@ -73,6 +80,10 @@ pub struct MysqlState {
 }
 
 impl MysqlState {
+    pub fn is_counted(&self) -> bool {
+        self.login.borrow().as_ref().is_some_and(|login| login.is_counted)
+    }
+
     /// Whether no proxy that reads the protocol lies between us and the server.
     pub fn is_direct(&self) -> bool {
         self.identity.is_some_and(|identity| identity.is_direct())
@@ -226,17 +237,24 @@ impl SessionControl for Mysql {
         let client = self.client();
         self.state.charset.take();
         let restores = history.contains(Effects::LASTING) && client.can_restore(&self.state);
-        if history.contains(Effects::LASTING) && !restores {
+        let logs_in = history.contains(Effects::LASTING) && !restores || self.state.is_counted();
+        if logs_in {
             client.log_in_again(self.password())?;
             client.restore_role(&self.state)?;
         } else {
             client.reset()?;
         }
-        if history.contains(Effects::PERMANENT) {
-            client.run("SET RESOURCE GROUP USR_default")?;
+        if history.contains(Effects::PERMANENT) && self.is_mariadb() {
+            CLEAR_PROFILES.iter().try_for_each(|sql| client.run(sql).map(drop))?;
+        } else if history.contains(Effects::PERMANENT) {
+            // A login that may not set a group has set none.
+            client
+                .run("SET RESOURCE GROUP USR_default")
+                .or_else(|reason| if client.error_number() == 1227 { Ok(None) } else { Err(reason) })?;
         }
         client.repeat_login(&self.state, restores, self.commits_automatically())?;
-        Ok(ResetOutcome::LostPrepared)
+        // The first reset has found that out only now.
+        if self.state.is_counted() && !logs_in { self.reset(history, &[]) } else { Ok(ResetOutcome::LostPrepared) }
     }
 
     fn note_options(&self, options: &Value) {

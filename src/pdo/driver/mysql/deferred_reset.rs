@@ -65,7 +65,8 @@ impl Mysql {
             return Ok(ResetOutcome::Untouched);
         }
         let is_reset_due = state.resets_due.replace(state.resets_due.get().saturating_sub(1)) > 0;
-        let may_probe = !deferred.has_state && !is_reset_due && state.is_tracked.get();
+        let is_plain = state.login.borrow().as_ref().is_some_and(|login| !login.hides_state);
+        let may_probe = !deferred.has_state && !is_reset_due && is_plain && state.is_tracked.get();
         let fits = |size: usize| client.takes_several_requests(state) && size <= LARGEST_REQUEST;
         let undoing = deferred.undoing.as_ref().filter(|all| may_probe && fits(all.iter().map(String::len).sum()));
         if undoing.is_none() || deferred.has_settings {
@@ -94,7 +95,8 @@ impl Mysql {
     fn send_reset(&self, deferred: &DeferredReset, fits: impl Fn(usize) -> bool) -> Outcome<ResetOutcome> {
         let (client, state, restores) = (self.client(), &self.state, deferred.history.contains(Effects::LASTING));
         client.send(sys::COM_RESET_CONNECTION, b"")?;
-        let known = state.login.borrow().clone().filter(|_| !restores || client.can_restore(state));
+        let known =
+            state.login.borrow().clone().filter(|login| !login.is_counted && (!restores || client.can_restore(state)));
         let script = known.map(|login| {
             let mut script = client.login_script(state, &login, restores, self.commits_automatically());
             script.extend(deferred.init.iter().map(|sql| sql.to_vec()));
@@ -120,7 +122,11 @@ impl Mysql {
                 client.read_reset()?;
                 (0..count).try_for_each(|_| next().map(drop)).map(|()| Resumption::Ready)
             }
-            Unanswered::BareReset(history) if history.contains(Effects::LASTING) => {
+            Unanswered::BareReset(history)
+                if history.contains(Effects::LASTING)
+                    || self.state.is_counted()
+                    || self.state.login.borrow().is_none() =>
+            {
                 client.read_reset()?;
                 self.reset(history, &[]).map(|_| Resumption::LacksInit)
             }

@@ -6,7 +6,7 @@ use std::ffi::CString;
 use super::connection::MysqlState;
 use crate::libraries::mysqlnd::Mysqlnd;
 use crate::pdo::driver::contract::Outcome;
-use crate::sql::{Charset, Dialect, changes_in};
+use crate::sql::{Charset, Dialect, Effects, changes_in, classify};
 use crate::zend::{
     Value,
     symbol::{copy, text},
@@ -15,6 +15,9 @@ use crate::zend::{
 pub(super) const TRACKING: &str = "session_track_state_change = ON";
 const ASK: &str = "SELECT CAST(@@init_connect AS BINARY), @@collation_database <> \
     (SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = DATABASE() LIMIT 1)";
+const COUNTED: [&str; 3] = [" MAX_QUERIES_PER_HOUR ", " MAX_UPDATES_PER_HOUR ", " MAX_USER_CONNECTIONS "];
+const FIND_SEQUENCE: &str =
+    "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'SEQUENCE' LIMIT 1";
 
 /// What the server does at a login and not at a reset.
 #[derive(Clone)]
@@ -24,6 +27,11 @@ pub struct LoginEffects {
     pub script: Option<Vec<u8>>,
     /// The account's `MAX_STATEMENT_TIME`, on MariaDB.
     pub time_limit: Option<f64>,
+    /// The account's queries or connections are limited, and MariaDB stops counting them at a reset.
+    pub is_counted: bool,
+    /// The session may have state that the server does not report, and no probe finds: a temporary table or a lock from the login,
+    /// or the last value of a sequence.
+    pub hides_state: bool,
 }
 
 pub(super) fn may_set(sql: &[u8], name: &str) -> bool {
@@ -53,7 +61,7 @@ impl Mysqlnd {
     /// Comes right after a reset. `restores` asks for the role and the database too.
     pub fn repeat_login(&self, state: &MysqlState, restores: bool, commits_automatically: bool) -> Outcome {
         let known = state.login.borrow().clone();
-        let login = known.map_or_else(|| self.learn_login(), Ok)?;
+        let login = known.map_or_else(|| self.learn_login(state), Ok)?;
         state.login.replace(Some(login.clone()));
         self.login_script(state, &login, restores, commits_automatically)
             .iter()
@@ -122,18 +130,24 @@ impl Mysqlnd {
         sql.map_or(Ok(()), |sql| self.run(sql).map(drop))
     }
 
-    fn learn_login(&self) -> Outcome<LoginEffects> {
+    fn learn_login(&self, state: &MysqlState) -> Outcome<LoginEffects> {
         let row = self.rows(ASK)?.pop().unwrap_or_default();
         let script = row.first().and_then(Value::as_bytes).filter(|script| !script.trim_ascii().is_empty());
         let grants = if script.is_some() || self.is_mariadb() { self.rows("SHOW GRANTS")? } else { Vec::new() };
         let grants: Vec<_> = grants.iter().flatten().map(Value::text).collect();
         let global = || grants.iter().filter_map(|grant| grant.strip_prefix("GRANT ")?.split_once(" ON *.* TO "));
         let limit = |(_, rest): (_, &str)| rest.rsplit_once(" MAX_STATEMENT_TIME ")?.1.split(' ').next()?.parse().ok();
+        let has_sequences = state.is_tracked.get() && self.is_mariadb() && self.run(FIND_SEQUENCE)?.is_some();
+        let makes_state = |sql: &[u8]| classify(sql, Dialect::Mysql, true).contains(Effects::SESSION);
         Ok(LoginEffects {
+            hides_state: has_sequences
+                || script.is_some_and(makes_state)
+                || self.init_commands().iter().any(|sql| makes_state(sql)),
             loses_database_charset: row.get(1).is_some_and(Value::is_truthy),
             script: script
                 .filter(|_| !global().any(|(privileges, _)| self.is_administrator(privileges)))
                 .map(<[u8]>::to_vec),
+            is_counted: self.is_mariadb() && global().any(|(_, rest)| COUNTED.iter().any(|limit| rest.contains(limit))),
             time_limit: global().find_map(limit),
         })
     }

@@ -105,8 +105,9 @@ pub enum BatchStep {
     Bracket,
     /// Makes the `PDOStatement`'s own prepared statement.
     Parse,
-    /// Makes one of ours.
+    /// Makes one of ours, and closes it.
     ParseOwn,
+    CloseOwn,
     Guard,
     /// Sets or releases the savepoint around a statement that has a guard.
     Savepoint,
@@ -187,6 +188,7 @@ impl PipelineBatch {
                 match step {
                     Some(BatchStep::Inspection) if reply.has_succeeded() => self.findings.push(reply.values()),
                     Some(BatchStep::ParseOwn) if reply.has_succeeded() => self.made += 1,
+                    Some(BatchStep::CloseOwn) => self.made -= usize::from(reply.has_succeeded()).min(self.made),
                     Some(BatchStep::ParseOwn) if !self.steps.contains(&BatchStep::Sync) => {}
                     Some(BatchStep::Aside | BatchStep::Inspection | BatchStep::SyncAside) | None => {}
                     Some(BatchStep::Rider) if reply.has_succeeded() => self.answers.push(reply.values()),

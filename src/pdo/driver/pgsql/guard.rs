@@ -32,8 +32,9 @@ pub fn inspection(outline: &Outline, name: &str, parameters: usize) -> [String; 
         .collect();
     let (names, types) = (unnest(&outline.names), unnest(&outline.types));
     let catalogue = format!(
-        "WITH r AS (SELECT n, c.oid, relnamespace, relname FROM {names} JOIN pg_catalog.pg_class c ON c.oid = pg_catalog.to_regclass(n)) \
-         SELECT 'table', n, oid::text, (SELECT nspname FROM pg_catalog.pg_namespace s WHERE s.oid = relnamespace), relname FROM r \
+        "WITH r AS (SELECT n, c.oid, relnamespace, relname, relkind IN ('v', 'p', 'f') OR relrowsecurity OR relhassubclass AS hides \
+         FROM {names} JOIN pg_catalog.pg_class c ON c.oid = pg_catalog.to_regclass(n)) \
+         SELECT CASE WHEN hides THEN 'hiding' ELSE 'table' END, n, oid::text, (SELECT nspname FROM pg_catalog.pg_namespace s WHERE s.oid = relnamespace), relname FROM r \
          UNION ALL SELECT 'key', pg_catalog.pg_get_indexdef(indexrelid, place, false), r.oid::text, indexrelid::text, '' \
          FROM r JOIN pg_catalog.pg_index ON indrelid = r.oid, pg_catalog.generate_series(1, indnkeyatts) place \
          WHERE indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL \
@@ -51,7 +52,7 @@ pub fn inspection(outline: &Outline, name: &str, parameters: usize) -> [String; 
 }
 
 /// `None` if the plan is not to be kept. That is so, too, if the text may name a type or a function that has been added to the
-/// database, because a guard cannot see every change of those.
+/// database, because a guard cannot see every change of those. Views, policies and partitions could hide such names.
 pub fn approve(outline: &Outline, parameters: usize, plan: &Answer, catalogue: &Answer) -> Option<Approval> {
     fn text(value: &Option<Vec<u8>>) -> Option<&str> {
         str::from_utf8(value.as_deref()?).ok()
@@ -69,8 +70,8 @@ pub fn approve(outline: &Outline, parameters: usize, plan: &Answer, catalogue: &
     }
     let is_added = |row: &[&str; 5]| row[2].parse::<u32>().is_ok_and(|id| id >= 16384);
     let is_fit = !of("type").chain(of("function")).any(is_added)
-        && explanation.only_reads()
-        && explanation.has_plain_constants()
+        && of("hiding").next().is_none()
+        && explanation.is_plain()
         && explanation.suits_all_values(parameters, &keys.into_values().collect::<Vec<_>>());
     is_fit.then_some(())?;
 

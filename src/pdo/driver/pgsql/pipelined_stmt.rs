@@ -199,7 +199,7 @@ impl<'a> PipelinedStmt<'a> {
             send(batch, BatchStep::Aside, "ROLLBACK TO async_pool")?;
             send(batch, BatchStep::Aside, "RELEASE async_pool")?;
         }
-        send(batch, BatchStep::Inspection, &format!("DEALLOCATE {}", name.to_string_lossy()))?;
+        send(batch, BatchStep::CloseOwn, &format!("DEALLOCATE {}", name.to_string_lossy()))?;
         batch.note(BatchStep::SyncAside, self.mode.send_sync())
     }
 
@@ -273,8 +273,7 @@ impl<'a> PipelinedStmt<'a> {
         }
         match (attempt, batch.fingerprint.take()) {
             (Attempt::Inspect, _) => {
-                let [_, plan, catalogue, _] = &batch.findings[..] else { return Verdict::Unchanged };
-                batch.own_names.clear();
+                let [_, plan, catalogue] = &batch.findings[..] else { return Verdict::Unchanged };
                 let approve = |outline| guard::approve(&outline, self.stmt.count_bindings(), plan, catalogue);
                 self.outline().and_then(approve).map_or(Verdict::Unchanged, Verdict::Approved)
             }

@@ -1,5 +1,5 @@
 --TEST--
-A reset keeps the time limit of a MariaDB account
+A reset keeps the limits of a MySQL account
 --FILE--
 <?php
 
@@ -16,6 +16,16 @@ Database::each('mysql', function (Database $db) {
     }
     same([$value, $value, $value], array_map(fn () => scalar($limited->kept(cache: 0), $probe), [1, 2, 3]));
     $db->admin()->exec('drop user limited');
+
+    $db->admin()->exec("drop user if exists counted; create user counted identified by 'counted' with max_queries_per_hour 200; grant select on app.* to counted");
+    $counted = new Database('mysql', $db->dsn, 'counted', 'counted');
+    $pool = $counted->pool(1);
+    foreach ([$pool->with(...), fn (Closure $body) => $body($counted->kept(1, cache: 0))] as $request) {
+        $db->admin()->exec('flush user_resources');
+        array_map(fn () => $request(fn (PDO $pdo) => $pdo->exec('do 1')), [1, 2, 3]);
+        $request(fn (PDO $pdo) => [throws(PDOException::class, fn () => array_map(fn () => $pdo->exec('do 1'), range(1, 200)), '1226'), $db->admin()->exec('flush user_resources')]);
+    }
+    $db->admin()->exec('drop user counted');
 });
 echo "ok\n";
 ?>
