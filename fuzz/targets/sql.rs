@@ -14,7 +14,8 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
         let outline: Option<sql::Outline> = sql::outline(text, backslashes);
         assert_eq!(outline, sql::outline(&commented, backslashes));
         // These go into strings of ours.
-        let mut names = outline.iter().flat_map(|outline| &outline.names).map(|name| &**name).chain([sql::PARSER_SETTINGS]);
+        let mut names =
+            outline.iter().flat_map(|outline| &outline.names).map(|name| &**name).chain([sql::PARSER_SETTINGS]);
         assert!(!names.any(|name| name.contains(['\'', '\\'])));
         assert_eq!(sql::needs_unused_database(text), sql::needs_unused_database(&commented));
         let is_constant = |text| sql::sets_constants(text, Dialect::Mysql, backslashes, |_| true);

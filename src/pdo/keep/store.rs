@@ -138,10 +138,11 @@ impl KeepStore {
 
     /// Nothing tells us when the server has freed what other sessions of ours have given up.
     pub fn let_server_notice() -> Waited<()> {
-        match Runtime::active() {
-            Some(runtime) => runtime.sleep(NOTICED_WITHIN),
-            None => Ok(std::thread::sleep(std::time::Duration::from_nanos(NOTICED_WITHIN))),
-        }
+        let Some(runtime) = Runtime::active() else {
+            std::thread::sleep(std::time::Duration::from_nanos(NOTICED_WITHIN));
+            return Ok(());
+        };
+        runtime.sleep(NOTICED_WITHIN)
     }
 
     /// Logs why a connection is not kept, once for each reason and process.

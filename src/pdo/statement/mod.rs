@@ -4,6 +4,7 @@
 
 mod access;
 mod adoption;
+mod caching;
 mod execution;
 mod hooks;
 mod preparing;

@@ -1,16 +1,13 @@
 //! Preparing a pooled PDO's statement on a connection: for the first time, and again whenever it moves.
 
-use std::{
-    borrow::Cow,
-    cell::{Cell, RefCell},
-};
+use std::cell::{Cell, RefCell};
 
-use super::Statement;
+use super::{Statement, caching::has_too_many};
 use crate::pdo::{
     connection::{CallText, Connection, PreparedRef, Waited},
-    ffi::{DriverStmt, EMULATE_PREPARES, Failure, HandleGuard, PendingStmt, Stmt, Variables, WrappedStmt, throw},
+    ffi::{DriverStmt, EMULATE_PREPARES, Failure, PendingStmt, Stmt, WrappedStmt, throw},
     pool::{PooledPdo, TaskSession},
-    rules::{ParamTypes, Preparing, SettingLog, Shape, Staleness, Suitability},
+    rules::{ParamTypes, Preparing, SettingLog, Shape},
 };
 use crate::sql::{Dialect, Effects, changes_plans};
 use crate::zend::{Shared, Thrown, Value};
@@ -39,13 +36,13 @@ pub struct PooledStatement {
     /// The next execution is to replace the borrowed prepared statement with one of its own.
     pub(super) must_reprepare: Cell<bool>,
     /// The shape of the values that a prepared statement is being made for, to take the place of one that has lapsed.
-    renewal: RefCell<Option<ParamTypes>>,
+    pub(super) renewal: RefCell<Option<ParamTypes>>,
     /// The shape of values for which the cache must have a prepared statement apart.
     pub(super) variant: RefCell<Option<Shape>>,
     /// Where a prepared statement keeps the settings that it was made under, those of the task that prepared it.
     settings: Option<SettingLog>,
     /// Their values, if they were all known then.
-    settings_key: Option<Vec<u8>>,
+    pub(super) settings_key: Option<Vec<u8>>,
     /// Without the cache, its prepared statements on the other connections that it has run on.
     elsewhere: RefCell<Vec<PreparedRef>>,
 }
@@ -75,16 +72,6 @@ impl PooledStatement {
             variant: RefCell::default(),
             elsewhere: RefCell::default(),
         }
-    }
-
-    fn cache_key<'a>(&self, sql: &'a [u8]) -> Cow<'a, [u8]> {
-        cache_key(sql, self.settings_key.as_deref().unwrap_or_default(), self.variant.borrow().as_deref())
-    }
-
-    /// Whether the task has the settings that it was first prepared under.
-    fn has_settings_of(&self, session: &TaskSession) -> bool {
-        let key = session.state.settings.borrow().key(|name| changes_plans(Dialect::Mysql, name));
-        key.is_some() && key == self.settings_key
     }
 
     fn take_prepared_on(&self, connection: &Connection) -> Option<PreparedRef> {
@@ -173,18 +160,6 @@ impl PooledStatement {
     }
 }
 
-/// The cache lends nothing for SQL with a zero byte, so the key of a variant, or of one with settings, is no statement's text.
-fn cache_key<'a>(sql: &'a [u8], settings: &[u8], shape: Option<&[u8]>) -> Cow<'a, [u8]> {
-    match (settings, shape) {
-        (b"", None) => sql.into(),
-        _ => [sql, b"\0", settings, b"\0", shape.unwrap_or_default()].concat().into(),
-    }
-}
-
-fn has_too_many(connection: &Connection, failure: &Failure) -> bool {
-    connection.handle().guard().is_some_and(|guard| guard.driver().says_too_many_prepared(failure))
-}
-
 fn discard(pending: PendingStmt, prepared_ref: Option<PreparedRef>, connection: &Shared<Connection>) {
     if let Some(driver_stmt) = pending.driver_stmt() {
         connection.dispose(driver_stmt.clone(), prepared_ref, connection.epoch(), None);
@@ -250,98 +225,6 @@ impl Statement {
             && self.has_session(wrapped)
             && self.prepared_ref.peek(PreparedRef::is_valid).unwrap_or(true)
             && !(pooled.origin.get() == PreparedOrigin::Once && pooled.has_run.get())
-    }
-
-    /// Counts the first run of a PostgreSQL statement in the cache, and gives its key if it may use a plan from there.
-    pub fn note_run<'a>(
-        &self,
-        wrapped: WrappedStmt<'a>,
-        pooled: &PooledStatement,
-        session: &TaskSession,
-        connection: &Connection,
-    ) -> Option<Cow<'a, [u8]>> {
-        let cache = &pooled.pdo.connector.cache;
-        let origin = pooled.origin.get();
-        (cache.size() > 0 && matches!(origin, PreparedOrigin::Once | PreparedOrigin::Unnamed) && !pooled.has_run.get())
-            .then_some(())?;
-        // The guard makes sure of the settings. The key only keeps tasks with different ones from spoiling each other's plans.
-        let settings = session.state.settings.borrow().key(|name| changes_plans(Dialect::Pgsql, name));
-        let key = cache_key(wrapped.stmt.sql(), settings.as_deref().unwrap_or(b"?"), None);
-        cache.note_run(connection, &key);
-        (origin == PreparedOrigin::Once && self.effects(wrapped, connection).is_plain_read()).then_some(key)
-    }
-
-    /// Whether its prepared statement does with these values what a new `PDOStatement` would. If not, it knows what to prepare instead.
-    pub fn admit_values(
-        &self,
-        wrapped: WrappedStmt,
-        pooled: &PooledStatement,
-        session: &TaskSession,
-        connection: &Connection,
-        variables: &mut Variables,
-    ) -> bool {
-        pooled.must_reprepare.set(false);
-        pooled.renewal.take();
-        let Some(prepared_ref) = (pooled.origin.get() == PreparedOrigin::Cache).then_some(&self.prepared_ref) else {
-            return true;
-        };
-        let (keeps_types, is_borrowed) = (connection.handle().keeps_bound_types(), pooled.has_borrowed.get());
-        let mut admit = |param_types: &mut ParamTypes, is_borrowed| {
-            wrapped.stmt.with_bound_values(variables, |values| param_types.admit(values, is_borrowed))
-        };
-        let verdict = if prepared_ref.is_some_and(PreparedRef::has_lapsed) {
-            admit(pooled.renewal.borrow_mut().insert(ParamTypes::default()), false);
-            Suitability::NeedsPreparing
-        } else if !keeps_types {
-            Suitability::Suits
-        } else if self.effects(wrapped, connection).contains(Effects::MIXES_TYPES) && is_borrowed {
-            // After a migration the server prepares it again with the types that were last bound, and a new one would not have those.
-            Suitability::NeedsPreparing
-        } else {
-            let verdict =
-                prepared_ref.peek(|lent| lent.with_param_types(|param_types| admit(param_types, is_borrowed)));
-            verdict.flatten().unwrap_or(Suitability::Suits)
-        };
-        let can_reprepare =
-            || wrapped.driver_stmt().can_reprepare() && !connection.status().is_busy && pooled.has_settings_of(session);
-        match verdict {
-            Suitability::Suits => return true,
-            Suitability::NeedsPreparing if can_reprepare() => {
-                pooled.must_reprepare.set(true);
-                return true;
-            }
-            Suitability::NeedsPreparing => pooled.avoids_cache.set(true),
-            Suitability::NeedsShape(shape) => *pooled.variant.borrow_mut() = Some(shape),
-        }
-        false
-    }
-
-    /// Comes just before the stock driver executes it, where `admit_values` has asked for that.
-    pub fn reprepare_if_due(&self, wrapped: WrappedStmt, guard: &HandleGuard) {
-        if let Some(pooled) = self.pooled.as_ref().filter(|pooled| pooled.must_reprepare.get())
-            && wrapped.driver_stmt().reprepare(guard)
-        {
-            pooled.must_reprepare.set(false);
-            pooled.has_borrowed.set(false);
-            if pooled.renewal.borrow().is_none() {
-                pooled.origin.set(PreparedOrigin::Own);
-                pooled.avoids_cache.set(true);
-            }
-        }
-    }
-
-    /// After a failure. Says whether the `PDOStatement` has not run, and can be sent again with a new prepared statement.
-    pub fn drop_stale_prepared(&self, wrapped: WrappedStmt, connection: &Connection) -> bool {
-        let was_not_replaced = self.pooled.as_ref().is_some_and(|pooled| pooled.must_reprepare.take());
-        let staleness = match self.failure.get() {
-            Some(failure) if was_not_replaced && has_too_many(connection, &failure) => Staleness::Refused,
-            Some(failure) => wrapped.driver_stmt().staleness(&failure),
-            None => Staleness::Fresh,
-        };
-        if staleness != Staleness::Fresh {
-            self.prepared_ref.peek(PreparedRef::invalidate);
-        }
-        staleness.allows_retry(connection.rules(), connection.in_transaction())
     }
 
     /// False if the statement has failed, and has an error for PDO to report.

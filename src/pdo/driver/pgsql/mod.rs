@@ -1,5 +1,6 @@
 //! PostgreSQL, through libpq and pdo_pgsql.
 
+mod attempts;
 mod batch;
 mod commands;
 mod connection;
