@@ -209,6 +209,7 @@ pub enum ResetOutcome {
 /// What a request leaves on a connection that is to be kept.
 pub struct DeferredReset<'a> {
     /// It includes what the init option has run.
+    #[cfg_attr(not(mysqlnd), allow(dead_code))]
     pub history: Effects,
     /// The request itself has sent something.
     pub has_run: bool,
