@@ -25,6 +25,8 @@ bitflags::bitflags! {
         const INTENDED = 1 << 13;
         /// Changes a setting until the transaction ends.
         const SETS_LOCALLY = 1 << 14;
+        /// Sets `UNKNOWN` apart from known statements that have its other effects between them.
+        const UNREADABLE = 1 << 15;
         /// Leaves state that the server's reset never undoes, such as a random seed or a resource group.
         const PERMANENT = 1 << 18;
         /// Leaves state that the next transaction uses up.
@@ -83,7 +85,8 @@ bitflags::bitflags! {
 }
 
 impl Effects {
-    pub const UNKNOWN: Self = Self::RUNS.union(Self::SELECTS).union(Self::MAKES_ID).union(Self::SESSION);
+    pub const UNKNOWN: Self =
+        Self::RUNS.union(Self::SELECTS).union(Self::MAKES_ID).union(Self::SESSION).union(Self::UNREADABLE);
 
     pub const STATE: Self = Self::SESSION.union(Self::INTENDED);
     pub const ROLLING_BACK: Self = Self::ROLLS_BACK.union(Self::ENDS).union(Self::UNDOES);
