@@ -114,6 +114,21 @@ impl Shared<Connection> {
         if let Some(id) = self.make_ready(task, effects, text)? {
             escort.get_or_insert_with(|| Escort::of(effects)).lend_id(id);
         }
+        // Rows to come would make the statement fail, so it gets no riders. Another task must not end them in between.
+        let is_occupied = escort.is_some() && self.status().is_busy;
+        let send = || self.send_with_escort(task, effects, text, escort, body);
+        if is_occupied { self.exclusively(send) } else { send() }
+    }
+
+    #[inline(always)]
+    fn send_with_escort<T: DriverResult>(
+        &self,
+        task: &Shared<TaskState>,
+        effects: Effects,
+        text: CallText,
+        mut escort: Option<Box<Escort>>,
+        body: impl FnOnce(&HandleGuard) -> T,
+    ) -> Waited<T> {
         if let Some(escort) = &mut escort {
             self.add_riders(escort, task, text)?;
         }
