@@ -335,9 +335,9 @@ impl Connection {
                 .then(|| Setting::unread(&change.name, change.is_local && place.is_some(), place.clone())),
         };
         let made: Vec<_> = changes.iter().filter_map(entry).collect();
-        made.iter()
-            .zip(std::iter::repeat(source).map_while(|source| source))
-            .for_each(|(one, source)| _ = one.source.set(source));
+        if let Some(source) = source {
+            made.iter().for_each(|one| _ = one.source.set(source.clone()));
+        }
         self.settings.add(made.iter().filter(|setting| !is_gone(&setting.name)).cloned());
         task.settings.replace_with(|log| log.with(made));
         self.settings.maker.set(task.clone());

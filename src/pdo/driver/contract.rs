@@ -11,13 +11,13 @@ use std::{
     rc::Rc,
 };
 
-use super::{pgsql::PipelineMode, riders::SettingsControl};
+use super::{pgsql::PipelineMode, riders::SettingsControl, session::SessionControl};
 use crate::libraries::layout::assert_layout;
 use crate::pdo::{
     ffi::Failure,
     rules::{DriverStatus, Staleness},
 };
-use crate::sql::{Charset, Effects, Sequence};
+use crate::sql::Charset;
 use crate::zend::{Result, Value, sys};
 
 /// The error is the server's or the library's message.
@@ -190,91 +190,6 @@ pub trait DriverInfo {
 
     /// Whether preparing with these options would make a prepared statement that other `PDOStatement` objects could use too.
     fn can_share_prepared(&self, options: &Value) -> bool;
-}
-
-/// What a reset has left.
-#[derive(Clone, Copy, PartialEq)]
-pub enum ResetOutcome {
-    /// None was needed.
-    Untouched,
-    /// The session was cleaned by other means, which leave its prepared statements and what its init list has done.
-    #[cfg_attr(not(mysqlnd), allow(dead_code))]
-    Cleaned,
-    KeptPrepared,
-    LostPrepared,
-    /// The server could not reset the session, so the handle has a new one.
-    NewSession,
-}
-
-/// What a request leaves on a connection that is to be kept.
-pub struct DeferredReset<'a> {
-    /// It includes what the init option has run.
-    #[cfg_attr(not(mysqlnd), allow(dead_code))]
-    pub history: Effects,
-    /// The request itself has sent something.
-    pub has_run: bool,
-    /// It is known to have a transaction, or session state that is no setting.
-    pub has_state: bool,
-    pub has_settings: bool,
-    /// SQL that takes those settings back, if that would spare prepared statements which a reset drops.
-    #[cfg_attr(not(mysqlnd), allow(dead_code))]
-    pub undoing: Option<Vec<String>>,
-    pub init: &'a [Box<[u8]>],
-    pub all_prepared: &'a [PreparedName],
-}
-
-/// How a request finds the session that the last one has cleaned.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Resumption {
-    Ready,
-    LacksInit,
-    /// It had state after all, and has been reset only now.
-    #[cfg_attr(not(mysqlnd), allow(dead_code))]
-    LostPrepared,
-}
-
-/// What it takes to pass a session on to another task. Any of these may wait.
-pub trait SessionControl {
-    /// `history` is all that has run since the last reset. The driver keeps those prepared statements if it can, and drops all others.
-    fn reset(&self, history: Effects, all_prepared: &[PreparedName]) -> Outcome<ResetOutcome>;
-
-    /// Those that the constructor has connected with.
-    fn note_options(&self, _options: &Value) {}
-
-    /// Comes once after connecting.
-    fn prepare_for_pool(&self, _is_kept: bool) {}
-
-    /// Settles `is_behind_pooler`. Given what another connection of the pool has found, it sends nothing.
-    fn look_for_pooler(&self, _known: Option<bool>) -> bool {
-        false
-    }
-
-    /// Asks once for what stopping a query will need, if only the server knows that.
-    fn identify(&self) {}
-
-    /// Sends what makes the session fit for the next request, and does not wait. An error says why nothing can.
-    fn send_deferred_reset(&self, _parting: &DeferredReset) -> Outcome<ResetOutcome> {
-        Err("its driver cannot reset a session".into())
-    }
-
-    /// Reads the answers to that. `None` if the server has ended the session.
-    fn read_deferred_reset(&self) -> Outcome<Option<Resumption>> {
-        Ok(None)
-    }
-
-    /// The insert id that the server keeps for the session.
-    fn server_id(&self, _then_clear: bool) -> Outcome<Option<i128>> {
-        Ok(None)
-    }
-
-    fn clear_server_id(&self) -> Outcome {
-        Ok(())
-    }
-
-    /// Comes before a statement reads the id, or those sequences. False if it might get an earlier task's value.
-    fn check_ids(&self, _may_have_drawn: bool, _sequences: &[Sequence]) -> Outcome<bool> {
-        Ok(true)
-    }
 }
 
 /// What we send on our own account, and what `DriverHandle` and `DriverStmt` need. Any of these may wait.

@@ -12,12 +12,12 @@ mod contract;
 mod mysql;
 mod pgsql;
 mod riders;
+mod session;
 mod sqlite;
 
 pub use catalogue::{DriverKind, Refusal};
-pub use contract::{
-    CancelWork, DeferredReset, Driver, Outcome, PreparedName, ResetOutcome, Resumption, StmtView, stock_attribute,
-};
+pub use contract::{CancelWork, Driver, Outcome, PreparedName, StmtView, stock_attribute};
 pub use pgsql::{BatchResult, PipelineBatch, PipelineMode, PipelinedStmt, pooler};
 pub use riders::{Answer, Assignment, Rider, Riders};
+pub use session::{DeferredReset, ResetOutcome, Resumption};
 pub use sqlite::finalize;

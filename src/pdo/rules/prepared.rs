@@ -63,6 +63,12 @@ struct PreparedStatement<H> {
     param_types: ParamTypes,
 }
 
+impl PreparedId {
+    fn find<H>(self, all: &Slab<PreparedStatement<H>>) -> Option<&PreparedStatement<H>> {
+        all.get(self.slot).filter(|prepared| prepared.serial == self.serial)
+    }
+}
+
 #[derive(Default)]
 struct Entry {
     /// On PostgreSQL they are the plan and its guard.
@@ -104,7 +110,7 @@ impl<H> PreparedStatements<H> {
 
     /// `None` once the prepared statement has been closed, or dropped by a reset.
     pub fn prepared_name(&self, id: PreparedId) -> Option<&H> {
-        self.all.get(id.slot).filter(|prepared| prepared.serial == id.serial).map(|prepared| &prepared.prepared_name)
+        id.find(&self.all).map(|prepared| &prepared.prepared_name)
     }
 
     pub fn param_types(&mut self, id: PreparedId) -> Option<&mut ParamTypes> {
@@ -112,7 +118,7 @@ impl<H> PreparedStatements<H> {
     }
 
     pub fn has_lapsed(&self, id: PreparedId) -> bool {
-        self.all.get(id.slot).is_some_and(|prepared| prepared.serial == id.serial && prepared.has_lapsed)
+        id.find(&self.all).is_some_and(|prepared| prepared.has_lapsed)
     }
 
     /// Whether a reset would drop any that the cache has.
@@ -215,15 +221,7 @@ impl<H> PreparedStatements<H> {
         H: Clone,
     {
         let Some(Entry { copies, plan, .. }) = self.cache.get_mut(sql) else { return Attempt::Unnamed };
-        let name = |id: Option<PreparedId>| {
-            Some(
-                self.all
-                    .get(id?.slot)
-                    .filter(|prepared| Some(prepared.serial) == id.map(|id| id.serial))?
-                    .prepared_name
-                    .clone(),
-            )
-        };
+        let name = |id: Option<PreparedId>| Some(id?.find(&self.all)?.prepared_name.clone());
         plan.attempt(transaction, || name(copies[0]).zip(name(copies[1])))
     }
 

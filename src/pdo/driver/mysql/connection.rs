@@ -17,12 +17,13 @@ use crate::libraries::{
     layout::{Layout, first_failed},
     mysqlnd::Mysqlnd,
 };
+use crate::pdo::driver::session::{DeferredReset, ResetOutcome, Resumption, SessionControl};
 use crate::pdo::{
     driver::{
         catalogue::DriverKind,
         contract::{
-            CancelWork, DeferredReset, Driver, DriverInfo, Name, Outcome, PreparedName, ResetOutcome, Resumption,
-            SessionControl, StmtView, parse_id, stock_attribute, stock_prepare,
+            CancelWork, Driver, DriverInfo, Name, Outcome, PreparedName, StmtView, parse_id, stock_attribute,
+            stock_prepare,
         },
     },
     ffi::Failure,

@@ -9,7 +9,8 @@ use once_cell::sync::OnceCell;
 
 use super::{connection::Mysql, reprepare::LARGEST_REQUEST};
 use crate::libraries::mysqlnd::{RawMysqlnd, connection_methods};
-use crate::pdo::driver::contract::{DeferredReset, Outcome, ResetOutcome, Resumption, SessionControl};
+use crate::pdo::driver::contract::Outcome;
+use crate::pdo::driver::session::{DeferredReset, ResetOutcome, Resumption, SessionControl};
 use crate::sql::Effects;
 use crate::zend::sys;
 

@@ -18,10 +18,11 @@ use crate::libraries::{
     layout::Layout,
     libpq::{ACTIVE, FATAL_ERROR, IDLE, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq, TUPLES_OK},
 };
+use crate::pdo::driver::session::Resumption;
 use crate::pdo::{
     driver::{
         catalogue::DriverKind,
-        contract::{Driver, DriverInfo, Outcome, Resumption, asks_for_cursor, stock_attribute},
+        contract::{Driver, DriverInfo, Outcome, asks_for_cursor, stock_attribute},
         riders::Answer,
     },
     ffi::Failure,

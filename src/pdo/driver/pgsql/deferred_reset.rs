@@ -4,7 +4,8 @@ use std::ffi::{CStr, CString};
 
 use super::{connection::Pgsql, layout::libpq};
 use crate::libraries::libpq::IDLE;
-use crate::pdo::driver::contract::{DeferredReset, DriverInfo, Outcome, ResetOutcome, Resumption};
+use crate::pdo::driver::contract::{DriverInfo, Outcome};
+use crate::pdo::driver::session::{DeferredReset, ResetOutcome, Resumption};
 
 impl Pgsql {
     /// A stored function can leave state that no text shows, so whatever has run is followed by a reset.

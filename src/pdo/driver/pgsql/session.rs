@@ -7,9 +7,8 @@
 
 use super::connection::Pgsql;
 use crate::libraries::libpq::IDLE;
-use crate::pdo::driver::contract::{
-    DeferredReset, DriverInfo, Name, Outcome, PreparedName, ResetOutcome, Resumption, SessionControl, parse_id,
-};
+use crate::pdo::driver::contract::{DriverInfo, Name, Outcome, PreparedName, parse_id};
+use crate::pdo::driver::session::{DeferredReset, ResetOutcome, Resumption, SessionControl};
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::now;
 use crate::sql::{Effects, Sequence};

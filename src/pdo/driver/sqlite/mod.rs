@@ -13,8 +13,7 @@ use std::{
 use super::{
     catalogue::DriverKind,
     contract::{
-        Compiled, Driver, DriverInfo, ErrorInfo, Name, Outcome, PreparedName, ResetOutcome, SessionControl, StmtView,
-        asks_for_cursor, stock_prepare,
+        Compiled, Driver, DriverInfo, ErrorInfo, Name, Outcome, PreparedName, StmtView, asks_for_cursor, stock_prepare,
     },
     riders::Answer,
 };
@@ -22,6 +21,7 @@ use crate::libraries::{
     layout::{Layout, assert_layout},
     libsqlite::Libsqlite,
 };
+use crate::pdo::driver::session::{ResetOutcome, SessionControl};
 use crate::pdo::rules::{DriverStatus, SQLITE};
 use crate::sql::Effects;
 use crate::zend::{Value, symbol::text, sys};
