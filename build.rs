@@ -9,7 +9,7 @@ const SUPPORTED: RangeInclusive<u32> = 80200..=80599;
 const FUNCTIONS: &str = "ap_.*|zval_try_get_string_func|zend_register_persistent_resource|php_log_err_with_severity|zend_ini_string|zend_list_close|zend_fetch_list_dtor_id|zend_ini_long|php_file_le_p?stream|cfg_get_string|display_ini_entries|gc_possible_root|gc_enable|rc_dtor_func|php_info_print_table_.*\
     |php_socket_strerror|php_set_sock_blocking|zend_add_attribute|zend_argument_(type_|value_)?error|zend_array_dup|zend_call_function\
     |zend_call_known_function|zend_call_method|zend_declare_class_constant_long|zend_error\
-    |zend_exception_(error|set_previous)|zend_fiber_switch_blocked|zend_get_gc_buffer_(create|grow)\
+    |zend_exception_(error|set_previous)|zend_fiber_switch_(blocked|block|unblock)|zend_get_gc_buffer_(create|grow)\
     |zend_get_resource_handle|zend_create_closure|zend_objects_not_comparable|zend_hash_(destroy|index_del|index_find|index_update|next_index_insert|str_del|str_find|get_current_(data|key_zval)_ex)\
     |zend_hash_(move_forward_ex|internal_pointer_reset_ex)|zend_ini_parse_bool|zend_is_(unwind|graceful)_exit\
     |zend_parse_arg_(long|double|str)_slow|zend_read_property|zend_register_functions|zend_(un)?register_ini_entries\
@@ -31,7 +31,7 @@ fn php_config(option: &str) -> String {
 
 fn main() {
     emit_rerun_if_env_changed();
-    let sources = ["engine", "globals", "mysqlnd", "recursion", "settings"].map(|name| format!("src/zend/{name}.c"));
+    let sources = ["engine", "globals", "mysqlnd", "recursion", "settings", "versions"].map(|name| format!("src/zend/{name}.c"));
     sources.iter().for_each(|source| println!("cargo:rerun-if-changed={source}"));
     println!("cargo:rerun-if-changed=src/zend/engine.h");
     assert!(env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux"), "async_pool builds on Linux only");

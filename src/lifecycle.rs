@@ -106,6 +106,7 @@ fn end_tasks(runtime: &Runtime) {
         Runtime::on_next_task(None);
     }
     runtime.main().drop_attachments();
+    runtime.forget_spawn_hooks();
     runtime.free_spare_fibers();
     cooperate::drop_dead_persistent_links();
 }

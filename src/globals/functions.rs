@@ -2,7 +2,7 @@
 
 use super::{
     handlers::{HandlerChange, Handlers},
-    isolation::{self, IsolatedValues},
+    isolation,
     loads::{self, Key, Loads},
     own::Own,
     setters, xml,
@@ -141,8 +141,5 @@ pub fn isolate(args: Args) -> Result<()> {
     let (name, is_inherited) = (args.string(1)?, args.optional(2, Args::bool)?.unwrap_or(true));
     let declared =
         Declared::find(&target, &name)?.map_err(|(position, problem)| args.value_error(position, &problem))?;
-    if IsolatedValues::is_unused() {
-        Own::enrol_all();
-    }
     isolation::add(declared, &target, is_inherited)
 }

@@ -1,134 +1,247 @@
 //! The properties of which each task has a value of its own.
 //!
-//! Such a property holds the value of the task that ran last. A parked task has a copy of its own, so putting another in
-//! place frees nothing and runs no PHP code.
+//! An object with such properties has a version of them for each task that uses it. The task gets that version put in place when it
+//! first touches the object after a wait, so a switch costs only as much as the task has touched. A spawned task inherits a map of frozen
+//! versions, which shares its nodes with its parent's. `polled.rs` has the properties that cannot be trapped in that way.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, fast::FixedState};
+use rpds::HashTrieMap;
 
-use crate::zend::{Declared, Property, PropertyValue, Result, Shared, Value, exception, request_local, stack};
-
-struct Isolated {
-    property: Property,
-    /// The value of a task that has had none yet.
-    initial: PropertyValue,
-    is_inherited: bool,
-}
+use super::{own::Own, polled::PolledValues, services};
+use crate::runtime::Runtime;
+use crate::zend::{
+    Copying, Declared, Result, Search, Shared, Value, Version, Versioned, exception, push_pruning, request_local, stack,
+};
 
 #[derive(Default)]
-struct Registry {
-    all: RefCell<HashMap<usize, Shared<Isolated>>>,
+struct Isolation {
+    /// The objects that have a version in place.
+    present: RefCell<Vec<Shared<Versioned>>>,
     /// Properties that are isolated in each object of a class, and whether they are inherited.
     of_classes: RefCell<Vec<(Declared, bool)>>,
 }
-request_local!(Registry);
+request_local!(Isolation);
 
-impl Registry {
-    fn all() -> Vec<Shared<Isolated>> {
-        let living = |all: &Self| all.all.borrow().values().filter(|one| one.property.is_alive()).cloned().collect();
-        Self::with_existing(living).unwrap_or_default()
-    }
-
-    /// The first call for a property decides.
-    fn add(&self, property: Property, is_inherited: bool, starts_as_new: bool) {
-        if self.all.borrow().get(&property.key()).is_some_and(|known| known.property.is_alive()) {
-            return;
-        }
-        let Some(initial) = property.default().filter(|_| starts_as_new).or_else(|| property.read(false)) else {
-            return;
-        };
-        if self.all.borrow().len() == self.all.borrow().capacity() {
-            self.prune();
-        }
-        let isolated = Shared::new(Isolated { property, initial, is_inherited });
-        let _former = self.all.borrow_mut().insert(isolated.property.key(), isolated);
-    }
-
-    /// Drops what it has of objects that have gone, which may run PHP code.
-    fn prune(&self) {
-        let _dead: Vec<_> = self.all.borrow_mut().extract_if(|_, one| !one.property.is_alive()).collect();
-    }
-
-    fn add_running_objects(&self) {
-        for (declared, is_inherited) in self.of_classes.borrow().clone() {
-            for object in stack::objects(|class| declared.is_in(class)) {
-                if let Some(property) = exception::set_aside(|| exception::ignore(Property::new(declared, &object))) {
-                    self.add(property, is_inherited, !is_inherited);
-                }
-            }
-        }
+impl Isolation {
+    #[inline]
+    fn lift_all(&self) {
+        self.present.borrow_mut().drain(..).for_each(|versioned| versioned.lift());
     }
 }
 
-/// The target is the object, or else a class name.
-pub(super) fn add(declared: Declared, target: &Value, is_inherited: bool) -> Result<()> {
-    let registry = Registry::get();
-    if target.is_object() || declared.is_static() {
-        registry.add(Property::new(declared, target)?, is_inherited, false);
-    } else if !registry.of_classes.borrow().iter().any(|(known, _)| *known == declared) {
-        registry.of_classes.borrow_mut().push((declared, is_inherited));
+/// By the handle of the object. An entry may be of one that has been freed.
+type Frozen = HashTrieMap<u32, Shared<Version>, archery::RcK, FixedState>;
+
+/// Those of one task.
+#[derive(Default)]
+pub(super) struct IsolatedValues {
+    polled: PolledValues,
+    own: RefCell<HashMap<u32, Shared<Version>>>,
+    /// What it has inherited, and what it has passed on since.
+    frozen: RefCell<Option<Frozen>>,
+    /// Those of its own that it may have changed since it last spawned a task.
+    touched: RefCell<Vec<Shared<Version>>>,
+    /// The objects that are to have their versions in place again as soon as it goes on.
+    in_use: RefCell<Vec<Shared<Versioned>>>,
+    /// How many properties of classes there were when it last waited.
+    classes_seen: Cell<usize>,
+}
+
+fn on_touch(versioned: &Shared<Versioned>) {
+    Own::of(&Runtime::task()).values.put_in_place(versioned);
+}
+
+/// Has the running task's version in place. `None` for an object that cannot have versions.
+pub(super) fn versioned(object: &Value) -> Option<Shared<Versioned>> {
+    enable();
+    Versioned::make(object, on_touch).inspect(Versioned::touch)
+}
+
+/// From now on a task that has inherited no version starts from the running task's.
+pub(super) fn make_original(versioned: &Versioned) {
+    let own = Own::of(&Runtime::task());
+    versioned.original.replace(own.values.own.borrow().get(&versioned.handle).cloned());
+}
+
+fn enable() {
+    if IsolatedValues::is_unused() {
+        Isolation::get();
+        Own::enrol_all();
+    }
+}
+
+/// The first call for a property decides. An object that is isolated as a whole can still get one that is not inherited.
+fn add_to_object(declared: Declared, object: &Value, is_inherited: bool, takes_default: bool) -> Result<()> {
+    let Some(versioned) = versioned(object) else { return PolledValues::add(declared, object, is_inherited, takes_default) };
+    let declared = declared.as_in(object);
+    if versioned.is_whole.get() || versioned.copying(declared).is_none() {
+        let copying = if is_inherited { Copying::Value } else { Copying::Initial };
+        versioned.add(std::iter::once((declared, copying, takes_default)));
     }
     Ok(())
 }
 
-/// Whether each task has its own value of that property of the object.
-pub fn is_isolated(object: &Value, name: &str) -> bool {
-    let key = || {
-        Some(
-            exception::ignore(Property::new(exception::ignore(Declared::find(object, &name.into()))?.ok()?, object))?
-                .key(),
-        )
-    };
-    let has = |registry: &Registry, key| registry.all.borrow().get(&key).is_some_and(|known| known.property.is_alive());
-    Registry::with_existing(|registry| key().is_some_and(|key| has(registry, key))) == Some(true)
+/// The target is the object, or else a class name.
+pub(super) fn add(declared: Declared, target: &Value, is_inherited: bool) -> Result<()> {
+    enable();
+    if declared.is_static() {
+        return PolledValues::add(declared, target, is_inherited, false);
+    } else if target.is_object() {
+        return add_to_object(declared, target, is_inherited, false);
+    }
+    Isolation::with(|isolation| {
+        if !isolation.of_classes.borrow().iter().any(|(known, _)| *known == declared) {
+            isolation.of_classes.borrow_mut().push((declared, is_inherited));
+        }
+    });
+    Ok(())
 }
 
-/// Those of one task that is not running, by the address of their `Isolated`.
-#[derive(Default)]
-pub(super) struct IsolatedValues(RefCell<HashMap<usize, (Shared<Isolated>, PropertyValue)>>);
+/// Whether each task has a value of that property of the object that it has not inherited.
+pub fn is_isolated(object: &Value, name: &str) -> bool {
+    let declared = || exception::ignore(Declared::find(object, &name.into()))?.ok();
+    Versioned::of(object).and_then(|versioned| versioned.copying(declared()?.as_in(object))) == Some(Copying::Initial)
+}
 
 impl IsolatedValues {
     pub fn is_unused() -> bool {
-        Registry::with_existing(|_| ()).is_none()
+        Isolation::with_existing(|_| ()).is_none()
     }
 
-    fn note(&self, isolated: Shared<Isolated>, keeps_reference: bool) {
-        if let Some(content) = isolated.property.read(keeps_reference) {
-            let _former = self.0.borrow_mut().insert(std::ptr::from_ref(&*isolated).addr(), (isolated, content));
+    fn frozen_version(&self, of: &Versioned) -> Option<Shared<Version>> {
+        self.frozen.borrow().as_ref()?.get(&of.handle).filter(|version| version.of.is(of)).cloned()
+    }
+
+    fn put_in_place(&self, versioned: &Shared<Versioned>) {
+        let own = self.own.borrow().get(&versioned.handle).filter(|own| own.of.is(versioned)).cloned();
+        let Some(version) = own.or_else(|| self.make_version(versioned)) else { return };
+        Version::install(&version);
+        if !version.is_noted.replace(true) {
+            self.note_touch(version);
         }
+        Isolation::with(|isolation| push_pruning(&isolation.present, versioned.clone(), |other| other.is_alive()));
     }
 
-    /// May run PHP code before it takes the copies.
-    pub fn lift(&self) {
-        self.0.take();
-        Registry::with_existing(|registry| {
-            registry.prune();
-            registry.add_running_objects();
+    fn make_version(&self, of: &Versioned) -> Option<Shared<Version>> {
+        let version = self.frozen_version(of).map(|inherited| inherited.copy()).or_else(|| of.first_version())?;
+        self.own.borrow_mut().insert(of.handle, version.clone());
+        Some(version)
+    }
+
+    /// A frozen version would keep alive what the task now replaces. That of a service stays, to spare the next spawn a search through it.
+    fn note_touch(&self, version: Shared<Version>) {
+        if let Some(earlier) = Some(&version.of).filter(|of| !of.is_whole.get()).and_then(|of| self.frozen_version(of)) {
+            self.frozen.borrow_mut().as_mut().map(|frozen| frozen.remove_mut(&version.of.handle));
+            Version::drop_quietly(earlier);
+        }
+        push_pruning(&self.touched, version, |other| other.of.is_alive());
+    }
+
+    /// Says whether the stack has marks of the engine's.
+    pub fn lift(&self) -> bool {
+        let Some(state) = Isolation::with_existing(|isolation| self.survey(isolation)) else { return stack::is_marked() };
+        Versioned::find_unseen_writes();
+        Isolation::with(|isolation| {
+            // The engine may have the address of a property, and would use it without asking.
+            if state.is_in_callback {
+                self.in_use.borrow_mut().extend(isolation.present.borrow().iter().cloned());
+            }
+            isolation.lift_all();
         });
-        Registry::all().into_iter().for_each(|isolated| self.note(isolated, true));
+        self.polled.lift();
+        state.is_marked
     }
 
-    /// What it has for objects that have gone stays, because dropping it may run PHP code.
+    /// Looks at the calls that have begun since the last wait, and isolates the properties of classes in their objects.
+    fn survey(&self, isolation: &Isolation) -> stack::Survey {
+        let count = isolation.of_classes.borrow().len();
+        let mut found = Vec::new();
+        let state = stack::survey(self.classes_seen.replace(count) == count, |object| {
+            let classes = isolation.of_classes.borrow();
+            let of_object = classes.iter().filter(|(declared, _)| declared.is_in(object));
+            found.extend(of_object.map(|(declared, is_inherited)| (*declared, object.clone(), *is_inherited)));
+        });
+        for (declared, object, is_inherited) in found {
+            exception::set_aside(|| exception::ignore(add_to_object(declared, &object, is_inherited, !is_inherited)));
+            object.drop_quietly();
+        }
+        state
+    }
+
     pub fn install(&self) {
-        for isolated in Registry::all() {
-            let own = self.0.borrow_mut().remove(&std::ptr::from_ref(&*isolated).addr());
-            isolated.property.overwrite(own.map_or_else(|| isolated.property.copy(&isolated.initial), |(_, own)| own));
+        // A task that dies of a fatal error leaves its own.
+        if Isolation::with_existing(Isolation::lift_all).is_some() {
+            self.polled.install();
+            for versioned in self.in_use.borrow_mut().drain(..).filter(|one| one.is_alive() && !one.is_present()) {
+                self.put_in_place(&versioned);
+            }
         }
     }
 
-    pub fn bequeath(&self, heir: &Self) {
-        Registry::all().into_iter().filter(|one| one.is_inherited).for_each(|isolated| heir.note(isolated, false));
+    /// Runs no PHP code. With `finds_services`, the objects that have come into services are isolated too.
+    pub fn bequeath(&self, heir: &Self, finds_services: bool) {
+        Versioned::find_unseen_writes();
+        if finds_services {
+            let mut search = Search::default();
+            for version in self.touched.borrow().iter().filter(|version| version.of.is_whole.get()) {
+                version.differs_from(self.frozen_version(&version.of).as_deref(), |changed| search.add(changed));
+            }
+            services::isolate_found(search, true);
+            // What stays in place must be compared again at the next spawn.
+            Isolation::with_existing(|isolation| (!self.survey(isolation).is_in_callback).then(|| isolation.lift_all()));
+        }
+        // A service is frozen only once it has been searched.
+        self.touched.borrow_mut().retain(|version| {
+            let is_due = finds_services || !version.of.is_whole.get();
+            if is_due && version.of.is_alive() {
+                self.freeze(version);
+            }
+            version.is_noted.set(!is_due || version.of.is_present());
+            version.is_noted.get()
+        });
+        heir.frozen.replace(self.frozen.borrow().clone());
+        for version in self.touched.borrow().iter().filter(|version| !finds_services && version.of.is_whole.get()) {
+            heir.freeze(version);
+        }
+        self.polled.bequeath(&heir.polled);
     }
 
-    /// Drops the values of the running task, whose destructors may make new ones. False once there are none.
+    fn freeze(&self, version: &Version) {
+        let earlier = self.frozen_version(&version.of);
+        if version.differs_from(earlier.as_deref(), |_| ()) {
+            let new_map = || Frozen::new_with_hasher_and_ptr_kind(FixedState::default());
+            self.frozen.borrow_mut().get_or_insert_with(new_map).insert_mut(version.of.handle, version.copy());
+            earlier.map(Version::drop_quietly);
+        }
+    }
+
+    /// Drops the values of the running task, whose destructors may make new ones. False once there are none. What it has inherited goes
+    /// last, so that those destructors find it.
     pub fn release(&self) -> bool {
-        let changed = Registry::all().into_iter().filter(|one| !one.property.has(&one.initial));
-        let own: Vec<_> = changed.map(|one| one.property.replace(one.property.copy(&one.initial))).collect();
-        !own.is_empty() | !self.0.take().is_empty()
+        if Self::is_unused() {
+            return false;
+        }
+        Versioned::find_unseen_writes();
+        let mut own = self.own.take();
+        self.touched.take();
+        Isolation::with(Isolation::lift_all);
+        for version in own.values().filter(|own| own.of.original.is_some_and(|original| original.is(own))) {
+            version.of.original.set(version.copy());
+        }
+        let had_own = !own.is_empty();
+        own.clear();
+        had_own || self.polled.release() || self.frozen.take().is_some() || Versioned::drop_overwritten_values()
+    }
+
+    /// All has been released.
+    pub fn end(&self) {
+        self.polled.lift();
     }
 }
 
 pub(super) fn end_request() {
-    Registry::with_existing(|registry| registry.all.take());
+    Versioned::end_request();
+    super::polled::end_request();
 }

@@ -43,7 +43,7 @@ impl Loads {
     }
 
     pub fn bequeath(&self, heir: &Self) {
-        let (inherited, own) = (self.inside.get(), under_way());
+        let (inherited, own) = (self.inside.get(), if stack::is_marked() { under_way() } else { Vec::new() });
         let all = || Shared::new(own.iter().chain(inherited.iter().flat_map(|keys| keys.iter())).cloned().collect());
         heir.inside.replace(if own.is_empty() { inherited.clone() } else { Some(all()) });
     }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 
 use super::{handlers::Handlers, isolation::IsolatedValues, loads::Loads, settings::Settings, xml::Xml};
-use crate::runtime::{Inheritance, Runtime, StateKeeper, Task, keep_state_with};
+use crate::runtime::{Inheritance, Kind, Runtime, StateKeeper, Task, keep_state_with};
 use crate::zend::{Buffers, HandlerKind, Shared, exception, recursion::RecursionMarks, request_local, stack};
 
 pub(super) struct Own {
@@ -53,13 +53,13 @@ impl Own {
     }
 
     fn is_empty(&self) -> bool {
-        self.buffers.is_empty()
+        IsolatedValues::is_unused()
+            && self.buffers.is_empty()
             && self.errors.is_empty()
             && self.exceptions.is_empty()
             && self.loads.is_empty()
             && self.marks.is_empty()
             && self.settings.is_empty()
-            && IsolatedValues::is_unused()
             && self.xml.is_unused()
     }
 
@@ -95,12 +95,14 @@ impl StateKeeper for GlobalsKeeper {
             });
         }
         own.xml.lift();
-        own.values.lift();
+        let is_marked = own.values.lift();
         own.settings.lift();
-        own.marks.lift();
+        if is_marked {
+            own.marks.lift();
+        }
         own.buffers.lift(task.id);
         own.errors.lift();
-        Loads::holding(&own.loads, task, || stack::unmarked(switch));
+        if is_marked { Loads::holding(&own.loads, task, || stack::unmarked(switch)) } else { switch() }
         own.install(task);
     }
 
@@ -115,7 +117,7 @@ impl StateKeeper for GlobalsKeeper {
         own.exceptions.bequeath(&heir.exceptions);
         own.loads.bequeath(&heir.loads);
         heir.settings.inherit(&own.settings.snapshot());
-        own.values.bequeath(&heir.values);
+        own.values.bequeath(&heir.values, child.kind == Kind::User);
         own.xml.bequeath(&heir.xml);
     }
 
@@ -128,6 +130,7 @@ impl StateKeeper for GlobalsKeeper {
         if own.buffers.end_one(task.id) || own.values.release() || own.marks.release() {
             return;
         }
+        own.values.end();
         own.buffers.lift(task.id);
         own.errors.publish();
         own.exceptions.publish();
@@ -154,7 +157,7 @@ pub fn declare() {
 
 /// Lets go of the script's values while that is still possible.
 pub fn end_request() {
-    Owners::with_existing(|owners| owners.0.take());
     super::isolation::end_request();
+    Owners::with_existing(|owners| owners.0.take());
     super::loads::end_request();
 }

@@ -56,7 +56,7 @@ pub use wait::Wait;
 pub use wait_queue::WaitQueue;
 
 use crate::pool::Nanos;
-use crate::zend::{Room, Shared, Slot, ini, request_local};
+use crate::zend::{Callable, Room, Shared, Slot, ini, request_local};
 
 /// What the runtime can ask about pools.
 #[derive(Clone, Copy)]
@@ -110,6 +110,7 @@ pub struct Runtime {
     interruptions: Cell<u64>,
     pools: Cell<Option<PoolReports>>,
     is_inspection_due: Cell<bool>,
+    spawn_hooks: Slot<Shared<Vec<Callable>>>,
 }
 request_local!(Runtime);
 
@@ -143,6 +144,7 @@ impl Default for Runtime {
             ending: ending::Ending::new(),
             pools: Cell::default(),
             is_inspection_due: Cell::default(),
+            spawn_hooks: Slot::default(),
         }
     }
 }

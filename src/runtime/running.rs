@@ -7,7 +7,7 @@ use super::{
     keeper::{keeper, prepare_for_tasks},
     task::{Raise, Scope, State},
 };
-use crate::zend::{Class, Exception, Result, Room, Shared, Site, Value, engine, exception, ini, stack};
+use crate::zend::{Callable, Versioned, Class, Exception, Result, Room, Shared, Site, Value, engine, exception, ini, stack};
 
 /// How many ended tasks leave their memory to new ones. `malloc` is slow for blocks of this size.
 const SPARE_ROOMS: usize = 1024;
@@ -171,14 +171,26 @@ impl Runtime {
         }
     }
 
-    /// Tasks that have not started take no memory of PHP's, so `memory_limit` does not bound them.
+    /// The hook runs in the parent whenever the script is about to spawn a task.
+    pub fn before_each_spawn(&self, hook: Callable) {
+        let earlier = self.spawn_hooks.get();
+        self.spawn_hooks.set(Shared::new(earlier.iter().flat_map(|hooks| hooks.iter().cloned()).chain([hook]).collect()));
+    }
+
+    pub fn forget_spawn_hooks(&self) {
+        self.spawn_hooks.take();
+    }
+
+    /// The script is about to spawn a task. Tasks that have not started take no memory of PHP's, so `memory_limit` does not bound them.
     #[inline(always)]
-    pub fn check_room(&self) -> Result<()> {
-        if self.alive.get() < ini::max_tasks() { Ok(()) } else { self.check_room_exactly() }
+    pub fn prepare_spawn(&self) -> Result<()> {
+        if self.alive.get() < ini::max_tasks() && !self.spawn_hooks.is_some() { Ok(()) } else { self.prepare_spawn_slowly() }
     }
 
     #[cold]
-    fn check_room_exactly(&self) -> Result<()> {
+    fn prepare_spawn_slowly(&self) -> Result<()> {
+        Versioned::drop_overwritten_values();
+        self.spawn_hooks.get().map_or(Ok(()), |hooks| hooks.iter().try_for_each(|hook| hook.call(&[]).map(drop)))?;
         let most = ini::max_tasks();
         if self.alive.get().saturating_sub(self.internal.tasks.borrow().len()) < most {
             return Ok(());

@@ -10,7 +10,7 @@ use super::{
     signals,
     task::{Join, Presence, Raise, State},
 };
-use crate::zend::{Exception, Shared, engine, exception, fiber::disown_suspended_code};
+use crate::zend::{Exception, Result, Shared, engine, exception, fiber::disown_suspended_code};
 
 impl Runtime {
     /// The running task has called `exit()`, or the main script has died of an exception.
@@ -38,6 +38,19 @@ impl Runtime {
                     && !task.is_done()
                     && !task.is(&current)
             })
+    }
+
+    /// In the main script, waits for the tasks that its end would wait for. In a task it does nothing.
+    pub fn await_tasks_of_script(&self) -> Result<()> {
+        while self.current().kind == Kind::Main && self.can_switch() {
+            let mut tasks = self.tasks_of(&[&self.root]);
+            tasks.retain(|task| task.kind == Kind::User && task.presence.get() == Presence::Full && !task.is_done());
+            if tasks.is_empty() {
+                break;
+            }
+            self.join_all(tasks)?;
+        }
+        Ok(())
     }
 
     /// Runs every task to its end. Returns the failure that nobody handled, if there is one.

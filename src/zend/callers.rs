@@ -1,6 +1,6 @@
 //! The methods that have led to the running call.
 
-use super::{Value, engine, sys};
+use super::{Value, Versioned, engine, sys};
 
 /// A running method of the script's.
 pub struct CallerFrame<'a> {
@@ -28,6 +28,7 @@ impl CallerFrame<'_> {
             );
             let info = found.as_ref()?.value.ptr.cast::<sys::zend_property_info>();
             let offset = info.as_ref().filter(|info| info.flags & sys::ZEND_ACC_STATIC == 0)?.offset;
+            Versioned::of(self.this).inspect(Versioned::touch);
             Value::borrow(self.this.object_ptr()?.byte_add(offset as usize).cast()).long()
         }
     }

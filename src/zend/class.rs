@@ -96,3 +96,22 @@ impl Value {
         }
     }
 }
+
+impl Value {
+    /// Empty if it is no object.
+    pub fn class_name(&self) -> &[u8] {
+        // SAFETY: the value keeps its class alive.
+        self.class_ptr().map_or(&[], |class| unsafe { Self::string_bytes((*class).name) })
+    }
+
+    /// The names of an object's class, of its parent classes and of its interfaces.
+    pub fn type_names(&self) -> Vec<&[u8]> {
+        // SAFETY: the value keeps its class alive, which is linked, and so has its parent and its interfaces.
+        unsafe {
+            let Some(class) = self.class_ptr().and_then(|class| class.as_ref()) else { return Vec::new() };
+            let interfaces = (0..class.num_interfaces as usize).map(|index| &**class.__bindgen_anon_3.interfaces.add(index));
+            let classes = std::iter::successors(Some(class), |class| class.__bindgen_anon_1.parent.as_ref());
+            classes.chain(interfaces).map(|class| Self::string_bytes(class.name)).collect()
+        }
+    }
+}

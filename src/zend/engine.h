@@ -93,7 +93,7 @@ bool ap_can_switch(void);
 bool ap_can_switch_plainly(void);
 bool ap_is_including_once(void);
 bool ap_is_in_finally(const zend_execute_data *frame, const zend_execute_data *outermost);
-void ap_each_this(ap_visitor visit, void *data);
+bool ap_survey_stack(bool trusts_notes, bool *is_in_callback, ap_visitor visit, void *data);
 void ap_each_file_included_once(ap_visitor visit, void *data);
 void ap_each_guard(ap_visitor visit, void *data);
 void ap_each_autoload(ap_visitor visit, void *data);
@@ -115,7 +115,6 @@ zval *ap_property_slot(zend_property_info *property, zend_object *object);
 zval *ap_property_default(zend_property_info *property, zend_object *object);
 void ap_copy_property(zval *target, zval *source, bool keeps_reference);
 void ap_swap_property(zend_property_info *property, zend_object *object, zval *slot, zval *value, bool is_for_good);
-void ap_release_copy(zval *value);
 void ap_convert_arguments(zend_execute_data *frame);
 void ap_detach_argument(zval *argument, zval *original);
 void ap_assign_argument(zval *original, zval *argument);
@@ -140,8 +139,28 @@ bool ap_is_serializing(void);
 bool ap_is_object(zend_refcounted *node);
 void ap_each_traversed(ap_visitor visit, void *data);
 void ap_each_asked(ap_visitor visit, void *data);
+void ap_each_node(zval *first, size_t count, ap_visitor visit, void *data);
 size_t ap_each_child(zend_refcounted *node, ap_visitor visit, void *data);
 uint32_t ap_marks(zend_refcounted *node);
 bool ap_is_entered(zend_refcounted *node);
 void ap_set_marks(zend_refcounted *node, uint32_t marks);
 void ap_share_node(zend_refcounted *node, zval *target);
+
+/* versions.c */
+
+typedef struct ap_trap_listeners {
+    void (*touched)(zend_object *object);
+    void (*freed)(zend_object *object);
+    /* Visits the values that are not in place. */
+    void (*each_absent)(zend_object *object, ap_visitor visit, void *data);
+} ap_trap_listeners;
+
+bool ap_prepare_traps(ap_trap_listeners listeners);
+bool ap_can_trap(const zend_object *object);
+bool ap_is_trapped(const zend_object *object);
+void ap_set_trapped(zend_object *object, bool is_trapped);
+bool ap_may_bypass_trap(const zend_object *object);
+void ap_note_undefined(zend_object *object);
+void ap_list_in_reference(zend_property_info *property, zval *value, bool is_listed);
+void ap_each_member(zend_object *object, ap_visitor visit, void *data);
+void ap_each_variable(ap_visitor visit, void *data);

@@ -173,3 +173,12 @@ pub fn disown_suspended_code() {
     // SAFETY: it only sets a flag on live objects.
     unsafe { sys::ap_disown_suspended_code() }
 }
+
+/// No task or `Fiber` can be left while the body runs.
+pub fn without_switches(body: impl FnOnce()) {
+    // SAFETY: these only count.
+    unsafe { sys::zend_fiber_switch_block() };
+    body();
+    // SAFETY: as above.
+    unsafe { sys::zend_fiber_switch_unblock() };
+}

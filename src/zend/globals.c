@@ -124,13 +124,46 @@ bool ap_is_in_finally(const zend_execute_data *frame, const zend_execute_data *o
 	return false;
 }
 
-void ap_each_this(ap_visitor visit, void *data)
+/* A bit that the engine leaves unused, and clears in each new frame. It notes that a survey has found nothing in this frame or beneath it. */
+#define IS_SURVEYED (1 << 15)
+
+static zend_always_inline bool is_calling(const zend_execute_data *frame)
 {
-    for (zend_execute_data *frame = EG(current_execute_data); frame; frame = frame->prev_execute_data) {
+    if (!frame || !frame->func || !ZEND_USER_CODE(frame->func->type)) {
+        return true;
+    }
+    switch (frame->opline->opcode) {
+        case ZEND_DO_FCALL: case ZEND_DO_ICALL: case ZEND_DO_UCALL: case ZEND_DO_FCALL_BY_NAME: case ZEND_INCLUDE_OR_EVAL:
+            return true;
+        default:
+            return false;
+    }
+}
+
+/* Answers as ap_is_marked() does, and visits the objects whose methods are running, but passes over the frames that it has seen before. It
+ * also finds whether the engine is in the middle of an operation, as when it calls __toString() or a destructor. The frames of generators
+ * and Fibers get other callers, so no note on them holds. */
+bool ap_survey_stack(bool trusts_notes, bool *is_in_callback, ap_visitor visit, void *data)
+{
+    zend_execute_data *top = EG(current_execute_data), *frame = top;
+    bool is_found = is_autoloading(), may_note = !EG(active_fiber);
+
+    *is_in_callback = !is_calling(top);
+    for (trusts_notes &= may_note; frame && !(trusts_notes && ZEND_CALL_INFO(frame) & IS_SURVEYED); frame = frame->prev_execute_data) {
         if (Z_TYPE(frame->This) == IS_OBJECT) {
             visit(data, Z_OBJ(frame->This));
         }
+        if (ZEND_CALL_INFO(frame) & (ZEND_CALL_CODE | ZEND_CALL_TOP)) {
+            is_found |= is_magic(frame) || is_included_once(frame) || ap_is_called_by_traversal(frame);
+            *is_in_callback |= !is_calling(frame->prev_execute_data);
+            may_note &= !(ZEND_CALL_INFO(frame) & ZEND_CALL_GENERATOR);
+        }
     }
+    *is_in_callback |= is_found;
+    for (; may_note && !*is_in_callback && top != frame; top = top->prev_execute_data) {
+        ZEND_ADD_CALL_FLAG(top, IS_SURVEYED);
+    }
+    return is_found;
 }
 
 void ap_each_file_included_once(ap_visitor visit, void *data)
@@ -391,14 +424,6 @@ void ap_swap_property(zend_property_info *property, zend_object *object, zval *s
     }
     if (is_for_good && Z_ISREF(old) && ZEND_TYPE_IS_SET(property->type) && ZEND_REF_HAS_TYPE_SOURCES(Z_REF(old))) {
         ZEND_REF_DEL_TYPE_SOURCE(Z_REF(old), property);
-    }
-}
-
-/* Lets go of a value that something else holds too. Unlike the engine's way, this never starts the collector. */
-void ap_release_copy(zval *value)
-{
-    if (Z_REFCOUNTED_P(value) && Z_REFCOUNT_P(value) > 1) {
-        Z_DELREF_P(value);
     }
 }
 

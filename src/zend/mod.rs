@@ -31,6 +31,7 @@ mod output;
 mod property;
 mod record;
 pub mod recursion;
+mod search;
 mod settings;
 mod shared;
 mod site;
@@ -40,6 +41,7 @@ pub mod sys;
 mod table;
 mod thrown;
 mod value;
+mod versions;
 pub mod wrap;
 
 pub use args::Args;
@@ -58,6 +60,7 @@ pub use object::{Native, NativeClass, Tracer, WeakObject, clear_weak_references}
 pub use output::Buffers;
 pub use property::{Declared, Property, PropertyValue};
 pub use record::{Field, Record};
+pub use search::Search;
 pub use settings::Setting;
 pub use shared::{Local, Room, Shared, Slot, is_sweeping, sweep};
 pub(crate) use shared::{process_local, request_local};
@@ -65,3 +68,4 @@ pub use site::Site;
 pub use table::pointers;
 pub use thrown::{Result, Thrown};
 pub use value::Value;
+pub use versions::{Copying, Version, Versioned, push_pruning};

@@ -8,7 +8,7 @@ static WEAK_REFERENCE: Class = Class::named("WeakReference");
 
 /// A class's declaration of a property. It is good until the request ends.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Declared(*mut sys::zend_property_info);
+pub struct Declared(pub(super) *mut sys::zend_property_info);
 
 /// One property of one object, or a static one. It does not keep the object alive.
 pub struct Property {
@@ -48,12 +48,72 @@ impl Declared {
         unsafe { (*self.0).flags & sys::ZEND_ACC_STATIC != 0 }
     }
 
-    pub fn is_in(self, class: *mut sys::zend_class_entry) -> bool {
-        // SAFETY: as in `is_static`, and only `stack::objects` and `Property::new` have a class to pass.
+    pub fn is_readonly(self) -> bool {
+        // SAFETY: as in `is_static`.
+        unsafe { (*self.0).flags & sys::ZEND_ACC_READONLY != 0 }
+    }
+
+    pub fn name(&self) -> &[u8] {
+        // SAFETY: as in `is_static`.
+        let mangled = unsafe { Value::string_bytes((*self.0).name) };
+        mangled.rsplit(|byte| *byte == 0).next().unwrap_or(mangled)
+    }
+
+    /// Where an object has it, in bytes.
+    pub(super) fn offset(self) -> usize {
+        // SAFETY: as in `is_static`.
+        unsafe { (*self.0).offset as usize }
+    }
+
+    pub fn is_in(self, object: &Value) -> bool {
+        // SAFETY: as in `is_static`, and the value keeps its class alive.
         unsafe {
-            std::iter::successors(class.as_ref(), |class| class.__bindgen_anon_1.parent.as_ref())
+            let own = object.class_ptr().and_then(|class| class.as_ref());
+            std::iter::successors(own, |class| class.__bindgen_anon_1.parent.as_ref())
                 .any(|class| ptr::eq(class, (*self.0).ce))
         }
+    }
+
+    /// Those that have a place in the object, also the private ones of its parent classes.
+    pub fn all_of(object: &Value) -> Vec<Self> {
+        // SAFETY: the value keeps its class alive, whose table has an entry for each place.
+        unsafe {
+            let class = object.class_ptr().and_then(|class| class.as_ref());
+            let Some(class) = class.filter(|class| !class.properties_info_table.is_null()) else { return Vec::new() };
+            let table = std::slice::from_raw_parts(class.properties_info_table, class.default_properties_count as usize);
+            table.iter().filter(|info| !info.is_null()).map(|info| Self(*info)).collect()
+        }
+    }
+
+    /// The declaration that counts for the object, whose class may have repeated this one.
+    pub fn as_in(self, object: &Value) -> Self {
+        Self::all_of(object).into_iter().find(|own| own.offset() == self.offset()).unwrap_or(self)
+    }
+
+    /// Shows what is in the object's place for it. `read` must not run PHP code.
+    pub fn peek<T>(self, object: &Value, read: impl FnOnce(&Value) -> T) -> T {
+        let object = object.object_ptr().filter(|_| !self.is_static() && self.is_in(object));
+        // SAFETY: the object has that property.
+        read(unsafe { Value::borrow(object.expect("it has the property").byte_add(self.offset()).cast()) })
+    }
+}
+
+impl PropertyValue {
+    fn copy_from(declared: Declared, source: *mut sys::zval) -> Self {
+        let mut copy = Value::null();
+        // SAFETY: the callers pass an initialised zval.
+        unsafe { sys::ap_copy_property(copy.as_mut_ptr(), source, false) };
+        Self(declared, copy)
+    }
+
+    /// No variable that is bound to the original is bound to the copy.
+    pub fn copy(&self) -> Self {
+        Self::copy_from(self.0, self.1.as_ptr())
+    }
+
+    /// It must have a copy elsewhere, or it stays until the request ends. This runs no PHP code.
+    pub fn drop_quietly(self) {
+        if self.1.is_last_reference() { std::mem::forget(self) } else { self.1.drop_quietly() }
     }
 }
 
@@ -61,7 +121,7 @@ impl Property {
     /// The object is ignored for a static property, and must otherwise have it.
     pub fn new(declared: Declared, object: &Value) -> Result<Self> {
         let object = Some(object).filter(|_| !declared.is_static());
-        assert!(object.is_none_or(|object| object.class_ptr().is_some_and(|class| declared.is_in(class))));
+        assert!(object.is_none_or(|object| declared.is_in(object)));
         let owner =
             object.map(|object| WEAK_REFERENCE.call_static("create", std::slice::from_ref(object))).transpose()?;
         // SAFETY: the object has that property, or it is static.
@@ -69,9 +129,9 @@ impl Property {
         if slot.is_null() { Err(Thrown) } else { Ok(Self { declared, owner, slot }) }
     }
 
-    /// Tells it from every other live property.
-    pub fn key(&self) -> usize {
-        self.slot as usize
+    /// Tells it from every other property for as long as this is kept.
+    pub fn key(&self) -> (usize, usize) {
+        (self.slot.addr(), self.owner.as_ref().map_or(0, Value::address))
     }
 
     /// `None` once the object has gone, and null for a static property.
@@ -88,30 +148,19 @@ impl Property {
         self.object().is_some()
     }
 
-    fn copy_from(&self, source: *mut sys::zval, keeps_reference: bool) -> PropertyValue {
-        let mut copy = Value::null();
-        // SAFETY: the callers pass an initialised zval.
-        unsafe { sys::ap_copy_property(copy.as_mut_ptr(), source, keeps_reference) };
-        PropertyValue(self.declared, copy)
-    }
-
-    /// With `keeps_reference`, a variable that is bound to the property stays so when the copy is put back.
-    pub fn read(&self, keeps_reference: bool) -> Option<PropertyValue> {
-        self.object().map(|_| self.copy_from(self.slot, keeps_reference))
+    pub fn read(&self) -> Option<PropertyValue> {
+        self.object().map(|_| PropertyValue::copy_from(self.declared, self.slot))
     }
 
     /// What a new object has.
     pub fn default(&self) -> Option<PropertyValue> {
         let object = self.object().filter(|object| !object.is_null())?;
         // SAFETY: the object is alive and has that property.
-        Some(self.copy_from(unsafe { sys::ap_property_default(self.declared.0, object) }, false))
-    }
-
-    pub fn copy(&self, content: &PropertyValue) -> PropertyValue {
-        self.copy_from(content.1.as_ptr(), false)
+        Some(PropertyValue::copy_from(self.declared, unsafe { sys::ap_property_default(self.declared.0, object) }))
     }
 
     /// Whether its value is that very one.
+    #[inline]
     pub fn has(&self, content: &PropertyValue) -> bool {
         // SAFETY: the slot lives as long as the object.
         self.object().is_none_or(|_| unsafe {
@@ -125,11 +174,9 @@ impl Property {
         self.swap(content, true)
     }
 
-    /// The former value must have a copy elsewhere, or it stays until the request ends. This runs no PHP code.
-    pub fn overwrite(&self, content: PropertyValue) {
-        let former = ManuallyDrop::new(self.swap(content, false));
-        // SAFETY: the value is not used again.
-        unsafe { sys::ap_release_copy(former.1.as_ptr()) };
+    /// Returns the former value. A variable that is bound to it is so again when it is put back.
+    pub fn exchange(&self, content: PropertyValue) -> PropertyValue {
+        self.swap(content, false)
     }
 
     fn swap(&self, mut content: PropertyValue, is_for_good: bool) -> PropertyValue {

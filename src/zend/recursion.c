@@ -72,7 +72,7 @@ static void visit_value(zval *value, ap_visitor visit, void *data)
     }
 }
 
-static void visit_values(zval *first, size_t count, ap_visitor visit, void *data)
+void ap_each_node(zval *first, size_t count, ap_visitor visit, void *data)
 {
     for (size_t index = 0; index < count; index++) {
         visit_value(first + index, visit, data);
@@ -99,7 +99,7 @@ void ap_each_traversed(ap_visitor visit, void *data)
             visit_operand(caller, caller->opline->op1_type, caller->opline->op1, visit, data);
             visit_operand(caller, caller->opline->op2_type, caller->opline->op2, visit, data);
         } else {
-            visit_values(ZEND_CALL_ARG(caller, 1), ZEND_CALL_NUM_ARGS(caller), visit, data);
+            ap_each_node(ZEND_CALL_ARG(caller, 1), ZEND_CALL_NUM_ARGS(caller), visit, data);
         }
     }
 }
@@ -130,12 +130,12 @@ size_t ap_each_child(zend_refcounted *node, ap_visitor visit, void *data)
     zend_object *object = (zend_object *) node;
     HashTable *table = object->handlers->get_gc(object, &value, &count);
 
-    visit_values(value, count, visit, data);
+    ap_each_node(value, count, visit, data);
     if (table && !(GC_FLAGS(table) & GC_IMMUTABLE)) {
         visit(data, table);
     }
     if (object->ce->default_static_members_count && CE_STATIC_MEMBERS(object->ce)) {
-        visit_values(CE_STATIC_MEMBERS(object->ce), object->ce->default_static_members_count, visit, data);
+        ap_each_node(CE_STATIC_MEMBERS(object->ce), object->ce->default_static_members_count, visit, data);
     }
     return count;
 }

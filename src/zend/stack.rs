@@ -1,6 +1,6 @@
 //! What the running code is in the middle of, where the engine's marks for that would mislead another task.
 
-use std::ffi::c_void;
+use std::{ffi::c_void, mem::ManuallyDrop};
 
 use super::{Shared, Slot, Value, sys};
 
@@ -27,11 +27,25 @@ pub(super) fn gather<T>(each: impl FnOnce(sys::ap_visitor, *mut c_void)) -> Vec<
     list.into_iter().map(<*mut c_void>::cast).collect()
 }
 
-/// The objects whose methods are running, of the classes that `is_wanted` accepts.
-pub fn objects(is_wanted: impl Fn(*mut sys::zend_class_entry) -> bool) -> Vec<Value> {
-    let all = collect::<sys::zend_object>(sys::ap_each_this).into_iter();
-    // SAFETY: a running frame keeps its object alive.
-    unsafe { all.filter(|object| is_wanted((**object).ce)).map(|object| Value::share_object(object)).collect() }
+pub struct Survey {
+    /// As `is_marked`.
+    pub is_marked: bool,
+    /// The engine has made one of the running calls in the middle of an operation.
+    pub is_in_callback: bool,
+}
+
+/// Shows the objects whose methods are running. With `trusts_notes`, it passes over the calls that an earlier survey has seen, so its
+/// cost does not grow with the depth of the stack.
+pub fn survey<F: FnMut(&Value)>(trusts_notes: bool, mut show: F) -> Survey {
+    unsafe extern "C" fn visit<F: FnMut(&Value)>(show: *mut c_void, object: *mut c_void) {
+        // SAFETY: the data is the closure below, and a running frame keeps its object alive.
+        unsafe { (*show.cast::<F>())(&ManuallyDrop::new(Value::own_object(object.cast()))) }
+    }
+    let mut is_in_callback = false;
+    // SAFETY: it reads the running frames, and only passes the data to the visitor.
+    let is_marked =
+        unsafe { sys::ap_survey_stack(trusts_notes, &raw mut is_in_callback, Some(visit::<F>), (&raw mut show).cast()) };
+    Survey { is_marked, is_in_callback }
 }
 
 fn names(each: unsafe extern "C" fn(sys::ap_visitor, *mut c_void)) -> Vec<Value> {

@@ -73,7 +73,7 @@ pub fn start(args: Args, spawn: impl FnOnce(&Runtime, Job) -> Result<Shared<Task
     Runtime::with(
         #[inline(always)]
         |runtime| {
-            runtime.check_room()?;
+            runtime.prepare_spawn()?;
             spawn(runtime, Job::Script(callable, arguments)).map(object_of)
         },
     )

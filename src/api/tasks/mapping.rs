@@ -51,7 +51,7 @@ fn run(args: Args, keep: Keep) -> Result<Array> {
                 if keep != Keep::Nothing {
                     add_under(args, &mut results, &key, Value::null())?;
                 }
-                runtime.check_room()?;
+                runtime.prepare_spawn()?;
                 let arguments: Array = [value, key.clone()].into_iter().take(arity).collect();
                 let task = runtime.spawn(Kind::User, Job::Script(body.clone(), arguments.into()));
                 race.enter(&task);

@@ -1,6 +1,7 @@
 //! `Async\Task`, and the functions that start tasks, wait for them and stop them.
 
 mod awaiting;
+mod bridges;
 mod callback_runner;
 mod class;
 mod groups;
@@ -56,6 +57,7 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
         function("Async\\Internal\\spawnOrphan(callable $fn): Async\\Task", handler!(spawn_orphan)),
     ]
     .into_iter()
+    .chain(bridges::functions())
 }
 
 #[inline(always)]

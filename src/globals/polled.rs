@@ -1,0 +1,95 @@
+//! Isolated properties whose use cannot be trapped: static ones, and those of objects that have handlers of their own.
+//!
+//! Between tasks each has its initial value. A switch compares them all with that, and sets aside those that the task has changed.
+
+use std::cell::{Cell, RefCell};
+
+use foldhash::HashSet;
+
+use crate::zend::{Declared, Property, PropertyValue, Result, Shared, Value, request_local};
+
+struct Polled {
+    property: Property,
+    /// The value of a task that has had none yet.
+    initial: PropertyValue,
+    is_inherited: bool,
+}
+
+#[derive(Default)]
+struct Registry {
+    all: RefCell<Vec<Shared<Polled>>>,
+    keys: RefCell<HashSet<(usize, usize)>>,
+    /// The running task's values have been set aside.
+    is_lifted: Cell<bool>,
+}
+request_local!(Registry);
+
+impl Registry {
+    fn each_changed(mut visit: impl FnMut(&Shared<Polled>)) {
+        Self::with_existing(|registry| {
+            registry.all.borrow().iter().filter(|one| !one.property.has(&one.initial)).for_each(&mut visit);
+        });
+    }
+
+    /// Drops what it has of objects that have gone, which may run PHP code.
+    fn prune(&self) {
+        let dead: Vec<_> = self.all.borrow_mut().extract_if(.., |one| !one.property.is_alive()).collect();
+        dead.iter().for_each(|one| _ = self.keys.borrow_mut().remove(&one.property.key()));
+    }
+}
+
+/// Those of one task that is not running.
+#[derive(Default)]
+pub(super) struct PolledValues(RefCell<Vec<(Shared<Polled>, PropertyValue)>>);
+
+impl PolledValues {
+    /// The first call for a property decides.
+    pub fn add(declared: Declared, target: &Value, is_inherited: bool, takes_default: bool) -> Result<()> {
+        let (registry, property) = (Registry::get(), Property::new(declared, target)?);
+        if !registry.keys.borrow_mut().insert(property.key()) {
+            return Ok(());
+        }
+        if let Some(initial) = property.default().filter(|_| takes_default).or_else(|| property.read()) {
+            registry.all.borrow_mut().push(Shared::new(Polled { property, initial, is_inherited }));
+        }
+        if registry.all.borrow().len() == registry.all.borrow().capacity() {
+            registry.prune();
+        }
+        Ok(())
+    }
+
+    pub fn lift(&self) {
+        let mut own = self.0.borrow_mut();
+        Registry::each_changed(|one| own.push((one.clone(), one.property.exchange(one.initial.copy()))));
+        Registry::with_existing(|registry| registry.is_lifted.set(true));
+    }
+
+    /// What it has for objects that have gone stays, because dropping it may run PHP code.
+    pub fn install(&self) {
+        // A task that dies of a fatal error leaves its own.
+        if Registry::with_existing(|registry| registry.is_lifted.replace(false)) == Some(false) {
+            Registry::each_changed(|one| std::mem::forget(one.property.exchange(one.initial.copy())));
+        }
+        for (one, value) in self.0.borrow_mut().extract_if(.., |(one, _)| one.property.is_alive()) {
+            one.property.exchange(value).drop_quietly();
+        }
+    }
+
+    pub fn bequeath(&self, heir: &Self) {
+        Registry::each_changed(|one| {
+            heir.0.borrow_mut().extend(one.property.read().filter(|_| one.is_inherited).map(|own| (one.clone(), own)));
+        });
+    }
+
+    /// Drops the values of the running task, whose destructors may make new ones. False once there are none.
+    pub fn release(&self) -> bool {
+        let mut own = Vec::new();
+        Registry::each_changed(|one| own.push(one.property.replace(one.initial.copy())));
+        Registry::with_existing(Registry::prune);
+        !own.is_empty() | !self.0.take().is_empty()
+    }
+}
+
+pub(super) fn end_request() {
+    Registry::with_existing(|registry| registry.all.take());
+}
