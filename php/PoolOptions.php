@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge;
 
+use Async\Pool;
 use InvalidArgumentException;
 use PDO;
 use PDOException;
@@ -25,23 +26,38 @@ final class PoolOptions
         'healthcheck_interval' => 'HEALTHCHECK_INTERVAL',
         'dedicated' => 'DEDICATED',
     ];
+    /** These are no options of PDO's. */
+    private const TIMES = ['acquire_timeout' => 'acquireTimeout', 'idle_timeout' => 'idleTimeout', 'max_lifetime' => 'maxLifetime'];
+    private const OF_REDIS = ['max' => 'max', 'min' => 'min', 'healthcheck_interval' => 'healthcheckInterval'] + self::TIMES;
 
     /** @return array<int, mixed> */
     public static function of(mixed $pool): array
     {
-        if (!is_array($pool) && $pool !== true) {
-            throw new InvalidArgumentException("'pool' must be an array or true, " . get_debug_type($pool) . ' given');
-        }
         $options = [self::attribute('ENABLED') => true];
-        /** @var scalar|null $value */
-        foreach ($pool === true ? [] : $pool as $key => $value) {
-            $name = self::ATTRIBUTES[$key] ?? throw new InvalidArgumentException(
-                "'pool' has an unknown key '$key'. The keys are " . implode(', ', array_keys(self::ATTRIBUTES))
-            );
-            // Settings often come from the environment, as strings.
-            $options[self::attribute($name)] = is_string($value) && is_numeric($value) ? $value + 0 : $value;
+        foreach (array_diff_key(self::rename($pool, self::ATTRIBUTES + self::TIMES), array_flip(self::TIMES)) as $name => $value) {
+            $options[self::attribute($name)] = $value;
         }
-        return array_filter($options, fn (mixed $value): bool => $value !== null);
+        return $options;
+    }
+
+    /**
+     * Gives the pool of a PDO what of() has left out.
+     *
+     * @param Pool<mixed> $pool
+     */
+    public static function configure(Pool $pool, mixed $settings): void
+    {
+        /** @var array<string, int> $times */
+        $times = array_intersect_key(self::rename($settings, self::ATTRIBUTES + self::TIMES), array_flip(self::TIMES));
+        $times === [] || $pool->configure(...$times);
+    }
+
+    /** @param Pool<mixed> $pool */
+    public static function configureRedis(Pool $pool, mixed $settings): void
+    {
+        /** @var array<string, int> $limits */
+        $limits = self::rename($settings, self::OF_REDIS);
+        $pool->configure(...$limits);
     }
 
     /**
@@ -80,6 +96,25 @@ final class PoolOptions
     public static function attribute(string $name): int
     {
         return (int) constant("PDO::ATTR_POOL_$name");
+    }
+
+    /**
+     * @param array<string, string> $names
+     * @return array<string, mixed>
+     */
+    private static function rename(mixed $pool, array $names): array
+    {
+        if (!is_array($pool) && $pool !== true) {
+            throw new InvalidArgumentException("'pool' must be an array or true, " . get_debug_type($pool) . ' given');
+        }
+        $renamed = [];
+        /** @var scalar|null $value */
+        foreach ($pool === true ? [] : $pool as $key => $value) {
+            $name = $names[$key] ?? throw new InvalidArgumentException("'pool' has an unknown key '$key'. The keys are " . implode(', ', array_keys($names)));
+            // Settings often come from the environment, as strings.
+            $renamed[$name] = is_string($value) && is_numeric($value) ? $value + 0 : $value;
+        }
+        return array_filter($renamed, fn (mixed $value): bool => $value !== null);
     }
 
     /** @param list<string> $statements */

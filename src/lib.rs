@@ -42,7 +42,10 @@ extern "C" fn get_module() -> *mut ModuleEntry {
         .request_shutdown_function(end_request)
         .post_deactivate_function(after_request)
         .info_function(info::print);
-    let builder = api::tasks::functions().chain(api::sync::functions()).fold(builder, ModuleBuilder::function);
+    let builder = api::tasks::functions()
+        .chain(api::sync::functions())
+        .chain([redis::function()])
+        .fold(builder, ModuleBuilder::function);
     let Ok((mut entry, _, allocations)): Result<(ModuleEntry, _, _), _> = builder.try_into() else {
         return ptr::null_mut();
     };

@@ -27,6 +27,100 @@ function spawnOrphan(callable $fn): Task
 }
 
 /**
+ * Says how the objects of some classes are treated as services. It holds for those that have not been isolated yet.
+ *
+ * The keys are classes, interfaces, or namespaces with a final backslash. null means that all tasks share such objects, unless an array
+ * applies too. An array lists the properties that a task does not simply inherit: a 'fresh' one starts with its default, a 'shared' one
+ * is not isolated, and a 'linked' one stays bound to its PHP reference.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ * @param array<string, array<string, 'fresh'|'linked'|'shared'>|null> $rules
+ */
+function addServiceRules(array $rules): void
+{
+}
+
+/**
+ * Isolates all properties of these objects, and of the objects that they hold now or when a task is spawned. A task that has inherited
+ * nothing of one starts with what the calling task has by then, or without $follows, with what it has now.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ * @param array<array-key, mixed> $services
+ */
+function isolateServices(array $services, bool $follows = true): void
+{
+}
+
+/**
+ * Whether it is a Pool, a Mutex or their like, or has one in a property. All tasks share such a service.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ */
+function isWrittenForTasks(object $service): bool
+{
+}
+
+/**
+ * Calls the function once for each task's state of the service. It must not wait.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ */
+function changeForAll(object $service, callable $change): void
+{
+}
+
+/**
+ * From now on, every task calls the hook before it spawns another.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ */
+function beforeSpawn(callable $hook): void
+{
+}
+
+/**
+ * The calling task calls the hook as it ends, with whether it has returned. The main script never does.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ */
+function onEnd(callable $hook): void
+{
+}
+
+/**
+ * The objects of these classes that the variables of the running calls lead to, except through the barriers.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ * @param array<string, true> $classes
+ * @param array<string, true> $barriers
+ * @return list<object>
+ */
+function reachable(array $classes, array $barriers): array
+{
+}
+
+/**
+ * In the main script, waits for the tasks that its end would wait for. In a task it does nothing.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ * @param list<Task<mixed>> $except
+ */
+function awaitTasks(array $except = []): void
+{
+}
+
+/**
+ * As Pool::redis(), with clients that the function connects. The timeout is that function's, or 0.
+ *
+ * @internal Only for the bridge, and it may change in any release.
+ * @param callable(): \Redis $connect
+ * @return \Async\Pool<\Redis>
+ */
+function redisPool(callable $connect, float $timeout): \Async\Pool
+{
+}
+
+/**
  * The settings that a task had at some moment: those of its database sessions, and PHP's own.
  *
  * @internal Only for the bridge, and it may change in any release.

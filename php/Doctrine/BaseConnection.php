@@ -7,6 +7,7 @@ declare(strict_types=1);
 namespace Async\Bridge\Doctrine;
 
 use Doctrine\DBAL\Connection;
+use Doctrine\DBAL\Connections\PrimaryReadReplicaConnection;
 
 // DBAL 3 returns true from these methods, and DBAL 4 nothing.
 if (method_exists(Connection::class, 'getEventManager')) {
@@ -15,9 +16,15 @@ if (method_exists(Connection::class, 'getEventManager')) {
      *
      * @internal
      */
-    class BaseConnection extends Connection
+    class BaseConnection extends PrimaryReadReplicaConnection
     {
+        use ChoosesServer;
         use TracksDepth;
+
+        protected function performConnect(?string $connectionName = null): bool
+        {
+            return $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : $this->_conn === null && Connection::connect();
+        }
 
         public function beginTransaction(): bool
         {

@@ -30,6 +30,7 @@ final class EntityManagers
         $manager = $this->managers[Task::current()] ?? null;
         if ($manager === null || !$manager->isOpen()) {
             $manager = ($this->make)();
+            UnitsOfWork::isolate($manager, isOfOneTask: true);
             $this->managers[Task::current()] = $manager;
         }
         return $manager;

@@ -26,6 +26,17 @@ final class PooledMiddleware implements Middleware
     /** @var array<string, Connection> */
     private array $connections = [];
 
+    /** @param mixed $pool counts for parameters that have none of their own, as those of a replica may not */
+    public function __construct(private readonly mixed $pool = true)
+    {
+    }
+
+    /** @return list<PDO> */
+    public function pdos(): array
+    {
+        return array_map(fn (Connection $connection): PDO => $connection->getNativeConnection(), array_values($this->connections));
+    }
+
     public function wrap(Driver $driver): Driver
     {
         return new class ($driver, $this) extends AbstractDriverMiddleware {
@@ -60,7 +71,9 @@ final class PooledMiddleware implements Middleware
         $key = PoolOptions::fingerprint($params);
         if (!isset($this->connections[$key])) {
             // Another task may finish first, if this waits.
+            $params['driverOptions']['pool'] ??= $this->pool;
             $connection = $driver->connect(self::pooled($params));
+            PoolOptions::configure($connection->getNativeConnection()->getPool(), $params['driverOptions']['pool']);
             $this->connections[$key] ??= $connection;
         }
         return $this->connections[$key];
@@ -72,8 +85,8 @@ final class PooledMiddleware implements Middleware
         if (!in_array($params['driver'] ?? null, ['pdo_pgsql', 'pdo_mysql', 'pdo_sqlite'], true)) {
             throw new InvalidArgumentException('The driver must be pdo_pgsql, pdo_mysql or pdo_sqlite');
         }
-        $options = $params['driverOptions'] ?? [];
-        $pool = PoolOptions::of($options['pool'] ?? true);
+        $options = $params['driverOptions'];
+        $pool = PoolOptions::of($options['pool']);
         $options = $pool + array_diff_key($options, ['pool' => true]);
         // Unless it is told otherwise, DBAL turns PostgreSQL's prepared statements off, which would leave the cache unused.
         if ($params['driver'] === 'pdo_pgsql' && ($pool[PDO::ATTR_POOL_STMT_CACHE_SIZE] ?? 0) > 0) {

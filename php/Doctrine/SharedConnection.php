@@ -4,15 +4,20 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Doctrine;
 
+use Closure;
+use Doctrine\Common\EventManager;
+use Doctrine\DBAL\Cache\QueryCacheProfile;
 use Doctrine\DBAL\Connection;
 use Doctrine\DBAL\Driver;
+use Doctrine\DBAL\Result;
+use Doctrine\ORM\EntityManagerInterface;
 use ReflectionProperty;
 use SensitiveParameter;
 
 use function Async\isolate;
 
 /**
- * A pooled connection that all tasks may share, as a service container has them do. Name it as wrapper_class. See docs/frameworks.md.
+ * A pooled connection that all tasks may share, as a service container has them do. Name it as wrapperClass. See docs/symfony.md.
  *
  * @psalm-import-type Params from \Doctrine\DBAL\DriverManager
  */
@@ -21,14 +26,51 @@ class SharedConnection extends BaseConnection
     /** @param Params $params */
     public function __construct(#[SensitiveParameter] array $params, Driver $driver, mixed ...$rest)
     {
-        parent::__construct($params, (new PooledMiddleware())->wrap($driver), ...$rest);
+        $this->middleware = new PooledMiddleware($params['driverOptions']['pool'] ?? true);
+        $this->hasReplicas = isset($params['primary']) || isset($params['replica']);
+        $arguments = [$params, $this->middleware->wrap($driver), ...$rest];
+        $this->hasReplicas ? parent::__construct(...$arguments) : Connection::__construct(...$arguments);
         // DBAL 3's setter would connect. DBAL 4 always nests with savepoints.
         if (property_exists(Connection::class, 'nestTransactionsWithSavepoints')) {
             (new ReflectionProperty(Connection::class, 'nestTransactionsWithSavepoints'))->setValue($this, true);
         }
-        foreach (['_conn', 'transactionNestingLevel', 'isRollbackOnly'] as $property) {
+        foreach (['_conn', 'connections', 'transactionNestingLevel', 'isRollbackOnly'] as $property) {
             isolate($this, $property, inherit: false);
         }
-        isolate($this, 'transactionIsolationLevel');
+        foreach (['transactionIsolationLevel', 'autoCommit', 'writesPassedOver'] as $property) {
+            isolate($this, $property);
+        }
+    }
+
+    public function executeQuery(string $sql, array $params = [], mixed $types = [], ?QueryCacheProfile $qcp = null): Result
+    {
+        UnitsOfWork::addCaller(isFlushing: false);
+        return parent::executeQuery($sql, $params, $types, $qcp);
+    }
+
+    /** An entity manager that is given none asks for this as it is constructed. DBAL 4 has none, and the ORM then makes a new one. */
+    public function getEventManager(): EventManager
+    {
+        $caller = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 2)[1] ?? [];
+        if (($caller['object'] ?? null) instanceof EntityManagerInterface && $caller['function'] === '__construct') {
+            UnitsOfWork::isolateAtSpawn($caller['object']);
+        }
+        return $this->_eventManager ?? new EventManager();
+    }
+
+    /**
+     * A request begins. One that a test has put inside a transaction leaves that as it is.
+     *
+     * @internal
+     * @return Closure(): void ends the request's transaction and session, and takes back what it has chosen
+     */
+    public function beginRequest(): Closure
+    {
+        $choices = array_map(fn (string $name): ReflectionProperty => new ReflectionProperty(Connection::class, $name), ['autoCommit', 'transactionIsolationLevel']);
+        $values = array_map(fn (ReflectionProperty $choice): mixed => $choice->getValue($this), $choices);
+        return $this->isAutoCommit() && $this->isTransactionActive() ? static fn () => null : function () use ($choices, $values): void {
+            $this->close();
+            array_map(fn (ReflectionProperty $choice, mixed $value) => $choice->setValue($this, $value), $choices, $values);
+        };
     }
 }

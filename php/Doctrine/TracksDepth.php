@@ -23,6 +23,7 @@ use function Async\shield;
  */
 trait TracksDepth
 {
+    protected PooledMiddleware $middleware;
     private ?Nesting $nesting = null;
 
     public function getTransactionNestingLevel(): int
@@ -51,7 +52,6 @@ trait TracksDepth
     public function close(): void
     {
         $inherited = $this->nesting()->inheritedDepth();
-        $pdo = $this->isConnected() ? $this->pooledPdo() : $this->nesting()->current()?->pdo;
         if ($inherited > 0) {
             while ($this->updateDepth() > $inherited) {
                 $this->rollBackLevel();
@@ -59,14 +59,39 @@ trait TracksDepth
         }
         parent::close();
         $this->nesting()->forget();
-        if ($inherited === 0 && $pdo?->inTransaction()) {
-            $pdo->rollBack();
+        $this->passOverWrites();
+        foreach ($this->middleware->pdos() as $pdo) {
+            if ($inherited === 0 && $pdo->inTransaction()) {
+                $pdo->rollBack();
+            }
+            $pdo->resetSession();
         }
-        $pdo?->resetSession();
+    }
+
+    /** @param string $savepoint */
+    public function createSavepoint(mixed $savepoint): void
+    {
+        $this->hasCommittedImplicitly() || parent::createSavepoint($savepoint);
+    }
+
+    /** @param string $savepoint */
+    public function releaseSavepoint(mixed $savepoint): void
+    {
+        $this->hasCommittedImplicitly() || parent::releaseSavepoint($savepoint);
+    }
+
+    /** A change of MySQL's schema commits, and DBAL goes on counting levels. On a stock connection their savepoints have no effect. */
+    private function hasCommittedImplicitly(): bool
+    {
+        $root = $this->nesting()->current()?->root();
+        $pdo = $root?->isOwn() === true ? $root->pdo : null;
+        return $pdo !== null && !$pdo->inTransaction() && $pdo->getAttribute(PDO::ATTR_DRIVER_NAME) === 'mysql';
     }
 
     private function beginLevel(): void
     {
+        UnitsOfWork::addCaller(isFlushing: true);
+        $this->ensureConnectedToPrimary();
         $pdo = $this->pooledPdo();
         $depth = $this->updateDepth();
         if ($depth > 0 && !$this->isAutoCommit() && self::isConnecting()) {

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
+use PDO;
 use SensitiveParameter;
 
 /**
@@ -21,5 +22,14 @@ trait ConnectsToRecordingPdo
     public function createConnection(mixed $dsn, #[SensitiveParameter] array $config, array $options): RecordingPdo
     {
         return new RecordingPdo($dsn, $options);
+    }
+
+    /**
+     * @param array<array-key, mixed> $config
+     * @param array<array-key, mixed> $options
+     */
+    public function open(string $dsn, #[SensitiveParameter] array $config, array $options): PDO
+    {
+        return parent::createConnection($dsn, $config, $options);
     }
 }

@@ -12,6 +12,7 @@ use Illuminate\Database\PostgresConnection;
 use Illuminate\Database\SQLiteConnection;
 use InvalidArgumentException;
 use PDO;
+use ReflectionProperty;
 use SensitiveParameter;
 
 /**
@@ -25,8 +26,8 @@ final class Dialects
     public static function connection(string $driver, PDO|Closure $pdo, string $database, string $prefix, #[SensitiveParameter] array $config): Connection
     {
         // SQLiteConnection would send this pragma itself, and pin a connection for each task.
-        unset($config['foreign_key_constraints']);
-        return match ($driver === 'mariadb' && !class_exists(MariaDbConnection::class) ? 'mysql' : $driver) {
+        [$whole, $config] = [$config, array_diff_key($config, ['foreign_key_constraints' => true])];
+        $connection = match ($driver === 'mariadb' && !class_exists(MariaDbConnection::class) ? 'mysql' : $driver) {
             'pgsql' => new class ($pdo, $database, $prefix, $config) extends PostgresConnection {
                 use TracksTransactions;
             },
@@ -41,5 +42,7 @@ final class Dialects
             },
             default => throw new InvalidArgumentException("A pool needs the driver pgsql, mysql, mariadb or sqlite, $driver given"),
         };
+        (new ReflectionProperty($connection, 'config'))->setValue($connection, $whole);
+        return $connection;
     }
 }

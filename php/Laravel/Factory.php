@@ -13,7 +13,6 @@ use Illuminate\Database\Connectors\ConnectorInterface;
 use InvalidArgumentException;
 use PDO;
 use SensitiveParameter;
-use WeakReference;
 
 /**
  * Makes the connections that have 'pool', and leaves the others to the factory that was there before.
@@ -22,26 +21,10 @@ use WeakReference;
  */
 final class Factory extends ConnectionFactory implements ConnectorInterface
 {
-    /** What a connection has for each task, and whether a new task starts with its parent's. */
-    private const PER_TASK = [
-        'transactions' => false,
-        'lastInsertId' => false,
-        'pdo' => true,
-        'readPdo' => true,
-        'directPdo' => true,
-        'pretending' => true,
-        'loggingQueries' => true,
-        'tablePrefix' => true,
-        'schemaGrammar' => true,
-        'readOnWriteConnection' => true,
-    ];
-
     /** @var array<int, PDO> */
     private static array $sandboxed = [];
-    /** @var array<string, WeakReference<PDO>> So that reconnecting finds the same pool. */
-    private array $pdos = [];
 
-    public function __construct(Container $container, private readonly ConnectionFactory $stock)
+    public function __construct(Container $container, private readonly ConnectionFactory $stock, private readonly Pools $pools)
     {
         parent::__construct($container);
     }
@@ -57,9 +40,7 @@ final class Factory extends ConnectionFactory implements ConnectorInterface
         }
         PoolOptions::of($config['pool']);
         $connection = parent::make($config, $name);
-        SharedState::isolateIn($connection, self::PER_TASK);
-        // Older versions have a copy of it there.
-        SharedState::isolateIn($connection->getQueryGrammar(), ['tablePrefix' => true]);
+        OpenConnections::isolate($connection);
         return $connection;
     }
 
@@ -93,14 +74,7 @@ final class Factory extends ConnectionFactory implements ConnectorInterface
         if ($this->container->bound("db.connector.$driver")) {
             throw new InvalidArgumentException("A connection with 'pool' cannot use the custom connector db.connector.$driver. Use PDO::ATTR_POOL_CREDENTIALS or PDO::ATTR_POOL_INIT");
         }
-        [$dsn, $options] = RecordingPdo::dsnAndOptions($config);
-        /** @var array{string|null, string|null} $login */
-        $login = [$config['username'] ?? null, $config['password'] ?? null];
-        $options = PoolOptions::of($config['pool']) + $options;
-        $key = PoolOptions::fingerprint($config);
-        $this->pdos = array_filter($this->pdos, fn (WeakReference $known): bool => $known->get() !== null);
-        $pdo = ($this->pdos[$key] ?? null)?->get() ?? new PDO($dsn, $login[0], $login[1], $options);
-        $this->pdos[$key] = WeakReference::create($pdo);
+        $pdo = $this->pools->get($config, fn (): PDO => RecordingPdo::pooled($config));
         // Laravel tries the next host only if connecting fails here.
         if (isset($config['has_other_hosts'])) {
             $pdo->getAttribute(PDO::ATTR_SERVER_VERSION);
@@ -113,20 +87,13 @@ final class Factory extends ConnectionFactory implements ConnectorInterface
     {
         /** @var Closure(): PDO $resolve */
         $resolve = parent::createPdoResolverWithHosts(is_array($config['host']) && count($config['host']) > 1 ? ['has_other_hosts' => true] + $config : $config);
-        // Each task resolves it for itself, and all must get the same host.
-        $pdo = null;
-        return static function () use ($resolve, &$pdo): PDO {
-            return $pdo ??= $resolve();
-        };
+        return self::once($resolve);
     }
 
     /** @param array<array-key, mixed> $config */
     protected function createPdoResolverWithoutHosts(#[SensitiveParameter] array $config): Closure
     {
-        $pdo = null;
-        return function () use ($config, &$pdo): PDO {
-            return $pdo ??= $this->connect($config);
-        };
+        return self::once(fn (): PDO => $this->connect($config));
     }
 
     /**
@@ -141,5 +108,18 @@ final class Factory extends ConnectionFactory implements ConnectorInterface
         return Connection::getResolver($driver) === null
             ? Dialects::connection($driver, $connection, $database, $prefix, $config)
             : parent::createConnection($driver, $connection, $database, $prefix, $config);
+    }
+
+    /**
+     * Each task resolves a connection's PDO for itself, and all must get the same host. Pools::of() reads the variable.
+     *
+     * @param Closure(): PDO $resolve
+     */
+    private static function once(Closure $resolve): Closure
+    {
+        $pooled = null;
+        return static function () use ($resolve, &$pooled): PDO {
+            return $pooled ??= $resolve();
+        };
     }
 }

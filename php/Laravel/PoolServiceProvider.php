@@ -19,20 +19,22 @@ final class PoolServiceProvider extends ServiceProvider
         if (!extension_loaded('async_pool')) {
             return;
         }
-        $app = $this->app;
-        $app->extend('db.factory', fn (ConnectionFactory $stock): ConnectionFactory => new Factory($app, $stock));
-        $app->extend('db', fn (DatabaseManager $stock): DatabaseManager => Manager::replacing($stock, $app));
+        [$app, $pools] = [$this->app, new Pools()];
+        Services::install();
+        $app->instance(Pools::class, $pools);
+        $app->extend('db.factory', fn (ConnectionFactory $stock): ConnectionFactory => new Factory($app, $stock, $pools));
+        $app->extend('db', fn (DatabaseManager $stock): DatabaseManager => Manager::replacing($stock, $app, $pools));
         $app->afterResolving('Illuminate\Concurrency\ConcurrencyManager', static function (MultipleInstanceManager $manager): void {
             $manager->extend('async', fn (): ConcurrencyDriver => new ConcurrencyDriver());
         });
-        $app->afterResolving('redis', static function (object $manager): void {
+        $app->afterResolving('redis', static function (object $manager) use ($pools): void {
             if ($manager instanceof RedisManager) {
-                RedisConnector::install($manager, Arr::wrap(config('database.redis')));
+                RedisConnector::install($manager, Arr::wrap(config('database.redis')), $pools);
             }
         });
         TaskTransactions::install($app, fn (): mixed => $app->resolved('db') ? $app->make('db') : null);
-        // Until then the application may still set what every task is to start with.
-        $app->booted(fn () => SharedState::isolate($app));
+        $app->terminating(static fn () => Requests::awaitTasksOfCommand());
+        $this->callAfterResolving('events', Requests::followOctane(...));
         $app->singleton(WorkCommand::class, fn (): WorkCommand => WorkCommand::create($app));
         $this->commands([WorkCommand::class]);
     }

@@ -30,10 +30,11 @@ final class RecordingPdo extends PDO
     }
 
     /**
+     * A pooled PDO with the DSN, the options, the set-up SQL and the class that Laravel's connector would give a plain one.
+     *
      * @param array<array-key, mixed> $config
-     * @return array{string, array<array-key, mixed>} the DSN, and the options with the set-up SQL
      */
-    public static function dsnAndOptions(#[SensitiveParameter] array $config): array
+    public static function pooled(#[SensitiveParameter] array $config): PDO
     {
         $connector = match (true) {
             $config['driver'] === 'pgsql' => new class extends PostgresConnector {
@@ -58,7 +59,10 @@ final class RecordingPdo extends PDO
         if ($config['driver'] === 'sqlite' && isset($config['foreign_key_constraints'])) {
             $recording->exec('PRAGMA foreign_keys = ' . (int) boolval($config['foreign_key_constraints']));
         }
-        return [$isUri ? "sqlite:$database" : $recording->dsn, PoolOptions::withSetUp($recording->options, $recording->statements)];
+        $options = PoolOptions::of($config['pool']) + PoolOptions::withSetUp($recording->options, $recording->statements);
+        $pdo = $connector->open($isUri ? "sqlite:$database" : $recording->dsn, $config, $options);
+        PoolOptions::configure($pdo->getPool(), $config['pool']);
+        return $pdo;
     }
 
     public function exec(string $statement): int

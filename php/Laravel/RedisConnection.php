@@ -13,22 +13,19 @@ use Throwable;
 /** Laravel's Redis connection over a pool. Each command leases a client of its own. */
 final class RedisConnection extends PhpRedisConnection
 {
-    private readonly RedisProxy $proxy;
-
     /**
      * @internal
-     * @param Pool<Redis> $pool
      * @param array<array-key, mixed> $config
      */
-    public function __construct(private readonly Pool $pool, #[SensitiveParameter] array $config)
+    public function __construct(private readonly RedisProxy $proxy, #[SensitiveParameter] array $config)
     {
-        parent::__construct($this->proxy = new RedisProxy($pool), null, $config);
+        parent::__construct($proxy, null, $config);
     }
 
     /** @return Pool<Redis> */
     public function getPool(): Pool
     {
-        return $this->pool;
+        return $this->proxy->pool;
     }
 
     /** This client is pinned to the calling task until that task ends. */
@@ -49,7 +46,7 @@ final class RedisConnection extends PhpRedisConnection
 
     public function disconnect(): void
     {
-        $this->pool->retireAll();
+        $this->proxy->pool->retireAll();
     }
 
     private function queue(string $method, ?callable $callback): mixed

@@ -20,17 +20,20 @@ final class RedisLease
 
     /** How many calls are under way. */
     public int $depth = 0;
-    public bool $isPinned = false;
 
+    private bool $isPinned = false;
     private ?Redis $redis = null;
     /** The client watches keys, or is in a transaction of which phpredis does not know. */
     private bool $hasWatchOrRawMulti = false;
     private bool $hasLostWatch = false;
-    /** @var array<string, array{string, array<array-key, mixed>}> The calls that a replacement must get too. */
-    private array $setUp = [];
+    /** @var array<string, array{string, array<array-key, mixed>}>|null The client's settings when the script got hold of it. */
+    private ?array $exposed = null;
 
-    /** @param Pool<Redis> $pool */
-    public function __construct(private readonly Pool $pool)
+    /**
+     * @param Pool<Redis> $pool
+     * @param array<string, array{string, array<array-key, mixed>}> $setUp the calls that each client must get first
+     */
+    public function __construct(private readonly Pool $pool, private array $setUp)
     {
     }
 
@@ -73,6 +76,21 @@ final class RedisLease
         return $result;
     }
 
+    /** The script gets the client itself, and may change it unseen. */
+    public function expose(): void
+    {
+        $this->isPinned = true;
+        $this->exposed ??= self::settingsOf($this->client());
+    }
+
+    /** @return array<string, array{string, array<array-key, mixed>}> the calls that make another client like this one */
+    public function settings(): array
+    {
+        $present = $this->exposed === null || $this->redis === null ? [] : self::settingsOf($this->redis);
+        $isChanged = fn (array $call, string $key): bool => isset($this->setUp[$key]) || $call !== ($this->exposed[$key] ?? null);
+        return array_replace($this->setUp, array_filter($present, $isChanged, ARRAY_FILTER_USE_BOTH));
+    }
+
     /** phpredis gives up for good on a connection that it loses in a watch or a transaction. */
     public function replaceIfFailed(): void
     {
@@ -98,5 +116,15 @@ final class RedisLease
         if ($redis !== null) {
             $this->pool->release($redis);
         }
+    }
+
+    /** @return array<string, array{string, array<array-key, mixed>}> */
+    private static function settingsOf(Redis $redis): array
+    {
+        $settings = ['select' => ['select', [$redis->getDbNum()]]];
+        foreach ([Redis::OPT_PREFIX, Redis::OPT_SERIALIZER, Redis::OPT_COMPRESSION] as $option) {
+            $settings["setoption$option"] = ['setOption', [$option, $redis->getOption($option) ?? '']];
+        }
+        return $settings;
     }
 }

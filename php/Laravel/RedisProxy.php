@@ -8,7 +8,9 @@ use Async\Pool;
 use Closure;
 use Redis;
 use RedisException;
+use WeakMap;
 
+use function Async\Internal\beforeSpawn;
 use function Async\isolate;
 
 /**
@@ -18,12 +20,26 @@ use function Async\isolate;
  */
 final class RedisProxy
 {
+    /** @var WeakMap<self, true>|null Those on which some task has had state. */
+    private static ?WeakMap $withState = null;
+
     private ?RedisLease $lease = null;
+    /** @var array<string, array{string, array<array-key, mixed>}> The calls that give a client the settings of the task's parent. */
+    private array $inherited = [];
 
     /** @param Pool<Redis> $pool */
-    public function __construct(private readonly Pool $pool)
+    public function __construct(public readonly Pool $pool)
     {
         isolate($this, 'lease', inherit: false);
+        isolate($this, 'inherited');
+    }
+
+    /** The calling task gives its clients back, with whatever it has left on them. */
+    public static function endLeases(): void
+    {
+        foreach (self::$withState ?? [] as $proxy => $_) {
+            [$proxy->lease, $proxy->inherited] = [null, []];
+        }
     }
 
     /** @param array<array-key, mixed> $arguments */
@@ -59,7 +75,7 @@ final class RedisProxy
     public function pin(): Redis
     {
         return $this->withLease(function (Redis $redis, RedisLease $lease): Redis {
-            $lease->isPinned = true;
+            $lease->expose();
             return $redis;
         });
     }
@@ -71,7 +87,7 @@ final class RedisProxy
      */
     public function withLease(Closure $body): mixed
     {
-        $lease = $this->lease ??= new RedisLease($this->pool);
+        $lease = $this->lease ??= new RedisLease($this->pool, $this->inherited);
         $lease->depth++;
         try {
             return $body($lease->client(), $lease);
@@ -84,7 +100,22 @@ final class RedisProxy
             if (--$lease->depth === 0 && !$lease->hasState()) {
                 $this->lease = null;
                 $lease->release();
+            } elseif ($lease->depth === 0) {
+                $this->noteState();
             }
         }
+    }
+
+    private function noteState(): void
+    {
+        if (self::$withState === null) {
+            self::$withState = new WeakMap();
+            beforeSpawn(static function (): void {
+                foreach (self::$withState ?? [] as $proxy => $_) {
+                    $proxy->inherited = $proxy->lease?->settings() ?? $proxy->inherited;
+                }
+            });
+        }
+        self::$withState[$this] = true;
     }
 }

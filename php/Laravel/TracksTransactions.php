@@ -76,15 +76,22 @@ trait TracksTransactions
     /** Dropping the PDO, as Laravel does, ends no transaction and no session: the pooled PDO lives on. */
     public function disconnect(): void
     {
+        $this->endSession();
+        foreach (Pools::of($this) as $pdo) {
+            Factory::retainIfSandboxed($pdo);
+            Pools::retire($pdo);
+        }
+        parent::disconnect();
+    }
+
+    /** The calling task's transaction, settings and locks end, and the connections stay open. */
+    public function endSession(): void
+    {
         $this->rollBack($this->nesting()->inheritedDepth());
-        foreach ([$this->getRawPdo(), $this->getRawReadPdo()] as $pdo) {
-            if ($pdo instanceof PDO) {
-                $pdo->resetSession();
-                Factory::retainIfSandboxed($pdo);
-            }
+        foreach (Pools::of($this) as $pdo) {
+            $pdo->resetSession();
         }
         $this->nesting()->forget();
-        parent::disconnect();
     }
 
     /** The read host cannot see what is written in a sandbox. */
@@ -153,9 +160,9 @@ trait TracksTransactions
     /** A pooled PDO replaces a lost connection by itself, unless the task had something on it. */
     private function hasLostState(): bool
     {
-        foreach ([$this->getRawPdo(), $this->getRawReadPdo()] as $pdo) {
+        foreach (Pools::of($this) as $pdo) {
             try {
-                $pdo instanceof PDO && $pdo->quote('');
+                $pdo->quote('');
             } catch (PDOException $refusal) {
                 if ($refusal->getCode() === '08003') {
                     return true;

@@ -4,9 +4,9 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
+use Illuminate\Container\Container;
 use Illuminate\Contracts\Cache\Repository as Cache;
 use Illuminate\Contracts\Config\Repository;
-use Illuminate\Contracts\Foundation\Application;
 use Illuminate\Queue\Console\WorkCommand as StockCommand;
 use Illuminate\Queue\Worker as StockWorker;
 use InvalidArgumentException;
@@ -19,13 +19,13 @@ final class WorkCommand extends StockCommand
     /** @var string */
     protected $description = 'Process several jobs of the queue at a time, each in a task';
 
-    public static function create(Application $app): self
+    public static function create(Container $app): self
     {
         /** @var StockWorker $stock */
         $stock = $app->make('queue.worker');
         /** @var Cache $cache */
         $cache = $app->make('cache.store');
-        return new self(Worker::fromStock($stock), $cache);
+        return new self(Worker::fromStock($stock, $app), $cache);
     }
 
     protected function configureUsingFluentDefinition(): void

@@ -7,6 +7,7 @@ namespace Async\Bridge\Laravel;
 use Async\Channel;
 use Async\Context;
 use Async\TimeoutException;
+use Illuminate\Container\Container;
 use Illuminate\Contracts\Queue\Job;
 use Illuminate\Queue\Worker as StockWorker;
 use Illuminate\Queue\WorkerOptions;
@@ -41,6 +42,7 @@ final class Worker extends StockWorker
     /** @var int|null Newer versions report it when the worker stops. */
     protected $jobsProcessed;
 
+    private Container $app;
     private int $taken = 0;
     private int $running = 0;
     /** @var array<int, Job> */
@@ -50,9 +52,11 @@ final class Worker extends StockWorker
     /** @var Channel<never> It is closed when the loops are to stop, which ends their sleep. */
     private Channel $stopping;
 
-    public static function fromStock(StockWorker $stock): self
+    public static function fromStock(StockWorker $stock, Container $app): self
     {
-        return new self($stock->manager, $stock->events, $stock->exceptions, $stock->isDownForMaintenance, $stock->resetScope);
+        $worker = new self($stock->manager, $stock->events, $stock->exceptions, $stock->isDownForMaintenance, $stock->resetScope);
+        $worker->app = $app;
+        return $worker;
     }
 
     /**
@@ -62,6 +66,7 @@ final class Worker extends StockWorker
     public function daemon(mixed $connectionName, mixed $queue, WorkerOptions $options): int
     {
         [$this->taken, $this->exitStatus, $this->shouldQuit, $this->stopping] = [0, null, false, new Channel()];
+        Services::separateJobs($this->app);
         if ($this->supportsAsyncSignals()) {
             $this->listenForSignals(...[$connectionName, $queue, $options]);
         }
@@ -170,20 +175,28 @@ final class Worker extends StockWorker
     /** Says whether there was a job. */
     private function takeAndRunJob(string $connection, string $queue, WorkerOptions $options): bool
     {
-        // The jobs that are running still use the scoped services.
-        if ($this->running === 0 && $this->resetScope !== null) {
+        if ($this->resetScope !== null) {
             ($this->resetScope)();
         }
         $this->taken++;
         $this->running++;
         try {
-            $job = request(fn (): ?Job => $this->getNextJob($this->manager->connection($connection), $queue));
-            $job === null ? $this->taken-- : request(fn () => $this->runJob($job, $connection, $options));
+            /** @var Job|null $job */
+            $job = $this->getNextJob($this->manager->connection($connection), $queue);
+            $job === null ? $this->taken-- : request(fn () => $this->runInOwnTask($job, $connection, $queue, $options));
             $this->lastJobProcessedAt = $job === null ? $this->lastJobProcessedAt : hrtime(true) / 1e9;
             return $job !== null;
         } finally {
             $this->running--;
         }
+    }
+
+    private function runInOwnTask(Job $job, string $connection, string $queue, WorkerOptions $options): void
+    {
+        Requests::beginJob($this->app);
+        $this->runJob($job, $connection, $options);
+        // Packages write out at this event what they have collected during a job, and that goes with the job's task.
+        $this->dispatchQueueEvent('Looping', $connection, $queue, $options);
     }
 
     /**

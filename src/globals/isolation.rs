@@ -12,7 +12,8 @@ use rpds::HashTrieMap;
 use super::{own::Own, polled::PolledValues, services};
 use crate::runtime::Runtime;
 use crate::zend::{
-    Copying, Declared, Result, Search, Shared, Value, Version, Versioned, exception, push_pruning, request_local, stack,
+    Copying, Declared, Property, Result, Search, Shared, Value, Version, Versioned, exception, push_pruning,
+    request_local, stack,
 };
 
 #[derive(Default)]
@@ -65,7 +66,7 @@ pub(super) fn make_original(versioned: &Versioned) {
     versioned.original.replace(own.values.own.borrow().get(&versioned.handle).cloned());
 }
 
-fn enable() {
+pub(super) fn enable() {
     if IsolatedValues::is_unused() {
         Isolation::get();
         Own::enrol_all();
@@ -74,7 +75,10 @@ fn enable() {
 
 /// The first call for a property decides. An object that is isolated as a whole can still get one that is not inherited.
 fn add_to_object(declared: Declared, object: &Value, is_inherited: bool, takes_default: bool) -> Result<()> {
-    let Some(versioned) = versioned(object) else { return PolledValues::add(declared, object, is_inherited, takes_default) };
+    let Some(versioned) = versioned(object) else {
+        return Property::new(declared, object)
+            .map(|property| PolledValues::add(property, is_inherited, takes_default));
+    };
     let declared = declared.as_in(object);
     if versioned.is_whole.get() || versioned.copying(declared).is_none() {
         let copying = if is_inherited { Copying::Value } else { Copying::Initial };
@@ -86,8 +90,9 @@ fn add_to_object(declared: Declared, object: &Value, is_inherited: bool, takes_d
 /// The target is the object, or else a class name.
 pub(super) fn add(declared: Declared, target: &Value, is_inherited: bool) -> Result<()> {
     enable();
+    PolledValues::make_room();
     if declared.is_static() {
-        return PolledValues::add(declared, target, is_inherited, false);
+        return Property::new(declared, target).map(|property| PolledValues::add(property, is_inherited, false));
     } else if target.is_object() {
         return add_to_object(declared, target, is_inherited, false);
     }
@@ -132,7 +137,8 @@ impl IsolatedValues {
 
     /// A frozen version would keep alive what the task now replaces. That of a service stays, to spare the next spawn a search through it.
     fn note_touch(&self, version: Shared<Version>) {
-        if let Some(earlier) = Some(&version.of).filter(|of| !of.is_whole.get()).and_then(|of| self.frozen_version(of)) {
+        if let Some(earlier) = Some(&version.of).filter(|of| !of.is_whole.get()).and_then(|of| self.frozen_version(of))
+        {
             self.frozen.borrow_mut().as_mut().map(|frozen| frozen.remove_mut(&version.of.handle));
             Version::drop_quietly(earlier);
         }
@@ -141,7 +147,9 @@ impl IsolatedValues {
 
     /// Says whether the stack has marks of the engine's.
     pub fn lift(&self) -> bool {
-        let Some(state) = Isolation::with_existing(|isolation| self.survey(isolation)) else { return stack::is_marked() };
+        let Some(state) = Isolation::with_existing(|isolation| self.survey(isolation)) else {
+            return stack::is_marked();
+        };
         Versioned::find_unseen_writes();
         Isolation::with(|isolation| {
             // The engine may have the address of a property, and would use it without asking.
@@ -190,7 +198,9 @@ impl IsolatedValues {
             }
             services::isolate_found(search, true);
             // What stays in place must be compared again at the next spawn.
-            Isolation::with_existing(|isolation| (!self.survey(isolation).is_in_callback).then(|| isolation.lift_all()));
+            Isolation::with_existing(|isolation| {
+                (!self.survey(isolation).is_in_callback).then(|| isolation.lift_all())
+            });
         }
         // A service is frozen only once it has been searched.
         self.touched.borrow_mut().retain(|version| {

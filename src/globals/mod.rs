@@ -17,4 +17,4 @@ mod xml;
 pub use functions::{isolate, listen_to_loads, on_exception_handler, wrap_all};
 pub use isolation::is_isolated;
 pub use own::{declare, end_request, settings_inheritance};
-pub use services::{add_service_rules, is_shared, isolate_services};
+pub use services::{add_service_rules, is_written_for_tasks, isolate_services};

@@ -102,7 +102,11 @@ impl StateKeeper for GlobalsKeeper {
         }
         own.buffers.lift(task.id);
         own.errors.lift();
-        if is_marked { Loads::holding(&own.loads, task, || stack::unmarked(switch)) } else { switch() }
+        if is_marked {
+            Loads::holding(&own.loads, task, || stack::unmarked(switch))
+        } else {
+            switch()
+        }
         own.install(task);
     }
 

@@ -1,4 +1,5 @@
-//! Isolated properties whose use cannot be trapped: static ones, and those of objects that have handlers of their own.
+//! Isolated properties whose use cannot be trapped: static ones, those of objects that have handlers of their own, and the
+//! variables of closures.
 //!
 //! Between tasks each has its initial value. A switch compares them all with that, and sets aside those that the task has changed.
 
@@ -6,7 +7,7 @@ use std::cell::{Cell, RefCell};
 
 use foldhash::HashSet;
 
-use crate::zend::{Declared, Property, PropertyValue, Result, Shared, Value, request_local};
+use crate::zend::{Property, PropertyValue, Shared, request_local};
 
 struct Polled {
     property: Property,
@@ -43,19 +44,20 @@ impl Registry {
 pub(super) struct PolledValues(RefCell<Vec<(Shared<Polled>, PropertyValue)>>);
 
 impl PolledValues {
-    /// The first call for a property decides.
-    pub fn add(declared: Declared, target: &Value, is_inherited: bool, takes_default: bool) -> Result<()> {
-        let (registry, property) = (Registry::get(), Property::new(declared, target)?);
-        if !registry.keys.borrow_mut().insert(property.key()) {
-            return Ok(());
+    /// The first call for a property decides. This runs no PHP code.
+    pub fn add(property: Property, is_inherited: bool, takes_default: bool) {
+        let registry = Registry::get();
+        let initial = || property.default().filter(|_| takes_default).or_else(|| property.read());
+        match registry.keys.borrow_mut().insert(property.key()).then(initial).flatten() {
+            Some(initial) => registry.all.borrow_mut().push(Shared::new(Polled { property, initial, is_inherited })),
+            None => property.drop_quietly(),
         }
-        if let Some(initial) = property.default().filter(|_| takes_default).or_else(|| property.read()) {
-            registry.all.borrow_mut().push(Shared::new(Polled { property, initial, is_inherited }));
-        }
-        if registry.all.borrow().len() == registry.all.borrow().capacity() {
-            registry.prune();
-        }
-        Ok(())
+    }
+
+    /// Drops what is kept for objects that have gone, when there may be much of it. This may run PHP code.
+    pub fn make_room() {
+        let is_full = |registry: &Registry| registry.all.borrow().len() == registry.all.borrow().capacity();
+        Registry::with_existing(|registry| is_full(registry).then(|| registry.prune()));
     }
 
     pub fn lift(&self) {

@@ -5,8 +5,11 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use super::isolation::{make_original, versioned};
-use crate::zend::{Args, Copying, Declared, Result, Search, Shared, Value, Versioned, request_local};
+use super::{
+    isolation::{enable, make_original, versioned},
+    polled::PolledValues,
+};
+use crate::zend::{Args, Copying, Declared, Property, Result, Search, Shared, Value, Versioned, request_local};
 
 /// An object that has one of these in a property is written for tasks, and they share it.
 const COORDINATORS: [&[u8]; 6] =
@@ -50,11 +53,14 @@ impl Rules {
     fn layout(&self, object: &Value) -> Option<Layout> {
         let class = object.class_ptr()?.addr();
         let layout = self.layouts.borrow_mut().entry(class).or_insert_with(|| self.work_out(object)).clone()?;
-        let is_coordinator = |value: &Value| COORDINATORS.contains(&value.class_name());
-        Versioned::of(object).inspect(Versioned::touch);
-        let is_for_tasks = is_coordinator(object) || layout.iter().any(|(one, _)| one.peek(object, is_coordinator));
-        Some(layout).filter(|_| !is_for_tasks)
+        Some(layout).filter(|layout| !has_coordinator(object, layout.iter().map(|(declared, _)| *declared)))
     }
+}
+
+fn has_coordinator(object: &Value, mut properties: impl Iterator<Item = Declared>) -> bool {
+    let is_coordinator = |value: &Value| COORDINATORS.contains(&value.class_name());
+    Versioned::of(object).inspect(Versioned::touch);
+    is_coordinator(object) || properties.any(|declared| declared.peek(object, is_coordinator))
 }
 
 fn is_whole(object: &Value) -> bool {
@@ -64,6 +70,7 @@ fn is_whole(object: &Value) -> bool {
 /// With `follows`, a task that inherits no version of one finds the running task's. Otherwise it finds what the object has now.
 pub(super) fn isolate_found(mut search: Search, follows: bool) {
     while let Some(object) = search.next_object() {
+        search.add_captured(&object);
         let layout = Some(&*object).filter(|object| !is_whole(object)).and_then(|object| Rules::get().layout(object));
         let Some((versioned, layout)) = layout.and_then(|layout| Some((versioned(&object)?, layout))) else { continue };
         if follows {
@@ -72,23 +79,31 @@ pub(super) fn isolate_found(mut search: Search, follows: bool) {
         versioned.is_whole.set(true);
         let changeable = layout.iter().filter(|(declared, _)| !declared.is_readonly());
         versioned.add(changeable.map(|(declared, copying)| (*declared, *copying, *copying == Copying::Initial)));
-        for (declared, _) in layout.iter().filter(|(declared, _)| versioned.copying(*declared).is_none_or(|copying| copying == Copying::Value)) {
+        for (declared, _) in layout
+            .iter()
+            .filter(|(declared, _)| versioned.copying(*declared).is_none_or(|copying| copying == Copying::Value))
+        {
             declared.peek(&object, |value| search.add(value));
         }
+    }
+    // Listeners pass state to each other through these, as a service's methods do through its properties.
+    for variable in search.into_private_variables().into_iter().filter_map(Property::of_variable) {
+        PolledValues::add(variable, true, false);
     }
 }
 
 /// `Async\Internal\isolateServices()`.
 pub fn isolate_services(args: Args) -> Result<()> {
-    let (services, mut search) = (args.array(0)?, Search::default());
+    let (services, follows, mut search) = (args.array(0)?, args.optional(1, Args::bool)?, Search::default());
+    enable();
     search.add(&services);
-    isolate_found(search, super::functions::running_task().is_none());
+    isolate_found(search, follows.unwrap_or(true));
     Ok(())
 }
 
-/// `Async\Internal\isShared()`.
-pub fn is_shared(args: Args) -> Result<bool> {
-    Ok(!is_whole(args.value(0)) && Rules::get().layout(args.value(0)).is_none())
+/// `Async\Internal\isWrittenForTasks()`.
+pub fn is_written_for_tasks(args: Args) -> Result<bool> {
+    Ok(has_coordinator(args.value(0), Declared::all_of(args.value(0)).into_iter()))
 }
 
 /// `Async\Internal\addServiceRules()`.

@@ -14,7 +14,7 @@ pub struct Config {
     port: i64,
     /// The password, or the user and the password.
     login: Option<Value>,
-    pub database: i64,
+    database: i64,
     /// Zero leaves it to `default_socket_timeout`.
     pub timeout: f64,
     read_timeout: f64,

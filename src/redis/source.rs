@@ -12,11 +12,12 @@ use crate::api::{
 use crate::cooperate::{Changes, ClientHistory, REDIS, Stream, are_equal, restore_option, share_settings};
 use crate::pool::{Limits, MILLISECOND, Nanos, SECOND};
 use crate::runtime::{Task, now, system};
-use crate::zend::{Args, Exception, Result, Shared, Thrown, Value, engine, exception};
+use crate::zend::{Args, Callable, Exception, Result, Shared, Thrown, Value, engine, exception};
 
 /// As for a pooled PDO: between these, a look at the socket is enough.
 const TRUSTED_FOR: Nanos = MILLISECOND;
 const PINGED_AFTER: Nanos = 5 * SECOND;
+const DEFAULT_MAX: usize = 10;
 const CONNECT_TIMEOUT: Nanos = 30 * SECOND;
 /// The numbers of phpredis's options, but for one that only a cluster has.
 const OPTIONS: [i64; 14] = [1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
@@ -26,24 +27,41 @@ struct ClientState {
     /// If phpredis has connected again, the server has gone in between.
     stream: Option<Stream>,
     options: Vec<(i64, Value)>,
+    database: Value,
     last_used: Cell<Nanos>,
 }
 
+enum Connector {
+    Config(Config),
+    /// A framework's own function.
+    Script(Callable),
+}
+
 struct Clients {
-    config: Config,
+    connector: Connector,
+    /// For a connect, in seconds. Zero if there is none.
+    timeout: f64,
     /// By address.
     all: RefCell<HashMap<usize, Shared<ClientState>>>,
 }
 
 pub fn pool_of_clients(args: Args) -> Result<Value> {
     let config = Config::parse(args, &args.optional(0, Args::array)?.unwrap_or_default())?;
-    let max = args.optional(1, api::count::<1>)?.unwrap_or(10);
+    make_pool(config.timeout, Connector::Config(config), args.optional(1, api::count::<1>)?.unwrap_or(DEFAULT_MAX))
+}
+
+/// `Async\Internal\redisPool()`.
+pub fn pool_for_bridge(args: Args) -> Result<Value> {
+    make_pool(args.float(1)?.max(0.0), Connector::Script(args.callable(0)?), DEFAULT_MAX)
+}
+
+fn make_pool(timeout: f64, connector: Connector, max: usize) -> Result<Value> {
     if !REDIS.exists() {
         return Err(
             exception::ERROR.throw("Async\\Pool::redis() needs the extension redis (phpredis), which is not loaded")
         );
     }
-    let source = Shared::new(Clients { config, all: RefCell::default() });
+    let source = Shared::new(Clients { connector, timeout, all: RefCell::default() });
     Ok(Pool::create(
         source.unsize(|inner| inner),
         Limits::new(max),
@@ -80,12 +98,20 @@ impl Clients {
 
 impl Source for Clients {
     fn create(&self) -> Result<Value> {
-        let object = self.config.connect()?;
+        let object = match &self.connector {
+            Connector::Config(config) => config.connect()?,
+            Connector::Script(connect) => connect.call(&[])?,
+        };
+        if !object.is_a(&REDIS) {
+            return Err(exception::ERROR.throw(format!("A Redis pool cannot lend {}", object.type_name())));
+        }
         share_settings(&object);
         let stream = Stream::of(&object);
         Stream::check_layout()?;
         let options = OPTIONS.into_iter().map(|option| (option, ask(&object, "getOption", &[option.into()]))).collect();
-        let client = ClientState { history: ClientHistory::begin(&object), stream, options, last_used: now().into() };
+        let database = ask(&object, "getDbNum", &[]);
+        let client =
+            ClientState { history: ClientHistory::begin(&object), stream, options, database, last_used: now().into() };
         self.all.borrow_mut().insert(object.address(), Shared::new(client));
         Ok(object)
     }
@@ -133,7 +159,7 @@ impl Source for Clients {
             command(object, "unwatch", &[])?;
         }
         if changes.contains(Changes::SELECTS) {
-            command(object, "select", &[self.config.database.into()])?;
+            command(object, "select", std::slice::from_ref(&client.database))?;
         }
         share_settings(object);
         object.call_method("clearLastError", &[])?;
@@ -155,7 +181,7 @@ impl Source for Clients {
     }
 
     fn background_limit(&self, _: bool) -> Option<Nanos> {
-        Some(api::nanos(self.config.timeout).filter(|limit| *limit > 0).unwrap_or(CONNECT_TIMEOUT))
+        Some(api::nanos(self.timeout).filter(|limit| *limit > 0).unwrap_or(CONNECT_TIMEOUT))
     }
 
     fn says_no_room(&self, failure: &Exception) -> bool {

@@ -7,7 +7,9 @@ use super::{
     keeper::{keeper, prepare_for_tasks},
     task::{Raise, Scope, State},
 };
-use crate::zend::{Callable, Versioned, Class, Exception, Result, Room, Shared, Site, Value, engine, exception, ini, stack};
+use crate::zend::{
+    Callable, Class, Exception, Result, Room, Shared, Site, Value, Versioned, engine, exception, ini, stack,
+};
 
 /// How many ended tasks leave their memory to new ones. `malloc` is slow for blocks of this size.
 const SPARE_ROOMS: usize = 1024;
@@ -174,7 +176,8 @@ impl Runtime {
     /// The hook runs in the parent whenever the script is about to spawn a task.
     pub fn before_each_spawn(&self, hook: Callable) {
         let earlier = self.spawn_hooks.get();
-        self.spawn_hooks.set(Shared::new(earlier.iter().flat_map(|hooks| hooks.iter().cloned()).chain([hook]).collect()));
+        self.spawn_hooks
+            .set(Shared::new(earlier.iter().flat_map(|hooks| hooks.iter().cloned()).chain([hook]).collect()));
     }
 
     pub fn forget_spawn_hooks(&self) {
@@ -184,13 +187,23 @@ impl Runtime {
     /// The script is about to spawn a task. Tasks that have not started take no memory of PHP's, so `memory_limit` does not bound them.
     #[inline(always)]
     pub fn prepare_spawn(&self) -> Result<()> {
-        if self.alive.get() < ini::max_tasks() && !self.spawn_hooks.is_some() { Ok(()) } else { self.prepare_spawn_slowly() }
+        if self.alive.get() < ini::max_tasks() && !self.spawn_hooks.is_some() {
+            Ok(())
+        } else {
+            self.prepare_spawn_slowly()
+        }
+    }
+
+    #[inline]
+    pub fn run_spawn_hooks(&self) -> Result<()> {
+        let Some(hooks) = self.spawn_hooks.get() else { return Ok(()) };
+        Versioned::drop_overwritten_values();
+        hooks.iter().try_for_each(|hook| hook.call(&[]).map(drop))
     }
 
     #[cold]
     fn prepare_spawn_slowly(&self) -> Result<()> {
-        Versioned::drop_overwritten_values();
-        self.spawn_hooks.get().map_or(Ok(()), |hooks| hooks.iter().try_for_each(|hook| hook.call(&[]).map(drop)))?;
+        self.run_spawn_hooks()?;
         let most = ini::max_tasks();
         if self.alive.get().saturating_sub(self.internal.tasks.borrow().len()) < most {
             return Ok(());

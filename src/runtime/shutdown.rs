@@ -2,6 +2,8 @@
 
 use std::os::fd::RawFd;
 
+use foldhash::HashSet;
+
 use super::{
     CANCELLED, Kind, Runtime, Task,
     ending::OnFirstTask,
@@ -41,10 +43,11 @@ impl Runtime {
     }
 
     /// In the main script, waits for the tasks that its end would wait for. In a task it does nothing.
-    pub fn await_tasks_of_script(&self) -> Result<()> {
+    pub fn await_tasks_of_script(&self, except: &HashSet<u64>) -> Result<()> {
         while self.current().kind == Kind::Main && self.can_switch() {
             let mut tasks = self.tasks_of(&[&self.root]);
             tasks.retain(|task| task.kind == Kind::User && task.presence.get() == Presence::Full && !task.is_done());
+            tasks.retain(|task| !except.contains(&task.id));
             if tasks.is_empty() {
                 break;
             }

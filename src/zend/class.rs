@@ -109,7 +109,8 @@ impl Value {
         // SAFETY: the value keeps its class alive, which is linked, and so has its parent and its interfaces.
         unsafe {
             let Some(class) = self.class_ptr().and_then(|class| class.as_ref()) else { return Vec::new() };
-            let interfaces = (0..class.num_interfaces as usize).map(|index| &**class.__bindgen_anon_3.interfaces.add(index));
+            let interfaces =
+                (0..class.num_interfaces as usize).map(|index| &**class.__bindgen_anon_3.interfaces.add(index));
             let classes = std::iter::successors(Some(class), |class| class.__bindgen_anon_1.parent.as_ref());
             classes.chain(interfaces).map(|class| Self::string_bytes(class.name)).collect()
         }

@@ -10,10 +10,10 @@ static WEAK_REFERENCE: Class = Class::named("WeakReference");
 #[derive(Clone, Copy, PartialEq)]
 pub struct Declared(pub(super) *mut sys::zend_property_info);
 
-/// One property of one object, or a static one. It does not keep the object alive.
+/// One property of one object, a static one, or a variable that closures share. It does not keep the object alive.
 pub struct Property {
     declared: Declared,
-    /// A `WeakReference`.
+    /// A `WeakReference`, or the reference that the closures have.
     owner: Option<Value>,
     slot: *mut sys::zval,
 }
@@ -80,7 +80,8 @@ impl Declared {
         unsafe {
             let class = object.class_ptr().and_then(|class| class.as_ref());
             let Some(class) = class.filter(|class| !class.properties_info_table.is_null()) else { return Vec::new() };
-            let table = std::slice::from_raw_parts(class.properties_info_table, class.default_properties_count as usize);
+            let table =
+                std::slice::from_raw_parts(class.properties_info_table, class.default_properties_count as usize);
             table.iter().filter(|info| !info.is_null()).map(|info| Self(*info)).collect()
         }
     }
@@ -129,19 +130,42 @@ impl Property {
         if slot.is_null() { Err(Thrown) } else { Ok(Self { declared, owner, slot }) }
     }
 
+    /// `None` unless it is a reference that no typed property has.
+    pub fn of_variable(reference: Value) -> Option<Self> {
+        // SAFETY: a reference has a value inside for as long as it is held.
+        let inner = unsafe { (reference.kind() == sys::IS_REFERENCE).then(|| &mut *reference.value.ref_)? };
+        // SAFETY: each kind of source is a pointer.
+        let is_plain = unsafe { inner.sources.ptr.is_null() };
+        is_plain.then_some(Self {
+            declared: Declared(ptr::null_mut()),
+            slot: &raw mut inner.val,
+            owner: Some(reference),
+        })
+    }
+
     /// Tells it from every other property for as long as this is kept.
     pub fn key(&self) -> (usize, usize) {
         (self.slot.addr(), self.owner.as_ref().map_or(0, Value::address))
     }
 
-    /// `None` once the object has gone, and null for a static property.
+    /// `None` once the object or the closures have gone, and null if there is no object.
     fn object(&self) -> Option<*mut sys::zend_object> {
         let Some(owner) = &self.owner else { return Some(ptr::null_mut()) };
+        if self.declared.0.is_null() {
+            // SAFETY: the owner is a reference. One that a typed property has taken since must keep to that type.
+            let is_plain = unsafe { (*owner.value.ref_).sources.ptr.is_null() };
+            return (is_plain && !owner.is_last_reference()).then(ptr::null_mut);
+        }
         // SAFETY: a `WeakReference` begins with its object, which is null once that has been freed.
         unsafe {
             let object = Some(*owner.container::<*mut sys::zend_object>()?).filter(|object| !object.is_null())?;
             (!ManuallyDrop::new(Value::own_object(object)).is_freed()).then_some(object)
         }
+    }
+
+    /// Another must stand for the same property.
+    pub fn drop_quietly(self) {
+        self.owner.map(Value::drop_quietly);
     }
 
     pub fn is_alive(&self) -> bool {

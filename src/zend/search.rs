@@ -2,9 +2,9 @@
 
 use std::{ffi::c_void, mem::ManuallyDrop};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::{Value, sys};
+use super::{Callable, Value, stack::gather, sys};
 
 type Node = *mut sys::zend_refcounted;
 
@@ -13,6 +13,8 @@ type Node = *mut sys::zend_refcounted;
 pub struct Search {
     seen: HashSet<Node>,
     pending: Vec<Node>,
+    /// For each variable that is captured by reference, how many closures have it.
+    captured: HashMap<usize, (*const sys::zval, u32)>,
 }
 
 unsafe extern "C" fn note(search: *mut c_void, node: *mut c_void) {
@@ -37,6 +39,29 @@ impl Search {
     pub fn add_members(&mut self, object: &Value) {
         // SAFETY: the value keeps it alive.
         object.object_ptr().inspect(|object| unsafe { sys::ap_each_member(*object, Some(note), self.as_data()) });
+    }
+
+    /// If the object is a closure, goes on to the closures that it has captured, and notes the variables that it has by reference.
+    pub fn add_captured(&mut self, object: &Value) {
+        let Some(closure) = Callable::view(object).and(object.object_ptr()) else { return };
+        // SAFETY: it is a closure, which keeps the values that it shows.
+        for value in gather::<sys::zval>(|visit, data| unsafe { sys::ap_each_captured(closure, visit, data) }) {
+            // SAFETY: as above.
+            match unsafe { Value::borrow(value) } {
+                closure if closure.is_object() => self.add(closure),
+                reference => self.captured.entry(reference.address()).or_insert((value, 0)).1 += 1,
+            }
+        }
+    }
+
+    /// The references that several of those closures have, and nothing else has.
+    pub fn into_private_variables(self) -> Vec<Value> {
+        // SAFETY: each is a reference that a closure still has.
+        unsafe {
+            let is_private =
+                |(value, count): &(*const sys::zval, u32)| *count > 1 && *count == (*(**value).value.ref_).gc.refcount;
+            self.captured.into_values().filter(is_private).map(|(value, _)| Value::borrow(value).clone()).collect()
+        }
     }
 
     /// The variables and objects of the running calls.

@@ -43,8 +43,9 @@ pub fn survey<F: FnMut(&Value)>(trusts_notes: bool, mut show: F) -> Survey {
     }
     let mut is_in_callback = false;
     // SAFETY: it reads the running frames, and only passes the data to the visitor.
-    let is_marked =
-        unsafe { sys::ap_survey_stack(trusts_notes, &raw mut is_in_callback, Some(visit::<F>), (&raw mut show).cast()) };
+    let is_marked = unsafe {
+        sys::ap_survey_stack(trusts_notes, &raw mut is_in_callback, Some(visit::<F>), (&raw mut show).cast())
+    };
     Survey { is_marked, is_in_callback }
 }
 

@@ -234,3 +234,20 @@ void ap_each_variable(ap_visitor visit, void *data)
         }
     }
 }
+
+/* Visits the references and closures that a closure has captured. */
+void ap_each_captured(zend_object *closure, ap_visitor visit, void *data)
+{
+    const zend_function *function = zend_get_closure_method_def(closure);
+    bool has_any = function->type == ZEND_USER_FUNCTION && function->op_array.static_variables && !(function->common.fn_flags & ZEND_ACC_FAKE_CLOSURE);
+    HashTable *variables = has_any ? ZEND_MAP_PTR_GET(function->op_array.static_variables_ptr) : NULL;
+    zval *value;
+
+    if (variables) {
+        ZEND_HASH_FOREACH_VAL(variables, value) {
+            if (Z_ISREF_P(value) || (Z_TYPE_P(value) == IS_OBJECT && Z_OBJCE_P(value) == zend_ce_closure)) {
+                visit(data, value);
+            }
+        } ZEND_HASH_FOREACH_END();
+    }
+}

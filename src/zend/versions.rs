@@ -301,7 +301,8 @@ impl Version {
     fn new(of: &Shared<Versioned>, values: Vec<Value>) -> Shared<Self> {
         let mut versions = of.versions.borrow_mut();
         let entry = versions.vacant_entry();
-        let this = Shared::new(Self { of: of.clone(), key: entry.key(), values: values.into(), is_noted: false.into() });
+        let this =
+            Shared::new(Self { of: of.clone(), key: entry.key(), values: values.into(), is_noted: false.into() });
         entry.insert(&raw const *this);
         this
     }
@@ -334,7 +335,8 @@ impl Version {
             for (index, (member, place)) in places.enumerate().filter(|(_, one)| one.0.copying != Copying::Initial) {
                 // SAFETY: the place has a value, and a reference has one inside.
                 let value = unsafe {
-                    let is_unwrapped = member.copying == Copying::Value && Value::borrow(place).kind() == sys::IS_REFERENCE;
+                    let is_unwrapped =
+                        member.copying == Copying::Value && Value::borrow(place).kind() == sys::IS_REFERENCE;
                     Value::borrow(if is_unwrapped { &raw const (*(*place).value.ref_).val } else { place })
                 };
                 let is_same = |other: &Value| {

@@ -45,6 +45,7 @@ fn ask<T>(args: Args, question: impl FnOnce(&CallbackRunner, &Runtime) -> T) -> 
 }
 
 fn wake(args: Args) -> Result<()> {
+    Runtime::with(Runtime::run_spawn_hooks)?;
     CallbackRunner::wake(&RUNNER.this(args)?, &Runtime::get(), args.callable(0)?);
     Ok(())
 }

@@ -1,0 +1,114 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Async\Bridge\Laravel;
+
+use Async\Bridge\PoolOptions;
+use Async\Pool;
+use Closure;
+use Illuminate\Database\Connection;
+use PDO;
+use ReflectionFunction;
+use SensitiveParameter;
+use WeakMap;
+use WeakReference;
+
+use function Async\Internal\onEnd;
+use function Async\isolate;
+
+/**
+ * An application's pooled PDOs and pools of Redis clients. Tasks that ask with the same configuration get the same.
+ *
+ * @internal
+ */
+final class Pools
+{
+    /** So many keep their connections while no task uses them. A worker may meet thousands of tenants. */
+    private const RECENT = 8;
+
+    /** Each task has its own value, and starts with its parent's. */
+    public OpenConnections $open;
+
+    /** @var array<string, WeakReference<PDO|Pool<mixed>>> */
+    private array $all = [];
+    /** @var array<int, PDO|Pool<mixed>> The last one was used last. */
+    private array $recent = [];
+    /** @var WeakMap<PDO|Pool<mixed>, true>|null Those that the calling task has asked for. */
+    private ?WeakMap $asked = null;
+
+    public function __construct()
+    {
+        $this->open = new OpenConnections();
+        isolate($this, 'open');
+        isolate($this, 'asked', inherit: false);
+    }
+
+    /**
+     * @template T of PDO|Pool<mixed>
+     * @param array<array-key, mixed> $config
+     * @param Closure(): T $make
+     * @return T
+     */
+    public function get(#[SensitiveParameter] array $config, Closure $make): PDO|Pool
+    {
+        $key = PoolOptions::fingerprint($config);
+        $pool = ($this->all[$key] ?? null)?->get();
+        if ($pool === null) {
+            $made = $make();
+            $this->all = array_filter($this->all, fn (WeakReference $known): bool => $known->get() !== null);
+            // Another task may have been quicker, if that has waited.
+            $pool = ($this->all[$key] ??= WeakReference::create($made))->get() ?? $made;
+        }
+        $this->noteUse($pool);
+        /** @var T */
+        return $pool;
+    }
+
+    /**
+     * The PDOs that a connection has resolved, in whichever task.
+     *
+     * @return array<int, PDO>
+     */
+    public static function of(Connection $connection): array
+    {
+        $resolved = fn (mixed $pdo): mixed => $pdo instanceof Closure ? (new ReflectionFunction($pdo))->getStaticVariables()['pooled'] ?? null : $pdo;
+        return array_filter(array_map($resolved, [$connection->getRawPdo(), $connection->getRawReadPdo()]), fn (mixed $pdo): bool => $pdo instanceof PDO);
+    }
+
+    /** Closes its idle and its kept connections. Those of SQLite stay, because a database in memory would go with them. */
+    public static function retire(PDO|Pool $pool): void
+    {
+        if ($pool instanceof Pool) {
+            $pool->retireAll();
+        } elseif ($pool->getAttribute(PDO::ATTR_DRIVER_NAME) !== 'sqlite' && !Factory::isSandboxed($pool)) {
+            $pool->getPool()->retireAll();
+        }
+    }
+
+    /** A pool may drop out of the recent ones while a task still uses it, so the task's end counts as a use too. */
+    private function noteUse(PDO|Pool $pool): void
+    {
+        if ($this->asked === null) {
+            $asked = $this->asked = new WeakMap();
+            onEnd(function () use ($asked): void {
+                foreach ($asked as $pool => $_) {
+                    $this->makeRecent($pool);
+                }
+            });
+        }
+        $this->asked[$pool] = true;
+        $this->makeRecent($pool);
+    }
+
+    private function makeRecent(PDO|Pool $pool): void
+    {
+        unset($this->recent[spl_object_id($pool)]);
+        $this->recent[spl_object_id($pool)] = $pool;
+        if (count($this->recent) > self::RECENT) {
+            $oldest = reset($this->recent);
+            unset($this->recent[spl_object_id($oldest)]);
+            self::retire($oldest);
+        }
+    }
+}

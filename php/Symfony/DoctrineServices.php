@@ -1,0 +1,66 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Async\Bridge\Symfony;
+
+use Async\Bridge\Doctrine\SharedConnection;
+use Async\Bridge\Doctrine\UnitsOfWork;
+use Closure;
+use Doctrine\DBAL\Connection;
+use Doctrine\DBAL\Connections\PrimaryReadReplicaConnection;
+use Doctrine\ORM\EntityManagerInterface;
+use InvalidArgumentException;
+use SensitiveParameter;
+
+/**
+ * Stands between DoctrineBundle and the connections and entity managers that it makes.
+ *
+ * @internal
+ */
+final class DoctrineServices
+{
+    /** @var array<int, array{SharedConnection, Closure(): void}> Each with what takes it back to how it was made. */
+    private array $connections = [];
+
+    /**
+     * @param callable(array<string, mixed>, mixed...): Connection $factory
+     * @param array{driverOptions?: array<array-key, mixed>, primary?: array{driverOptions?: array<array-key, mixed>}, wrapperClass?: string} $params
+     */
+    public function createConnection(callable $factory, #[SensitiveParameter] array $params, mixed ...$rest): Connection
+    {
+        $isPooled = ($params['driverOptions']['pool'] ?? $params['primary']['driverOptions']['pool'] ?? false) !== false;
+        $class = ltrim($params['wrapperClass'] ?? Connection::class, '\\');
+        if (!extension_loaded('async_pool')) {
+            // PDO passes over an option whose key is a string.
+            $params['wrapperClass'] = $class !== SharedConnection::class ? $class : (isset($params['replica']) ? PrimaryReadReplicaConnection::class : Connection::class);
+        } elseif ($isPooled && in_array($class, [Connection::class, PrimaryReadReplicaConnection::class], true)) {
+            $params['wrapperClass'] = SharedConnection::class;
+        } elseif ($isPooled && !is_a($class, SharedConnection::class, true)) {
+            throw new InvalidArgumentException("The wrapper_class $class of a connection with 'pool' must extend " . SharedConnection::class);
+        }
+        $connection = $factory($params, ...$rest);
+        if ($connection instanceof SharedConnection) {
+            $this->connections[] = [$connection, $connection->beginRequest()];
+        }
+        return $connection;
+    }
+
+    /** @return Closure(EntityManagerInterface): void */
+    public function configurator(?callable $stock): Closure
+    {
+        return static function (EntityManagerInterface $manager) use ($stock): void {
+            $stock === null || $stock($manager);
+            extension_loaded('async_pool') && UnitsOfWork::add($manager);
+        };
+    }
+
+    /** @return Closure(): void ends the request on all connections, also on those that it makes */
+    public function beginRequest(): Closure
+    {
+        $ends = array_map(fn (array $known): Closure => $known[0]->beginRequest(), $this->connections);
+        return function () use ($ends): void {
+            array_map(fn (Closure $end) => $end(), $ends + array_column($this->connections, 1));
+        };
+    }
+}
