@@ -94,7 +94,7 @@ final class FlushGuard
 
     public function onClear(OnClearEventArgs $event): void
     {
-        $this->spawner?->takeUnwritten($event->getObjectManager()->getConnection());
+        $this->spawner?->takeUnwritten($event->getObjectManager()->getUnitOfWork());
     }
 
     public function preFlush(PreFlushEventArgs $event): void
@@ -103,7 +103,7 @@ final class FlushGuard
         if (!$this->watches($manager)) {
             return;
         }
-        $class = $this->spawner?->takeUnwritten($manager->getConnection());
+        $class = $this->spawner?->takeUnwritten($manager->getUnitOfWork());
         if ($class !== null) {
             throw new LogicException("flush() cannot write the changes to a $class that a task has made and left unwritten. Call flush() in that task");
         }
@@ -185,8 +185,8 @@ final class FlushGuard
     {
         foreach ($this->works ?? [] as $unit => $work) {
             [$manager, $changed] = [$work->manager(), $hasReturned ? $work->firstChanged() : null];
-            if ($manager !== null && $changed !== null) {
-                $this->spawner?->noteUnwritten($manager->getConnection(), $changed::class);
+            if ($changed !== null) {
+                $this->spawner?->noteUnwritten($unit, $changed::class);
             }
             foreach ($manager === null ? [] : Work::entitiesOf($manager) as $entity) {
                 if (($this->owners[$entity] ?? null)?->get() === $work && !$work->isScheduled($entity)) {

@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Async\Bridge\Doctrine;
 
 use Async\Task;
-use Doctrine\DBAL\Connection;
+use Doctrine\ORM\UnitOfWork;
 use WeakMap;
 use WeakReference;
 
@@ -18,7 +18,7 @@ final class Spawner
 {
     /** @var WeakReference<Task<mixed>> */
     private readonly WeakReference $task;
-    /** @var WeakMap<Connection, string> The class of an entity that a descendant has left unwritten. */
+    /** @var WeakMap<UnitOfWork, string> The class of an entity that a descendant has left unwritten. */
     private WeakMap $unwritten;
 
     private function __construct(private readonly ?self $outer)
@@ -38,18 +38,18 @@ final class Spawner
         return new self($known);
     }
 
-    public function noteUnwritten(Connection $connection, string $class): void
+    public function noteUnwritten(UnitOfWork $unit, string $class): void
     {
         for ($spawner = $this; $spawner !== null; $spawner = $spawner->outer) {
-            $spawner->unwritten[$connection] = $class;
+            $spawner->unwritten[$unit] = $class;
         }
     }
 
-    public function takeUnwritten(Connection $connection): ?string
+    public function takeUnwritten(UnitOfWork $unit): ?string
     {
-        $class = $this->isCaller() ? $this->unwritten[$connection] ?? null : null;
+        $class = $this->isCaller() ? $this->unwritten[$unit] ?? null : null;
         if ($class !== null) {
-            unset($this->unwritten[$connection]);
+            unset($this->unwritten[$unit]);
         }
         return $class;
     }
