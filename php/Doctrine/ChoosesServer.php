@@ -26,7 +26,7 @@ trait ChoosesServer
             'replica' => $this->passOverWrites(),
             default => null,
         };
-        return $asked ?? ($this->writes > $this->writesPassedOver ? 'primary' : null);
+        return $asked ?? ($this->writes > $this->writesPassedOver && !$this->isConnectedToPrimary() ? 'primary' : null);
     }
 
     private function passOverWrites(): void

@@ -100,7 +100,7 @@ trait TracksDepth
         $transaction = $this->nesting()->current()?->root();
         $this->nesting()->enter($pdo, $depth + 1);
         try {
-            parent::beginTransaction();
+            Connection::beginTransaction();
         } catch (Throwable $failure) {
             // DBAL counts a level before it has begun it.
             $this->setDepth($depth);

@@ -4,14 +4,11 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
-use Carbon\FactoryImmutable;
-use Carbon\Translator;
 use Closure;
 use Illuminate\Container\Container;
 use Illuminate\Contracts\Cache\Factory as Caches;
 use Illuminate\Contracts\Config\Repository;
 use Illuminate\Contracts\Mail\Factory as Mailers;
-use Illuminate\Support\Facades\Facade;
 use ReflectionProperty;
 use WeakMap;
 
@@ -62,6 +59,12 @@ final class Services
     ];
     /** The static properties that are set around a callback, or refer to services. Each comes with whether a task inherits it. */
     private const STATIC = [
+        'Carbon\AbstractTranslator' => ['singletons' => true],
+        'Carbon\Carbon' => ['translator' => true, 'testNow' => true],
+        'Carbon\CarbonImmutable' => ['translator' => true, 'testNow' => true],
+        'Carbon\CarbonInterval' => ['translator' => true],
+        'Carbon\CarbonPeriod' => ['translator' => true],
+        'Carbon\FactoryImmutable' => ['defaultInstance' => true],
         'Illuminate\Container\Container' => ['instance' => true],
         'Illuminate\Database\Eloquent\Model' => [
             'unguarded' => true, 'dispatcher' => true, 'resolver' => true, 'encrypter' => true, 'ignoreOnTouch' => true,
@@ -77,7 +80,11 @@ final class Services
         'Illuminate\View\Component' => ['factory' => true, 'bladeViewCache' => true],
         'Illuminate\View\DynamicComponent' => ['compiler' => true, 'componentClasses' => true],
     ];
+    /** These of them have services that the container may not lead to. */
+    private const ROOTS = ['singletons', 'translator', 'defaultInstance', 'resolvedInstance'];
 
+    /** @var list<ReflectionProperty>|null */
+    private static ?array $roots = null;
     /** @var list<string> */
     private static array $shared = [];
     /** @var WeakMap<Container, bool>|null Those that have had a task spawned. */
@@ -109,12 +116,12 @@ final class Services
             $rules += array_map(fn (array $properties): array => array_fill_keys($properties, $kind), $classes);
         }
         addServiceRules($rules);
-        $isFirst = true;
-        beforeSpawn(static function () use (&$isFirst): void {
-            if ($isFirst) {
-                $isFirst = false;
-                self::isolateStaticState();
+        beforeSpawn(static function (): void {
+            $roots = [];
+            foreach (self::$roots ??= self::isolateStaticProperties() as $root) {
+                $roots[] = $root->getValue();
             }
+            isolateServices($roots);
             BootedModels::install();
             self::prepare(Container::getInstance());
         });
@@ -141,17 +148,17 @@ final class Services
         return isWrittenForTasks($service) || array_filter(self::$shared, fn (string $class): bool => $service instanceof $class) !== [];
     }
 
-    private static function isolateStaticState(): void
+    /** @return list<ReflectionProperty> the roots */
+    private static function isolateStaticProperties(): array
     {
+        $roots = [];
         foreach (self::STATIC as $class => $properties) {
             foreach (array_filter($properties, fn (string $name): bool => property_exists($class, $name), ARRAY_FILTER_USE_KEY) as $name => $isInherited) {
                 isolate($class, $name, $isInherited);
+                $roots[] = in_array($name, self::ROOTS, true) ? new ReflectionProperty($class, $name) : null;
             }
         }
-        if (class_exists(Translator::class)) {
-            // Carbon 3 has the time of tests, and may have another translator, in its factory.
-            isolateServices([Translator::get(), is_callable([FactoryImmutable::class, 'getDefaultInstance']) ? FactoryImmutable::getDefaultInstance() : null]);
-        }
+        return array_values(array_filter($roots));
     }
 
     private static function prepare(Container $app): void
@@ -165,8 +172,8 @@ final class Services
         }
         if (self::$prepared[$app] ?? false) {
             // One that a child made would be the child's own.
-            $deferred = $app->bound(self::DEFERRED) ? $app->make(self::DEFERRED) : null;
-            isolateServices([$app, $deferred, (new ReflectionProperty(Facade::class, 'resolvedInstance'))->getValue()]);
+            $app->bound(self::DEFERRED) && $app->make(self::DEFERRED);
+            isolateServices([$app]);
         }
     }
 

@@ -8,6 +8,7 @@ use Symfony\Component\DependencyInjection\Compiler\CompilerPassInterface;
 use Symfony\Component\DependencyInjection\Compiler\PassConfig;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
 use Symfony\Component\DependencyInjection\Definition;
+use Symfony\Component\DependencyInjection\Extension\ExtensionInterface;
 use Symfony\Component\DependencyInjection\Reference;
 use Symfony\Component\HttpKernel\Bundle\Bundle;
 
@@ -20,6 +21,12 @@ final class AsyncPoolBundle extends Bundle implements CompilerPassInterface
         $container->register(Lifecycle::class, Lifecycle::class)->addArgument(new Reference(DoctrineServices::class))->addTag('kernel.event_subscriber');
         // Other bundles read and change the arguments of connections until then.
         $container->addCompilerPass($this, PassConfig::TYPE_BEFORE_REMOVING, -100);
+    }
+
+    /** The bundle has no configuration. */
+    public function getContainerExtension(): ?ExtensionInterface
+    {
+        return null;
     }
 
     /** The container may be built where the extension is missing, so the services decide when they are made. */

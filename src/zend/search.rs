@@ -47,7 +47,7 @@ impl Search {
         // SAFETY: it is a closure, which keeps the values that it shows.
         for value in gather::<sys::zval>(|visit, data| unsafe { sys::ap_each_captured(closure, visit, data) }) {
             // SAFETY: as above.
-            match unsafe { Value::borrow(value) } {
+            match unsafe { Value::borrow_as_is(value) } {
                 closure if closure.is_object() => self.add(closure),
                 reference => self.captured.entry(reference.address()).or_insert((value, 0)).1 += 1,
             }
@@ -60,7 +60,7 @@ impl Search {
         unsafe {
             let is_private =
                 |(value, count): &(*const sys::zval, u32)| *count > 1 && *count == (*(**value).value.ref_).gc.refcount;
-            self.captured.into_values().filter(is_private).map(|(value, _)| Value::borrow(value).clone()).collect()
+            self.captured.into_values().filter(is_private).map(|(value, _)| Value::borrow_as_is(value).clone()).collect()
         }
     }
 

@@ -81,6 +81,15 @@ impl Value {
 
     /// Views a zval that the engine owns, through a PHP reference if it is one.
     ///
+    /// As `borrow`, but a reference stays one.
+    ///
+    /// # Safety
+    /// As for `borrow`.
+    pub(super) unsafe fn borrow_as_is<'a>(zval: *const Zval) -> &'a Self {
+        // SAFETY: `Value` is a transparent zval.
+        unsafe { &*zval.cast() }
+    }
+
     /// # Safety
     /// The zval must be initialised and stay unchanged for `'a`.
     #[inline]

@@ -333,12 +333,9 @@ impl Version {
         let mut differs = earlier.is_none();
         self.with_places(|places| {
             for (index, (member, place)) in places.enumerate().filter(|(_, one)| one.0.copying != Copying::Initial) {
-                // SAFETY: the place has a value, and a reference has one inside.
-                let value = unsafe {
-                    let is_unwrapped =
-                        member.copying == Copying::Value && Value::borrow(place).kind() == sys::IS_REFERENCE;
-                    Value::borrow(if is_unwrapped { &raw const (*(*place).value.ref_).val } else { place })
-                };
+                let borrow = if member.copying == Copying::Link { Value::borrow_as_is } else { Value::borrow };
+                // SAFETY: the place has a value.
+                let value = unsafe { borrow(place) };
                 let is_same = |other: &Value| {
                     other.kind() == value.kind() && (value.kind() <= sys::IS_TRUE || other.address() == value.address())
                 };
