@@ -1,7 +1,7 @@
 <?php
 
 // Runs each case for this extension and its baselines in turn, and prints medians and ratios. See docs/performance.md.
-// Arguments name the groups to run: instructions, callbacks, memory, queries, latency, fpm, laravel, overload, redis, clickhouse. SWOOLE_SO adds Swoole.
+// Arguments name the groups to run: instructions, callbacks, memory, queries, latency, fpm, laravel, isolation, overload, redis, clickhouse. SWOOLE_SO adds Swoole.
 // BRIEF=1 runs each case once with tiny sizes, only to show that it works. In either mode, a case that dies, warns or gives no figure ends the run.
 
 declare(strict_types=1);
@@ -269,6 +269,14 @@ function measureFpm(): void
     stopFpm($stock);
 }
 
+function measureIsolation(): void
+{
+    $count = fn (string $case, int $depth): float => difference(fn (int $steps): float => instructions('ours', 'isolation', [$case, $steps, $depth]), 1000);
+    compare('Instructions: a switch under the Laravel bridge, by the depth of the stack', each(isBrief() ? ['60'] : ['1000', '60', '0'], fn (string $depth): float => $count('switch', (int) $depth)), 1);
+    isBrief() || compare('Instructions: a spawn under the Laravel bridge', ['ours' => fn (): float => $count('spawn', 0)], 1);
+    compare('KB for each parked task that has changed the configuration, by tasks', each(['10000', '1000'], fn (string $tasks): float => figure('ours', 'isolation', ['park', sized((int) $tasks, 1000)])), 1);
+}
+
 function measureLaravel(): void
 {
     [$ours, $stock] = [startFpm('PHP_INI_SCAN_DIR'), startFpm('STOCK_INI_SCAN_DIR')];
@@ -327,7 +335,7 @@ if (isBrief()) {
 }
 
 $medians = [];
-foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queries', 'latency', 'fpm', 'laravel', 'overload', 'redis', 'clickhouse'] as $group) {
+foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queries', 'latency', 'fpm', 'laravel', 'isolation', 'overload', 'redis', 'clickhouse'] as $group) {
     match ($group) {
         'instructions' => countInstructions(),
         'callbacks' => countCallbacks(),
@@ -336,6 +344,7 @@ foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queri
         'latency' => measureQueries(0.001),
         'fpm' => measureFpm(),
         'laravel' => measureLaravel(),
+        'isolation' => measureIsolation(),
         'overload' => measureOverload(),
         'redis' => measureRedis(),
         'clickhouse' => measureClickhouse(),

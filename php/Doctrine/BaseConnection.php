@@ -23,7 +23,9 @@ if (method_exists(Connection::class, 'getEventManager')) {
 
         protected function performConnect(?string $connectionName = null): bool
         {
-            return $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : $this->_conn === null && Connection::connect();
+            $outcome = $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : $this->_conn === null && Connection::connect();
+            $connectionName === 'primary' && $this->noteWrite();
+            return $outcome;
         }
 
         public function beginTransaction(): bool

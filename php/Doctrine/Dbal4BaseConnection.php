@@ -20,7 +20,9 @@ class Dbal4BaseConnection extends PrimaryReadReplicaConnection
 
     protected function performConnect(?string $connectionName = null): DriverConnection
     {
-        return $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : Connection::connect();
+        $outcome = $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : Connection::connect();
+        $connectionName === 'primary' && $this->noteWrite();
+        return $outcome;
     }
 
     public function beginTransaction(): void

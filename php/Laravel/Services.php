@@ -32,7 +32,7 @@ final class Services
         'Symfony\Component\HttpFoundation\Request', 'Symfony\Component\HttpFoundation\Response', 'Symfony\Component\Console\\', 'Composer\\',
         // These collect what is written to them.
         ...self::OF_REQUEST, self::DEFERRED, 'Illuminate\Cache\ArrayStore', 'Illuminate\Mail\Transport\ArrayTransport', 'Illuminate\Support\Testing\Fakes\\',
-        'Monolog\Handler\HandlerInterface', 'Mockery\\', 'PHPUnit\\',
+        'Illuminate\Contracts\Debug\ExceptionHandler', 'Monolog\Handler\HandlerInterface', 'Mockery\\', 'PHPUnit\\',
         // These mirror the state of a connection.
         'Illuminate\Database\Connection', 'Doctrine\DBAL\\', 'Doctrine\ORM\\', 'Doctrine\Persistence\\', 'GuzzleHttp\Handler\\', 'Predis\\',
         'Symfony\Component\HttpClient\\', 'Twig\Environment', 'Amp\\', 'React\\', 'Revolt\\',

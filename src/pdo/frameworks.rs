@@ -24,8 +24,8 @@ use crate::zend::{Result, Shared, Thrown, Value, exception, fiber::ScriptFiber, 
 /// How many frames may lie between such an object and PDO, with room for Doctrine's middlewares.
 const DEPTH: usize = 24;
 
-const REMEDY: &str = "Give each task its own such object, or set this one up as Async\\Bridge does: with 'pool' in Laravel, and \
-    with wrapper_class in Doctrine";
+const REMEDY: &str = "Give each task its own such object, or set this one up as Async\\Bridge does: with 'pool' in Laravel and \
+    Symfony, and with wrapperClass in Doctrine alone";
 
 /// The object through which the running call has come.
 pub struct Framework {

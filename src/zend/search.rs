@@ -60,7 +60,11 @@ impl Search {
         unsafe {
             let is_private =
                 |(value, count): &(*const sys::zval, u32)| *count > 1 && *count == (*(**value).value.ref_).gc.refcount;
-            self.captured.into_values().filter(is_private).map(|(value, _)| Value::borrow_as_is(value).clone()).collect()
+            self.captured
+                .into_values()
+                .filter(is_private)
+                .map(|(value, _)| Value::borrow_as_is(value).clone())
+                .collect()
         }
     }
 
