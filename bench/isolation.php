@@ -11,7 +11,7 @@ use function Async\spawn;
 use function Async\suspend;
 
 require __DIR__ . '/../php-tests/support/init.php';
-require __DIR__ . '/../php-tests/frameworks/site.inc';
+require __DIR__ . '/../php-tests/support/laravel-site.php';
 require __DIR__ . '/../php/bootstrap.php';
 
 /** Runs the body beneath that many calls of a method. */

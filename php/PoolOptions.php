@@ -28,7 +28,6 @@ final class PoolOptions
     ];
     /** These are no options of PDO's. */
     private const TIMES = ['acquire_timeout' => 'acquireTimeout', 'idle_timeout' => 'idleTimeout', 'max_lifetime' => 'maxLifetime'];
-    private const OF_REDIS = ['max' => 'max', 'min' => 'min', 'healthcheck_interval' => 'healthcheckInterval'] + self::TIMES;
 
     /** @return array<int, mixed> */
     public static function of(mixed $pool): array
@@ -40,24 +39,28 @@ final class PoolOptions
         return $options;
     }
 
-    /**
-     * Gives the pool of a PDO what of() has left out.
-     *
-     * @param Pool<mixed> $pool
-     */
-    public static function configure(Pool $pool, mixed $settings): void
+    /** Gives the pool of a PDO what of() has left out. */
+    public static function configure(PDO $pdo, mixed $settings): void
     {
         /** @var array<string, int> $times */
         $times = array_intersect_key(self::rename($settings, self::ATTRIBUTES + self::TIMES), array_flip(self::TIMES));
-        $times === [] || $pool->configure(...$times);
+        if ($times !== []) {
+            self::poolOf($pdo)->configure(...$times);
+        }
     }
 
-    /** @param Pool<mixed> $pool */
-    public static function configureRedis(Pool $pool, mixed $settings): void
+    /** @return Pool<PDO> */
+    public static function poolOf(PDO $pdo): Pool
     {
-        /** @var array<string, int> $limits */
-        $limits = self::rename($settings, self::OF_REDIS);
-        $pool->configure(...$limits);
+        /** @var Pool<PDO> */
+        return $pdo->getPool();
+    }
+
+    /** @return array<string, int> the arguments for the pool's configure() */
+    public static function ofRedis(mixed $settings): array
+    {
+        /** @var array<string, int> */
+        return self::rename($settings, ['max' => 'max', 'min' => 'min', 'healthcheck_interval' => 'healthcheckInterval'] + self::TIMES);
     }
 
     /**
@@ -100,7 +103,7 @@ final class PoolOptions
 
     /**
      * @param array<string, string> $names
-     * @return array<string, mixed>
+     * @return array<string, scalar>
      */
     private static function rename(mixed $pool, array $names): array
     {

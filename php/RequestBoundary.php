@@ -44,6 +44,8 @@ final class RequestBoundary
     public function end(): void
     {
         [$end, $this->end] = [$this->end, null];
-        $end === null || $end();
+        if ($end !== null) {
+            $end();
+        }
     }
 }

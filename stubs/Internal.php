@@ -34,7 +34,7 @@ function spawnOrphan(callable $fn): Task
  * is not isolated, and a 'linked' one stays bound to its PHP reference.
  *
  * @internal Only for the bridge, and it may change in any release.
- * @param array<string, array<string, 'fresh'|'linked'|'shared'>|null> $rules
+ * @param array<string, array<array-key, mixed>|null> $rules
  */
 function addServiceRules(array $rules): void
 {
@@ -92,7 +92,7 @@ function onEnd(callable $hook): void
  *
  * @internal Only for the bridge, and it may change in any release.
  * @param array<string, true> $classes
- * @param array<string, true> $barriers
+ * @param array<array-key, true> $barriers
  * @return list<object>
  */
 function reachable(array $classes, array $barriers): array

@@ -9,7 +9,7 @@ use Illuminate\Support\Facades\{Cache, DB, Event, Mail};
 use function Async\{await, awaitAll, delay, spawn};
 
 require __DIR__ . '/../support/init.php';
-require __DIR__ . '/site.inc';
+require __DIR__ . '/../support/laravel-site.php';
 
 final class Totals
 {

@@ -6,7 +6,7 @@ Jobs of one tenant share a pool, many tenants keep few connections, and sticky r
 use Illuminate\Support\Facades\DB;
 
 require __DIR__ . '/../support/init.php';
-require __DIR__ . '/site.inc';
+require __DIR__ . '/../support/laravel-site.php';
 
 final class Step implements Illuminate\Contracts\Queue\ShouldQueue
 {

@@ -6,7 +6,7 @@ Jobs of several tenants give the same rows, mails and log records under queue:co
 use Illuminate\Support\Facades\{DB, Mail};
 
 require __DIR__ . '/../support/init.php';
-require __DIR__ . '/site.inc';
+require __DIR__ . '/../support/laravel-site.php';
 
 final class Statement extends Illuminate\Mail\Mailable
 {

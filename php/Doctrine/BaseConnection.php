@@ -24,7 +24,9 @@ if (method_exists(Connection::class, 'getEventManager')) {
         protected function performConnect(?string $connectionName = null): bool
         {
             $outcome = $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : $this->_conn === null && Connection::connect();
-            $connectionName === 'primary' && $this->noteWrite();
+            if ($connectionName === 'primary') {
+                $this->noteWrite();
+            }
             return $outcome;
         }
 

@@ -9,6 +9,7 @@ namespace Async\Bridge\Doctrine;
  * have waited for that write.
  *
  * @internal
+ * @psalm-require-extends \Doctrine\DBAL\Connections\PrimaryReadReplicaConnection
  */
 trait ChoosesServer
 {

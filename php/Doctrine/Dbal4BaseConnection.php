@@ -21,7 +21,9 @@ class Dbal4BaseConnection extends PrimaryReadReplicaConnection
     protected function performConnect(?string $connectionName = null): DriverConnection
     {
         $outcome = $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : Connection::connect();
-        $connectionName === 'primary' && $this->noteWrite();
+        if ($connectionName === 'primary') {
+            $this->noteWrite();
+        }
         return $outcome;
     }
 

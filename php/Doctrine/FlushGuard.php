@@ -38,7 +38,7 @@ final class FlushGuard
     private WeakMap $units;
     /** @var WeakMap<object, WeakReference<Work>> The work that has last loaded or persisted each entity. */
     private WeakMap $owners;
-    /** @var WeakMap<object, array{WeakReference<Connection>, StoredEntity|null, array<string, mixed>}> Those whose task has ended. One that it left changed has no id. */
+    /** @var WeakMap<object, array{WeakReference<Connection>, StoredEntity|null, array<array-key, mixed>}> Those whose task has ended. One that it left changed has no id. */
     private WeakMap $left;
     /** @var array<string, true> */
     private array $classes = [];
@@ -149,7 +149,7 @@ final class FlushGuard
         return $unit !== null && $owner?->connection->get() === $manager->getConnection() && $owner !== ($this->works[$unit] ?? null) ? $owner : null;
     }
 
-    /** @return array{StoredEntity|null, array<string, mixed>}|null */
+    /** @return array{StoredEntity|null, array<array-key, mixed>}|null */
     private function leftBehind(object $entity, EntityManagerInterface $manager): ?array
     {
         [$connection, $stored, $id] = $this->left[$entity] ?? [null, null, []];

@@ -73,7 +73,7 @@ final class PooledMiddleware implements Middleware
             // Another task may finish first, if this waits.
             $params['driverOptions']['pool'] ??= $this->pool;
             $connection = $driver->connect(self::pooled($params));
-            PoolOptions::configure($connection->getNativeConnection()->getPool(), $params['driverOptions']['pool']);
+            PoolOptions::configure($connection->getNativeConnection(), $params['driverOptions']['pool']);
             $this->connections[$key] ??= $connection;
         }
         return $this->connections[$key];

@@ -28,8 +28,8 @@ class SharedConnection extends BaseConnection
     {
         $this->middleware = new PooledMiddleware($params['driverOptions']['pool'] ?? true);
         $this->hasReplicas = isset($params['primary']) || isset($params['replica']);
-        $arguments = [$params, $this->middleware->wrap($driver), ...$rest];
-        $this->hasReplicas ? parent::__construct(...$arguments) : Connection::__construct(...$arguments);
+        $driver = $this->middleware->wrap($driver);
+        $this->hasReplicas ? parent::__construct($params, $driver, ...$rest) : Connection::__construct($params, $driver, ...$rest);
         // DBAL 3's setter would connect. DBAL 4 always nests with savepoints.
         if (property_exists(Connection::class, 'nestTransactionsWithSavepoints')) {
             (new ReflectionProperty(Connection::class, 'nestTransactionsWithSavepoints'))->setValue($this, true);
@@ -42,6 +42,7 @@ class SharedConnection extends BaseConnection
         }
     }
 
+    /** @param array<array-key, int|string|\Doctrine\DBAL\Types\Type|null> $types */
     public function executeQuery(string $sql, array $params = [], mixed $types = [], ?QueryCacheProfile $qcp = null): Result
     {
         UnitsOfWork::addCaller(isFlushing: false);
@@ -51,9 +52,11 @@ class SharedConnection extends BaseConnection
     /** An entity manager that is given none asks for this as it is constructed. DBAL 4 has none, and the ORM then makes a new one. */
     public function getEventManager(): EventManager
     {
-        $caller = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 2)[1] ?? [];
-        if (($caller['object'] ?? null) instanceof EntityManagerInterface && $caller['function'] === '__construct') {
-            UnitsOfWork::isolateAtSpawn($caller['object']);
+        /** @var array{function: string, object?: object} $caller */
+        $caller = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 2)[1] ?? ['function' => ''];
+        $manager = $caller['object'] ?? null;
+        if ($manager instanceof EntityManagerInterface && $caller['function'] === '__construct') {
+            UnitsOfWork::isolateAtSpawn($manager);
         }
         return $this->_eventManager ?? new EventManager();
     }

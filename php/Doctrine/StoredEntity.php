@@ -34,8 +34,8 @@ final class StoredEntity
 
     public function differsFrom(object $entity): bool
     {
-        foreach ($this->fields as $name => $value) {
-            if ($this->class->getFieldValue($entity, $name) !== $value) {
+        foreach (array_keys($this->fields) as $name) {
+            if ($this->class->getFieldValue($entity, $name) !== $this->fields[$name]) {
                 return !$this->class->isReadOnly;
             }
         }
@@ -52,7 +52,7 @@ final class StoredEntity
     /**
      * Makes the entity one of the calling task's. False if that has another object for the row, or a former association is gone.
      *
-     * @param array<string, mixed> $id
+     * @param array<array-key, mixed> $id
      */
     public function register(object $entity, array $id, EntityManagerInterface $manager): bool
     {

@@ -75,13 +75,17 @@ trait TracksDepth
     /** @param string $savepoint */
     public function createSavepoint(mixed $savepoint): void
     {
-        $this->hasCommittedImplicitly() || parent::createSavepoint($savepoint);
+        if (!$this->hasCommittedImplicitly()) {
+            parent::createSavepoint($savepoint);
+        }
     }
 
     /** @param string $savepoint */
     public function releaseSavepoint(mixed $savepoint): void
     {
-        $this->hasCommittedImplicitly() || parent::releaseSavepoint($savepoint);
+        if (!$this->hasCommittedImplicitly()) {
+            parent::releaseSavepoint($savepoint);
+        }
     }
 
     /** A change of MySQL's schema commits, and DBAL goes on counting levels. On a stock connection their savepoints have no effect. */

@@ -45,7 +45,9 @@ final class UnitsOfWork
             self::$waiting = new WeakMap();
             beforeSpawn(static function (): void {
                 foreach (self::$waiting ?? [] as $manager => $task) {
-                    $task->get() === Task::current() && self::isolate($manager);
+                    if ($task->get() === Task::current()) {
+                        self::isolate($manager);
+                    }
                 }
             });
         }
@@ -65,9 +67,11 @@ final class UnitsOfWork
         }
     }
 
-    public static function callingManager(): ?EntityManagerInterface
+    private static function callingManager(): ?EntityManagerInterface
     {
-        foreach (debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 10) as $frame) {
+        /** @var list<array{object?: object}> $frames */
+        $frames = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 10);
+        foreach ($frames as $frame) {
             $caller = $frame['object'] ?? null;
             /** @var EntityManagerInterface|null $manager */
             $manager = match (true) {
@@ -105,7 +109,7 @@ final class UnitsOfWork
 
     /**
      * @param class-string $class
-     * @return array<string, 'fresh'> the properties that are empty arrays in a new object
+     * @return array<array-key, 'fresh'> the properties that are empty arrays in a new object
      */
     private static function lists(string $class): array
     {

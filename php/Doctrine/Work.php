@@ -20,28 +20,29 @@ final class Work
     /** @var WeakReference<Connection> */
     public readonly WeakReference $connection;
 
-    /** @var array<int, array<string, mixed>> This and the next two are bound to the unit's properties. */
-    private array $stored = [];
-    /** @var array<int, object> */
-    private array $insertions = [];
-    /** @var array<int, object> */
-    private array $deletions = [];
+    /** @var array{array<int, array<string, mixed>>, array<int, object>, array<int, object>} Bound to the unit's stored data, insertions and deletions. */
+    private readonly array $lists;
     /** @var WeakReference<EntityManagerInterface> */
     private readonly WeakReference $manager;
 
     public function __construct(EntityManagerInterface $manager)
     {
         [$this->manager, $this->connection] = [WeakReference::create($manager), WeakReference::create($manager->getConnection())];
-        $bind = static fn (UnitOfWork $unit): array => [&$unit->originalEntityData, &$unit->entityInsertions, &$unit->entityDeletions];
-        $lists = Closure::bind($bind, null, UnitOfWork::class)($manager->getUnitOfWork());
-        [&$this->stored, &$this->insertions, &$this->deletions] = $lists;
+        $bind = static function (UnitOfWork $unit): array {
+            return [&$unit->originalEntityData, &$unit->entityInsertions, &$unit->entityDeletions];
+        };
+        $this->lists = Closure::bind($bind, null, UnitOfWork::class)($manager->getUnitOfWork());
     }
 
     /** @return list<object> those of the calling task */
     public static function entitiesOf(EntityManagerInterface $manager): array
     {
         $unit = $manager->getUnitOfWork();
-        return array_merge(array_values($unit->getScheduledEntityInsertions()), ...array_map(array_values(...), array_values($unit->getIdentityMap())));
+        $entities = array_values($unit->getScheduledEntityInsertions());
+        foreach ($unit->getIdentityMap() as $ofClass) {
+            array_push($entities, ...array_values(array_filter($ofClass)));
+        }
+        return $entities;
     }
 
     public function manager(): ?EntityManagerInterface
@@ -51,13 +52,14 @@ final class Work
 
     public function isScheduled(object $entity): bool
     {
-        return isset($this->insertions[spl_object_id($entity)]) || isset($this->deletions[spl_object_id($entity)]);
+        [, $insertions, $deletions] = $this->lists;
+        return isset($insertions[spl_object_id($entity)]) || isset($deletions[spl_object_id($entity)]);
     }
 
     /** What the database has of the entity, or null if it has not been loaded or written, or has been detached. */
     public function stored(object $entity): ?StoredEntity
     {
-        [$manager, $data] = [$this->manager(), $this->stored[spl_object_id($entity)] ?? []];
+        [$manager, $data] = [$this->manager(), $this->lists[0][spl_object_id($entity)] ?? []];
         return $manager === null || $data === [] ? null : new StoredEntity($manager->getClassMetadata($entity::class), $data);
     }
 
@@ -70,7 +72,7 @@ final class Work
     public function firstChanged(): ?object
     {
         $manager = $this->manager();
-        foreach ($manager === null ? [] : [...$this->deletions, ...self::entitiesOf($manager)] as $entity) {
+        foreach ($manager === null ? [] : [...$manager->getUnitOfWork()->getScheduledEntityDeletions(), ...self::entitiesOf($manager)] as $entity) {
             if ($this->hasChanged($entity)) {
                 return $entity;
             }

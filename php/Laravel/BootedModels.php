@@ -6,7 +6,6 @@ namespace Async\Bridge\Laravel;
 
 use ArrayAccess;
 use Async\Mutex;
-use Closure;
 use Illuminate\Database\Eloquent\Model;
 use Illuminate\Events\Dispatcher;
 use ReflectionMethod;
@@ -61,6 +60,7 @@ final class BootedModels implements ArrayAccess
         if ($this->ownTurn === $this->turn && isset($this->booting[$offset])) {
             return $this->booting[$offset];
         }
+        /** @var array{function: string, object?: object} $caller */
         $caller = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 2)[1];
         $model = $caller['function'] === 'bootIfNotBooted' ? $caller['object'] ?? null : null;
         if ($model instanceof Model) {
@@ -76,7 +76,7 @@ final class BootedModels implements ArrayAccess
 
     public function offsetSet(mixed $offset, mixed $value): void
     {
-        isset($this->booting[(string) $offset]) ? $this->booting[(string) $offset] = true : $this->booted[(string) $offset] = true;
+        isset($this->booting[$offset]) ? $this->booting[$offset] = true : $this->booted[$offset] = true;
     }
 
     public function offsetUnset(mixed $offset): void
@@ -88,7 +88,9 @@ final class BootedModels implements ArrayAccess
     {
         $this->ownTurn = ++$this->turn;
         try {
-            isset($this->booted[$model::class]) || $this->boot($model);
+            if (!isset($this->booted[$model::class])) {
+                $this->boot($model);
+            }
         } finally {
             $this->turn++;
         }
@@ -104,8 +106,8 @@ final class BootedModels implements ArrayAccess
             (new ReflectionMethod($model, 'bootIfNotBooted'))->invoke($model);
         } catch (Throwable $failure) {
             // The listeners of another model, which this one has booted, must stay.
-            if (count($this->booted) === $others) {
-                self::listeners($dispatcher, $before);
+            if ($dispatcher !== null && count($this->booted) === $others) {
+                self::replaceListeners($dispatcher, $before);
             }
             self::forget($model::class);
             throw $failure;
@@ -113,7 +115,9 @@ final class BootedModels implements ArrayAccess
             unset($this->booting[$model::class]);
         }
         $this->booted[$model::class] = true;
-        $dispatcher === null || self::publish($dispatcher, $before, self::listeners($dispatcher));
+        if ($dispatcher !== null) {
+            self::publish($dispatcher, $before, self::listeners($dispatcher));
+        }
     }
 
     /**
@@ -129,33 +133,33 @@ final class BootedModels implements ArrayAccess
             $added[$event] = array_slice($listeners, count($before[$event] ?? []));
         }
         $added = array_filter($added);
-        $added === [] || changeForAll($dispatcher, static function () use ($dispatcher, $added): void {
+        if ($added === []) {
+            return;
+        }
+        changeForAll($dispatcher, static function () use ($dispatcher, $added): void {
             $known = self::listeners($dispatcher);
             foreach ($added as $event => $listeners) {
                 $isNew = fn (mixed $listener): bool => !in_array($listener, $known[$event] ?? [], true);
                 $known[$event] = [...$known[$event] ?? [], ...array_filter($listeners, $isNew)];
             }
-            self::listeners($dispatcher, $known);
+            self::replaceListeners($dispatcher, $known);
         });
     }
 
-    /**
-     * Reads or replaces them, by the name of the event or by its pattern.
-     *
-     * @param array<string, list<mixed>>|null $replacement
-     * @return array<string, list<mixed>>
-     */
-    private static function listeners(?Dispatcher $dispatcher, ?array $replacement = null): array
+    /** @return array<string, list<mixed>> by the name of the event, or by its pattern */
+    private static function listeners(?Dispatcher $dispatcher): array
     {
-        $access = static function (Dispatcher $events) use ($replacement): array {
-            if ($replacement !== null) {
-                $events->wildcards = array_filter($replacement, fn (string $event): bool => str_contains($event, '*'), ARRAY_FILTER_USE_KEY);
-                [$events->listeners, $events->wildcardsCache] = [array_diff_key($replacement, $events->wildcards), []];
-            }
-            return $events->listeners + $events->wildcards;
-        };
         /** @var array<string, list<mixed>> */
-        return $dispatcher === null ? [] : Closure::bind($access, null, Dispatcher::class)($dispatcher);
+        return $dispatcher === null ? [] : Property::array($dispatcher, 'listeners') + Property::array($dispatcher, 'wildcards');
+    }
+
+    /** @param array<string, list<mixed>> $listeners */
+    private static function replaceListeners(Dispatcher $dispatcher, array $listeners): void
+    {
+        $wildcards = array_filter($listeners, fn (string $event): bool => str_contains($event, '*'), ARRAY_FILTER_USE_KEY);
+        Property::set($dispatcher, 'listeners', array_diff_key($listeners, $wildcards));
+        Property::set($dispatcher, 'wildcards', $wildcards);
+        Property::set($dispatcher, 'wildcardsCache', []);
     }
 
     /** withoutEvents() and Event::fake() put one in front that passes listeners on. */
@@ -173,8 +177,7 @@ final class BootedModels implements ArrayAccess
     private static function forget(string $class): void
     {
         foreach (array_filter(['booting', 'bootedCallbacks', 'globalScopes'], fn (string $name): bool => property_exists(Model::class, $name)) as $name) {
-            $property = new ReflectionProperty(Model::class, $name);
-            $property->setValue(null, array_diff_key((array) $property->getValue(), [$class => true]));
+            Property::set(Model::class, $name, array_diff_key(Property::array(Model::class, $name), [$class => true]));
         }
     }
 }

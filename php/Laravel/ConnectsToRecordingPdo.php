@@ -11,6 +11,7 @@ use SensitiveParameter;
  * Has a connector set up a RecordingPdo instead of a connection.
  *
  * @internal
+ * @psalm-require-extends \Illuminate\Database\Connectors\Connector
  */
 trait ConnectsToRecordingPdo
 {

@@ -12,7 +12,6 @@ use Illuminate\Database\PostgresConnection;
 use Illuminate\Database\SQLiteConnection;
 use InvalidArgumentException;
 use PDO;
-use ReflectionProperty;
 use SensitiveParameter;
 
 /**
@@ -42,7 +41,7 @@ final class Dialects
             },
             default => throw new InvalidArgumentException("A pool needs the driver pgsql, mysql, mariadb or sqlite, $driver given"),
         };
-        (new ReflectionProperty($connection, 'config'))->setValue($connection, $whole);
+        Property::set($connection, 'config', $whole);
         return $connection;
     }
 }

@@ -33,7 +33,9 @@ final class Manager extends DatabaseManager
         // The connection that asks may no longer be the one that this task has under its name.
         $this->reconnector = function (Connection $connection): void {
             $fresh = $this->reconnect($connection->getNameWithReadWriteType());
-            $fresh === $connection || $connection->setPdo($fresh->getRawPdo())->setReadPdo($fresh->getRawReadPdo());
+            if ($fresh !== $connection) {
+                $connection->setPdo($fresh->getRawPdo())->setReadPdo($fresh->getRawReadPdo());
+            }
         };
     }
 
@@ -65,7 +67,9 @@ final class Manager extends DatabaseManager
         if ($connection === null) {
             // A child may have opened it.
             $opened = $this->pools->open->take($name);
-            $opened !== null && OpenConnections::isPooled($opened) && array_map(Pools::retire(...), Pools::of($opened));
+            if ($opened !== null && OpenConnections::isPooled($opened)) {
+                array_map(Pools::retire(...), Pools::of($opened));
+            }
             return;
         }
         if (!OpenConnections::isPooled($connection) && $this->mayBeInUse($connection)) {

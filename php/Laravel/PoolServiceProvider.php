@@ -6,6 +6,7 @@ namespace Async\Bridge\Laravel;
 
 use Illuminate\Database\Connectors\ConnectionFactory;
 use Illuminate\Database\DatabaseManager;
+use Illuminate\Foundation\Application;
 use Illuminate\Redis\RedisManager;
 use Illuminate\Support\Arr;
 use Illuminate\Support\MultipleInstanceManager;
@@ -19,7 +20,9 @@ final class PoolServiceProvider extends ServiceProvider
         if (!extension_loaded('async_pool')) {
             return;
         }
-        [$app, $pools] = [$this->app, new Pools()];
+        /** @var Application $app */
+        $app = $this->app;
+        $pools = new Pools();
         Services::install();
         $app->instance(Pools::class, $pools);
         $app->extend('db.factory', fn (ConnectionFactory $stock): ConnectionFactory => new Factory($app, $stock, $pools));

@@ -30,11 +30,11 @@ final class Pools
     /** Each task has its own value, and starts with its parent's. */
     public OpenConnections $open;
 
-    /** @var array<string, WeakReference<PDO|Pool<mixed>>> */
+    /** @var array<string, WeakReference<object>> */
     private array $all = [];
-    /** @var array<int, PDO|Pool<mixed>> The last one was used last. */
+    /** @var array<int, object> The last one was used last. */
     private array $recent = [];
-    /** @var WeakMap<PDO|Pool<mixed>, true>|null Those that the calling task has asked for. */
+    /** @var WeakMap<object, true>|null Those that the calling task has asked for. */
     private ?WeakMap $asked = null;
 
     public function __construct()
@@ -45,16 +45,17 @@ final class Pools
     }
 
     /**
-     * @template T of PDO|Pool<mixed>
+     * @template T of object
      * @param array<array-key, mixed> $config
      * @param Closure(): T $make
      * @return T
      */
-    public function get(#[SensitiveParameter] array $config, Closure $make): PDO|Pool
+    public function get(#[SensitiveParameter] array $config, Closure $make): object
     {
         $key = PoolOptions::fingerprint($config);
         $pool = ($this->all[$key] ?? null)?->get();
         if ($pool === null) {
+            /** @var object $made */
             $made = $make();
             $this->all = array_filter($this->all, fn (WeakReference $known): bool => $known->get() !== null);
             // Another task may have been quicker, if that has waited.
@@ -77,17 +78,17 @@ final class Pools
     }
 
     /** Closes its idle and its kept connections. Those of SQLite stay, because a database in memory would go with them. */
-    public static function retire(PDO|Pool $pool): void
+    public static function retire(object $pool): void
     {
         if ($pool instanceof Pool) {
             $pool->retireAll();
-        } elseif ($pool->getAttribute(PDO::ATTR_DRIVER_NAME) !== 'sqlite' && !Factory::isSandboxed($pool)) {
-            $pool->getPool()->retireAll();
+        } elseif ($pool instanceof PDO && $pool->getAttribute(PDO::ATTR_DRIVER_NAME) !== 'sqlite' && !Factory::isSandboxed($pool)) {
+            PoolOptions::poolOf($pool)->retireAll();
         }
     }
 
     /** A pool may drop out of the recent ones while a task still uses it, so the task's end counts as a use too. */
-    private function noteUse(PDO|Pool $pool): void
+    private function noteUse(object $pool): void
     {
         if ($this->asked === null) {
             $asked = $this->asked = new WeakMap();
@@ -101,7 +102,7 @@ final class Pools
         $this->makeRecent($pool);
     }
 
-    private function makeRecent(PDO|Pool $pool): void
+    private function makeRecent(object $pool): void
     {
         unset($this->recent[spl_object_id($pool)]);
         $this->recent[spl_object_id($pool)] = $pool;

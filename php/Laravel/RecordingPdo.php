@@ -61,7 +61,7 @@ final class RecordingPdo extends PDO
         }
         $options = PoolOptions::of($config['pool']) + PoolOptions::withSetUp($recording->options, $recording->statements);
         $pdo = $connector->open($isUri ? "sqlite:$database" : $recording->dsn, $config, $options);
-        PoolOptions::configure($pdo->getPool(), $config['pool']);
+        PoolOptions::configure($pdo, $config['pool']);
         return $pdo;
     }
 

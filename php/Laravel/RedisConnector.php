@@ -61,10 +61,11 @@ final class RedisConnector extends PhpRedisConnector
         if (!Factory::isPooled($config)) {
             return parent::createClient($config);
         }
-        return new RedisProxy($this->pools->get($config, function () use ($config): Pool {
-            $pool = redisPool(fn (): Redis => parent::createClient(['persistent' => false] + $config), (float) ($config['timeout'] ?? 0));
-            PoolOptions::configureRedis($pool, $config['pool']);
-            return $pool;
-        }));
+        /** @var int|float|numeric-string $timeout */
+        $timeout = $config['timeout'] ?? 0;
+        $connect = fn (): Redis => parent::createClient(['persistent' => false] + $config);
+        /** @var Pool<Redis> $pool */
+        $pool = $this->pools->get($config, fn (): Pool => redisPool($connect, (float) $timeout)->configure(...PoolOptions::ofRedis($config['pool'])));
+        return new RedisProxy($pool);
     }
 }

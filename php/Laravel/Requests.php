@@ -6,7 +6,6 @@ namespace Async\Bridge\Laravel;
 
 use ArrayObject;
 use Async\Bridge\RequestBoundary;
-use Closure;
 use Illuminate\Container\Container;
 use Illuminate\Contracts\Console\Kernel;
 use Illuminate\Contracts\Events\Dispatcher;
@@ -42,8 +41,8 @@ final class Requests
     /** The application is terminating. After a command, exit() comes next, and would drop the tasks. */
     public static function awaitTasksOfCommand(): void
     {
-        $callers = array_column(debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS), 'object');
-        if (array_filter($callers, fn (object $caller): bool => $caller instanceof Kernel) !== []) {
+        $callers = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS);
+        if (array_filter($callers, fn (array $caller): bool => ($caller['object'] ?? null) instanceof Kernel) !== []) {
             awaitTasks();
         }
     }
@@ -52,14 +51,13 @@ final class Requests
     public static function beginJob(Container $app): void
     {
         self::renewConnections($app);
-        $isContainer = static fn (mixed $service): bool => $service instanceof ArrayObject || $service instanceof SplObjectStorage
-            || $service instanceof SplDoublyLinkedList || is_object($service) && $service::class === stdClass::class;
-        $copy = static function () use ($app, $isContainer): void {
-            foreach (array_filter($app->instances, $isContainer) as $name => $service) {
-                $app->instances[$name] = Services::isShared($service) ? $service : clone $service;
-            }
-        };
-        Closure::bind($copy, null, Container::class)();
+        $copy = static fn (mixed $service): mixed => is_object($service) && self::isContainer($service) && !Services::isShared($service) ? clone $service : $service;
+        Property::set($app, 'instances', array_map($copy, Property::array($app, 'instances')));
+    }
+
+    private static function isContainer(object $service): bool
+    {
+        return $service instanceof ArrayObject || $service instanceof SplObjectStorage || $service instanceof SplDoublyLinkedList || $service::class === stdClass::class;
     }
 
     private static function endSessions(): void

@@ -4,7 +4,6 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
-use Closure;
 use Illuminate\Container\Container;
 use Illuminate\Contracts\Cache\Factory as Caches;
 use Illuminate\Contracts\Config\Repository;
@@ -111,11 +110,11 @@ final class Services
             return;
         }
         self::$prepared = new WeakMap();
-        $rules = array_fill_keys(self::SHARED, null);
-        foreach (['fresh' => self::FRESH, 'shared' => self::SHARED_PROPERTIES] as $kind => $classes) {
-            $rules += array_map(fn (array $properties): array => array_fill_keys($properties, $kind), $classes);
-        }
-        addServiceRules($rules);
+        /** @var list<string> $shared */
+        $shared = self::SHARED;
+        addServiceRules(array_fill_keys($shared, null));
+        addServiceRules(array_map(fn (array $properties): array => array_fill_keys($properties, 'fresh'), self::FRESH));
+        addServiceRules(array_map(fn (array $properties): array => array_fill_keys($properties, 'shared'), self::SHARED_PROPERTIES));
         beforeSpawn(static function (): void {
             $roots = [];
             foreach (self::$roots ??= self::isolateStaticProperties() as $root) {
@@ -172,7 +171,9 @@ final class Services
         }
         if (self::$prepared[$app] ?? false) {
             // One that a child made would be the child's own.
-            $app->bound(self::DEFERRED) && $app->make(self::DEFERRED);
+            if ($app->bound(self::DEFERRED)) {
+                $app->make(self::DEFERRED);
+            }
             isolateServices([$app]);
         }
     }
@@ -184,13 +185,11 @@ final class Services
             if (!is_object($service) || !self::isShared($service)) {
                 return;
             }
-            $publish = static function () use ($app, $service): void {
-                $names = array_diff(array_keys($app->instances, $service, true), $app->scopedInstances);
-                changeForAll($app, static function () use ($app, $names, $service): void {
-                    $app->instances += array_fill_keys(array_filter($names, fn (string $name): bool => !$app->resolved($name)), $service);
-                });
-            };
-            Closure::bind($publish, null, Container::class)();
+            $names = array_diff(array_keys(Property::array($app, 'instances'), $service, true), Property::array($app, 'scopedInstances'));
+            changeForAll($app, static function () use ($app, $names, $service): void {
+                $missing = array_filter($names, fn (int|string $name): bool => !$app->resolved((string) $name));
+                Property::set($app, 'instances', Property::array($app, 'instances') + array_fill_keys($missing, $service));
+            });
         });
     }
 
@@ -199,7 +198,9 @@ final class Services
     {
         /** @var Repository $config */
         $config = $app->make('config');
-        foreach ($app->bound('cache') ? (array) $config->get('cache.stores') : [] as $name => $store) {
+        /** @var array<array-key, array{driver?: string}> $stores */
+        $stores = $app->bound('cache') ? $config->get('cache.stores', []) : [];
+        foreach ($stores as $name => $store) {
             if (($store['driver'] ?? null) === 'array') {
                 /** @var Caches $caches */
                 $caches = $app->make('cache');

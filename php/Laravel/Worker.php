@@ -175,13 +175,14 @@ final class Worker extends StockWorker
     /** Says whether there was a job. */
     private function takeAndRunJob(string $connection, string $queue, WorkerOptions $options): bool
     {
-        if ($this->resetScope !== null) {
-            ($this->resetScope)();
+        /** @var callable|null $resetScope */
+        $resetScope = $this->resetScope;
+        if ($resetScope !== null) {
+            $resetScope();
         }
         $this->taken++;
         $this->running++;
         try {
-            /** @var Job|null $job */
             $job = $this->getNextJob($this->manager->connection($connection), $queue);
             $job === null ? $this->taken-- : request(fn () => $this->runInOwnTask($job, $connection, $queue, $options));
             $this->lastJobProcessedAt = $job === null ? $this->lastJobProcessedAt : hrtime(true) / 1e9;

@@ -50,7 +50,7 @@ final class AsyncPoolBundle extends Bundle implements CompilerPassInterface
         $undecorated = static function (string $id) use ($container): Definition {
             $definition = $container->findDefinition($id);
             while (isset($definition->innerServiceId)) {
-                $definition = $container->findDefinition($definition->innerServiceId);
+                $definition = $container->findDefinition((string) $definition->innerServiceId);
             }
             return $definition;
         };

@@ -25,7 +25,7 @@ final class DoctrineServices
 
     /**
      * @param callable(array<string, mixed>, mixed...): Connection $factory
-     * @param array{driverOptions?: array<array-key, mixed>, primary?: array{driverOptions?: array<array-key, mixed>}, wrapperClass?: string} $params
+     * @param array{driverOptions?: array<array-key, mixed>, primary?: array{driverOptions?: array<array-key, mixed>}, replica?: mixed, wrapperClass?: string} $params
      */
     public function createConnection(callable $factory, #[SensitiveParameter] array $params, mixed ...$rest): Connection
     {
@@ -50,8 +50,12 @@ final class DoctrineServices
     public function configurator(?callable $stock): Closure
     {
         return static function (EntityManagerInterface $manager) use ($stock): void {
-            $stock === null || $stock($manager);
-            extension_loaded('async_pool') && UnitsOfWork::add($manager);
+            if ($stock !== null) {
+                $stock($manager);
+            }
+            if (extension_loaded('async_pool')) {
+                UnitsOfWork::add($manager);
+            }
         };
     }
 
@@ -60,7 +64,9 @@ final class DoctrineServices
     {
         $ends = array_map(fn (array $known): Closure => $known[0]->beginRequest(), $this->connections);
         return function () use ($ends): void {
-            array_map(fn (Closure $end) => $end(), $ends + array_column($this->connections, 1));
+            foreach ($this->connections as $index => [, $end]) {
+                ($ends[$index] ?? $end)();
+            }
         };
     }
 }

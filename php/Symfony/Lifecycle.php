@@ -62,6 +62,8 @@ final class Lifecycle implements EventSubscriberInterface
     public function endCommand(): void
     {
         $older = array_pop($this->older) ?? [];
-        $this->boundary === null || awaitTasks($older);
+        if ($this->boundary !== null) {
+            awaitTasks($older);
+        }
     }
 }

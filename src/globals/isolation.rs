@@ -223,7 +223,7 @@ impl IsolatedValues {
         if version.differs_from(earlier.as_deref(), |_| ()) {
             let new_map = || Frozen::new_with_hasher_and_ptr_kind(FixedState::default());
             self.frozen.borrow_mut().get_or_insert_with(new_map).insert_mut(version.of.handle, version.copy());
-            earlier.map(Version::drop_quietly);
+            earlier.into_iter().for_each(Version::drop_quietly);
         }
     }
 

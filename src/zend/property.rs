@@ -165,7 +165,7 @@ impl Property {
 
     /// Another must stand for the same property.
     pub fn drop_quietly(self) {
-        self.owner.map(Value::drop_quietly);
+        self.owner.into_iter().for_each(Value::drop_quietly);
     }
 
     pub fn is_alive(&self) -> bool {

@@ -4,7 +4,7 @@
 
 use Illuminate\Support\Facades\DB;
 
-require __DIR__ . '/../support/laravel.php';
+require __DIR__ . '/laravel.php';
 
 final class Tenancy
 {
