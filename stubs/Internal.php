@@ -61,11 +61,11 @@ function isWrittenForTasks(object $service): bool
 }
 
 /**
- * Calls the function once for each task's state of the service. It must not wait.
+ * Calls the function once for each task's state of the service, or for null, of the isolated static properties. It must not wait.
  *
  * @internal Only for the bridge, and it may change in any release.
  */
-function changeForAll(object $service, callable $change): void
+function changeForAll(?object $service, callable $change): void
 {
 }
 

@@ -65,6 +65,17 @@ $app->terminate();
 $transport = method_exists($app['mailer'], 'getSwiftMailer') ? Mail::getSwiftMailer()->getTransport() : Mail::getSymfonyTransport();
 same(['value', 'value', true, 1, true], [Cache::store('array')->get('key'), session('key'), cookie()->hasQueued('name'), count($transport->messages()), $ended]);
 
+$artisan = new Illuminate\Console\Application($app, $app['events'], '1');
+$artisan->add(new class extends Illuminate\Console\Command {
+    protected $signature = 'greet {name}';
+
+    public function handle()
+    {
+        [usleep(5000), $this->line($this->argument('name'))];
+    }
+});
+same(["0\n", "1\n"], concurrently(2, fn ($task) => [$artisan->call('greet', ['name' => "$task"]), $artisan->output()][1]));
+
 DB::enableQueryLog();
 concurrently(2, fn () => DB::select('select 1'));
 same(2, count(DB::getQueryLog()));

@@ -16,10 +16,6 @@ Database::servers(function (Database $db) {
     same([[2], true], [$db->column('select v from fw_entries'), $shared->isAutoCommit()]);
     await($import);
     same([1, 2], $db->column('select v from fw_entries order by v'));
-    $manually = fn (Closure $end) => inTask(fn () => [$shared->setAutoCommit(false), $shared->insert('fw_entries', ['v' => 0]), $end()]);
-    ini_set('async_pool.log_mistakes', '0');
-    throws(LogicException::class, fn () => $manually(fn () => null), 'has not committed');
-    $manually(fn () => [$shared->rollBack(), $shared->fetchOne('select 1')]);
 
     [$replica, $proxied] = $db->proxied();
     $shared = sharedConnection($db, ['primary' => doctrineParameters($db), 'replica' => [doctrineParameters($proxied)]]);

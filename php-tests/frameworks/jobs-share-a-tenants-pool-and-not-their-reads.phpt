@@ -39,6 +39,10 @@ $sessions = fn () => (int) $db->column("select count(*) from pg_stat_activity wh
 $session = fn () => DB::selectOne('select pg_backend_pid() id, pg_sleep(0.002)')->id;
 
 holds(count(array_unique(Step::run(40, fn () => [app(Tenancy::class)->enter('north'), $session()][1]))) <= 3, 'one pool serves the tenant');
+$ids = Step::run(10, fn ($number) => [app(Tenancy::class)->enter('south'), $session(), usleep(100_000 + 10_000 * $number), $session(), DB::purge('tenant')][3]);
+holds(count(array_unique($ids)) <= 3, "a job's purge() leaves the pool to the others");
+eventually(fn () => $db->column('select pid from pg_stat_activity where pid in (' . implode(',', $ids) . ')') === []);
+same([1 => [1], [2]], Step::run(2, fn ($number) => [request()->merge(["k$number" => $number]), usleep(10_000), array_values(request()->all())][2]));
 
 // The collector must not be what closes them.
 gc_disable();

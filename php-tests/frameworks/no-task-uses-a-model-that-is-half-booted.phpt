@@ -53,6 +53,10 @@ same([1, 7, 10, 11], numbers($db));
 throws(Async\TimeoutException::class, fn () => timeout(0.005, fn () => new Voucher()));
 [$voucher = new Voucher(), $voucher->v = 2, $voucher->save()];
 same([7, 10, 11, 12], Voucher::orderBy('v')->pluck('v')->all());
+
+// A scope that a task adds later is its own.
+$only = fn ($task) => [Invoice::addGlobalScope('one', fn ($query) => $query->where('v', 10 + $task)), suspend(), Invoice::pluck('v')->all()][2];
+same([[[10], [11]], 4, 4], [concurrently(2, $only), Invoice::count(), Receipt::count()]);
 echo "ok\n";
 ?>
 --EXPECT--

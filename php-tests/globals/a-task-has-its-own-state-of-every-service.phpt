@@ -78,6 +78,19 @@ $root->parts = (function () use (&$seen) {
     }];
 })();
 same([[0, 1], null, 2], [concurrently(2, fn ($task) => [$root->parts[0]($task), suspend(), $root->parts[1]()][2]), $root->parts[1](), $seen]);
+
+// So is an object that only they have, and one of PHP's containers that only a service has.
+$holder = new class {
+    public $own;
+    public $lent;
+    public $closure;
+};
+[$holder->own, $holder->lent] = [new ArrayObject([0]), $lent = new ArrayObject()];
+$holder->closure = (fn ($private) => fn () => $private)(new Service());
+isolateServices([$holder]);
+$change = fn ($task) => [$holder->own[] = $holder->lent[] = ($holder->closure)()->number = $task + 1, suspend(), [...$holder->own], ($holder->closure)()->number];
+same([[1, null, [0, 1], 1], [2, null, [0, 2], 2]], concurrently(2, $change));
+same([[0], [1, 2], 0], [[...$holder->own], [...$lent], ($holder->closure)()->number]);
 echo "ok\n";
 ?>
 --EXPECT--

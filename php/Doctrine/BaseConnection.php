@@ -23,11 +23,7 @@ if (method_exists(Connection::class, 'getEventManager')) {
 
         protected function performConnect(?string $connectionName = null): bool
         {
-            $outcome = $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : $this->_conn === null && Connection::connect();
-            if ($connectionName === 'primary') {
-                $this->noteWrite();
-            }
-            return $outcome;
+            return $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : $this->_conn === null && Connection::connect();
         }
 
         public function beginTransaction(): bool

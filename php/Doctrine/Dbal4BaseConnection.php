@@ -20,11 +20,7 @@ class Dbal4BaseConnection extends PrimaryReadReplicaConnection
 
     protected function performConnect(?string $connectionName = null): DriverConnection
     {
-        $outcome = $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : Connection::connect();
-        if ($connectionName === 'primary') {
-            $this->noteWrite();
-        }
-        return $outcome;
+        return $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : Connection::connect();
     }
 
     public function beginTransaction(): void

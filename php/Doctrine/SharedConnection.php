@@ -34,7 +34,7 @@ class SharedConnection extends BaseConnection
         if (property_exists(Connection::class, 'nestTransactionsWithSavepoints')) {
             (new ReflectionProperty(Connection::class, 'nestTransactionsWithSavepoints'))->setValue($this, true);
         }
-        foreach (['_conn', 'connections', 'transactionNestingLevel', 'isRollbackOnly', 'hasUncommittedWrites'] as $property) {
+        foreach (['_conn', 'connections', 'transactionNestingLevel', 'isRollbackOnly'] as $property) {
             isolate($this, $property, inherit: false);
         }
         foreach (['transactionIsolationLevel', 'autoCommit', 'writesPassedOver'] as $property) {

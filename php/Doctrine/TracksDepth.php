@@ -8,13 +8,11 @@ use Async\Bridge\Nesting;
 use Doctrine\DBAL\Connection;
 use Doctrine\DBAL\Driver\PDO\Exception as DriverException;
 use Doctrine\DBAL\Exception;
-use LogicException;
 use PDO;
 use PDOException;
 use ReflectionProperty;
 use Throwable;
 
-use function Async\Internal\onEnd;
 use function Async\shield;
 
 /**
@@ -27,8 +25,6 @@ trait TracksDepth
 {
     protected PooledMiddleware $middleware;
     private ?Nesting $nesting = null;
-    /** Each task has its own, and null until it first writes without auto-commit. */
-    private ?bool $hasUncommittedWrites = null;
 
     public function getTransactionNestingLevel(): int
     {
@@ -96,22 +92,6 @@ trait TracksDepth
         return $pdo !== null && !$pdo->inTransaction() && $pdo->getAttribute(PDO::ATTR_DRIVER_NAME) === 'mysql';
     }
 
-    /** Without auto-commit a task has a transaction that it has not asked for, and its end would roll that back unseen. */
-    private function noteWrite(): void
-    {
-        if ($this->isAutoCommit()) {
-            return;
-        }
-        if ($this->hasUncommittedWrites === null) {
-            onEnd(function (bool $hasReturned): void {
-                if ($hasReturned && $this->hasUncommittedWrites && $this->nesting()->current()?->root()->isOwn()) {
-                    throw new LogicException('The task has returned with writes that it has not committed, and auto-commit is off. Call commit() or rollBack()');
-                }
-            });
-        }
-        $this->hasUncommittedWrites = true;
-    }
-
     private function beginLevel(): void
     {
         UnitsOfWork::addCaller(isFlushing: true);
@@ -122,9 +102,6 @@ trait TracksDepth
             return;
         }
         $transaction = $this->nesting()->current()?->root();
-        if ($depth === 0 && $this->hasUncommittedWrites) {
-            $this->hasUncommittedWrites = false;
-        }
         $this->nesting()->enter($pdo, $depth + 1);
         try {
             Connection::beginTransaction();

@@ -101,6 +101,7 @@ final class BootedModels implements ArrayAccess
     {
         $dispatcher = self::dispatcher();
         [$before, $others] = [self::listeners($dispatcher), count($this->booted)];
+        $scopes = self::scopes($model::class);
         $this->booting[$model::class] = false;
         try {
             (new ReflectionMethod($model, 'bootIfNotBooted'))->invoke($model);
@@ -110,14 +111,47 @@ final class BootedModels implements ArrayAccess
                 self::replaceListeners($dispatcher, $before);
             }
             self::forget($model::class);
+            self::replaceScopes($model::class, $scopes);
             throw $failure;
         } finally {
             unset($this->booting[$model::class]);
         }
         $this->booted[$model::class] = true;
+        self::publishScopes($model::class, $scopes);
         if ($dispatcher !== null) {
             self::publish($dispatcher, $before, self::listeners($dispatcher));
         }
+    }
+
+    /** @return array<array-key, mixed> */
+    private static function scopes(string $class): array
+    {
+        /** @var array<array-key, mixed> */
+        return Property::array(Model::class, 'globalScopes')[$class] ?? [];
+    }
+
+    /** @param array<array-key, mixed> $scopes */
+    private static function replaceScopes(string $class, array $scopes): void
+    {
+        Property::set(Model::class, 'globalScopes', [$class => $scopes] + Property::array(Model::class, 'globalScopes'));
+    }
+
+    /**
+     * Each task has its own global scopes, and needs those that the model has added too.
+     *
+     * @param array<array-key, mixed> $before
+     */
+    private static function publishScopes(string $class, array $before): void
+    {
+        $scopes = array_diff_key(self::scopes($class), $before);
+        if ($scopes === []) {
+            return;
+        }
+        changeForAll(null, static function () use ($class, $scopes): void {
+            if (array_diff_key($scopes, self::scopes($class)) !== []) {
+                self::replaceScopes($class, self::scopes($class) + $scopes);
+            }
+        });
     }
 
     /**
@@ -176,7 +210,7 @@ final class BootedModels implements ArrayAccess
 
     private static function forget(string $class): void
     {
-        foreach (array_filter(['booting', 'bootedCallbacks', 'globalScopes'], fn (string $name): bool => property_exists(Model::class, $name)) as $name) {
+        foreach (array_filter(['booting', 'bootedCallbacks'], fn (string $name): bool => property_exists(Model::class, $name)) as $name) {
             Property::set(Model::class, $name, array_diff_key(Property::array(Model::class, $name), [$class => true]));
         }
     }

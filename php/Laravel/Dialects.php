@@ -22,7 +22,7 @@ use SensitiveParameter;
 final class Dialects
 {
     /** @param array<array-key, mixed> $config */
-    public static function connection(string $driver, PDO|Closure $pdo, string $database, string $prefix, #[SensitiveParameter] array $config): Connection
+    public static function connection(string $driver, PDO|Closure $pdo, string $database, string $prefix, #[SensitiveParameter] array $config, Pools $pools): Connection
     {
         // SQLiteConnection would send this pragma itself, and pin a connection for each task.
         [$whole, $config] = [$config, array_diff_key($config, ['foreign_key_constraints' => true])];
@@ -42,6 +42,7 @@ final class Dialects
             default => throw new InvalidArgumentException("A pool needs the driver pgsql, mysql, mariadb or sqlite, $driver given"),
         };
         Property::set($connection, 'config', $whole);
+        Property::set($connection, 'pools', $pools);
         return $connection;
     }
 }

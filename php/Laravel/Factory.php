@@ -106,7 +106,7 @@ final class Factory extends ConnectionFactory implements ConnectorInterface
     protected function createConnection(mixed $driver, mixed $connection, mixed $database, mixed $prefix = '', #[SensitiveParameter] array $config = []): Connection
     {
         return Connection::getResolver($driver) === null
-            ? Dialects::connection($driver, $connection, $database, $prefix, $config)
+            ? Dialects::connection($driver, $connection, $database, $prefix, $config, $this->pools)
             : parent::createConnection($driver, $connection, $database, $prefix, $config);
     }
 

@@ -68,7 +68,7 @@ final class Manager extends DatabaseManager
             // A child may have opened it.
             $opened = $this->pools->open->take($name);
             if ($opened !== null && OpenConnections::isPooled($opened)) {
-                array_map(Pools::retire(...), Pools::of($opened));
+                array_map($this->pools->leave(...), Pools::of($opened));
             }
             return;
         }

@@ -33,7 +33,7 @@ final class OpenConnections
     /** @var WeakMap<Connection, WeakReference<Task<mixed>>> Those without a pool that only one task has opened. */
     private WeakMap $owners;
 
-    public function __construct()
+    public function __construct(public readonly bool $isOfJob = false)
     {
         $this->owners = new WeakMap();
     }
@@ -61,7 +61,7 @@ final class OpenConnections
      */
     public static function startingWith(array $inherited): self
     {
-        $open = new self();
+        $open = new self(isOfJob: true);
         foreach (array_filter($inherited, self::isPooled(...)) as $name => $connection) {
             self::link($connection, null);
             $open->latest[(string) $name] = [$connection, ''];

@@ -36,9 +36,12 @@ final class Pools
     private array $recent = [];
     /** @var WeakMap<object, true>|null Those that the calling task has asked for. */
     private ?WeakMap $asked = null;
+    /** @var WeakMap<object, WeakMap<OpenConnections, true>> The running jobs that have asked for each. */
+    private WeakMap $users;
 
     public function __construct()
     {
+        $this->users = new WeakMap();
         $this->open = new OpenConnections();
         isolate($this, 'open');
         isolate($this, 'asked', inherit: false);
@@ -77,8 +80,18 @@ final class Pools
         return array_filter(array_map($resolved, [$connection->getRawPdo(), $connection->getRawReadPdo()]), fn (mixed $pdo): bool => $pdo instanceof PDO);
     }
 
+    /** The calling task's request or job is done with the pool. The last one to say so ends its sessions. */
+    public function leave(object $pool): void
+    {
+        $users = $this->users[$pool] ?? new WeakMap();
+        unset($users[$this->open]);
+        if (count($users) === 0) {
+            self::retire($pool);
+        }
+    }
+
     /** Closes its idle and its kept connections. Those of SQLite stay, because a database in memory would go with them. */
-    public static function retire(object $pool): void
+    private static function retire(object $pool): void
     {
         if ($pool instanceof Pool) {
             $pool->retireAll();
@@ -99,6 +112,10 @@ final class Pools
             });
         }
         $this->asked[$pool] = true;
+        if ($this->open->isOfJob) {
+            $users = $this->users[$pool] ??= new WeakMap();
+            $users[$this->open] = true;
+        }
         $this->makeRecent($pool);
     }
 

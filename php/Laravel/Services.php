@@ -28,7 +28,7 @@ final class Services
         'Async\Bridge\Laravel\TaskTransactions', 'Async\Bridge\RequestBoundary', 'Async\Bridge\Level', 'Async\Bridge\Nesting', 'Async\Bridge\Doctrine\\', 'Async\Bridge\Guzzle\\',
         // These are data, or the code that spawns the tasks.
         'Illuminate\Database\Eloquent\Model', 'Illuminate\Contracts\Queue\Job', 'Illuminate\Routing\Route', 'Illuminate\Routing\RouteCollectionInterface',
-        'Symfony\Component\HttpFoundation\Request', 'Symfony\Component\HttpFoundation\Response', 'Symfony\Component\Console\\', 'Composer\\',
+        'Symfony\Component\HttpFoundation\Response', 'Symfony\Component\Console\\', 'Composer\\',
         // These collect what is written to them.
         ...self::OF_REQUEST, self::DEFERRED, 'Illuminate\Cache\ArrayStore', 'Illuminate\Mail\Transport\ArrayTransport', 'Illuminate\Support\Testing\Fakes\\',
         'Illuminate\Contracts\Debug\ExceptionHandler', 'Monolog\Handler\HandlerInterface', 'Mockery\\', 'PHPUnit\\',
@@ -36,8 +36,11 @@ final class Services
         'Illuminate\Database\Connection', 'Doctrine\DBAL\\', 'Doctrine\ORM\\', 'Doctrine\Persistence\\', 'GuzzleHttp\Handler\\', 'Predis\\',
         'Symfony\Component\HttpClient\\', 'Twig\Environment', 'Amp\\', 'React\\', 'Revolt\\',
     ];
-    /** The tasks of a web request share these, and jobs do not. */
-    private const OF_REQUEST = ['Illuminate\Contracts\Session\Session', 'Illuminate\Cookie\CookieJar'];
+    /** The tasks of a web request or a command share these, and jobs do not. */
+    private const OF_REQUEST = [
+        'Illuminate\Contracts\Session\Session', 'Illuminate\Cookie\CookieJar', 'Symfony\Component\HttpFoundation\Request',
+        'Symfony\Component\Console\Application', 'Symfony\Component\Console\Command\Command',
+    ];
     private const DEFERRED = 'Illuminate\Support\Defer\DeferredCallbackCollection';
     /** A task starts with the default of these properties, and not with its parent's value. A version may lack some. */
     private const FRESH = [
@@ -56,21 +59,24 @@ final class Services
         'Illuminate\Http\Client\Factory' => ['recorded'],
         'Illuminate\Http\Client\ResponseSequence' => ['responses'],
     ];
-    /** The static properties that are set around a callback, or refer to services. Each comes with whether a task inherits it. */
-    private const STATIC = [
+    /** Properties of shared objects and static ones, which are set around a callback or refer to services. Each comes with whether it is inherited. */
+    private const ISOLATED = [
         'Carbon\AbstractTranslator' => ['singletons' => true],
         'Carbon\Carbon' => ['translator' => true, 'testNow' => true],
         'Carbon\CarbonImmutable' => ['translator' => true, 'testNow' => true],
         'Carbon\CarbonInterval' => ['translator' => true],
         'Carbon\CarbonPeriod' => ['translator' => true],
         'Carbon\FactoryImmutable' => ['defaultInstance' => true],
+        'Illuminate\Console\Application' => ['lastOutput' => true],
+        'Illuminate\Console\Command' => ['input' => true, 'output' => true, 'components' => true],
         'Illuminate\Container\Container' => ['instance' => true],
         'Illuminate\Database\Eloquent\Model' => [
             'unguarded' => true, 'dispatcher' => true, 'resolver' => true, 'encrypter' => true, 'ignoreOnTouch' => true,
-            'ignoreTimestampsOn' => true, 'isBroadcasting' => true,
+            'ignoreTimestampsOn' => true, 'isBroadcasting' => true, 'globalScopes' => true, 'modelsShouldPreventLazyLoading' => true,
         ],
         'Illuminate\Database\Eloquent\Relations\Relation' => ['constraints' => false, 'constraintsForNestedRelations' => false],
         'Illuminate\Mail\Markdown' => ['withSecuredEncoding' => true],
+        'Illuminate\Pagination\AbstractPaginator' => ['currentPageResolver' => true],
         'Illuminate\Queue\Queue' => ['createPayloadCallbacks' => true],
         'Illuminate\Support\EncodedHtmlString' => ['encodeUsingFactory' => true],
         'Illuminate\Support\Facades\Facade' => ['app' => true, 'resolvedInstance' => true],
@@ -117,7 +123,7 @@ final class Services
         addServiceRules(array_map(fn (array $properties): array => array_fill_keys($properties, 'shared'), self::SHARED_PROPERTIES));
         beforeSpawn(static function (): void {
             $roots = [];
-            foreach (self::$roots ??= self::isolateStaticProperties() as $root) {
+            foreach (self::$roots ??= self::isolateProperties() as $root) {
                 $roots[] = $root->getValue();
             }
             isolateServices($roots);
@@ -134,7 +140,8 @@ final class Services
     public static function separateJobs(Container $app): void
     {
         addServiceRules(array_fill_keys(self::OF_REQUEST, []));
-        isolateServices(array_map($app->make(...), array_filter(['session.store', 'cookie'], $app->resolved(...))));
+        // An earlier spawn may have passed them over.
+        isolateServices(Property::array($app, 'instances'));
     }
 
     /**
@@ -148,10 +155,10 @@ final class Services
     }
 
     /** @return list<ReflectionProperty> the roots */
-    private static function isolateStaticProperties(): array
+    private static function isolateProperties(): array
     {
         $roots = [];
-        foreach (self::STATIC as $class => $properties) {
+        foreach (self::ISOLATED as $class => $properties) {
             foreach (array_filter($properties, fn (string $name): bool => property_exists($class, $name), ARRAY_FILTER_USE_KEY) as $name => $isInherited) {
                 isolate($class, $name, $isInherited);
                 $roots[] = in_array($name, self::ROOTS, true) ? new ReflectionProperty($class, $name) : null;

@@ -20,6 +20,7 @@ use function Async\shield;
  */
 trait TracksTransactions
 {
+    private Pools $pools;
     private ?Nesting $nesting = null;
     private ?TaskTransactions $taskTransactions = null;
 
@@ -79,7 +80,7 @@ trait TracksTransactions
         $this->endSession();
         foreach (Pools::of($this) as $pdo) {
             Factory::retainIfSandboxed($pdo);
-            Pools::retire($pdo);
+            $this->pools->leave($pdo);
         }
         parent::disconnect();
     }

@@ -38,7 +38,7 @@ type Frozen = HashTrieMap<u32, Shared<Version>, archery::RcK, FixedState>;
 /// Those of one task.
 #[derive(Default)]
 pub(super) struct IsolatedValues {
-    polled: PolledValues,
+    pub polled: PolledValues,
     own: RefCell<HashMap<u32, Shared<Version>>>,
     /// What it has inherited, and what it has passed on since.
     frozen: RefCell<Option<Frozen>>,
@@ -131,8 +131,22 @@ impl IsolatedValues {
 
     fn make_version(&self, of: &Versioned) -> Option<Shared<Version>> {
         let version = self.frozen_version(of).map(|inherited| inherited.copy()).or_else(|| of.first_version())?;
+        self.make_room();
         self.own.borrow_mut().insert(of.handle, version.clone());
         Some(version)
+    }
+
+    /// Drops the empty versions of objects that have been freed, when there may be many.
+    fn make_room(&self) {
+        let mut own = self.own.borrow_mut();
+        if own.len() == own.capacity() {
+            for (handle, _) in own.extract_if(|_, version| !version.of.is_alive()) {
+                let is_dead = |frozen: &&mut Frozen| frozen.get(&handle).is_some_and(|version| !version.of.is_alive());
+                self.frozen.borrow_mut().as_mut().filter(is_dead).map(|frozen| frozen.remove_mut(&handle));
+            }
+            let kept = own.len();
+            own.reserve(kept);
+        }
     }
 
     /// A frozen version would keep alive what the task now replaces. That of a service stays, to spare the next spawn a search through it.

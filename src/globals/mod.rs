@@ -16,5 +16,5 @@ mod xml;
 
 pub use functions::{isolate, listen_to_loads, on_exception_handler, wrap_all};
 pub use isolation::is_isolated;
-pub use own::{declare, end_request, settings_inheritance};
+pub use own::{declare, end_request, settings_inheritance, with_each_static_state};
 pub use services::{add_service_rules, is_written_for_tasks, isolate_services};

@@ -155,6 +155,13 @@ pub fn settings_inheritance(task: &Task) -> Option<Inheritance> {
     Some(Shared::new(pass_to).unsize(|inner| inner))
 }
 
+/// Runs the body once for each task's isolated static properties. It must not wait.
+pub fn with_each_static_state(body: impl FnMut()) {
+    let own = Own::of(&Runtime::task());
+    let all = Shared::new(Owners::with(|owners| owners.0.borrow().values().cloned().collect::<Vec<_>>()));
+    own.values.polled.with_those_of_all(all.iter().map(|other| &other.values.polled), body);
+}
+
 pub fn declare() {
     keep_state_with(&GlobalsKeeper);
 }

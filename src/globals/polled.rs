@@ -12,7 +12,7 @@ use crate::zend::{Property, PropertyValue, Shared, request_local};
 struct Polled {
     property: Property,
     /// The value of a task that has had none yet.
-    initial: PropertyValue,
+    initial: RefCell<PropertyValue>,
     is_inherited: bool,
 }
 
@@ -28,7 +28,7 @@ request_local!(Registry);
 impl Registry {
     fn each_changed(mut visit: impl FnMut(&Shared<Polled>)) {
         Self::with_existing(|registry| {
-            registry.all.borrow().iter().filter(|one| !one.property.has(&one.initial)).for_each(&mut visit);
+            registry.all.borrow().iter().filter(|one| !one.property.has(&one.initial.borrow())).for_each(&mut visit);
         });
     }
 
@@ -49,7 +49,9 @@ impl PolledValues {
         let registry = Registry::get();
         let initial = || property.default().filter(|_| takes_default).or_else(|| property.read());
         match registry.keys.borrow_mut().insert(property.key()).then(initial).flatten() {
-            Some(initial) => registry.all.borrow_mut().push(Shared::new(Polled { property, initial, is_inherited })),
+            Some(initial) => {
+                registry.all.borrow_mut().push(Shared::new(Polled { property, initial: initial.into(), is_inherited }))
+            }
             None => property.drop_quietly(),
         }
     }
@@ -62,7 +64,7 @@ impl PolledValues {
 
     pub fn lift(&self) {
         let mut own = self.0.borrow_mut();
-        Registry::each_changed(|one| own.push((one.clone(), one.property.exchange(one.initial.copy()))));
+        Registry::each_changed(|one| own.push((one.clone(), one.property.exchange(one.initial.borrow().copy()))));
         Registry::with_existing(|registry| registry.is_lifted.set(true));
     }
 
@@ -70,11 +72,25 @@ impl PolledValues {
     pub fn install(&self) {
         // A task that dies of a fatal error leaves its own.
         if Registry::with_existing(|registry| registry.is_lifted.replace(false)) == Some(false) {
-            Registry::each_changed(|one| std::mem::forget(one.property.exchange(one.initial.copy())));
+            Registry::each_changed(|one| std::mem::forget(one.property.exchange(one.initial.borrow().copy())));
         }
         for (one, value) in self.0.borrow_mut().extract_if(.., |(one, _)| one.property.is_alive()) {
             one.property.exchange(value).drop_quietly();
         }
+    }
+
+    /// Runs the body on the initial values, and then on those of each task. This one is the running task's, and is among them.
+    pub fn with_those_of_all<'a>(&self, all: impl Iterator<Item = &'a Self>, mut body: impl FnMut()) {
+        self.lift();
+        body();
+        let mut former = Vec::new();
+        Registry::each_changed(|one| former.extend(one.property.read().map(|changed| one.initial.replace(changed))));
+        for values in all {
+            values.install();
+            body();
+            values.lift();
+        }
+        self.install();
     }
 
     pub fn bequeath(&self, heir: &Self) {
@@ -86,7 +102,7 @@ impl PolledValues {
     /// Drops the values of the running task, whose destructors may make new ones. False once there are none.
     pub fn release(&self) -> bool {
         let mut own = Vec::new();
-        Registry::each_changed(|one| own.push(one.property.replace(one.initial.copy())));
+        Registry::each_changed(|one| own.push(one.property.replace(one.initial.borrow().copy())));
         Registry::with_existing(Registry::prune);
         !own.is_empty() | !self.0.take().is_empty()
     }

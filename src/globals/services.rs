@@ -69,6 +69,16 @@ fn is_whole(object: &Value) -> bool {
 
 /// With `follows`, a task that inherits no version of one finds the running task's. Otherwise it finds what the object has now.
 pub(super) fn isolate_found(mut search: Search, follows: bool) {
+    while !search.is_done() {
+        isolate_objects(&mut search, follows);
+        // Listeners pass state to each other through these, as a service's methods do through its properties.
+        for variable in search.take_private_captures().into_iter().filter_map(Property::of_variable) {
+            PolledValues::add(variable, true, false);
+        }
+    }
+}
+
+fn isolate_objects(search: &mut Search, follows: bool) {
     while let Some(object) = search.next_object() {
         search.add_captured(&object);
         let layout = Some(&*object).filter(|object| !is_whole(object)).and_then(|object| Rules::get().layout(object));
@@ -85,10 +95,6 @@ pub(super) fn isolate_found(mut search: Search, follows: bool) {
         {
             declared.peek(&object, |value| search.add(value));
         }
-    }
-    // Listeners pass state to each other through these, as a service's methods do through its properties.
-    for variable in search.into_private_variables().into_iter().filter_map(Property::of_variable) {
-        PolledValues::add(variable, true, false);
     }
 }
 

@@ -165,3 +165,4 @@ void ap_list_in_reference(zend_property_info *property, zval *value, bool is_lis
 void ap_each_member(zend_object *object, ap_visitor visit, void *data);
 void ap_each_variable(ap_visitor visit, void *data);
 void ap_each_captured(zend_object *closure, ap_visitor visit, void *data);
+void ap_separate_container(zval *value);

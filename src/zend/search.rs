@@ -13,7 +13,7 @@ type Node = *mut sys::zend_refcounted;
 pub struct Search {
     seen: HashSet<Node>,
     pending: Vec<Node>,
-    /// For each variable that is captured by reference, how many closures have it.
+    /// For each reference or object that is captured, how many closures have it.
     captured: HashMap<usize, (*const sys::zval, u32)>,
 }
 
@@ -41,31 +41,38 @@ impl Search {
         object.object_ptr().inspect(|object| unsafe { sys::ap_each_member(*object, Some(note), self.as_data()) });
     }
 
-    /// If the object is a closure, goes on to the closures that it has captured, and notes the variables that it has by reference.
+    /// If the object is a closure, goes on to the closures that it has captured, and notes its references and other objects.
     pub fn add_captured(&mut self, object: &Value) {
         let Some(closure) = Callable::view(object).and(object.object_ptr()) else { return };
         // SAFETY: it is a closure, which keeps the values that it shows.
         for value in gather::<sys::zval>(|visit, data| unsafe { sys::ap_each_captured(closure, visit, data) }) {
             // SAFETY: as above.
             match unsafe { Value::borrow_as_is(value) } {
-                closure if closure.is_object() => self.add(closure),
-                reference => self.captured.entry(reference.address()).or_insert((value, 0)).1 += 1,
+                closure if Callable::view(closure).is_some() => self.add(closure),
+                other => self.captured.entry(other.address()).or_insert((value, 0)).1 += 1,
             }
         }
     }
 
-    /// The references that several of those closures have, and nothing else has.
-    pub fn into_private_variables(self) -> Vec<Value> {
-        // SAFETY: each is a reference that a closure still has.
-        unsafe {
-            let is_private =
-                |(value, count): &(*const sys::zval, u32)| *count > 1 && *count == (*(**value).value.ref_).gc.refcount;
-            self.captured
-                .into_values()
-                .filter(is_private)
-                .map(|(value, _)| Value::borrow_as_is(value).clone())
-                .collect()
+    /// Goes on to the objects that only those closures have, and returns the references that several of them have, and nothing else.
+    pub fn take_private_captures(&mut self) -> Vec<Value> {
+        // SAFETY: each is a counted value that a closure still has.
+        let is_private = |_: &usize, (value, count): &mut (*const sys::zval, u32)| unsafe {
+            *count == (*(**value).value.counted).gc.refcount
+        };
+        let mut references = Vec::new();
+        for (_, (value, count)) in self.captured.extract_if(is_private).collect::<Vec<_>>() {
+            // SAFETY: as above.
+            match unsafe { Value::borrow_as_is(value) } {
+                object if object.is_object() => self.add(object),
+                reference => references.extend((count > 1).then(|| reference.clone())),
+            }
         }
+        references
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.pending.is_empty()
     }
 
     /// The variables and objects of the running calls.

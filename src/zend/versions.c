@@ -3,6 +3,10 @@
 
 #include "engine.h"
 
+#include "ext/spl/spl_array.h"
+#include "ext/spl/spl_dllist.h"
+#include "ext/spl/spl_observer.h"
+
 #include <link.h>
 #include <sys/mman.h>
 
@@ -235,7 +239,7 @@ void ap_each_variable(ap_visitor visit, void *data)
     }
 }
 
-/* Visits the references and closures that a closure has captured. */
+/* Visits the references and objects that a closure has captured. */
 void ap_each_captured(zend_object *closure, ap_visitor visit, void *data)
 {
     const zend_function *function = zend_get_closure_method_def(closure);
@@ -245,9 +249,29 @@ void ap_each_captured(zend_object *closure, ap_visitor visit, void *data)
 
     if (variables) {
         ZEND_HASH_FOREACH_VAL(variables, value) {
-            if (Z_ISREF_P(value) || (Z_TYPE_P(value) == IS_OBJECT && Z_OBJCE_P(value) == zend_ce_closure)) {
+            if (Z_ISREF_P(value) || Z_TYPE_P(value) == IS_OBJECT) {
                 visit(data, value);
             }
         } ZEND_HASH_FOREACH_END();
+    }
+}
+
+/* One of PHP's own objects that only holds values. Its state is beyond our handlers, but cloning it runs no PHP code. */
+static bool is_container(const zval *value)
+{
+    const zend_class_entry *class = Z_TYPE_P(value) == IS_OBJECT ? Z_OBJCE_P(value) : NULL;
+
+    return class && class->type == ZEND_INTERNAL_CLASS && (class == zend_standard_class_def || class == spl_ce_ArrayObject
+        || class == spl_ce_SplObjectStorage || instanceof_function(class, spl_ce_SplDoublyLinkedList));
+}
+
+/* The value has just been copied from a property. If it is such an object, and nothing else has it, it becomes a clone. */
+void ap_separate_container(zval *value)
+{
+    if (is_container(value) && Z_REFCOUNT_P(value) == 2) {
+        zend_object *original = Z_OBJ_P(value);
+
+        Z_OBJ_P(value) = original->handlers->clone_obj(original);
+        GC_DELREF(original);
     }
 }

@@ -318,13 +318,20 @@ impl Version {
     }
 
     pub fn copy(&self) -> Shared<Self> {
-        let initial = self.of.initial.get();
-        let initial = initial.as_ref().map(|initial| initial.values.borrow());
+        let initial_version = self.of.initial.get();
+        let initial = initial_version.as_ref().map(|initial| initial.values.borrow());
         let copy = |(index, (member, place)): (usize, (Member, _))| {
             let start = initial.as_ref().filter(|_| member.copying == Copying::Initial);
             member.copy(start.map_or(place, |initial| initial[index].as_ptr()))
         };
-        Self::new(&self.of, self.with_places(|places| places.enumerate().map(copy).collect()))
+        let mut values: Vec<_> = self.with_places(|places| places.enumerate().map(copy).collect());
+        drop(initial);
+        // This takes memory, and so can end in a fatal error.
+        for value in values.iter_mut().filter(|_| self.of.is_whole.get()) {
+            // SAFETY: it is a value of ours.
+            unsafe { sys::ap_separate_container(value.as_mut_ptr()) };
+        }
+        Self::new(&self.of, values)
     }
 
     /// Whether a copy would differ from that earlier one. It shows the values that would, but for links.

@@ -3,7 +3,7 @@
 use ext_php_rs::builders::FunctionBuilder;
 use foldhash::HashMap;
 
-use crate::globals::{add_service_rules, is_written_for_tasks, isolate_services};
+use crate::globals::{add_service_rules, is_written_for_tasks, isolate_services, with_each_static_state};
 use crate::runtime::{Attachment, Kind, Runtime};
 use crate::zend::{
     Args, Array, Callable, Result, Search, Shared, Slot, Value, Versioned, exception, fiber, function, handler,
@@ -17,7 +17,7 @@ pub fn functions() -> [FunctionBuilder<'static>; 8] {
             handler!(isolate_services),
         ),
         function("Async\\Internal\\isWrittenForTasks(object $service): bool", handler!(is_written_for_tasks)),
-        function("Async\\Internal\\changeForAll(object $service, callable $change): void", handler!(change_for_all)),
+        function("Async\\Internal\\changeForAll(?object $service, callable $change): void", handler!(change_for_all)),
         function("Async\\Internal\\beforeSpawn(callable $hook): void", handler!(before_spawn)),
         function("Async\\Internal\\onEnd(callable $hook): void", handler!(on_end)),
         function("Async\\Internal\\reachable(array $classes, array $barriers): array", handler!(reachable)),
@@ -28,8 +28,10 @@ pub fn functions() -> [FunctionBuilder<'static>; 8] {
 fn change_for_all(args: Args) -> Result<()> {
     let (service, change) = (args.value(0).clone(), args.callable(1)?);
     let call = || drop(exception::check().and_then(|()| change.call(&[])));
-    fiber::without_switches(|| {
-        Versioned::of(&service).map_or_else(call, |versioned| versioned.with_each_version(call))
+    fiber::without_switches(|| match Versioned::of(&service) {
+        Some(versioned) => versioned.with_each_version(call),
+        None if service.is_null() => with_each_static_state(call),
+        None => call(),
     });
     exception::check()
 }
