@@ -79,23 +79,25 @@ function beforeSpawn(callable $hook): void
 }
 
 /**
- * The calling task calls the hook as it ends, with whether it has returned. The main script never does.
+ * The calling task calls the hook as it ends, with whether it has returned, and what. The main script never does. With $ofChildren,
+ * the tasks that it spawns call it instead.
  *
  * @internal Only for the bridge, and it may change in any release.
  */
-function onEnd(callable $hook): void
+function onEnd(callable $hook, bool $ofChildren = false): void
 {
 }
 
 /**
- * The objects of these classes that the variables of the running calls lead to, except through the barriers.
+ * The objects of these classes that the roots lead to, except through the barriers. The variables of the running calls can be roots too.
  *
  * @internal Only for the bridge, and it may change in any release.
+ * @param list<mixed> $roots
  * @param array<string, true> $classes
  * @param array<array-key, true> $barriers
  * @return list<object>
  */
-function reachable(array $classes, array $barriers): array
+function reachable(array $roots, array $classes, array $barriers, bool $withVariables): array
 {
 }
 

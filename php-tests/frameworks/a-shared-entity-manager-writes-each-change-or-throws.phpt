@@ -39,22 +39,35 @@ $cases = [
         $manager->flush();
         return [1 => 1];
     },
-    'a task takes over what an ended task has loaded' => function (EntityManager $manager) {
-        $articles = mapConcurrent([1, 2], fn ($id) => $manager->find(Article::class, $id), 2);
-        [$articles[0]->stock = 1, $articles[1]->stock = 2, $manager->flush()];
-        return [1 => 1, 2 => 2];
-    },
-    'but not a second object for one row' => function (EntityManager $manager) {
-        [$manager->find(Article::class, 1), $twin = inTask(fn () => $manager->find(Article::class, 1)), $manager->flush()];
-        throws(LogicException::class, fn () => [$twin->stock = 1, $manager->flush()], 'another task has loaded');
-        return [];
+    'an entity that a task has returned can be read and referred to, but not changed' => function (EntityManager $manager) {
+        $load = fn () => mapConcurrent([1, 2, 3], fn ($id) => $manager->find(Article::class, $id), 3);
+        [$new, $others] = [new Article(20), $load()];
+        [$manager->persist($new), $new->shelf = $others[0]->shelf, $new->stock = 20, $manager->flush()];
+        same([1, false], [(int) $manager->getConnection()->fetchOne('select shelf_id from orm_articles where id = 20'), $manager->contains($new->shelf)]);
+        // No variable has the changed one any more.
+        $load()[0]->stock = 1;
+        gc_collect_cycles();
+        throws(LogicException::class, $manager->flush(...), 'another task has loaded');
+        $others[1]->stock = 2;
+        throws(LogicException::class, fn () => inTask(fn () => [$others, $manager->flush()]), 'another task has loaded');
+        [$manager->clear(), $manager->flush()];
+        return [20 => 20];
     },
     "a child loads its parent's proxy and collection" => function (EntityManager $manager) {
         $shelf = $manager->getReference(Shelf::class, 1);
-        same([0, 10], inTask(fn () => [$shelf->size(), count($shelf->articles)]));
-        [$shelf->size = 5, $shelf->articles->filter(fn ($article) => $article->id === 4)->first()->stock = 4, $manager->flush()];
+        same([0, [10, 10, 10]], [inTask($shelf->size(...)), concurrently(3, fn () => count($shelf->articles->toArray()))]);
+        [$shelf->size = 5, $manager->flush()];
+        same([5, 10], [(int) $manager->getConnection()->fetchOne('select size from orm_shelves'), count($shelf->articles)]);
+        throws(LogicException::class, fn () => [$shelf->articles[0]->stock = 1, $manager->flush()], 'another task has loaded');
+        return [];
+    },
+    "a parent loads its child's proxy, whose row it may have already" => function (EntityManager $manager) {
+        $proxy = fn () => inTask(fn () => $manager->find(Article::class, 1))->shelf;
+        [$first, $second] = [$proxy(), $proxy()];
+        [$first->size = 5, $second->size(), $manager->flush()];
+        throws(LogicException::class, fn () => [$second->size = 6, $manager->flush()], 'another task has loaded');
         same(5, (int) $manager->getConnection()->fetchOne('select size from orm_shelves'));
-        return [4 => 4];
+        return [];
     },
     "a parent's flush does not write what a child has left" => function (EntityManager $manager) {
         foreach ([fn () => $manager->persist(new Article(20)), fn () => $manager->find(Article::class, 1)->stock = 1, fn () => $manager->remove($manager->find(Article::class, 1))] as $change) {
@@ -63,6 +76,10 @@ $cases = [
             throws(LogicException::class, $manager->flush(...), 'left unwritten');
             $manager->flush();
         }
+        $shelf = $manager->find(Shelf::class, 1);
+        $first = $shelf->articles->first();
+        inTask(fn () => $shelf->articles->removeElement($first));
+        throws(LogicException::class, $manager->flush(...), 'left unwritten');
         return [];
     },
     "a failure closes only its own task's" => function (EntityManager $manager) {

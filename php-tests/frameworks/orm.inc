@@ -12,7 +12,7 @@ class Shelf
     public int $id;
     #[ORM\Column]
     public int $size = 0;
-    #[ORM\OneToMany(targetEntity: Article::class, mappedBy: 'shelf', cascade: ['persist'])]
+    #[ORM\OneToMany(targetEntity: Article::class, mappedBy: 'shelf', cascade: ['persist'], orphanRemoval: true)]
     public Doctrine\Common\Collections\Collection $articles;
 
     public function size()
@@ -21,11 +21,18 @@ class Shelf
     }
 }
 
+enum Finish: string
+{
+    case Plain = 'plain';
+}
+
 #[ORM\Entity, ORM\Table(name: 'orm_articles')]
 class Article
 {
     #[ORM\Column]
     public int $stock = 0;
+    #[ORM\Column]
+    public Finish $finish = Finish::Plain;
     #[ORM\ManyToOne(targetEntity: Shelf::class, inversedBy: 'articles')]
     public ?Shelf $shelf = null;
 
@@ -47,8 +54,8 @@ function ormConfiguration()
 function articles(Database $db)
 {
     $db->table('orm_shelves', 'size int');
-    $db->table('orm_articles', 'stock int, shelf_id int');
+    $db->table('orm_articles', 'stock int, shelf_id int, finish text');
     $db->admin()->exec('insert into orm_shelves values (1, 0)');
-    $db->admin()->exec('insert into orm_articles values ' . implode(', ', array_map(fn ($id) => "($id, 0, 1)", range(1, 10))));
+    $db->admin()->exec('insert into orm_articles values ' . implode(', ', array_map(fn ($id) => "($id, 0, 1, 'plain')", range(1, 10))));
     return fn () => $db->admin()->query('select id, stock from orm_articles where stock > 0 order by id')->fetchAll(PDO::FETCH_KEY_PAIR);
 }

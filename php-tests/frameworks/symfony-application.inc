@@ -87,6 +87,7 @@ final class Factory
 {
     public function createConnection(array $parameters)
     {
+        isset($parameters['wrapperClass']) && holds(is_subclass_of($parameters['wrapperClass'], Connection::class));
         return DriverManager::getConnection($parameters);
     }
 }

@@ -59,6 +59,17 @@ $operations = [
             return 'late';
         }
     },
+    // So it does while a Fiber is suspended in the middle of an operation.
+    function ($o) {
+        $fiber = new Fiber(fn () => $o->text .= new class {
+            public function __toString()
+            {
+                Fiber::suspend();
+                return 'late';
+            }
+        });
+        [$o->text = str_repeat('x', 3), $fiber->start(), suspend(), $fiber->resume()];
+    },
 ];
 $sample = isolated();
 foreach ($operations as $index => $operation) {
@@ -74,6 +85,29 @@ same([true, true], concurrently(2, function ($task) use ($sample) {
     }
     return $isRight;
 }));
+
+same([true, true], concurrently(2, function ($task) use ($sample) {
+    for ($round = 0, $isRight = true, $bound = &$sample->number; $round < 1000; $round++) {
+        [suspend(), $sample->set($task + $round), $isRight = $isRight && $bound === $task + $round];
+    }
+    return $isRight;
+}));
+
+if (PHP_VERSION_ID >= 80400) {
+    $hooked = eval('return new class { public $first = 1; public $second = 2; public $third { get => 3; } };');
+    isolate($hooked, 'second');
+    same([1, 2, 3], inTask(function () use ($hooked) {
+        foreach ($hooked as $value) {
+            [$seen[] = $value, suspend()];
+        }
+        return $seen;
+    }));
+    $class = new ReflectionClass(Sample::class);
+    foreach ([$class->newLazyGhost(fn () => null), $class->newLazyProxy(fn () => new Sample())] as $lazy) {
+        isolate($lazy, 'number');
+        same([[1, 2], 0], [concurrently(2, fn ($task) => [$lazy->number = $task + 1, suspend(), $lazy->number][2]), $lazy->number]);
+    }
+}
 
 // The collector sees through every task's values.
 $cyclic = isolated();

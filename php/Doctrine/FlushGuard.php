@@ -4,56 +4,36 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Doctrine;
 
-use Doctrine\DBAL\Connection;
+use Async\Bridge\Property;
 use Doctrine\ORM\EntityManagerInterface;
 use Doctrine\ORM\Event\OnClearEventArgs;
+use Doctrine\ORM\Event\PostFlushEventArgs;
 use Doctrine\ORM\Event\PreFlushEventArgs;
 use Doctrine\ORM\UnitOfWork;
 use Doctrine\Persistence\Event\LifecycleEventArgs;
+use Doctrine\Persistence\Proxy;
 use LogicException;
 use WeakMap;
-use WeakReference;
 
-use function Async\Internal\beforeSpawn;
-use function Async\Internal\onEnd;
-use function Async\Internal\reachable;
 use function Async\isolate;
 
 /**
- * Entities pass between tasks as any object does, but a flush() knows only those of its own task. This listener hands it those whose
- * task has ended, and throws where a change would be lost.
+ * Entities pass between tasks as any object does, but a flush() writes only those of its own task. This listener throws where a change
+ * would be lost, and lets a task's entities refer to another's.
  *
  * @internal
  */
 final class FlushGuard
 {
-    /** A flush looks for entities in all that its task's variables lead to, except through these. */
-    private const BARRIERS = [
-        'Doctrine\DBAL\Connection' => true, 'Doctrine\ORM\UnitOfWork' => true, 'Doctrine\Persistence\ObjectManager' => true,
-        'Doctrine\Persistence\Mapping\ClassMetadata' => true, 'Doctrine\Common\EventManager' => true, 'Psr\Container\ContainerInterface' => true,
-        'Async\Task' => true, 'Async\Channel' => true, 'WeakMap' => true, self::class => true,
-    ];
-
     /** @var WeakMap<UnitOfWork, bool> With whether EntityManagers has made its manager. */
     private WeakMap $units;
-    /** @var WeakMap<object, WeakReference<Work>> The work that has last loaded or persisted each entity. */
-    private WeakMap $owners;
-    /** @var WeakMap<object, array{WeakReference<Connection>, StoredEntity|null, array<array-key, mixed>}> Those whose task has ended. One that it left changed has no id. */
-    private WeakMap $left;
-    /** @var array<string, true> */
-    private array $classes = [];
-    private int $workCount = 0;
-    /** @var WeakMap<UnitOfWork, Work>|null Each task has its own. */
-    private ?WeakMap $works = null;
-    /** Each task has its own, and starts with its parent's. */
-    private ?Spawner $spawner = null;
+    /** @var array<int, array<int, object>> Each task has its own. By the unit, the entities of others that pass for managed during its flush. */
+    private array $guests = [];
 
-    public function __construct()
+    public function __construct(private readonly Owners $owners)
     {
-        [$this->units, $this->owners, $this->left] = [new WeakMap(), new WeakMap(), new WeakMap()];
-        isolate($this, 'works', inherit: false);
-        isolate($this, 'spawner');
-        beforeSpawn($this->noteSpawn(...));
+        $this->units = new WeakMap();
+        isolate($this, 'guests', inherit: false);
     }
 
     public function watches(EntityManagerInterface $manager): bool
@@ -63,73 +43,112 @@ final class FlushGuard
 
     public function watch(EntityManagerInterface $manager, bool $isOfOneTask): void
     {
-        $this->noteSpawn();
         $this->units[$manager->getUnitOfWork()] = $isOfOneTask;
-        $manager->getEventManager()->addEventListener(['postLoad', 'prePersist', 'preRemove', 'preFlush', 'onClear'], $this);
-        array_map(fn (object $entity) => $this->claim($entity, $manager), Work::entitiesOf($manager));
+        $manager->getEventManager()->addEventListener(['postLoad', 'prePersist', 'preRemove', 'preFlush', 'postFlush', 'onClear'], $this);
+        array_map(fn (object $entity) => $this->owners->claim($entity, $manager), Work::entitiesOf($manager));
     }
 
     /** @param LifecycleEventArgs<EntityManagerInterface> $event */
     public function postLoad(LifecycleEventArgs $event): void
     {
-        $this->claim($event->getObject(), $event->getObjectManager());
-    }
-
-    /** @param LifecycleEventArgs<EntityManagerInterface> $event */
-    public function preRemove(LifecycleEventArgs $event): void
-    {
-        $this->postLoad($event);
+        if ($this->watches($event->getObjectManager())) {
+            $this->owners->claim($event->getObject(), $event->getObjectManager());
+        }
     }
 
     /** @param LifecycleEventArgs<EntityManagerInterface> $event */
     public function prePersist(LifecycleEventArgs $event): void
     {
         [$entity, $manager] = [$event->getObject(), $event->getObjectManager()];
-        $owner = $this->otherOwner($entity, $manager);
-        if ($owner?->isScheduled($entity) === true || $owner?->stored($entity) !== null || isset($this->leftBehind($entity, $manager)[0])) {
-            throw self::refusal('persist() would insert this %s again, because another task has loaded or persisted it', $entity);
+        if ($this->owners->isScheduledByOther($entity, $manager) || $this->owners->storedByOther($entity, $manager) !== null) {
+            throw self::refusal('persist() would insert this %s again', $entity);
         }
-        $this->claim($entity, $manager);
+        $this->postLoad($event);
+    }
+
+    /** @param LifecycleEventArgs<EntityManagerInterface> $event */
+    public function preRemove(LifecycleEventArgs $event): void
+    {
+        if (isset($this->guests[spl_object_id($event->getObjectManager()->getUnitOfWork())][spl_object_id($event->getObject())])) {
+            throw self::refusal('This %s cannot be removed', $event->getObject());
+        }
+        $this->postLoad($event);
     }
 
     public function onClear(OnClearEventArgs $event): void
     {
-        $this->spawner?->takeUnwritten($event->getObjectManager()->getUnitOfWork());
+        unset($this->guests[spl_object_id($event->getObjectManager()->getUnitOfWork())]);
+        $this->owners->detachLeft($event->getObjectManager());
     }
 
     public function preFlush(PreFlushEventArgs $event): void
     {
-        $manager = $event->getObjectManager();
+        [$manager, $unit, $spawner] = [$event->getObjectManager(), $event->getObjectManager()->getUnitOfWork(), $this->owners->spawner()];
         if (!$this->watches($manager)) {
             return;
         }
-        $class = $this->spawner?->takeUnwritten($manager->getUnitOfWork());
+        $this->dismissGuests($unit);
+        $class = $spawner?->takeUnwritten($unit);
         if ($class !== null) {
             throw new LogicException("flush() cannot write the changes to a $class that a task has made and left unwritten. Call flush() in that task");
         }
         $this->checkOtherManagers($manager);
-        // The search begins at this function's variables too.
-        $own = Work::entitiesOf($manager);
-        $isAlone = $this->workCount === (int) isset($this->works[$manager->getUnitOfWork()]);
-        foreach ($isAlone ? [] : reachable($this->classes, self::BARRIERS) as $entity) {
-            $this->check($entity, $manager);
+        $inReach = $this->owners->inReach([Work::entitiesOf($manager), $spawner?->returned($unit)], $manager);
+        $this->admit(array_filter($inReach, fn (object $entity): bool => $this->check($entity, $manager)), $manager);
+    }
+
+    public function postFlush(PostFlushEventArgs $event): void
+    {
+        $this->dismissGuests($event->getObjectManager()->getUnitOfWork());
+    }
+
+    /** Says whether it is another task's, and unchanged. */
+    private function check(object $entity, EntityManagerInterface $manager): bool
+    {
+        [$unit, $stored] = [$manager->getUnitOfWork(), $this->owners->storedByOther($entity, $manager)];
+        $isOwn = $unit->getEntityState($entity, UnitOfWork::STATE_NEW) !== UnitOfWork::STATE_NEW;
+        // A proxy of this task's that another has loaded.
+        $data = $isOwn && $unit->getOriginalEntityData($entity) === [] ? $stored?->data() : null;
+        if ($data !== null) {
+            $unit->setOriginalEntityData($entity, $data);
+            $this->owners->claim($entity, $manager);
+        } elseif ($stored?->differsFrom($entity) === true || $this->owners->isScheduledByOther($entity, $manager)) {
+            $this->owners->spawner()?->forget($unit, $entity);
+            throw self::refusal('flush() cannot write the changes to this %s', $entity);
+        }
+        return !$isOwn && ($stored !== null || $entity instanceof Proxy && !$entity->__isInitialized());
+    }
+
+    /**
+     * The unit would take an entity that it does not know for a new one, wherever one of its own refers to it.
+     *
+     * @param array<int, object> $entities
+     */
+    private function admit(array $entities, EntityManagerInterface $manager): void
+    {
+        [$unit, $states, $ids] = [$manager->getUnitOfWork(), [], []];
+        foreach ($entities as $entity) {
+            $this->guests[spl_object_id($unit)][spl_object_id($entity)] = $entity;
+            [$states[spl_object_id($entity)], $ids[spl_object_id($entity)]] = [UnitOfWork::STATE_MANAGED, Work::idOf($entity, $manager)];
+        }
+        foreach (array_filter(['entityStates' => $states, 'entityIdentifiers' => $ids]) as $name => $more) {
+            Property::set($unit, $name, Property::array($unit, $name) + $more);
         }
     }
 
-    private function check(object $entity, EntityManagerInterface $manager): void
+    private function dismissGuests(UnitOfWork $unit): void
     {
-        [$stored, $id] = $this->leftBehind($entity, $manager) ?? [null, []];
-        if ($stored?->register($entity, $id, $manager) === true) {
-            $this->claim($entity, $manager);
-        } elseif ($stored?->differsFrom($entity) === true || $this->otherOwner($entity, $manager)?->hasChanged($entity) === true) {
-            throw self::refusal('flush() cannot write the changes to this %s, because another task has loaded or persisted it', $entity);
+        $guests = $this->guests[spl_object_id($unit)] ?? [];
+        foreach ($guests === [] ? [] : ['entityStates', 'entityIdentifiers'] as $name) {
+            Property::set($unit, $name, array_diff_key(Property::array($unit, $name), $guests));
         }
+        unset($this->guests[spl_object_id($unit)]);
     }
 
     /** A repository that is a service belongs to the default manager, whichever manager has been asked for it. */
     private function checkOtherManagers(EntityManagerInterface $manager): void
     {
-        foreach ($this->units[$manager->getUnitOfWork()] ? $this->works ?? [] : [] as $unit => $work) {
+        foreach ($this->units[$manager->getUnitOfWork()] ? $this->owners->ownWorks() : [] as $unit => $work) {
             $entity = $unit !== $manager->getUnitOfWork() && $work->connection->get() === $manager->getConnection() ? $work->firstChanged() : null;
             if ($entity !== null) {
                 throw new LogicException('flush() cannot write the changes to this ' . $entity::class . ', because another entity manager has loaded it');
@@ -139,61 +158,6 @@ final class FlushGuard
 
     private static function refusal(string $problem, object $entity): LogicException
     {
-        return new LogicException(sprintf("$problem. Pass its id between tasks, and find() it in each", $entity::class));
-    }
-
-    private function otherOwner(object $entity, EntityManagerInterface $manager): ?Work
-    {
-        $owner = ($this->owners[$entity] ?? null)?->get();
-        $unit = $owner?->manager()?->getUnitOfWork();
-        return $unit !== null && $owner?->connection->get() === $manager->getConnection() && $owner !== ($this->works[$unit] ?? null) ? $owner : null;
-    }
-
-    /** @return array{StoredEntity|null, array<array-key, mixed>}|null */
-    private function leftBehind(object $entity, EntityManagerInterface $manager): ?array
-    {
-        [$connection, $stored, $id] = $this->left[$entity] ?? [null, null, []];
-        return $connection?->get() === $manager->getConnection() ? [$stored, $id] : null;
-    }
-
-    private function claim(object $entity, EntityManagerInterface $manager): void
-    {
-        $unit = $manager->getUnitOfWork();
-        if (!isset($this->units[$unit])) {
-            return;
-        }
-        if ($this->works === null) {
-            $this->works = new WeakMap();
-            onEnd($this->leave(...));
-        }
-        if (!isset($this->works[$unit])) {
-            $this->works[$unit] = new Work($manager);
-            $this->workCount++;
-        }
-        unset($this->left[$entity]);
-        $this->owners[$entity] = WeakReference::create($this->works[$unit]);
-        $this->classes[$entity::class] = true;
-    }
-
-    private function noteSpawn(): void
-    {
-        $this->spawner = Spawner::ofCallingTask($this->spawner);
-    }
-
-    /** The calling task is ending. */
-    private function leave(bool $hasReturned): void
-    {
-        foreach ($this->works ?? [] as $unit => $work) {
-            [$manager, $changed] = [$work->manager(), $hasReturned ? $work->firstChanged() : null];
-            if ($changed !== null) {
-                $this->spawner?->noteUnwritten($unit, $changed::class);
-            }
-            foreach ($manager === null ? [] : Work::entitiesOf($manager) as $entity) {
-                if (($this->owners[$entity] ?? null)?->get() === $work && !$work->isScheduled($entity)) {
-                    unset($this->owners[$entity]);
-                    $this->left[$entity] = [$work->connection, $work->stored($entity), $work->hasChanged($entity) ? [] : $unit->getEntityIdentifier($entity)];
-                }
-            }
-        }
+        return new LogicException(sprintf("$problem, because another task has loaded or persisted it. Pass its id between tasks, and find() it in each", $entity::class));
     }
 }

@@ -40,13 +40,25 @@ class SharedConnection extends BaseConnection
         foreach (['transactionIsolationLevel', 'autoCommit', 'writesPassedOver'] as $property) {
             isolate($this, $property);
         }
+        if (interface_exists(EntityManagerInterface::class)) {
+            UnitsOfWork::prepare();
+        }
     }
 
     /** @param array<array-key, int|string|\Doctrine\DBAL\Types\Type|null> $types */
     public function executeQuery(string $sql, array $params = [], mixed $types = [], ?QueryCacheProfile $qcp = null): Result
     {
-        UnitsOfWork::addCaller(isFlushing: false);
-        return parent::executeQuery($sql, $params, $types, $qcp);
+        $onRows = UnitsOfWork::noteCall(isFlushing: false);
+        $result = parent::executeQuery($sql, $params, $types, $qcp);
+        if ($onRows !== null) {
+            $onRows();
+        }
+        return $result;
+    }
+
+    public function isConnectedToPrimary(): bool
+    {
+        return $this->hasReplicas ? parent::isConnectedToPrimary() : $this->isConnected();
     }
 
     /** An entity manager that is given none asks for this as it is constructed. DBAL 4 has none, and the ORM then makes a new one. */

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Doctrine;
 
-use Doctrine\ORM\EntityManagerInterface;
+use BackedEnum;
 use Doctrine\ORM\Mapping\ClassMetadata;
 use Doctrine\ORM\PersistentCollection;
 use WeakReference;
@@ -32,10 +32,17 @@ final class StoredEntity
         $this->associations = array_map($weaken, array_intersect_key($data, $class->associationMappings));
     }
 
+    /** @param ClassMetadata<object> $class */
+    public static function asItIs(object $entity, ClassMetadata $class): self
+    {
+        $names = [...$class->getFieldNames(), ...$class->getAssociationNames()];
+        return new self($class, array_combine($names, array_map(fn (string $name): mixed => $class->getFieldValue($entity, $name), $names)));
+    }
+
     public function differsFrom(object $entity): bool
     {
         foreach (array_keys($this->fields) as $name) {
-            if ($this->class->getFieldValue($entity, $name) !== $this->fields[$name]) {
+            if (self::plain($this->class->getFieldValue($entity, $name)) !== self::plain($this->fields[$name])) {
                 return !$this->class->isReadOnly;
             }
         }
@@ -49,20 +56,16 @@ final class StoredEntity
         return false;
     }
 
-    /**
-     * Makes the entity one of the calling task's. False if that has another object for the row, or a former association is gone.
-     *
-     * @param array<array-key, mixed> $id
-     */
-    public function register(object $entity, array $id, EntityManagerInterface $manager): bool
+    /** @return array<string, mixed>|null as the unit of work has it, or null if an entity or a collection that it had is gone */
+    public function data(): ?array
     {
         $associations = array_map(fn (?WeakReference $former): ?object => $former?->get(), $this->associations);
-        $unit = $manager->getUnitOfWork();
-        $own = $id === [] ? null : $unit->tryGetById($id, $this->class->rootEntityName);
-        if ($own !== false && $own !== $entity || count(array_filter($associations)) < count(array_filter($this->associations))) {
-            return false;
-        }
-        $unit->registerManaged($entity, $id, $this->fields + $associations);
-        return true;
+        return count(array_filter($associations)) < count(array_filter($this->associations)) ? null : $this->fields + $associations;
+    }
+
+    /** The ORM gives an enum's case in some places, and its value in others. */
+    private static function plain(mixed $value): mixed
+    {
+        return is_array($value) ? array_map(self::plain(...), $value) : ($value instanceof BackedEnum ? $value->value : $value);
     }
 }

@@ -94,7 +94,7 @@ trait TracksDepth
 
     private function beginLevel(): void
     {
-        UnitsOfWork::addCaller(isFlushing: true);
+        UnitsOfWork::noteCall(isFlushing: true);
         $this->ensureConnectedToPrimary();
         $pdo = $this->pooledPdo();
         $depth = $this->updateDepth();

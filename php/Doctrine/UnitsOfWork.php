@@ -6,6 +6,7 @@ namespace Async\Bridge\Doctrine;
 
 use Async\Internal\Turn;
 use Async\Task;
+use Closure;
 use Doctrine\ORM\AbstractQuery;
 use Doctrine\ORM\EntityManagerInterface;
 use Doctrine\ORM\Internal\HydrationCompleteHandler;
@@ -30,7 +31,19 @@ final class UnitsOfWork
 {
     /** @var WeakMap<EntityManagerInterface, WeakReference<Task<mixed>>>|null Those that no other task can have yet, with the one that has. */
     private static ?WeakMap $waiting = null;
-    private static ?FlushGuard $guard = null;
+    /** @var array{Owners, FlushGuard}|null */
+    private static ?array $watchers = null;
+    private static bool $hasRules = false;
+
+    /**
+     * This must come before the first task is spawned, if a manager may first be used in a task.
+     *
+     * @return array{Owners, FlushGuard}
+     */
+    public static function prepare(): array
+    {
+        return self::$watchers ??= [$owners = new Owners(), new FlushGuard($owners)];
+    }
 
     /** The manager has been made or used. A script that spawns no task keeps it as it is. */
     public static function add(EntityManagerInterface $manager): void
@@ -43,6 +56,7 @@ final class UnitsOfWork
     {
         if (self::$waiting === null) {
             self::$waiting = new WeakMap();
+            self::prepare();
             beforeSpawn(static function (): void {
                 foreach (self::$waiting ?? [] as $manager => $task) {
                     if ($task->get() === Task::current()) {
@@ -54,23 +68,30 @@ final class UnitsOfWork
         self::$waiting[$manager] = WeakReference::create(Task::current());
     }
 
-    /** Without the bundle, we learn of a manager when it calls the connection. */
-    public static function addCaller(bool $isFlushing): void
+    /**
+     * Without the bundle, we learn of a manager when it calls the connection.
+     *
+     * @return (Closure(): void)|null for when the query's rows have come
+     */
+    public static function noteCall(bool $isFlushing): ?Closure
     {
-        $manager = class_exists(UnitOfWork::class, false) ? self::callingManager() : null;
-        if ($manager === null || self::$guard?->watches($manager) === true) {
-            return;
+        /** @var list<array{function: string, object?: object}> $frames */
+        $frames = class_exists(UnitOfWork::class, false) ? debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 10) : [];
+        $manager = self::managerIn($frames);
+        if ($manager === null) {
+            return null;
         }
-        // There is no telling which task has persisted these, so they stay everybody's until they are written.
-        if ($isFlushing || !Turn::hasTasks() || $manager->getUnitOfWork()->getScheduledEntityInsertions() === []) {
+        [$owners, $guard] = self::prepare();
+        // There is no telling which task has persisted entities so far, so they stay everybody's until they are written.
+        if (!$guard->watches($manager) && ($isFlushing || !Turn::hasTasks() || $manager->getUnitOfWork()->getScheduledEntityInsertions() === [])) {
             self::add($manager);
         }
+        return $guard->watches($manager) ? static fn () => LazyLoad::prepare($frames, $manager, $owners) : null;
     }
 
-    private static function callingManager(): ?EntityManagerInterface
+    /** @param list<array{function: string, object?: object}> $frames */
+    private static function managerIn(array $frames): ?EntityManagerInterface
     {
-        /** @var list<array{object?: object}> $frames */
-        $frames = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, 10);
         foreach ($frames as $frame) {
             $caller = $frame['object'] ?? null;
             /** @var EntityManagerInterface|null $manager */
@@ -91,8 +112,16 @@ final class UnitsOfWork
     /** What the manager holds so far becomes the calling task's. */
     public static function isolate(EntityManagerInterface $manager, bool $isOfOneTask = false): void
     {
-        if (self::$guard === null) {
-            self::$guard = new FlushGuard();
+        unset(self::$waiting[$manager]);
+        self::isolateServices($manager, $manager->getUnitOfWork());
+        self::prepare()[1]->watch($manager, $isOfOneTask);
+    }
+
+    /** A proxy of a manager can be given too, so that a task can have it make a new one for itself. */
+    public static function isolateServices(object ...$services): void
+    {
+        if (!self::$hasRules) {
+            self::$hasRules = true;
             addServiceRules([
                 'Doctrine\\' => null,
                 'Doctrine\ORM\EntityManager' => [],
@@ -102,9 +131,7 @@ final class UnitsOfWork
                 HydrationCompleteHandler::class => self::lists(HydrationCompleteHandler::class),
             ]);
         }
-        unset(self::$waiting[$manager]);
-        isolateServices([$manager, $manager->getUnitOfWork()], follows: false);
-        self::$guard->watch($manager, $isOfOneTask);
+        isolateServices($services, follows: false);
     }
 
     /**

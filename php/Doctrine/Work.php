@@ -4,10 +4,12 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Doctrine;
 
+use Async\Bridge\Property;
 use Closure;
 use Doctrine\DBAL\Connection;
 use Doctrine\ORM\EntityManagerInterface;
 use Doctrine\ORM\UnitOfWork;
+use Doctrine\ORM\Utility\IdentifierFlattener;
 use WeakReference;
 
 /**
@@ -45,6 +47,13 @@ final class Work
         return $entities;
     }
 
+    /** @return array<array-key, mixed> as a unit of work has it */
+    public static function idOf(object $entity, EntityManagerInterface $manager): array
+    {
+        $class = $manager->getClassMetadata($entity::class);
+        return (new IdentifierFlattener($manager->getUnitOfWork(), $manager->getMetadataFactory()))->flattenIdentifier($class, $class->getIdentifierValues($entity));
+    }
+
     public function manager(): ?EntityManagerInterface
     {
         return $this->manager->get();
@@ -63,20 +72,21 @@ final class Work
         return $manager === null || $data === [] ? null : new StoredEntity($manager->getClassMetadata($entity::class), $data);
     }
 
-    public function hasChanged(object $entity): bool
-    {
-        return $this->isScheduled($entity) || $this->stored($entity)?->differsFrom($entity) === true;
-    }
-
-    /** Only for its own task. */
+    /** An entity or a collection that flush() would write. Only for its own task. */
     public function firstChanged(): ?object
     {
         $manager = $this->manager();
-        foreach ($manager === null ? [] : [...$manager->getUnitOfWork()->getScheduledEntityDeletions(), ...self::entitiesOf($manager)] as $entity) {
-            if ($this->hasChanged($entity)) {
+        if ($manager === null) {
+            return null;
+        }
+        $unit = $manager->getUnitOfWork();
+        foreach (self::entitiesOf($manager) as $entity) {
+            if ($this->isScheduled($entity) || !$unit->isReadOnly($entity) && $this->stored($entity)?->differsFrom($entity) === true) {
                 return $entity;
             }
         }
-        return null;
+        /** @var list<object> $removals */
+        $removals = [...$unit->getScheduledEntityDeletions(), ...$unit->getScheduledCollectionDeletions(), ...Property::array($unit, 'orphanRemovals')];
+        return $removals[0] ?? null;
     }
 }

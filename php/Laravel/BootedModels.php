@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Async\Bridge\Laravel;
 
 use ArrayAccess;
+use Async\Bridge\Property;
 use Async\Mutex;
 use Illuminate\Database\Eloquent\Model;
 use Illuminate\Events\Dispatcher;

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
+use Async\Bridge\Property;
 use Closure;
 use Illuminate\Database\Connection;
 use Illuminate\Database\MariaDbConnection;

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Async\Bridge\Laravel;
 
 use ArrayObject;
+use Async\Bridge\Property;
 use Async\Bridge\RequestBoundary;
 use Illuminate\Container\Container;
 use Illuminate\Contracts\Console\Kernel;

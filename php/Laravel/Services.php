@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
+use Async\Bridge\Property;
 use Illuminate\Container\Container;
 use Illuminate\Contracts\Cache\Factory as Caches;
 use Illuminate\Contracts\Config\Repository;

@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Symfony;
 
+use Async\Bridge\Doctrine\UnitsOfWork;
+use Doctrine\ORM\EntityManagerInterface;
 use Symfony\Component\DependencyInjection\Compiler\CompilerPassInterface;
 use Symfony\Component\DependencyInjection\Compiler\PassConfig;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
@@ -23,6 +25,13 @@ final class AsyncPoolBundle extends Bundle implements CompilerPassInterface
         $container->addCompilerPass($this, PassConfig::TYPE_BEFORE_REMOVING, -100);
     }
 
+    public function boot(): void
+    {
+        if (extension_loaded('async_pool') && interface_exists(EntityManagerInterface::class)) {
+            UnitsOfWork::prepare();
+        }
+    }
+
     /** The bundle has no configuration. */
     public function getContainerExtension(): ?ExtensionInterface
     {
@@ -36,13 +45,13 @@ final class AsyncPoolBundle extends Bundle implements CompilerPassInterface
         foreach (self::definitions($container, 'doctrine.connections') as $connection) {
             $connection->setArguments([$connection->getFactory(), ...$connection->getArguments()])->setFactory([$ours, 'createConnection']);
         }
-        foreach (self::definitions($container, 'doctrine.entity_managers') as $manager) {
-            $configurator = (new Definition('Closure', [$manager->getConfigurator()]))->setFactory([$ours, 'configurator']);
+        foreach (self::definitions($container, 'doctrine.entity_managers') as $id => $manager) {
+            $configurator = (new Definition('Closure', [$manager->getConfigurator(), new Reference('service_container'), $id]))->setFactory([$ours, 'configurator']);
             $manager->setConfigurator([$configurator, '__invoke']);
         }
     }
 
-    /** @return array<array-key, Definition> */
+    /** @return array<string, Definition> by the ids of the services */
     private static function definitions(ContainerBuilder $container, string $parameter): array
     {
         /** @var array<array-key, string> $ids */
@@ -54,6 +63,6 @@ final class AsyncPoolBundle extends Bundle implements CompilerPassInterface
             }
             return $definition;
         };
-        return array_map($undecorated, $ids);
+        return array_map($undecorated, array_combine($ids, $ids));
     }
 }

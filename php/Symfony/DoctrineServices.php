@@ -12,6 +12,7 @@ use Doctrine\DBAL\Connections\PrimaryReadReplicaConnection;
 use Doctrine\ORM\EntityManagerInterface;
 use InvalidArgumentException;
 use SensitiveParameter;
+use Symfony\Component\DependencyInjection\ContainerInterface;
 
 /**
  * Stands between DoctrineBundle and the connections and entity managers that it makes.
@@ -33,7 +34,9 @@ final class DoctrineServices
         $class = ltrim($params['wrapperClass'] ?? Connection::class, '\\');
         if (!extension_loaded('async_pool')) {
             // PDO passes over an option whose key is a string.
-            $params['wrapperClass'] = $class !== SharedConnection::class ? $class : (isset($params['replica']) ? PrimaryReadReplicaConnection::class : Connection::class);
+            if ($class === SharedConnection::class) {
+                $params['wrapperClass'] = isset($params['replica']) ? PrimaryReadReplicaConnection::class : null;
+            }
         } elseif ($isPooled && in_array($class, [Connection::class, PrimaryReadReplicaConnection::class], true)) {
             $params['wrapperClass'] = SharedConnection::class;
         } elseif ($isPooled && !is_a($class, SharedConnection::class, true)) {
@@ -47,14 +50,19 @@ final class DoctrineServices
     }
 
     /** @return Closure(EntityManagerInterface): void */
-    public function configurator(?callable $stock): Closure
+    public function configurator(?callable $stock, ContainerInterface $container, string $id): Closure
     {
-        return static function (EntityManagerInterface $manager) use ($stock): void {
+        return static function (EntityManagerInterface $manager) use ($stock, $container, $id): void {
             if ($stock !== null) {
                 $stock($manager);
             }
             if (extension_loaded('async_pool')) {
                 UnitsOfWork::add($manager);
+                // Before Symfony 6.2 a lazy service is a proxy around the manager.
+                $service = $container->initialized($id) ? $container->get($id) : null;
+                if ($service !== null && $service !== $manager) {
+                    UnitsOfWork::isolateServices($service);
+                }
             }
         };
     }

@@ -9,9 +9,11 @@ use super::{
 };
 use crate::runtime::{Kind, Runtime, Task};
 use crate::zend::{
-    Args, Declared, Result, Shared, error_handler, exception, loading,
+    Args, Class, Declared, Result, Shared, error_handler, exception, loading,
     wrap::{self, WrappedCall},
 };
+
+static FIBER: Class = Class::named("Fiber");
 
 /// `None` in the main script, whose buffers, handlers and settings are everybody's.
 pub(super) fn running_task() -> Option<Shared<Task>> {
@@ -111,6 +113,7 @@ fn on_xml_errors(call: &WrappedCall) -> Result<()> {
 
 pub fn wrap_all() {
     setters::wrap_all();
+    wrap::method(&FIBER, "suspend", &isolation::SuspendFiber);
     wrap::function("ob_start", &start_buffer);
     wrap::function("set_error_handler", &on_error_handler);
     wrap::function("restore_error_handler", &on_error_handler);
@@ -134,7 +137,7 @@ pub fn listen_to_loads() {
 
 /// `Async\isolate()`.
 pub fn isolate(args: Args) -> Result<()> {
-    let target = args.value(0).clone();
+    let target = args.value(0).initialized()?;
     if !target.is_object() && !target.is_string() {
         return Err(args.type_error(0, "object|string"));
     }

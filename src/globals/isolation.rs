@@ -14,6 +14,7 @@ use crate::runtime::Runtime;
 use crate::zend::{
     Copying, Declared, Property, Result, Search, Shared, Value, Version, Versioned, exception, push_pruning,
     request_local, stack,
+    wrap::{WrappedCall, Wrapper},
 };
 
 #[derive(Default)]
@@ -104,6 +105,26 @@ pub(super) fn add(declared: Declared, target: &Value, is_inherited: bool) -> Res
     Ok(())
 }
 
+/// A `Fiber` that is suspended is on no task's stack, and may have the address of a property too.
+pub(super) struct SuspendFiber;
+
+impl Wrapper for SuspendFiber {
+    fn is_idle(&self) -> bool {
+        IsolatedValues::is_unused()
+    }
+
+    fn around(&self, call: &WrappedCall) -> Result<()> {
+        let is_in_callback = stack::survey(false, |_| ()).is_in_callback;
+        let in_use = |isolation: &Isolation| {
+            isolation.present.borrow().iter().filter(|one| is_in_callback || one.must_return()).cloned().collect()
+        };
+        let in_use: Shared<Vec<_>> = Shared::new(Isolation::with(in_use));
+        call.proceed();
+        in_use.iter().for_each(Versioned::touch);
+        Ok(())
+    }
+}
+
 /// Whether each task has a value of that property of the object that it has not inherited.
 pub fn is_isolated(object: &Value, name: &str) -> bool {
     let declared = || exception::ignore(Declared::find(object, &name.into()))?.ok();
@@ -167,9 +188,8 @@ impl IsolatedValues {
         Versioned::find_unseen_writes();
         Isolation::with(|isolation| {
             // The engine may have the address of a property, and would use it without asking.
-            if state.is_in_callback {
-                self.in_use.borrow_mut().extend(isolation.present.borrow().iter().cloned());
-            }
+            let is_in_use = |one: &&Shared<Versioned>| state.is_in_callback || one.must_return();
+            self.in_use.borrow_mut().extend(isolation.present.borrow().iter().filter(is_in_use).cloned());
             isolation.lift_all();
         });
         self.polled.lift();
@@ -213,7 +233,9 @@ impl IsolatedValues {
             services::isolate_found(search, true);
             // What stays in place must be compared again at the next spawn.
             Isolation::with_existing(|isolation| {
-                (!self.survey(isolation).is_in_callback).then(|| isolation.lift_all())
+                if !self.survey(isolation).is_in_callback {
+                    isolation.present.borrow_mut().extract_if(.., |one| !one.must_return()).for_each(|one| one.lift());
+                }
             });
         }
         // A service is frozen only once it has been searched.

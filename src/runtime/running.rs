@@ -72,6 +72,23 @@ impl Task {
         has_any
     }
 
+    /// As `end_attachments`, where they can see what the task has returned.
+    #[inline(always)]
+    fn end_attachments_with(&self, runtime: &Runtime, result: Option<&Value>) -> bool {
+        let has_any = !self.attachments.borrow().is_empty();
+        if has_any {
+            self.result.replace(result.cloned());
+            self.end_each_attachment(runtime);
+            self.result.take();
+        }
+        has_any
+    }
+
+    /// Only while its attachments end.
+    pub fn returned(&self) -> Option<Value> {
+        self.result.get()
+    }
+
     #[inline(never)]
     fn end_each_attachment(&self, runtime: &Runtime) {
         runtime.shield(|| {
@@ -281,7 +298,10 @@ impl Runtime {
                 result = Some(Value::null());
             } else if !task.object.is_alive() && thrown.as_ref().is_some_and(|thrown| task.is_excused_for(thrown)) {
                 thrown = None;
-            } else if !task.end_attachments(self) && !task.drop_context() && exception::check().is_ok() {
+            } else if !task.end_attachments_with(self, result.as_ref())
+                && !task.drop_context()
+                && exception::check().is_ok()
+            {
                 if !task.has_state.get() {
                     break;
                 }

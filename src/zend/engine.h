@@ -166,3 +166,5 @@ void ap_each_member(zend_object *object, ap_visitor visit, void *data);
 void ap_each_variable(ap_visitor visit, void *data);
 void ap_each_captured(zend_object *closure, ap_visitor visit, void *data);
 void ap_separate_container(zval *value);
+bool ap_has_hooks(const zend_object *object);
+zend_object *ap_initialize(zend_object *object);

@@ -99,6 +99,15 @@ impl Declared {
     }
 }
 
+impl Value {
+    /// The value itself, unless it is a lazy object. That is initialised, and a proxy gives the object behind it.
+    pub fn initialized(&self) -> Result<Self> {
+        let Some(object) = self.object_ptr() else { return Ok(self.clone()) };
+        // SAFETY: this value keeps the object alive, and a proxy keeps the one behind it.
+        unsafe { sys::ap_initialize(object).as_mut().map(|object| Self::share_object(object)).ok_or(Thrown) }
+    }
+}
+
 impl PropertyValue {
     fn copy_from(declared: Declared, source: *mut sys::zval) -> Self {
         let mut copy = Value::null();

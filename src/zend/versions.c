@@ -181,6 +181,27 @@ bool ap_may_bypass_trap(const zend_object *object)
     return PHP_VERSION_ID < 80400 && object->ce->ce_flags & ZEND_ACC_IMMUTABLE && zend_ini_long(ZEND_STRL("opcache.jit_buffer_size"), 0);
 }
 
+/* foreach reads the properties of such an object in place, from one round to the next. */
+bool ap_has_hooks(const zend_object *object)
+{
+#ifdef ZEND_ACC_VIRTUAL
+    return object->ce->num_hooked_props > 0;
+#else
+    return false;
+#endif
+}
+
+/* The object that has the properties, which for a lazy one is known only once it is initialised. NULL if that has thrown. */
+zend_object *ap_initialize(zend_object *object)
+{
+#ifdef IS_OBJ_LAZY_PROXY
+    while (object && zend_object_is_lazy(object)) {
+        object = zend_lazy_object_init(object);
+    }
+#endif
+    return object;
+}
+
 void ap_note_undefined(zend_object *object)
 {
     HT_FLAGS(object->properties) |= HASH_FLAG_HAS_EMPTY_IND;

@@ -45,6 +45,7 @@ pub struct Versioned {
     pub original: Slot<Shared<Version>>,
     /// All its properties have versions, and so have the objects in them.
     pub is_whole: Cell<bool>,
+    is_unguarded: bool,
 }
 
 pub struct Version {
@@ -79,8 +80,14 @@ extern "C" fn touched(object: *mut sys::zend_object) {
     find(object).inspect(Versioned::touch);
 }
 
+/// The values may be a long chain of such objects, so this frame must be small while they go.
 extern "C" fn freed(object: *mut sys::zend_object) {
-    find(object).inspect(|versioned| versioned.dissolve());
+    #[inline(never)]
+    fn dissolve(object: *mut sys::zend_object) -> Vec<Value> {
+        find(object).map(|versioned| versioned.dissolve()).unwrap_or_default()
+    }
+    let mut values = dissolve(object);
+    while values.pop().is_some() {}
 }
 
 unsafe extern "C" fn each_absent(object: *mut sys::zend_object, visit: sys::ap_visitor, data: *mut c_void) {
@@ -156,6 +163,7 @@ impl Versioned {
             present: Slot::default(),
             original: Slot::default(),
             is_whole: false.into(),
+            is_unguarded,
         });
         this.initial.set(Version::new(&this, Vec::new()));
         Traps::with(|traps| {
@@ -176,6 +184,17 @@ impl Versioned {
 
     pub fn is_present(&self) -> bool {
         self.present.is_some()
+    }
+
+    /// Whether the engine may use its properties again without asking. The JIT would also undo a property's binding to a variable.
+    pub fn must_return(&self) -> bool {
+        // SAFETY: an object that has a version in place is alive.
+        unsafe {
+            let is_bound = |member: &Member| Value::borrow_as_is(self.slot(*member)).kind() == sys::IS_REFERENCE;
+            self.is_present()
+                && (sys::ap_has_hooks(self.object.get())
+                    || self.is_unguarded && self.members.borrow().iter().any(is_bound))
+        }
     }
 
     pub fn touch(this: &Shared<Self>) {
@@ -260,14 +279,15 @@ impl Versioned {
         former.inspect(Version::install);
     }
 
-    /// Makes it an ordinary object, with the values that are in place. Dropping the others may run PHP code.
-    fn dissolve(&self) {
+    /// Makes it an ordinary object, with the values that are in place. Returns the others.
+    fn dissolve(&self) -> Vec<Value> {
         let _entry = Traps::with(|traps| traps.by_handle.borrow_mut()[self.handle as usize].take());
         // SAFETY: the object has not been freed yet.
         unsafe { sys::ap_set_trapped(self.object.replace(ptr::null_mut()), false) };
-        let values: Vec<_> = self.versions().iter().map(|version| version.take_values()).collect();
+        let values = self.versions().iter().flat_map(|version| version.take_values()).collect();
         self.members.take();
-        drop((self.present.take(), self.initial.take(), self.original.take(), values));
+        drop((self.present.take(), self.initial.take(), self.original.take()));
+        values
     }
 
     /// Touches those that the JIT has written to unseen.
@@ -292,7 +312,7 @@ impl Versioned {
     pub fn end_request() {
         let all = Traps::with_existing(|traps| traps.by_handle.borrow().clone()).unwrap_or_default();
         all.iter().flatten().for_each(Self::touch);
-        all.iter().flatten().filter(|one| one.is_alive()).for_each(|one| one.dissolve());
+        all.iter().flatten().filter(|one| one.is_alive()).for_each(|one| drop(one.dissolve()));
         Self::drop_overwritten_values();
     }
 }
@@ -364,6 +384,12 @@ impl Version {
             unsafe {
                 if Value::borrow(of.slot(*member)).kind() == sys::IS_UNDEF {
                     of.slot(*member).copy_from_nonoverlapping(ManuallyDrop::new(own).as_ptr(), 1);
+                } else if own.kind() == sys::IS_REFERENCE
+                    && Value::borrow_as_is(of.slot(*member)).kind() != sys::IS_REFERENCE
+                {
+                    let inside = (&raw mut (*own.value.ref_).val).cast::<Value>();
+                    let former = inside.replace(of.slot(*member).cast::<Value>().replace(own));
+                    Traps::with(|traps| traps.overwritten.borrow_mut().push(former));
                 } else {
                     Traps::with(|traps| traps.overwritten.borrow_mut().push(member.unbind(own)));
                 }

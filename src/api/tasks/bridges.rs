@@ -4,7 +4,7 @@ use ext_php_rs::builders::FunctionBuilder;
 use foldhash::HashMap;
 
 use crate::globals::{add_service_rules, is_written_for_tasks, isolate_services, with_each_static_state};
-use crate::runtime::{Attachment, Kind, Runtime};
+use crate::runtime::{Attachment, Descent, Inheritance, Kind, Runtime, Task};
 use crate::zend::{
     Args, Array, Callable, Result, Search, Shared, Slot, Value, Versioned, exception, fiber, function, handler,
 };
@@ -19,8 +19,11 @@ pub fn functions() -> [FunctionBuilder<'static>; 8] {
         function("Async\\Internal\\isWrittenForTasks(object $service): bool", handler!(is_written_for_tasks)),
         function("Async\\Internal\\changeForAll(?object $service, callable $change): void", handler!(change_for_all)),
         function("Async\\Internal\\beforeSpawn(callable $hook): void", handler!(before_spawn)),
-        function("Async\\Internal\\onEnd(callable $hook): void", handler!(on_end)),
-        function("Async\\Internal\\reachable(array $classes, array $barriers): array", handler!(reachable)),
+        function("Async\\Internal\\onEnd(callable $hook, bool $ofChildren = false): void", handler!(on_end)),
+        function(
+            "Async\\Internal\\reachable(array $roots, array $classes, array $barriers, bool $withVariables): array",
+            handler!(reachable),
+        ),
         function("Async\\Internal\\awaitTasks(array $except = []): void", handler!(await_tasks)),
     ]
 }
@@ -49,7 +52,8 @@ impl Attachment for OnEnd {
     }
 
     fn ended(&self) {
-        self.0.take().map(|hook| hook.call(&[Runtime::task().has_returned.get().into()]));
+        let task = Runtime::task();
+        self.0.take().map(|hook| hook.call(&[task.has_returned.get().into(), task.returned().into()]));
     }
 
     fn is_spent(&self) -> bool {
@@ -57,16 +61,44 @@ impl Attachment for OnEnd {
     }
 }
 
+/// Gives an `OnEnd` to each task that this one spawns.
+struct OnEndOfChildren(Callable);
+
+impl Attachment for OnEndOfChildren {
+    fn follows_switches(&self) -> bool {
+        false
+    }
+
+    fn inheritance(&self, descent: Descent) -> Option<Inheritance> {
+        let hook = Some(self.0.clone()).filter(|_| descent == Descent::Inside)?;
+        Some(Shared::new(move |child: &Shared<Task>| OnEnd::attach(child, hook.clone())).unsize(|inner| inner))
+    }
+
+    fn ended(&self) {}
+
+    fn is_spent(&self) -> bool {
+        false
+    }
+}
+
+impl OnEnd {
+    fn attach(task: &Task, hook: Callable) {
+        task.attach(Shared::new(Self(Some(hook).into())).unsize(|inner| inner));
+    }
+}
+
 fn on_end(args: Args) -> Result<()> {
-    let (hook, task) = (Shared::new(OnEnd(Some(args.callable(0)?).into())), Runtime::task());
-    if task.kind != Kind::Main {
-        task.attach(hook.unsize(|inner| inner));
+    let (hook, task) = (args.callable(0)?, Runtime::task());
+    if args.optional(1, Args::bool)? == Some(true) {
+        task.attach(Shared::new(OnEndOfChildren(hook)).unsize(|inner| inner));
+    } else if task.kind != Kind::Main {
+        OnEnd::attach(&task, hook);
     }
     Ok(())
 }
 
 fn reachable(args: Args) -> Result<Array> {
-    let (classes, barriers) = (args.array(0)?, args.array(1)?);
+    let (roots, classes, barriers, with_variables) = (args.array(0)?, args.array(1)?, args.array(2)?, args.bool(3)?);
     let (mut search, mut found, mut known) = (Search::default(), Array::new(), HashMap::default());
     let has_any = |object: &Value, set: &Value| {
         object
@@ -74,7 +106,10 @@ fn reachable(args: Args) -> Result<Array> {
             .iter()
             .any(|name| str::from_utf8(name).is_ok_and(|name| set.field(name).map(Value::drop_quietly).is_some()))
     };
-    search.add_variables();
+    search.add(&roots);
+    if with_variables {
+        search.add_variables();
+    }
     while let Some(object) = search.next_object() {
         let judge = || (has_any(&object, &classes), has_any(&object, &barriers));
         let (is_wanted, is_barrier) = *known.entry(object.class_ptr()).or_insert_with(judge);

@@ -2,12 +2,12 @@
 
 declare(strict_types=1);
 
-namespace Async\Bridge\Laravel;
+namespace Async\Bridge;
 
 use ReflectionProperty;
 
 /**
- * Reads and writes a protected property of Laravel's. The owner of a static one is its class.
+ * Reads and writes a framework's protected or private property. The owner of a static one is its class.
  *
  * @internal
  */
