@@ -76,6 +76,9 @@ $cases = [
             throws(LogicException::class, $manager->flush(...), 'left unwritten');
             $manager->flush();
         }
+        return [];
+    },
+    'nor an orphan that it has removed' => function (EntityManager $manager) {
         $shelf = $manager->find(Shelf::class, 1);
         $first = $shelf->articles->first();
         inTask(fn () => $shelf->articles->removeElement($first));

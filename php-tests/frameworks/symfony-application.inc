@@ -14,6 +14,9 @@ require __DIR__ . '/../support/init.php';
 require __DIR__ . '/orm.inc';
 require 'Symfony/Bundle/FrameworkBundle/autoload.php';
 require 'Symfony/Component/Console/autoload.php';
+require 'Composer/InstalledVersions.php';
+
+Composer\InstalledVersions::reload(['root' => ['name' => 'shop', 'dev' => false], 'versions' => []]);
 
 final class Articles extends Doctrine\ORM\EntityRepository
 {

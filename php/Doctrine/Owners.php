@@ -55,7 +55,7 @@ final class Owners
                 $spawner = $this->spawner = Spawner::inside($this->spawner);
                 onEnd($this->leave(...), ofChildren: true);
             }
-            $spawner->works = $this->own;
+            $spawner->works = $this->begin();
         });
     }
 
@@ -77,9 +77,7 @@ final class Owners
             $this->disown($entity, $entity, $manager);
             return;
         }
-        if ($this->own === null) {
-            onEnd($this->leave(...));
-        }
+        $this->begin();
         unset($this->left[$entity]);
         $this->works[$entity] = WeakReference::create($this->ownWork($manager));
         $this->classes[$entity::class] = true;
@@ -129,6 +127,16 @@ final class Owners
     {
         [$connection, $stored] = $this->left[$entity] ?? [null, null];
         return $connection?->get() === $manager->getConnection() ? $stored : $this->otherWork($entity, $manager)?->stored($entity);
+    }
+
+    /** @return WeakMap<UnitOfWork, Work> the calling task's */
+    private function begin(): WeakMap
+    {
+        if ($this->own === null) {
+            $this->own = new WeakMap();
+            onEnd($this->leave(...));
+        }
+        return $this->own;
     }
 
     private function ownWork(EntityManagerInterface $manager): Work

@@ -17,7 +17,7 @@ use WeakReference;
  */
 final class Spawner
 {
-    /** @var WeakMap<UnitOfWork, Work>|null Those that it had at its last spawn. */
+    /** @var WeakMap<UnitOfWork, Work>|null */
     public ?WeakMap $works = null;
 
     /** @var WeakReference<Task<mixed>> */

@@ -144,5 +144,5 @@ pub fn isolate(args: Args) -> Result<()> {
     let (name, is_inherited) = (args.string(1)?, args.optional(2, Args::bool)?.unwrap_or(true));
     let declared =
         Declared::find(&target, &name)?.map_err(|(position, problem)| args.value_error(position, &problem))?;
-    isolation::add(declared, &target, is_inherited)
+    isolation::add(declared, &target, is_inherited, target.address() != args.value(0).address())
 }

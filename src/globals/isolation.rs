@@ -88,11 +88,11 @@ fn add_to_object(declared: Declared, object: &Value, is_inherited: bool, takes_d
     Ok(())
 }
 
-/// The target is the object, or else a class name.
-pub(super) fn add(declared: Declared, target: &Value, is_inherited: bool) -> Result<()> {
+/// The target is the object, or else a class name. A lazy proxy passes by the handlers of the object behind it.
+pub(super) fn add(declared: Declared, target: &Value, is_inherited: bool, has_proxy: bool) -> Result<()> {
     enable();
     PolledValues::make_room();
-    if declared.is_static() {
+    if declared.is_static() || has_proxy && Versioned::of(target).is_none() {
         return Property::new(declared, target).map(|property| PolledValues::add(property, is_inherited, false));
     } else if target.is_object() {
         return add_to_object(declared, target, is_inherited, false);
