@@ -103,7 +103,8 @@ Database::servers(function (Database $db) use ($cases) {
     [$connection, $configuration] = [sharedConnection($db), ormConfiguration()];
     foreach ($cases as $name => $case) {
         $stock = articles($db);
-        same($case(new EntityManager($connection, $configuration)), $stock(), $name);
+        same($case($manager = new EntityManager($connection, $configuration)), $stock(), $name);
+        $manager->clear();
     }
 
     // One that has its own event manager is found at its first query.

@@ -6,7 +6,9 @@ use foldhash::HashMap;
 
 use super::{handlers::Handlers, isolation::IsolatedValues, loads::Loads, settings::Settings, xml::Xml};
 use crate::runtime::{Inheritance, Kind, Runtime, StateKeeper, Task, keep_state_with};
-use crate::zend::{Buffers, HandlerKind, Shared, exception, recursion::RecursionMarks, request_local, stack};
+use crate::zend::{
+    Buffers, HandlerKind, Shared, collect_late_cycles, exception, recursion::RecursionMarks, request_local, stack,
+};
 
 pub(super) struct Own {
     pub buffers: Buffers,
@@ -171,4 +173,5 @@ pub fn end_request() {
     super::isolation::end_request();
     Owners::with_existing(|owners| owners.0.take());
     super::loads::end_request();
+    collect_late_cycles();
 }

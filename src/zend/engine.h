@@ -168,3 +168,4 @@ void ap_each_captured(zend_object *closure, ap_visitor visit, void *data);
 void ap_separate_container(zval *value);
 bool ap_has_hooks(const zend_object *object);
 zend_object *ap_initialize(zend_object *object);
+void ap_collect_late_cycles(void);

@@ -68,4 +68,4 @@ pub use site::Site;
 pub use table::pointers;
 pub use thrown::{Result, Thrown};
 pub use value::Value;
-pub use versions::{Copying, Version, Versioned, push_pruning};
+pub use versions::{Copying, Version, Versioned, collect_late_cycles, push_pruning};

@@ -296,3 +296,11 @@ void ap_separate_container(zval *value)
         GC_DELREF(original);
     }
 }
+
+/* PHP's own heap is dropped whole when the request ends. On another, a cycle that we have kept alive until then would stay. */
+void ap_collect_late_cycles(void)
+{
+    if (!is_zend_mm() && !CG(unclean_shutdown)) {
+        gc_collect_cycles();
+    }
+}

@@ -425,3 +425,9 @@ impl Drop for Version {
         }
     }
 }
+
+/// For when the request's end has let go of every version.
+pub fn collect_late_cycles() {
+    // SAFETY: the executor is still running.
+    Traps::with_existing(|_| unsafe { sys::ap_collect_late_cycles() });
+}
