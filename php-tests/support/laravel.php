@@ -45,6 +45,10 @@ function dismantle(WeakReference $app)
     Illuminate\Container\Container::setInstance();
     Illuminate\Database\Eloquent\Model::unsetConnectionResolver();
     Illuminate\Console\Application::forgetBootstrappers();
+    if (class_exists(Carbon\Carbon::class, false)) {
+        (new ReflectionProperty(Carbon\Carbon::class, 'translator'))->setValue(null, null);
+        (new ReflectionProperty(Carbon\AbstractTranslator::class, 'singletons'))->setValue(null, []);
+    }
     // A worker leaves its handlers in place. FPM has neither pcntl nor its constants.
     foreach (extension_loaded('pcntl') ? [SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCONT] : [] as $signal) {
         pcntl_signal($signal, SIG_DFL);
