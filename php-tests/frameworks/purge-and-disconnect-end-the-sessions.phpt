@@ -25,6 +25,12 @@ Database::servers(function (Database $db) {
             }
         }
     }
+
+    $class = $db->pick(Illuminate\Database\PostgresConnection::class, Illuminate\Database\MySqlConnection::class);
+    Illuminate\Database\Connection::resolverFor($db->driver, fn (...$arguments) => new $class(...$arguments));
+    [DB::connection('tenant')->beginTransaction(), $id = $use(), DB::purge('tenant')];
+    eventually(fn () => !$isOpen($id));
+    same(false, DB::connection('tenant')->getPdo()->inTransaction(), "with a package's class");
 });
 echo "ok\n";
 ?>

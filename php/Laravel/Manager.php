@@ -76,6 +76,14 @@ final class Manager extends DatabaseManager
             $this->pools->open->take($name);
             $this->pools->open->claim($this->connections[$name] = clone $connection);
         }
+        // A package's class only drops the PDO, which lives on.
+        if (OpenConnections::isPooled($connection) && !method_exists($connection, 'endSession')) {
+            $connection->rollBack(0);
+            foreach (Pools::of($connection) as $pdo) {
+                $pdo->resetSession();
+                $this->pools->leave($pdo);
+            }
+        }
         parent::disconnect($name);
     }
 
