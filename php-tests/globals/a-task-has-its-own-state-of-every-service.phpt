@@ -91,6 +91,15 @@ isolateServices([$holder]);
 $change = fn ($task) => [$holder->own[] = $holder->lent[] = ($holder->closure)()->number = $task + 1, suspend(), [...$holder->own], ($holder->closure)()->number];
 same([[1, null, [0, 1], 1], [2, null, [0, 2], 2]], concurrently(2, $change));
 same([[0], [1, 2], 0], [[...$holder->own], [...$lent], ($holder->closure)()->number]);
+
+// Memory runs out while such a container is copied, for a child or in one.
+foreach (['$service->list[] = $count; spawn(fn () => delay(1));', 'spawn(fn () => [$service->list, delay(1)]); suspend();'] as $step) {
+    [$status, $output] = script('$service = new class { public $list; }; $service->list = new SplQueue();
+        array_map($service->list->push(...), range(1, 20000)); Async\Internal\isolateServices([$service]);
+        register_shutdown_function(fn () => [ini_set("memory_limit", "-1"), spawn(fn () => print "It has " . min(20000, count($service->list)))]);
+        for ($count = 0; $count < 1000; $count++) { ' . $step . ' }', ['memory_limit' => '32M']);
+    same([255, true, true], [$status, str_contains($output, 'Allowed memory size'), str_contains($output, 'It has 20000')], $output);
+}
 echo "ok\n";
 ?>
 --EXPECT--

@@ -238,27 +238,27 @@ impl IsolatedValues {
                 }
             });
         }
-        // A service is frozen only once it has been searched.
-        self.touched.borrow_mut().retain(|version| {
-            let is_due = finds_services || !version.of.is_whole.get();
-            if is_due && version.of.is_alive() {
-                self.freeze(version);
-            }
-            version.is_noted.set(!is_due || version.of.is_present());
+        // A service is frozen only once it has been searched. Copying can end in a fatal error, so nothing stays borrowed.
+        let is_due = |version: &Version| finds_services || !version.of.is_whole.get();
+        let mut touched = self.touched.take();
+        touched.retain(|version| version.of.is_alive());
+        touched.iter().filter(|version| is_due(version)).for_each(|version| self.freeze(version));
+        heir.frozen.replace(self.frozen.borrow().clone());
+        touched.iter().filter(|version| !is_due(version)).for_each(|version| heir.freeze(version));
+        touched.retain(|version| {
+            version.is_noted.set(!is_due(version) || version.of.is_present());
             version.is_noted.get()
         });
-        heir.frozen.replace(self.frozen.borrow().clone());
-        for version in self.touched.borrow().iter().filter(|version| !finds_services && version.of.is_whole.get()) {
-            heir.freeze(version);
-        }
+        self.touched.replace(touched);
         self.polled.bequeath(&heir.polled);
     }
 
     fn freeze(&self, version: &Version) {
         let earlier = self.frozen_version(&version.of);
         if version.differs_from(earlier.as_deref(), |_| ()) {
+            let copy = version.copy();
             let new_map = || Frozen::new_with_hasher_and_ptr_kind(FixedState::default());
-            self.frozen.borrow_mut().get_or_insert_with(new_map).insert_mut(version.of.handle, version.copy());
+            self.frozen.borrow_mut().get_or_insert_with(new_map).insert_mut(version.of.handle, copy);
             earlier.into_iter().for_each(Version::drop_quietly);
         }
     }

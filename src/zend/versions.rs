@@ -292,15 +292,13 @@ impl Versioned {
 
     /// Touches those that the JIT has written to unseen.
     pub fn find_unseen_writes() {
-        Traps::with_existing(|traps| {
-            for one in traps.unguarded.borrow().iter().filter(|one| !one.is_present()) {
-                // SAFETY: an object that has members is alive.
-                let is_defined = |member: &Member| unsafe { Value::borrow(one.slot(*member)) }.kind() != sys::IS_UNDEF;
-                if one.members.borrow().iter().any(is_defined) {
-                    Self::touch(one);
-                }
-            }
-        });
+        let is_written = |one: &&Shared<Self>| {
+            // SAFETY: an object that has members is alive.
+            let is_defined = |member: &Member| unsafe { Value::borrow(one.slot(*member)) }.kind() != sys::IS_UNDEF;
+            !one.is_present() && one.members.borrow().iter().any(is_defined)
+        };
+        let find = |traps: &Traps| traps.unguarded.borrow().iter().filter(is_written).cloned().collect::<Vec<_>>();
+        Traps::with_existing(find).iter().flatten().for_each(Self::touch);
     }
 
     /// May run PHP code. Says whether there were any.
