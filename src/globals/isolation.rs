@@ -49,6 +49,7 @@ pub(super) struct IsolatedValues {
     in_use: RefCell<Vec<Shared<Versioned>>>,
     /// How many properties of classes there were when it last waited.
     classes_seen: Cell<usize>,
+    has_released: Cell<bool>,
 }
 
 fn on_touch(versioned: &Shared<Versioned>) {
@@ -144,8 +145,9 @@ impl IsolatedValues {
         let own = self.own.borrow().get(&versioned.handle).filter(|own| own.of.is(versioned)).cloned();
         let Some(version) = own.or_else(|| self.make_version(versioned)) else { return };
         Version::install(&version);
+        self.thaw(&version);
         if !version.is_noted.replace(true) {
-            self.note_touch(version);
+            push_pruning(&self.touched, version, |other| other.of.is_alive());
         }
         Isolation::with(|isolation| push_pruning(&isolation.present, versioned.clone(), |other| other.is_alive()));
     }
@@ -171,13 +173,12 @@ impl IsolatedValues {
     }
 
     /// A frozen version would keep alive what the task now replaces. That of a service stays, to spare the next spawn a search through it.
-    fn note_touch(&self, version: Shared<Version>) {
+    fn thaw(&self, version: &Version) {
         if let Some(earlier) = Some(&version.of).filter(|of| !of.is_whole.get()).and_then(|of| self.frozen_version(of))
         {
             self.frozen.borrow_mut().as_mut().map(|frozen| frozen.remove_mut(&version.of.handle));
             Version::drop_quietly(earlier);
         }
-        push_pruning(&self.touched, version, |other| other.of.is_alive());
     }
 
     /// Says whether the stack has marks of the engine's.
@@ -185,7 +186,6 @@ impl IsolatedValues {
         let Some(state) = Isolation::with_existing(|isolation| self.survey(isolation)) else {
             return stack::is_marked();
         };
-        Versioned::find_unseen_writes();
         Isolation::with(|isolation| {
             // The engine may have the address of a property, and would use it without asking.
             let is_in_use = |one: &&Shared<Versioned>| state.is_in_callback || one.must_return();
@@ -219,12 +219,12 @@ impl IsolatedValues {
             for versioned in self.in_use.borrow_mut().drain(..).filter(|one| one.is_alive() && !one.is_present()) {
                 self.put_in_place(&versioned);
             }
+            Versioned::touch_eager_ones();
         }
     }
 
     /// Runs no PHP code. With `finds_services`, the objects that have come into services are isolated too.
     pub fn bequeath(&self, heir: &Self, finds_services: bool) {
-        Versioned::find_unseen_writes();
         if finds_services {
             let mut search = Search::default();
             for version in self.touched.borrow().iter().filter(|version| version.of.is_whole.get()) {
@@ -269,20 +269,29 @@ impl IsolatedValues {
         if Self::is_unused() {
             return false;
         }
-        Versioned::find_unseen_writes();
-        let mut own = self.own.take();
+        // The versions that are put in place for those destructors stay until the end.
+        let has_own = !self.has_released.replace(true) || self.own.borrow().values().any(|own| !own.of.is_eager);
+        if has_own {
+            let own = self.take_own();
+            Versioned::touch_eager_ones();
+            drop(own);
+        }
+        has_own || self.polled.release() || self.frozen.take().is_some() || Versioned::drop_overwritten_values()
+    }
+
+    fn take_own(&self) -> HashMap<u32, Shared<Version>> {
+        let own = self.own.take();
         self.touched.take();
-        Isolation::with(Isolation::lift_all);
+        Isolation::with_existing(Isolation::lift_all);
         for version in own.values().filter(|own| own.of.original.is_some_and(|original| original.is(own))) {
             version.of.original.set(version.copy());
         }
-        let had_own = !own.is_empty();
-        own.clear();
-        had_own || self.polled.release() || self.frozen.take().is_some() || Versioned::drop_overwritten_values()
+        own
     }
 
     /// All has been released.
     pub fn end(&self) {
+        self.take_own().into_values().for_each(Version::drop_quietly);
         self.polled.lift();
     }
 }

@@ -3,6 +3,7 @@
 
 #include "engine.h"
 
+#include "SAPI.h"
 #include "ext/spl/spl_array.h"
 #include "ext/spl/spl_dllist.h"
 #include "ext/spl/spl_observer.h"
@@ -175,10 +176,16 @@ void ap_set_trapped(zend_object *object, bool is_trapped)
     object->handlers = is_trapped ? &trapping : &std_object_handlers;
 }
 
-/* Before PHP 8.4, the JIT assigns to a property of a cached class without looking whether it is defined. */
-bool ap_may_bypass_trap(const zend_object *object)
+/* The JIT's code cannot be trusted with an undefined property. It may assign to one without asking, or loop for ever on reading one. */
+bool ap_may_run_jit(void)
 {
-    return PHP_VERSION_ID < 80400 && object->ce->ce_flags & ZEND_ACC_IMMUTABLE && zend_ini_long(ZEND_STRL("opcache.jit_buffer_size"), 0);
+    const char *mode = zend_ini_string(ZEND_STRL("opcache.jit"), 0);
+    bool is_cli = !strcmp(sapi_module.name, "cli") || !strcmp(sapi_module.name, "phpdbg");
+    const char *name = is_cli ? "opcache.enable_cli" : "opcache.enable";
+    const zend_ini_entry *enabled = zend_hash_str_find_ptr(EG(ini_directives), name, strlen(name));
+
+    return mode && strcasecmp(mode, "disable") && zend_ini_long(ZEND_STRL("opcache.jit_buffer_size"), 0)
+        && enabled && enabled->value && zend_ini_parse_bool(enabled->value);
 }
 
 /* foreach reads the properties of such an object in place, from one round to the next. */

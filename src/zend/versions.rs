@@ -45,7 +45,7 @@ pub struct Versioned {
     pub original: Slot<Shared<Version>>,
     /// All its properties have versions, and so have the objects in them.
     pub is_whole: Cell<bool>,
-    is_unguarded: bool,
+    pub is_eager: bool,
 }
 
 pub struct Version {
@@ -59,9 +59,9 @@ pub struct Version {
 #[derive(Default)]
 struct Traps {
     by_handle: RefCell<Vec<Option<Shared<Versioned>>>>,
-    /// Those that the JIT may write to while no version is in place.
-    unguarded: RefCell<Vec<Shared<Versioned>>>,
-    /// Values that such writes have replaced. Dropping them may run PHP code.
+    /// Under the JIT, a version must be in place whenever PHP code runs.
+    eager: RefCell<Vec<Shared<Versioned>>>,
+    /// Values that have been replaced or let go where no PHP code could run.
     overwritten: RefCell<Vec<Value>>,
 }
 request_local!(Traps);
@@ -150,9 +150,9 @@ impl Versioned {
 
     fn trap(object: *mut sys::zend_object) -> Shared<Self> {
         // SAFETY: the object is alive, and has the standard handlers.
-        let (handle, is_unguarded) = unsafe {
+        let (handle, is_eager) = unsafe {
             sys::ap_set_trapped(object, true);
-            ((*object).handle, sys::ap_may_bypass_trap(object))
+            ((*object).handle, sys::ap_may_run_jit())
         };
         let this = Shared::new(Self {
             object: object.into(),
@@ -163,7 +163,7 @@ impl Versioned {
             present: Slot::default(),
             original: Slot::default(),
             is_whole: false.into(),
-            is_unguarded,
+            is_eager,
         });
         this.initial.set(Version::new(&this, Vec::new()));
         Traps::with(|traps| {
@@ -171,8 +171,8 @@ impl Versioned {
             let length = all.len().max(handle as usize + 1);
             all.resize(length, None);
             all[handle as usize] = Some(this.clone());
-            if is_unguarded {
-                push_pruning(&traps.unguarded, this.clone(), |other| other.is_alive());
+            if is_eager {
+                push_pruning(&traps.eager, this.clone(), |other| other.is_alive());
             }
         });
         this
@@ -186,15 +186,10 @@ impl Versioned {
         self.present.is_some()
     }
 
-    /// Whether the engine may use its properties again without asking. The JIT would also undo a property's binding to a variable.
+    /// Whether the engine may use its properties again without asking.
     pub fn must_return(&self) -> bool {
         // SAFETY: an object that has a version in place is alive.
-        unsafe {
-            let is_bound = |member: &Member| Value::borrow_as_is(self.slot(*member)).kind() == sys::IS_REFERENCE;
-            self.is_present()
-                && (sys::ap_has_hooks(self.object.get())
-                    || self.is_unguarded && self.members.borrow().iter().any(is_bound))
-        }
+        self.is_present() && (self.is_eager || unsafe { sys::ap_has_hooks(self.object.get()) })
     }
 
     pub fn touch(this: &Shared<Self>) {
@@ -290,15 +285,8 @@ impl Versioned {
         values
     }
 
-    /// Touches those that the JIT has written to unseen.
-    pub fn find_unseen_writes() {
-        let is_written = |one: &&Shared<Self>| {
-            // SAFETY: an object that has members is alive.
-            let is_defined = |member: &Member| unsafe { Value::borrow(one.slot(*member)) }.kind() != sys::IS_UNDEF;
-            !one.is_present() && one.members.borrow().iter().any(is_defined)
-        };
-        let find = |traps: &Traps| traps.unguarded.borrow().iter().filter(is_written).cloned().collect::<Vec<_>>();
-        Traps::with_existing(find).iter().flatten().for_each(Self::touch);
+    pub fn touch_eager_ones() {
+        Traps::with_existing(|traps| traps.eager.borrow().clone()).iter().flatten().for_each(Self::touch);
     }
 
     /// May run PHP code. Says whether there were any.
@@ -382,12 +370,6 @@ impl Version {
             unsafe {
                 if Value::borrow(of.slot(*member)).kind() == sys::IS_UNDEF {
                     of.slot(*member).copy_from_nonoverlapping(ManuallyDrop::new(own).as_ptr(), 1);
-                } else if own.kind() == sys::IS_REFERENCE
-                    && Value::borrow_as_is(of.slot(*member)).kind() != sys::IS_REFERENCE
-                {
-                    let inside = (&raw mut (*own.value.ref_).val).cast::<Value>();
-                    let former = inside.replace(of.slot(*member).cast::<Value>().replace(own));
-                    Traps::with(|traps| traps.overwritten.borrow_mut().push(former));
                 } else {
                     Traps::with(|traps| traps.overwritten.borrow_mut().push(member.unbind(own)));
                 }
