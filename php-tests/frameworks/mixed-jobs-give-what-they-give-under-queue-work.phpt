@@ -64,6 +64,8 @@ $run = function (?int $tasks) use ($db) {
         @endcomponent
         VIEW);
     array_map(fn ($tenant) => $db->table("{$tenant}_rows", 'v text'), ['north', 'south', 'west']);
+    // The first spawn loads Carbon, and Swift would take its deprecations for a failure to connect.
+    inTask(fn () => null);
     // The worker's own connection to the mail server is open when the jobs begin.
     Mail::raw('Hello', fn ($mail) => $mail->from('shop@example.test')->to('first@example.test'));
     $app['queue']->bulk(array_map(fn ($number) => new Serve($number), range(1, 200)));

@@ -45,7 +45,8 @@ function ormConfiguration()
 {
     $configuration = new Doctrine\ORM\Configuration();
     $configuration->setMetadataDriverImpl(new ORM\Driver\AttributeDriver([]));
-    $configuration->setProxyDir(scratch());
+    // What PHP deprecates in such a folder is passed over.
+    $configuration->setProxyDir(scratch() . '/vendor');
     $configuration->setProxyNamespace('Proxies');
     return $configuration;
 }

@@ -210,7 +210,6 @@ pub fn function(name: &str, wrapper: &'static dyn Wrapper) {
 }
 
 /// Wraps a method of a class that has no internal subclass, if both exist. Only for start-up, too.
-#[cfg(mysqlnd)]
 pub fn method(class: &Class, name: &str, wrapper: &'static dyn Wrapper) {
     // SAFETY: the class is null or alive, and there is one thread during start-up.
     unsafe {
