@@ -38,6 +38,7 @@ pub extern "C" fn print(module: *mut ModuleEntry) {
     let clickhouse = if cfg!(feature = "clickhouse") { "enabled" } else { "not built in" };
     let head = [("Version", env!("CARGO_PKG_VERSION").into()), ("ClickHouse client", clickhouse.into())];
     let rows = head.into_iter().chain(CLIENTS.map(|(name, extension, library)| (name, status(extension, library))));
+    let rows = rows.chain(crate::pdo::kept_counters().map(|(name, count)| (name, count.to_string())));
     let text = |text: &str| CString::new(text).unwrap_or_default();
     // SAFETY: the engine passes our module, and each row has the two C strings that it announces.
     unsafe {

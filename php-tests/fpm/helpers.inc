@@ -22,13 +22,13 @@ function locksAreFree(Database $db, string $what)
 
 function endsCleanlyUnderFpm(array $endings)
 {
-    $fpm = new Fpm();
+    $fpm = new Fpm(1, ['async_pool.keep_pdo' => 1]);
     $workers = $fpm->workers();
     $texts = ['exception' => 'Uncaught DomainException', 'memory' => 'Allowed memory size', 'time' => 'Maximum execution time'];
     Database::servers(function (Database $db) use ($fpm, $endings, $texts) {
         makeKeptTable($db);
         foreach ($endings as $ending) {
-            foreach (['pooled', 'leased'] as $way) {
+            foreach (['pooled', 'leased', 'plain'] as $way) {
                 foreach (STATES as $state) {
                     [$what, $common] = ["$way, $ending in state $state", ['DRIVER' => $db->driver, 'WAY' => $way]];
                     $request = [__DIR__ . '/request.inc', $common + ['STATE' => $state, 'ENDING' => $ending]];

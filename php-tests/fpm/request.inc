@@ -11,8 +11,8 @@ require __DIR__ . '/../lifecycle/deaths.inc';
 ['DRIVER' => $driver, 'WAY' => $way, 'STATE' => $state, 'ENDING' => $ending] = $_REQUEST + $_SERVER + ['WAY' => 'pooled', 'STATE' => '', 'ENDING' => ''];
 $db = Database::named($driver);
 $options = [PDO::ATTR_POOL_KEEP => 2, PDO::ATTR_EMULATE_PREPARES => false];
-$pool = $way === 'pooled' ? ($pdo = $db->pooled(2, $options, 8))->getPool() : $db->pool(2, $options);
-$lease = fn () => $way === 'pooled' ? $pdo : $pool->acquire();
+$pool = ['pooled' => fn () => $db->pooled(2, $options, 8), 'leased' => fn () => $db->pool(2, $options), 'plain' => fn () => null][$way]();
+$lease = fn () => ['pooled' => fn () => $pool, 'leased' => fn () => $pool->acquire(), 'plain' => fn () => $db->plain([PDO::ATTR_EMULATE_PREPARES => false])][$way]();
 
 if ($state === '') {
     $everyone = 0;

@@ -58,6 +58,9 @@ Database::each('pgsql', function (Database $db) {
 Database::each('mysql', function (Database $db) {
     $db->kept(cache: 0)->query('select 1; select 2');
     same(3, scalar($db->kept(), 'select 3'));
+    // These are two names of one switch.
+    $db->pool(1, [PDO::ATTR_POOL_KEEP => 1])->with(fn (PDO $pdo) => array_map($pdo->setAttribute(...), [PDO::ATTR_EMULATE_PREPARES, PDO::MYSQL_ATTR_DIRECT_QUERY], [0, 0]));
+    same(true, (bool) $db->pool(1, [PDO::ATTR_POOL_KEEP => 1])->acquire()->getAttribute(PDO::ATTR_EMULATE_PREPARES));
     same(1, count(logged(fn () => $db->kept(2, [PDO::ATTR_EMULATE_PREPARES => false])->setAttribute(PDO::ATTR_AUTOCOMMIT, false))));
     same(1, scalar($db->kept(2, [PDO::ATTR_EMULATE_PREPARES => false]), 'select @@autocommit'));
 });

@@ -31,7 +31,7 @@ Database::servers(function (Database $db) {
             $pdo = $proxied->kept(1);
             $trips = $proxy->tripsOf(fn () => same($expected, $play($pdo, $script)));
             $pdo = null;
-            $round < 5 || same([count($script) + 1, $before + $db->pick(-1, 0)], [$trips, $prepares($proxied->kept(1))], implode('; ', $script));
+            $round < 5 || same([in_array($check, $script) ? 2 : 1, $before + $db->pick(-1, 0)], [$trips, $prepares($proxied->kept(1))], implode('; ', $script));
         }
     }
     same(1, $proxy->counts()['connections']);

@@ -40,7 +40,7 @@ Database::servers(function (Database $db) {
             same("fresh $after", $use(fn (PDO $pdo) => scalar($pdo, "select 'fresh $after'")));
         }
     }
-    same(['begin', 'query'], array_slice(array_keys($reached), 0, 2), 'every step that can be interrupted was');
+    holds(isset($reached['query']), 'the query, with which the BEGIN travels, was interrupted');
     throws(TimeoutException::class, fn () => timeout(0.002, $slow->plain(...)));
 });
 echo "ok\n";

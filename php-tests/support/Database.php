@@ -71,6 +71,18 @@ final class Database
         return $this->pooled(10, $options + [PDO::ATTR_POOL_KEEP => $keep], $cache);
     }
 
+    /** A plain PDO under async_pool.keep_pdo, which needs a test that runs as CGI. */
+    public function plainKept(array $options = [], string $class = PDO::class)
+    {
+        holds(PHP_SAPI !== 'cli', 'this is no command line');
+        $former = ini_set('async_pool.keep_pdo', 1);
+        try {
+            return new $class($this->dsn, $this->user, $this->password, $options);
+        } finally {
+            ini_set('async_pool.keep_pdo', $former);
+        }
+    }
+
     /** Its connections are open already, and the reads of its tasks share them. */
     public function pipelined(int $max = 1, int $depth = 8, array $options = [], int $cache = 16)
     {

@@ -9,7 +9,7 @@ final class Proxy
 
     public function __construct(int|array $target, float $latency = 0.0, ?string $certificate = null)
     {
-        $command = [PHP_BINARY, __DIR__ . '/proxy-server.php', implode(',', (array) $target), (string) $latency, ...(array) $certificate];
+        $command = [getenv('PHP') ?: PHP_BINARY, __DIR__ . '/proxy-server.php', implode(',', (array) $target), (string) $latency, ...(array) $certificate];
         [, $this->input, $this->output] = background($command);
         $this->port = (int) fgets($this->output);
     }

@@ -8,7 +8,7 @@ require __DIR__ . '/Fpm.php';
 require __DIR__ . '/clickhouse.php';
 
 // PHP collects no cycles when it ends, so valgrind would report a test's own as leaks. Those that the collector cannot see remain.
-if (getenv('USE_ZEND_ALLOC') === '0' && basename($_SERVER['SCRIPT_FILENAME']) !== 'script.php') {
+if (getenv('USE_ZEND_ALLOC') === '0' && basename(get_included_files()[0]) !== 'script.php') {
     register_shutdown_function(register_shutdown_function(...), function () {
         foreach (array_keys($GLOBALS) as $name) {
             unset($GLOBALS[$name]);

@@ -16,4 +16,4 @@ mod sandbox;
 mod statement;
 mod transaction;
 
-pub use entry::{abandon_connections, declare, leave_kept_to_parent, pool_of_connections, wrap_all};
+pub use entry::{abandon_connections, declare, kept_counters, leave_kept_to_parent, pool_of_connections, wrap_all};

@@ -64,6 +64,9 @@ impl Connection {
         if self.is_sandboxed() {
             return self.control_sandbox(Control::RollBack);
         }
+        if self.end_postponed_transaction() {
+            return Ok(());
+        }
         self.drain()?;
         self.command("roll the transaction back", |guard| {
             if guard.driver().status().is_busy {
@@ -153,10 +156,10 @@ impl Shared<TaskSession> {
                 return Ok(true);
             }
             connection.prepare_to_roll_back(&self.state)?;
+            let effects = Effects::RUNS | Effects::ROLLING_BACK;
             let roll_back = || {
-                connection.run(&self.state, Effects::RUNS | Effects::ROLLING_BACK, CallText::Nothing, |guard| {
-                    guard.stock_roll_back()
-                })
+                Ok(connection.control_unsent(&self.state, effects)?
+                    || connection.run(&self.state, effects, CallText::Nothing, |guard| guard.stock_roll_back())?)
             };
             let has_succeeded = connection.shielded(roll_back)?.unwrap_or(true);
             if connection.is_usable() {

@@ -129,3 +129,22 @@ pub fn cork(socket: RawFd, is_on: bool) {
         libc::setsockopt(socket, libc::IPPROTO_TCP, libc::TCP_CORK, (&raw const value).cast(), size_of_val(&value) as _)
     };
 }
+
+/// The entries of the environment whose names begin so, each with the zero that ends it.
+pub fn environment_beginning(start: &[u8]) -> Vec<u8> {
+    unsafe extern "C" {
+        static environ: *const *const libc::c_char;
+    }
+    let mut found = Vec::new();
+    // SAFETY: the environment is null, or a list of C strings that ends with null. It is read as `getenv` reads it.
+    unsafe {
+        let mut entries = environ;
+        while let Some(&entry) = entries.as_ref().filter(|entry| !entry.is_null()) {
+            if start.iter().enumerate().all(|(place, byte)| *entry.add(place).cast::<u8>() == *byte) {
+                found.extend(std::ffi::CStr::from_ptr(entry).to_bytes_with_nul());
+            }
+            entries = entries.add(1);
+        }
+    }
+    found
+}

@@ -26,7 +26,7 @@ pub use lexer::Dialect;
 pub use names::{NameUse, asks_for_id, names_in, needs_unused_database};
 pub use outline::{Outline, outline};
 pub use savepoints::{SavepointCommand, savepoints_in};
-pub use settings::{PARSER_SETTINGS, changes_plans, is_plain_name, sets_constants};
+pub use settings::{PARSER_SETTINGS, changes_plans, is_plain_name, set_up_statements, sets_constants};
 pub use stake::{Stake, Transaction};
 
 pub use words::is_built_in;

@@ -65,22 +65,28 @@ pub fn changes_plans(dialect: Dialect, name: &str) -> bool {
     }
 }
 
-/// Whether that SQL is one statement which gives settings the same values each time, provided that it finds the same ones.
+/// Whether that SQL does nothing but give settings the same values each time, provided that it finds the same ones.
 /// `Some(true)` says that it reads those.
 pub fn sets_constants(sql: &[u8], dialect: Dialect, backslashes: bool, is_set: impl Fn(&str) -> bool) -> Option<bool> {
     use Token::{Doubt, Name, Symbol, Word};
     let tokens: Vec<_> = Lexer { rest: sql, dialect, backslashes }.collect();
-    let tokens = tokens.strip_suffix(&[Symbol(b';')]).unwrap_or(&tokens);
-    tokens.first().filter(|verb| ["set", "reset", "use", "select"].iter().any(|word| verb.is(word)))?;
-    let mut reads = false;
+    let verbs = tokens.split(|token| *token == Symbol(b';')).filter_map(<[_]>::first);
+    verbs.into_iter().all(|verb| ["set", "reset", "use", "select"].iter().any(|word| verb.is(word))).then_some(())?;
+    let (mut reads, mut depth) = (false, 0);
     for place in 0..tokens.len() {
         let is_pure = |name: &Token| ["concat", "replace", "set_config"].iter().any(|function| name.is(function));
         let is_own = |name: &[u8]| is_set(&String::from_utf8_lossy(name).to_lowercase());
         let is_constant = match &tokens[place..] {
             [Symbol(b'@'), Symbol(b'@'), scope, Symbol(b'.'), Word(name), ..] if scope.is("session") => is_own(name),
             [Symbol(b'@'), Symbol(b'@'), Word(name), ..] => is_own(name),
+            // It is assigned, and not read.
+            [Symbol(b'@'), Word(_), Symbol(b'='), ..]
+                if depth == 0 && (tokens[place - 1].is("set") || tokens[place - 1] == Symbol(b',')) =>
+            {
+                true
+            }
             [Symbol(b'@'), ..] => tokens[..place].ends_with(&[Symbol(b'@')]),
-            [Symbol(b'?' | b':' | b'$' | b';') | Doubt, ..] => false,
+            [Symbol(b'?' | b':' | b'$') | Doubt, ..] => false,
             [name @ (Word(_) | Name(_)), Symbol(b'('), ..] => is_pure(name) || name.is("select"),
             [word @ Word(text), ..] => {
                 let is_clock = [&b"current_"[..], b"utc_", b"localtime"]
@@ -91,7 +97,28 @@ pub fn sets_constants(sql: &[u8], dialect: Dialect, backslashes: bool, is_set: i
             _ => true,
         };
         is_constant.then_some(())?;
+        depth += i32::from(tokens[place] == Symbol(b'(')) - i32::from(tokens[place] == Symbol(b')'));
         reads |= tokens[place] == Symbol(b'@');
     }
     Some(reads)
+}
+
+/// The statements of SQL that does nothing but give settings of the session constant values. `None` for any other.
+pub fn set_up_statements(sql: &[u8], dialect: Dialect, backslashes: bool) -> Option<Vec<String>> {
+    let text = str::from_utf8(sql).ok().filter(|text| text.is_ascii() && !text.contains('\0'))?;
+    sets_constants(sql, dialect, backslashes, |_| true)?;
+    let (mut lexer, mut statements) = (Lexer { rest: sql, dialect, backslashes }, Vec::new());
+    while !lexer.rest.is_empty() {
+        let start = sql.len() - lexer.rest.len();
+        let mut end = start;
+        while let Some(token) = lexer.next().filter(|token| *token != Token::Symbol(b';')) {
+            let reaches_beyond = |word| token.is(word);
+            let words = ["select", "global", "persist", "persist_only", "password", "for", "next", "previous"];
+            end = (!words.into_iter().any(reaches_beyond)).then_some(sql.len() - lexer.rest.len())?;
+        }
+        if end > start {
+            statements.push(text[start..end].to_owned());
+        }
+    }
+    Some(statements)
 }

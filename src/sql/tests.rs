@@ -2,7 +2,7 @@ use super::{
     Charset,
     Dialect::{self, Mysql, Pgsql, Sqlite},
     Effects, Sequence, SessionChanges, Stake, Transaction, changes_in, changes_in_code, classify,
-    needs_unused_database, outline, sequences_read, sets_constants, settings_named_in,
+    needs_unused_database, outline, sequences_read, set_up_statements, sets_constants, settings_named_in,
 };
 
 fn effects(dialect: Dialect, sql: &str) -> Effects {
@@ -178,10 +178,20 @@ fn a_setting_is_constant_only_if_nothing_else_decides_its_value() {
         "default",
         "(select a from t)",
         "current_date",
-        "1; set b = 2",
+        "1; do 2",
+        "concat('a', @a = 1)",
     ];
     values.iter().for_each(|value| assert_eq!(judge(&format!("set sql_mode = {value}")), None, "{value}"));
     assert_eq!(judge("update t set a = 1"), None);
+}
+
+#[test]
+fn set_up_is_split_into_statements_and_stays_in_its_session() {
+    let split = |sql: &str| set_up_statements(sql.as_bytes(), Mysql, true);
+    assert_eq!(split("SET a = ';' -- b\n; ;set @c = 1; # d"), Some(vec!["SET a = ';'".into(), "set @c = 1".into()]));
+    for sql in ["set a = 1, GLOBAL b = 2", "set password = 'a'", "set a = 1; select 2", "set @a = @b", "set a = 'é'"] {
+        assert_eq!(split(sql), None, "{sql}");
+    }
 }
 
 #[test]

@@ -159,6 +159,7 @@ bool ap_prepare_traps(ap_trap_listeners listeners);
 bool ap_can_trap(const zend_object *object);
 bool ap_is_trapped(const zend_object *object);
 void ap_set_trapped(zend_object *object, bool is_trapped);
+bool ap_is_command_line(void);
 bool ap_may_run_jit(void);
 void ap_note_undefined(zend_object *object);
 void ap_list_in_reference(zend_property_info *property, zval *value, bool is_listed);

@@ -14,6 +14,7 @@ thread_local! {
     static LOG_MISTAKES: Cell<bool> = const { Cell::new(true) };
     static MAX_TASKS: Cell<usize> = const { Cell::new(5_000_000) };
     static MAX_KEPT: Cell<usize> = const { Cell::new(32) };
+    static KEEP_PDO: Cell<bool> = const { Cell::new(false) };
     static MAX_FIBERS: Cell<usize> = const { Cell::new(0) };
     static STALL_WARNING: Cell<Nanos> = const { Cell::new(0) };
     static BLOCKING_TIMEOUT: Cell<Nanos> = const { Cell::new(30 * SECOND) };
@@ -22,13 +23,14 @@ thread_local! {
 /// Whether any thread has ever turned it on. This spares the scheduler a thread-local read.
 static HAS_STALL_WARNING: AtomicBool = AtomicBool::new(false);
 
-const NAMES: [(&CStr, &CStr); 7] = [
+const NAMES: [(&CStr, &CStr); 8] = [
     (c"async_pool.yield", c"1"),
     (c"async_pool.max_fibers", c"0"),
     (c"async_pool.blocking_timeout", c"30"),
     (c"async_pool.log_mistakes", c"1"),
     (c"async_pool.max_tasks", c"5000000"),
     (c"async_pool.max_kept", c"32"),
+    (c"async_pool.keep_pdo", c"0"),
     (c"async_pool.stall_warning", c"0"),
 ];
 
@@ -53,6 +55,12 @@ pub fn max_tasks() -> usize {
 
 pub fn max_kept() -> usize {
     MAX_KEPT.get()
+}
+
+/// The command line has no next request.
+pub fn keeps_pdo() -> bool {
+    // SAFETY: it only reads the name of the SAPI.
+    KEEP_PDO.get() && !unsafe { sys::ap_is_command_line() }
 }
 
 pub fn max_fibers() -> usize {
@@ -98,6 +106,10 @@ unsafe extern "C" fn changed(
         }
         3 => {
             LOG_MISTAKES.set(flag);
+            Some(())
+        }
+        6 => {
+            KEEP_PDO.set(flag);
             Some(())
         }
         4 => text.trim().parse().ok().filter(|count| *count > 0).map(|count| MAX_TASKS.set(count)),

@@ -176,12 +176,16 @@ void ap_set_trapped(zend_object *object, bool is_trapped)
     object->handlers = is_trapped ? &trapping : &std_object_handlers;
 }
 
+bool ap_is_command_line(void)
+{
+    return !strcmp(sapi_module.name, "cli") || !strcmp(sapi_module.name, "phpdbg");
+}
+
 /* The JIT's code cannot be trusted with an undefined property. It may assign to one without asking, or loop for ever on reading one. */
 bool ap_may_run_jit(void)
 {
     const char *mode = zend_ini_string(ZEND_STRL("opcache.jit"), 0);
-    bool is_cli = !strcmp(sapi_module.name, "cli") || !strcmp(sapi_module.name, "phpdbg");
-    const char *name = is_cli ? "opcache.enable_cli" : "opcache.enable";
+    const char *name = ap_is_command_line() ? "opcache.enable_cli" : "opcache.enable";
     const zend_ini_entry *enabled = zend_hash_str_find_ptr(EG(ini_directives), name, strlen(name));
 
     return mode && strcasecmp(mode, "disable") && zend_ini_long(ZEND_STRL("opcache.jit_buffer_size"), 0)

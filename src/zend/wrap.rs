@@ -73,6 +73,23 @@ impl WrappedCall<'_> {
         }
     }
 
+    /// Calls the original with other arguments. A stack trace shows those of the script.
+    ///
+    /// # Safety
+    /// The original must read its arguments from the frame that it is given, and change none.
+    pub unsafe fn proceed_with(&self, args: &[Value]) {
+        const HEADER: usize = size_of::<sys::zend_execute_data>().div_ceil(size_of::<sys::zval>());
+        let mut slots = Vec::<sys::zval>::with_capacity(HEADER + args.len());
+        // SAFETY: a frame is its header and then its arguments. The copy owns none of them, and the engine never learns of it.
+        unsafe {
+            let frame = slots.as_mut_ptr().cast::<sys::zend_execute_data>();
+            frame.copy_from(self.args.frame(), 1);
+            slots.as_mut_ptr().add(HEADER).copy_from(args.as_ptr().cast(), args.len());
+            (*frame).This.u2.num_args = args.len() as u32;
+            (self.original)(frame, self.result);
+        }
+    }
+
     /// This call, to be made again later on other objects of the same kind.
     pub fn record(&self) -> Recording {
         // SAFETY: an internal function is plain data. Its parameters are static.

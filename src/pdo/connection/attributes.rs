@@ -69,6 +69,12 @@ impl Attributes {
     pub fn note_options(&self, handle: &DriverHandle, options: &Value) {
         handle.guard().inspect(|guard| guard.driver().note_options(options));
         for (attribute, value) in options.entries() {
+            if let Some((attribute, default)) =
+                attribute.long().zip(attribute.long().and_then(CoreAttribute::default_of))
+                && handle.dbh().is_ours()
+            {
+                self.at_login.set(attribute, AttributeValue::Core(default));
+            }
             if let Some(attribute) =
                 attribute.long().filter(|attribute| handle.unreadable_attribute(*attribute).is_some())
             {
@@ -96,7 +102,9 @@ impl Attributes {
     }
 
     pub(super) fn restore(&self, guard: &HandleGuard, is_wanted: impl Fn(i64) -> bool) {
-        for (attribute, value) in self.originals.all().into_iter().filter(|(attribute, _)| is_wanted(*attribute)) {
+        // Two attributes may be names of one switch, so the earliest change is undone last.
+        for (attribute, value) in self.originals.all().into_iter().rev().filter(|(attribute, _)| is_wanted(*attribute))
+        {
             self.originals.remove(attribute);
             write(guard, attribute, &value);
         }
@@ -149,7 +157,7 @@ impl Attributes {
 
     pub fn restore_login(&self, guard: &HandleGuard) {
         self.restore(guard, |_| true);
-        for (attribute, value) in self.at_login.all() {
+        for (attribute, value) in self.at_login.all().into_iter().rev() {
             write(guard, attribute, &value);
         }
     }

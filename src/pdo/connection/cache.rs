@@ -1,6 +1,6 @@
-//! What a pool knows of its connections' statement caches: their size and their counts.
+//! What a pool or a process knows of its connections' statement caches: their size and their counts.
 
-use std::cell::Cell;
+use std::{cell::Cell, rc::Rc};
 
 use super::{Connection, prepared::PreparedRef};
 use crate::api::pool::CacheCounts;
@@ -45,8 +45,9 @@ impl StatementCache {
         found.prepared.map(|prepared| PreparedRef { connection: connection.clone(), prepared: Some(prepared) })
     }
 
-    /// A kept connection may come from a pool with a larger cache.
-    pub fn fit(&self, connection: &Connection) {
+    /// Makes it that connection's. A kept one may come from a pool with a larger cache.
+    pub fn serve(self: &Rc<Self>, connection: &Connection) {
+        connection.cache.set(self.clone());
         connection.change_prepared(|all_prepared| all_prepared.shrink_to(self.size));
     }
 

@@ -93,6 +93,8 @@ impl Connection {
 
     /// A call that is no statement, such as the reading of rows.
     pub fn call<T>(&self, body: impl FnOnce(&HandleGuard) -> T) -> Waited<T> {
+        self.unconfirmed.take();
+        self.send_set_ups()?;
         self.call_driver(Effects::empty(), |guard| (body(guard), Some(false)))
     }
 
@@ -194,7 +196,7 @@ impl Connection {
         let message = match health {
             Health::Interrupted => "The connection was closed, because a call on it was cancelled or timed out",
             Health::Inherited => "The connection belongs to the parent process",
-            _ => "The connection was closed when its pool dropped it",
+            _ => "The connection was closed when its pool dropped it, or its set-up SQL failed",
         };
         throw_closed(self.rules(), message)
     }

@@ -116,6 +116,7 @@ impl Connection {
         self.settings.clear();
         self.init.take();
         self.holder.take();
+        self.unconfirmed.take();
         self.attributes.forget();
     }
 }

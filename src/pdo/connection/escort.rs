@@ -11,7 +11,7 @@ use crate::pdo::{
     rules::{Literal, Place, Setting},
 };
 use crate::runtime::Runtime;
-use crate::sql::{Dialect, Effects, SessionChanges, SettingChange, changes_in};
+use crate::sql::{Charset, Dialect, Effects, SessionChanges, SettingChange, changes_in};
 use crate::zend::Shared;
 
 const MAY_CHANGE: Effects = Effects::CONFIGURES.union(Effects::SETS_LOCALLY).union(Effects::SESSION);
@@ -33,6 +33,8 @@ pub(super) struct Escort {
     ids: Option<usize>,
     lent_id: Option<(usize, i128)>,
     was_in_transaction: bool,
+    /// How SQL was quoted before the statement.
+    pub spelling: (Charset, bool),
 }
 
 impl Escort {
@@ -120,6 +122,7 @@ impl Shared<Connection> {
             effects: effects | changes.effects | configures,
             changes,
             question: advice.question,
+            spelling: self.handle().spelling(),
             ..Escort::default()
         }))
     }
@@ -128,7 +131,7 @@ impl Shared<Connection> {
     #[inline(never)]
     pub(super) fn add_riders(&self, escort: &mut Escort, task: &TaskState, text: CallText) -> Waited<()> {
         let (effects, handle) = (escort.effects, self.handle());
-        escort.was_in_transaction = self.in_transaction();
+        (escort.was_in_transaction, escort.riders.effects) = (self.in_transaction(), effects);
         // The statement will fail, or end the transaction.
         let is_in_vain = !self.is_usable()
             || handle.has_failed_transaction()
@@ -143,7 +146,6 @@ impl Shared<Connection> {
             self.read_before(&escort.changes.settings, effects)?;
         }
         escort.assignments = self.assignments_for(task, effects)?;
-        escort.riders.effects = effects;
         let is_behind_pooler = handle.is_behind_pooler();
         // Without tasks, everybody will inherit the change.
         let may_be_undone = Runtime::has_had_tasks()
@@ -288,11 +290,14 @@ impl Shared<Connection> {
             && (is_pgsql || !escort.effects.intersects(Effects::SELECTS | Effects::WRITES));
         if is_assigned && (has_succeeded || !is_atomic) && !escort.changes.settings.is_empty() {
             let values = self.literals(&escort.names(), escort.behind(escort.new_values));
-            self.note_changes(task, &escort.changes.settings, values, text.sql().filter(|_| has_succeeded));
             if escort.changes.settings.iter().any(|one| &*one.name == "character_set_client") {
                 self.note_value("character_set_client", &String::from_utf8_lossy(text.sql().unwrap_or_default()));
             }
+            let sql = text.sql().filter(|_| has_succeeded);
+            sql.inspect(|sql| self.learn_set_up(escort, task, sql));
+            self.note_changes(task, &escort.changes.settings, values, sql);
         }
+        self.note_custom_settings(&escort.changes);
         self.note_temporaries(task, &escort.changes, has_succeeded);
         if let Some(Some(ids)) = escort.behind(escort.ids).and_then(|answer| answer.first()) {
             task.note_drawn(pooler::parse_ids(ids));

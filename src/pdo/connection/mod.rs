@@ -12,9 +12,11 @@ mod levels;
 mod membership;
 mod pin_origins;
 mod plain;
+mod postponed;
 mod prepared;
 mod registry;
 mod reset;
+mod revival;
 mod run;
 mod settings;
 mod stored_code;
@@ -29,8 +31,10 @@ pub use call::enter_gate;
 pub use levels::{Exclusion, Membership, Placement};
 pub use pin_origins::running_sql;
 pub use plain::PlainSession;
+pub use postponed::KnownSetUps;
 pub use prepared::PreparedRef;
 pub use registry::Connections;
+pub use revival::CustomSettings;
 pub use run::CallText;
 pub use settings::Originals;
 pub use stored_code::Catalogue;
@@ -54,10 +58,11 @@ use crate::pdo::{
 use crate::pool::{Damage, Nanos};
 use crate::runtime::{Gate, Runtime, Task, now, system};
 use crate::sql::Stake;
-use crate::zend::{Result, Shared, Site, Slot};
+use crate::zend::{Result, Shared, Site, Slot, Value};
 use attributes::Attributes;
 use levels::Levels;
 use pin_origins::PinOrigins;
+use postponed::Postponed;
 use settings::Settings;
 use unexamined::Unexamined;
 use unread::Unread;
@@ -69,7 +74,10 @@ pub struct Connection {
     handle: Rc<DriverHandle>,
     state: Cell<ConnectionState>,
     all_prepared: RefCell<PreparedStatements<PreparedName>>,
+    /// Only a connection that is a pool's, or may be kept, has one, and saves round trips.
+    pub cache: Slot<Rc<StatementCache>>,
     last_used: Cell<Nanos>,
+    pub postponed: Postponed,
     pub attributes: Attributes,
     pub unread: Unread,
     pub pin_origins: PinOrigins,
@@ -122,6 +130,9 @@ pub struct Connection {
     /// How many of the pool's registered callbacks it has got.
     pub callbacks: Cell<usize>,
     pub permit: Slot<KeepPermit>,
+    /// The options of its plain PDO, if an earlier request has kept it, until it first sends something.
+    pub unconfirmed: Slot<Value>,
+    pub custom_settings: RefCell<CustomSettings>,
 }
 
 impl Connection {
@@ -131,6 +142,8 @@ impl Connection {
             handle,
             last_used: now().into(),
             state: Cell::default(),
+            cache: Slot::default(),
+            postponed: Postponed::default(),
             attributes: Attributes::default(),
             unread: Unread::default(),
             pin_origins: PinOrigins::default(),
@@ -159,6 +172,8 @@ impl Connection {
             check_timeout: Slot::default(),
             callbacks: Cell::default(),
             permit: Slot::default(),
+            unconfirmed: Slot::default(),
+            custom_settings: RefCell::default(),
         })
     }
 

@@ -57,12 +57,21 @@ impl Connection {
     /// Whether a statement may have to be prepared again under earlier settings, or a request may end by taking its settings back.
     pub(super) fn caches_with_settings(&self) -> bool {
         self.rules().prepared_keep_settings
-            && self.init.is_some_and(|init| init.has_cache)
+            && self.cache.is_some_and(|cache| cache.size() > 0)
             && self.handle.can_share_prepared(&Value::null())
     }
 
     pub fn has_prepared_to_close(&self) -> bool {
-        self.all_prepared.borrow().has_garbage()
+        !self.all_prepared.borrow().garbage().is_empty()
+    }
+
+    /// Whether those can wait for a statement that takes them along, or for the reset that ends the request.
+    #[inline]
+    pub(super) fn closes_prepared_later(&self) -> bool {
+        let is_reset_due = || self.permit.is_some() && !self.handle.is_behind_pooler();
+        self.rules().answers_closing
+            && (is_reset_due() || self.has_postponed())
+            && !PreparedName::must_be_closed(self.all_prepared.borrow().garbage())
     }
 
     pub(super) fn close_prepared_if_silent(&self) {

@@ -24,6 +24,8 @@ pub struct Connections {
     is_watching: Cell<bool>,
     /// Some connection may have been used before that.
     has_unseen: Cell<bool>,
+    /// Some handle is one that we may keep, whose calls we see even while the others are unwatched.
+    has_own: Cell<bool>,
 }
 request_local!(Connections);
 
@@ -32,8 +34,25 @@ impl Connections {
         !Self::with_existing(|connections| connections.is_watching.get()).unwrap_or(false) && !Runtime::is_in_use()
     }
 
+    /// Whether every call of a PDO can take its stock path.
+    pub fn are_all_stock() -> bool {
+        Self::are_unwatched() && Self::with_existing(|connections| connections.has_own.get()) != Some(true)
+    }
+
+    /// Whether the calls of that object can.
+    pub fn is_stock(object: &Value) -> bool {
+        Self::are_unwatched() && !Dbh::of(object).is_some_and(Dbh::is_ours)
+    }
+
     pub fn watch() {
         Self::with(|connections| connections.is_watching.set(true));
+    }
+
+    /// Comes before a call of a PDO.
+    pub fn watch_if_due() {
+        if Runtime::is_in_use() {
+            Self::watch();
+        }
     }
 
     /// A script is about to have its first task, which must join the transactions that it has begun unwatched.
@@ -95,7 +114,9 @@ impl Connections {
     }
 
     pub fn of_handle(handle: Rc<DriverHandle>) -> Shared<Connection> {
-        Self::get().all.borrow_mut().entry(handle.key()).or_insert_with(|| Connection::new(handle)).clone()
+        let connections = Self::get();
+        connections.has_own.update(|has| has || handle.dbh().is_ours());
+        connections.all.borrow_mut().entry(handle.key()).or_insert_with(|| Connection::new(handle)).clone()
     }
 
     /// PHP is about to free the handle, or has connected it anew.

@@ -36,6 +36,7 @@ impl Connection {
             if self.is_in_call() {
                 return Err(throw("HY000", "Cannot reset the session from inside one of its own statements"));
             }
+            self.drop_postponed();
             let history = self.update(ConnectionState::begin_reset);
             if self.rules().has_pipelines && !self.handle().has_failed_transaction() {
                 self.call_unseen(|guard| self.look_for_pooler(guard))?;
@@ -44,16 +45,17 @@ impl Connection {
             let is_behind_pooler = self.handle().is_behind_pooler();
             let history =
                 if is_behind_pooler && !self.settings.is_empty() { history | Effects::SESSION } else { history };
-            let all_prepared = self.change_prepared(if is_behind_pooler {
-                PreparedStatements::close_uncached
+            let closing = if is_behind_pooler {
+                self.change_prepared(PreparedStatements::close_uncached);
+                None
             } else {
-                PreparedStatements::keep_only_cached
-            });
+                self.change_prepared(PreparedStatements::keep_only_cached)
+            };
             self.handle().dbh().swap_failed_query(None);
             self.drain()?;
             let is_demoted = self.command("reset the session", |guard| {
                 self.unread.cut(Some(guard));
-                if guard.driver().reset(history, &all_prepared)? != ResetOutcome::KeptPrepared {
+                if guard.driver().reset(history, closing.as_deref())? != ResetOutcome::KeptPrepared {
                     self.update_prepared(PreparedStatements::lapse);
                 }
                 self.attributes.restore(guard, |_| true);

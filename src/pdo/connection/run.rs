@@ -1,6 +1,6 @@
 //! One call of a task's, from the check of its turn to the note of what it has changed. `call.rs` takes it into the driver.
 
-use super::{Connection, Waited, escort::Escort, task_state::TaskState};
+use super::{Connection, Waited, escort::Escort, postponed::DEPENDS, task_state::TaskState};
 use crate::api::pool::Observer;
 use crate::pdo::{
     driver::Riders,
@@ -114,6 +114,10 @@ impl Shared<Connection> {
         if let Some(id) = self.make_ready(task, effects, text)? {
             escort.get_or_insert_with(|| Escort::of(effects)).lend_id(id);
         }
+        if self.sends_postponed(effects) {
+            self.begin_behind_pooler()?;
+            escort.get_or_insert_with(|| Escort::of(effects));
+        }
         // Rows to come would make the statement fail, so it gets no riders. Another task must not end them in between.
         let is_occupied = escort.is_some() && self.status().is_busy;
         let send = || self.send_with_escort(task, effects, text, escort, body);
@@ -138,11 +142,19 @@ impl Shared<Connection> {
         let before = Before {
             was_open: self.state().transaction.began().is_some(),
             had_failed: effects.contains(Effects::COMMITS) && self.handle().has_failed_transaction(),
-            place: escort.as_ref().and_then(|_| self.place()),
+            place: escort.as_ref().filter(|_| !self.state().transaction.is_postponed).and_then(|_| self.place()),
         };
         let mut has_succeeded = false;
         self.runs.update(|runs| runs + 1);
+        let sends_postponed = self.sends_postponed(effects);
+        if effects.intersects(DEPENDS) {
+            self.unconfirmed.take();
+        }
         let outcome = self.call_driver(effects, |guard| {
+            if let Some(escort) = escort.as_mut().filter(|_| sends_postponed) {
+                self.load_set_ups(&mut escort.riders);
+                self.load_begin(&mut escort.riders);
+            }
             let riders = escort
                 .as_mut()
                 .map(|escort| &mut escort.riders)
@@ -150,6 +162,9 @@ impl Shared<Connection> {
             let (result, answer) =
                 self.call_for(task, effects, guard, riders, matches!(text, CallText::Carried(_)), body);
             has_succeeded = answer == Some(true);
+            if let Some(escort) = escort.as_ref().filter(|_| sends_postponed) {
+                self.settle_postponed(&escort.riders);
+            }
             (result, answer)
         });
         let is_eventful = escort.is_some()
@@ -199,9 +214,10 @@ impl Shared<Connection> {
             }
             if let Some(reason) = &escort.riders.failure {
                 exception::check()?;
+                let what = if escort.riders.begin.is_some() { "settings and transaction" } else { "settings" };
                 return Err(throw(
                     "HY000",
-                    &format!("Cannot run a statement with this task's settings: {}", reason.trim_end()),
+                    &format!("Cannot run a statement with this task's {what}: {}", reason.trim_end()),
                 ));
             }
         }
@@ -253,8 +269,8 @@ impl Shared<Connection> {
     /// Sends what must come before the task's call, and takes note of what that call will do. Returns an id that a rider must lend.
     fn make_ready(&self, task: &Shared<TaskState>, effects: Effects, text: CallText) -> Waited<Option<i128>> {
         // In a pool, the next statement closes prepared statements in its own round trip.
-        let sends_nothing = effects.is_empty() && self.rules().has_pipelines && self.check_timeout.is_some();
-        if !sends_nothing || self.unread.has_leftovers() {
+        let may_wait = effects.is_empty() && self.rules().has_pipelines && self.cache.is_some();
+        if !may_wait && !self.closes_prepared_later() || self.unread.has_leftovers() {
             self.drain()?;
         }
         self.hand_over_to(task)?;

@@ -171,6 +171,10 @@ impl Connection {
         found
     }
 
+    pub(super) fn lacks_settings_of(&self, task: &TaskState) -> bool {
+        !self.has_settings_of(task) && !self.differences(task, Effects::empty()).is_empty()
+    }
+
     /// `None` if it is not known. The inner one is `None` for what the login gave it.
     pub(super) fn original(&self, name: &str) -> Option<Option<Literal>> {
         let known = self.settings.originals.borrow().get(name).cloned();
@@ -200,7 +204,10 @@ impl Connection {
     /// Whether a statement with those effects leaves its transaction free to choose an isolation level and to take its snapshot later.
     /// A query of ours before it would not.
     pub(super) fn spares_snapshot(&self, effects: Effects) -> bool {
-        self.rules().dialect == Dialect::Pgsql && self.in_transaction() && !effects.intersects(MAY_RUN_CODE)
+        self.rules().dialect == Dialect::Pgsql
+            && self.in_transaction()
+            && !self.state().transaction.is_postponed
+            && !effects.intersects(MAY_RUN_CODE)
     }
 
     /// Reads one that such a statement is about to set.
@@ -375,6 +382,7 @@ impl Connection {
         if differences.is_empty() {
             return Ok(Vec::new());
         }
+        self.send_set_ups()?;
         if self.settings.has_unread() {
             self.read_settings()?;
         }

@@ -14,7 +14,7 @@ use std::{
 use super::{pgsql::PipelineMode, riders::SettingsControl, session::SessionControl};
 use crate::libraries::layout::assert_layout;
 use crate::pdo::{
-    ffi::Failure,
+    ffi::{Failure, stock_methods},
     rules::{DriverStatus, Staleness},
 };
 use crate::sql::Charset;
@@ -69,6 +69,11 @@ impl PreparedName {
             Name::Number { text, .. } => text.get().is_some(),
             _ => false,
         }
+    }
+
+    /// Whether those should not wait for a moment at which closing them costs no round trip.
+    pub fn must_be_closed(all: &[Self]) -> bool {
+        all.len() >= 64 || all.iter().any(|prepared_name| matches!(prepared_name.0, Name::Cursor(_)))
     }
 
     /// Whether a new statement can take it.
@@ -403,7 +408,7 @@ assert_layout!(ErrorInfo: 24, message at 16);
 pub(super) unsafe fn stock_prepare(stmt: *mut sys::pdo_stmt_t, sql: *mut sys::zend_string, options: &Value) -> bool {
     let options = if options.is_array() { options.as_ptr() } else { ptr::null_mut() };
     // SAFETY: these are the arguments that PDO passes.
-    unsafe { (*(*(*stmt).dbh).methods).preparer.is_some_and(|prepare| prepare((*stmt).dbh, sql, stmt, options)) }
+    unsafe { stock_methods((*stmt).dbh).preparer.is_some_and(|prepare| prepare((*stmt).dbh, sql, stmt, options)) }
 }
 
 /// The driver's status and answer.

@@ -18,7 +18,11 @@ pub struct Rider {
 
 #[derive(Default)]
 pub struct Riders {
+    /// The script's set-up SQL, which has returned already. It comes first.
+    pub postponed: Vec<Rider>,
     pub ahead: Vec<Rider>,
+    /// That of the script's transaction, which has returned too. It comes after the others, which are no part of that transaction.
+    pub begin: Option<Rider>,
     /// They run only if the script's statement succeeds. Only PostgreSQL has any.
     pub behind: Vec<Rider>,
     /// Those of the script's statement.
@@ -42,7 +46,12 @@ impl Rider {
 impl Riders {
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.ahead.is_empty() && self.behind.is_empty()
+        self.postponed.is_empty() && self.ahead.is_empty() && self.begin.is_none() && self.behind.is_empty()
+    }
+
+    /// All that come before the script's statement, in their order.
+    pub fn leading(&mut self) -> impl Iterator<Item = &mut Rider> {
+        self.postponed.iter_mut().chain(&mut self.ahead).chain(&mut self.begin)
     }
 }
 
@@ -92,13 +101,17 @@ pub trait SettingsControl {
 
     /// Comes before a call of the stock driver's, which must not be made if `riders` then has a failure.
     fn begin_riders(&self, riders: &mut Riders) {
-        for rider in &mut riders.ahead {
-            match self.ask(&rider.sql) {
-                Ok(answer) => rider.answer = Some(answer),
-                Err(reason) if rider.is_vital => return riders.failure = Some(reason),
-                Err(_) => {}
-            }
-        }
+        self.ask_in_turn(riders);
+    }
+
+    /// Gives each of the leading riders a round trip of its own.
+    fn ask_in_turn(&self, riders: &mut Riders) {
+        let ask = |rider: &mut Rider| match self.ask(&rider.sql) {
+            Ok(answer) => rider.answer.replace(answer).and(None),
+            Err(reason) => rider.is_vital.then_some(reason),
+        };
+        let failure = riders.leading().find_map(ask);
+        riders.failure = failure;
     }
 
     /// Comes after that call.

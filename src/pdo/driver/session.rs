@@ -23,7 +23,6 @@ pub enum ResetOutcome {
 /// What a request leaves on a connection that is to be kept.
 pub struct DeferredReset<'a> {
     /// It includes what the init option has run.
-    #[cfg_attr(not(mysqlnd), allow(dead_code))]
     pub history: Effects,
     /// The request itself has sent something.
     pub has_run: bool,
@@ -34,7 +33,8 @@ pub struct DeferredReset<'a> {
     #[cfg_attr(not(mysqlnd), allow(dead_code))]
     pub undoing: Option<Vec<String>>,
     pub init: &'a [Box<[u8]>],
-    pub all_prepared: &'a [PreparedName],
+    /// The prepared statements that have no more use, where the server answers their closing.
+    pub closing: &'a [PreparedName],
 }
 
 /// How a request finds the session that the last one has cleaned.
@@ -49,8 +49,14 @@ pub enum Resumption {
 
 /// What it takes to pass a session on to another task. Any of these may wait.
 pub trait SessionControl {
-    /// `history` is all that has run since the last reset. The driver keeps those prepared statements if it can, and drops all others.
-    fn reset(&self, history: Effects, all_prepared: &[PreparedName]) -> Outcome<ResetOutcome>;
+    /// `history` is all that has run since the last reset. The driver closes those prepared statements, and keeps our others if it
+    /// can. Without a list it may drop all.
+    fn reset(&self, history: Effects, closing: Option<&[PreparedName]>) -> Outcome<ResetOutcome>;
+
+    /// Replaces the session with that of a new login. The options are those that the constructor has connected with.
+    fn reconnect(&self, _options: &Value) -> Outcome {
+        Err("its driver cannot connect again".into())
+    }
 
     /// Those that the constructor has connected with.
     fn note_options(&self, _options: &Value) {}

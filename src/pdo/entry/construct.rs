@@ -6,7 +6,7 @@ use crate::pdo::{
     driver::DriverKind,
     ffi::{Constructor, Dbh, PERSISTENT, is_own_name},
     frameworks::Framework,
-    keep::KeepStore,
+    keep::{KeepStore, PlainKeeping},
     pool::{PooledPdo, construct_pooled, hiding_password},
     rules::{ConnectionState, dsn, options},
 };
@@ -25,6 +25,11 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
         wait_for_persistent_connections(task)?;
     }
     let this = constructor.this().unwrap_or_default();
+    let is_unshared =
+        |own: Shared<Connection>| !own.is_pooled() && (Connections::are_unwatched() || !Runtime::has_had_tasks());
+    if Dbh::of(&this).is_some_and(Dbh::is_ours) && Connections::find(&this).is_some_and(is_unshared) {
+        set_kept_handle_aside(constructor)?;
+    }
     let (former, is_connected) = (Connections::find(&this), Dbh::of(&this).and_then(Dbh::driver_name).is_some());
     let is_known = || {
         !Connections::are_unwatched()
@@ -40,24 +45,36 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
             .and_then(|()| Framework::check_connect());
     }
     refuse_ignored_options(constructor, &options)?;
-    let connect = || match &task {
-        // To other tasks, a PDO that is connecting again would look usable.
-        Some(task) if !is_persistent && !is_connected => {
-            let (object, outcome) = cooperate::call(task, OnInterrupt::Sever, || constructor.connect());
-            outcome.and(object)
-        }
-        _ => constructor.connect(),
+    let connect = |args: Option<&[Value; 4]>| {
+        let attempt = || match &task {
+            // To other tasks, a PDO that is connecting again would look usable.
+            Some(task) if !is_persistent && !is_connected => {
+                let (object, outcome) = cooperate::call(task, OnInterrupt::Sever, || constructor.connect(args));
+                outcome.and(object)
+            }
+            _ => constructor.connect(args),
+        };
+        if is_connected || KeepStore::with(KeepStore::is_empty) { attempt() } else { making_room(constructor, attempt) }
     };
-    let outcome = if is_connected || KeepStore::with(KeepStore::is_empty) {
-        connect()
-    } else {
-        making_room(constructor, connect)
-    };
+    if let Some(keeping) = PlainKeeping::of(constructor, &options).filter(|_| !is_connected) {
+        return keeping.construct(|args| connect(Some(args))).and_then(|_| Framework::check_connect());
+    }
+    let outcome = connect(None);
     if let Some(former) = former.filter(|former| !former.handle().has_objects()) {
         Connections::unregister(&former);
     }
     note_connected(&outcome?, &options);
     Framework::check_connect()
+}
+
+/// The constructor is called again. The statements of the former connection go on with that, until the request ends.
+#[cold]
+fn set_kept_handle_aside(constructor: &Constructor) -> Waited<()> {
+    let former = constructor.start_afresh()?;
+    if Connections::find(&former).is_some_and(|connection| connection.handle().has_statements()) {
+        std::mem::forget(former);
+    }
+    Ok(())
 }
 
 /// If the server has too many connections, those that this process keeps make room.

@@ -59,7 +59,7 @@ fn may_meet_kept(method: Method) -> bool {
 impl Wrapper for Method {
     fn is_idle(&self) -> bool {
         !matches!(self, Self::GetAttribute | Self::SetAttribute)
-            && Connections::are_unwatched()
+            && Connections::are_all_stock()
             && !may_meet_kept(*self)
     }
 
@@ -88,12 +88,12 @@ fn dispatch(method: Method, call: &WrappedCall) -> Result<()> {
             Err(throw("IM001", "PDO::ATTR_POOL_SANDBOX needs a PDO that was made with PDO::ATTR_POOL_ENABLED"))
         }
         Some((_, name)) => Err(refuse_setting(name)),
-        None if Connections::are_unwatched() => {
+        None if Connections::is_stock(&this) => {
             proceed_unwatched(call, attribute.filter(|_| method == Method::SetAttribute));
             Ok(())
         }
         None => {
-            Connections::watch();
+            Connections::watch_if_due();
             Connections::if_supported(&this)?.map_or_else(
                 || {
                     call.proceed();
@@ -123,7 +123,7 @@ pub struct DriverMethod;
 
 impl Wrapper for DriverMethod {
     fn is_idle(&self) -> bool {
-        Connections::are_unwatched()
+        Connections::are_all_stock()
     }
 
     fn around(&self, call: &WrappedCall) -> Result<()> {
@@ -131,8 +131,9 @@ impl Wrapper for DriverMethod {
         let outcome = match PooledPdo::of(&this) {
             Some(pdo) => pdo.call_driver_method(call, effects),
             None => {
-                Connections::watch();
-                let Some(connection) = Connections::if_supported(&this)? else {
+                Connections::watch_if_due();
+                let found = if Connections::is_stock(&this) { None } else { Connections::if_supported(&this)? };
+                let Some(connection) = found else {
                     call.proceed();
                     return Ok(());
                 };

@@ -14,7 +14,8 @@ use crate::api::pool::{Inspector, inspect_objects_with};
 use crate::cooperate::Returning;
 use crate::pdo::{
     connection::Connections,
-    ffi::{PDO, take_over_objects, wrap_constructors},
+    ffi::{PDO, serve_kept_handles, take_over_objects, wrap_constructors},
+    keep::KeepStore,
     rules::options,
 };
 
@@ -40,7 +41,21 @@ pub fn declare() {
 
 pub fn wrap_all() {
     take_over_objects(objects::HOOKS);
+    serve_kept_handles(plain::KEPT_HOOKS);
     wrap_constructors(construct::construct);
     methods::wrap_all();
     super::statement::wrap_all();
+}
+
+/// Those of this process, for `phpinfo()`.
+pub fn kept_counters() -> [(&'static str, u64); 6] {
+    let (kept, cache) = KeepStore::with(|store| (store.counts(), store.plain_cache().counts()));
+    [
+        ("Kept connections, idle", kept.idle),
+        ("Kept connections, reused", kept.reused),
+        ("Kept connections, dropped", kept.dropped),
+        ("Kept statements, hits", cache.hits),
+        ("Kept statements, misses", cache.misses),
+        ("Kept statements, evictions", cache.evictions),
+    ]
 }

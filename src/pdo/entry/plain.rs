@@ -1,24 +1,47 @@
 //! The methods of a plain PDO that tasks share. They take turns, and each sees its own error, insert id and transaction.
 
 use crate::pdo::{
-    connection::{CallText, Connection, PlainSession, Waited},
-    ffi::{Code, Failure, STATEMENT_CLASS, Stmt, set_statement_class},
+    connection::{CallText, Connection, Connections, PlainSession, Waited},
+    driver::Refusal,
+    ffi::{
+        Code, DbhKey, Failure, HandleGuard, KeptHooks, PERSISTENT, SERVER_INFO, STATEMENT_CLASS, Stmt,
+        set_statement_class,
+    },
+    pipeline::exec_with_riders,
     rules::{Health, Method, Preparing, ServerId},
     statement::adopt_made,
 };
 use crate::runtime::Runtime;
 use crate::sql::Effects;
-use crate::turn::Precedence::InOrder;
-use crate::zend::{Shared, Value, wrap::WrappedCall};
+use crate::turn::Precedence::{Again, InOrder};
+use crate::zend::{Shared, Value, exception, wrap::WrappedCall};
 
 /// One of PDO's own methods.
 pub fn call(connection: &Shared<Connection>, method: Method, call: &WrappedCall) -> Waited<()> {
     let text = || call.args.get(0).and_then(Value::as_bytes);
     let classify = || text().map_or(Effects::UNKNOWN, |sql| connection.classify(sql));
-    let rules = connection.rules();
+    let (rules, is_ours) = (connection.rules(), connection.handle().dbh().is_ours());
+    let attribute = || call.args.get(0).and_then(|attribute| attribute.long());
     let own = || connection.plain_session(&Runtime::task());
     connection.catch_up();
     match method {
+        // These come back through `KEPT_HOOKS`.
+        Method::Exec | Method::Query | Method::Prepare if is_ours => connection
+            .take_turn(InOrder, |session| {
+                call.proceed();
+                session.note_error();
+                exception::check()
+            })
+            .inspect_err(|_| connection.note_refusal()),
+        Method::GetAttribute if is_ours && call.args.count() == 1 && attribute() == Some(PERSISTENT) => {
+            call.proceed();
+            call.set_result(false);
+            Ok(())
+        }
+        // It describes the session.
+        Method::GetAttribute if connection.has_postponed() && attribute() == Some(SERVER_INFO) => {
+            run(connection, call, Effects::USES_SETTINGS)
+        }
         Method::Exec | Method::Query => connection.take_turn(InOrder, |session| {
             run_on(text().map_or(CallText::Nothing, CallText::Sql), connection, session, call, classify())
         }),
@@ -67,6 +90,9 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &WrappedCall)
         }
         Method::InTransaction => {
             call.proceed();
+            if connection.state().transaction.is_postponed {
+                call.set_result(true);
+            }
             Ok(())
         }
         Method::ErrorCode | Method::ErrorInfo => {
@@ -74,6 +100,33 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &WrappedCall)
             Ok(())
         }
     }
+}
+
+pub const KEPT_HOOKS: KeptHooks = KeptHooks {
+    prepare: |key, stmt, options| {
+        in_driver(key, |connection, session| connection.prepare_own(&session.state, stmt, options))
+    },
+    exec: |key, sql| in_driver(key, |connection, session| exec(connection, session, sql)),
+};
+
+/// PDO has called the driver of a handle that we may keep. An exception says it all, so PDO must not add a warning.
+fn in_driver<T>(key: DbhKey, body: impl FnOnce(&Shared<Connection>, &PlainSession) -> Waited<T>) -> Waited<T> {
+    let connection = Connections::by_key(key).ok_or_else(|| Refusal::NotConnected.throw())?;
+    let outcome = connection.take_turn(Again, |session| body(&connection, session));
+    outcome.inspect_err(|_| connection.handle().dbh().set_code(Code::NO_ERROR))
+}
+
+fn exec(connection: &Shared<Connection>, session: &PlainSession, sql: &Value) -> Waited<Option<i64>> {
+    let (text, task) = (sql.as_bytes().unwrap_or_default(), &session.state);
+    let effects = connection.classify(text);
+    session.check_statement(effects)?;
+    if connection.postpone_set_up(task, effects, text)? {
+        return Ok(Some(0));
+    }
+    connection.reviving(task, effects, text, || {
+        let send = |guard: &HandleGuard| exec_with_riders(connection, guard, text, effects, || guard.exec(sql));
+        connection.run(task, effects, CallText::Carried(text), send)
+    })
 }
 
 /// A method that uses the connection.
@@ -88,6 +141,14 @@ fn end_transaction(connection: &Shared<Connection>, call: &WrappedCall, effects:
 }
 
 fn run_as(connection: &Shared<Connection>, session: &PlainSession, call: &WrappedCall, effects: Effects) -> Waited<()> {
+    if effects.intersects(Effects::OPENS | Effects::ENDS) && call.args.count() == 0 && connection.cache.is_some() {
+        session.check_statement(effects)?;
+        if connection.control_unsent(&session.state, effects)? {
+            session.note_error();
+            call.set_result(true);
+            return Ok(());
+        }
+    }
     run_on(CallText::Nothing, connection, session, call, effects)
 }
 
@@ -99,6 +160,7 @@ fn run_on(
     effects: Effects,
 ) -> Waited<()> {
     session.check_statement(effects)?;
+    connection.hide_custom_settings(&session.state, effects, b"")?;
     connection
         .run(&session.state, effects, text, |guard| {
             call.proceed();
@@ -152,7 +214,7 @@ fn describe_error(connection: &Connection, method: Method, call: &WrappedCall) {
     let is_private = connection.is_private_to(session.as_ref().map(|session| &*session.state))
         && !connection.is_held_by_other(&task)
         && connection.is_open();
-    if is_private || call.args.count() > 0 {
+    if is_private || call.args.count() > 0 || Connections::are_unwatched() {
         return call.proceed();
     }
     let (code, failure) =

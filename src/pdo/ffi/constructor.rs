@@ -62,8 +62,8 @@ impl<'a> Constructor<'a> {
         Ok(result)
     }
 
-    /// Runs the stock constructor, and returns the object.
-    pub fn connect(&self) -> Result<Value> {
+    /// Runs the stock constructor, with those arguments if there are any, and returns the object.
+    pub fn connect(&self, args: Option<&[Value; 4]>) -> Result<Value> {
         let this = self.this();
         if let Some(handle) = this.as_ref().and_then(Dbh::of).and_then(|dbh| DriverHandle::find(dbh.key())) {
             if handle.is_in_use() {
@@ -72,26 +72,34 @@ impl<'a> Constructor<'a> {
             handle.forget_object(self.address() as *mut _);
             handle.revoke_if_unowned();
         }
-        self.occupying(|| self.0.proceed())?;
-        if let Some(dbh) = this.as_ref().and_then(Dbh::of) {
-            take_ownership(dbh);
-        }
-        crate::zend::exception::check()?;
-        Ok(this.unwrap_or_else(|| self.0.result()))
+        // SAFETY: PDO's constructor parses the arguments of its frame, and needs to convert none of these.
+        self.occupying(|| args.map_or_else(|| self.0.proceed(), |args| unsafe { self.0.proceed_with(args) }))?;
+        let object = this.unwrap_or_else(|| self.0.result());
+        Dbh::of(&object).into_iter().for_each(take_ownership);
+        crate::zend::exception::check().map(|()| object)
     }
 
-    /// Comes after a connect that has failed, and lets it be tried again. PDO would leak or free wrongly what that has left.
-    pub fn start_afresh(&self) -> Result<()> {
-        let Some(this) = self.this() else { return Ok(()) };
+    /// Lets the object be connected again, for which PDO would leak or free wrongly what it has. Returns a new PDO that has the former handle.
+    pub fn start_afresh(&self) -> Result<Value> {
         let blank = PDO.instantiate()?;
-        // SAFETY: both objects are PDOs, and nothing else knows their handles. The blank one frees the handle that has failed.
+        let Some(this) = self.this() else {
+            self.0.set_result(Value::null());
+            return Ok(blank);
+        };
+        if let Some(handle) = Dbh::of(&this).and_then(|dbh| DriverHandle::find(dbh.key())) {
+            if handle.is_in_use() {
+                return Err(Self::refuse_second_call());
+            }
+            handle.replace_object(&this, &blank);
+        }
+        // SAFETY: both objects are PDOs. No call is using a handle that we know, and statements point at the handle itself.
         unsafe {
             if let [Some(own), Some(other)] = [&this, &blank].map(|object| object.container::<sys::pdo_dbh_object_t>())
             {
                 std::ptr::swap(&raw mut (*own).inner, &raw mut (*other).inner);
             }
         }
-        Ok(())
+        Ok(blank)
     }
 
     /// The object being constructed. In `connect()` it is a new one, of the class called, or of `default` for PDO itself.

@@ -7,7 +7,10 @@ use std::{
     ptr,
 };
 
-use super::{errors::Code, stmt::Stmt};
+use super::{
+    errors::Code,
+    stmt::{STATEMENT, Stmt},
+};
 use crate::zend::{Class, Value, sys};
 
 pub static PDO: Class = Class::named("PDO");
@@ -15,6 +18,7 @@ pub static PDO: Class = Class::named("PDO");
 pub const AUTOCOMMIT: i64 = sys::PDO_ATTR_AUTOCOMMIT as i64;
 pub const EMULATE_PREPARES: i64 = sys::PDO_ATTR_EMULATE_PREPARES as i64;
 pub const PERSISTENT: i64 = sys::PDO_ATTR_PERSISTENT as i64;
+pub const SERVER_INFO: i64 = sys::PDO_ATTR_SERVER_INFO as i64;
 pub const STATEMENT_CLASS: i64 = sys::PDO_ATTR_STATEMENT_CLASS as i64;
 pub const ATTR_TIMEOUT: i64 = sys::PDO_ATTR_TIMEOUT as i64;
 pub const STRINGIFY_FETCHES: i64 = sys::PDO_ATTR_STRINGIFY_FETCHES as i64;
@@ -61,6 +65,18 @@ pub struct CoreAttribute {
 }
 
 impl CoreAttribute {
+    /// What a new PDO has. `None` for an attribute of the driver.
+    pub fn default_of(attribute: i64) -> Option<Self> {
+        let attribute = u32::try_from(attribute).ok().filter(|_| is_core_attribute(attribute))?;
+        let number = match attribute {
+            sys::PDO_ATTR_ERRMODE => sys::PDO_ERRMODE_EXCEPTION as usize,
+            sys::PDO_ATTR_DEFAULT_FETCH_MODE => sys::PDO_FETCH_BOTH as usize,
+            sys::PDO_ATTR_STATEMENT_CLASS => STATEMENT.ptr() as usize,
+            _ => 0,
+        };
+        Some(Self { attribute, number, arguments: None })
+    }
+
     /// What the statement class's constructor is given.
     pub fn arguments(&self) -> Option<&Value> {
         self.arguments.as_ref()
@@ -126,15 +142,10 @@ impl<'a> Dbh<'a> {
         self.fields(|dbh| dbh.is_persistent() as u8 != 0)
     }
 
-    pub(super) fn persistent_name(self) -> Option<Vec<u8>> {
+    pub(super) fn persistent_name(self) -> Option<&'a [u8]> {
         let (name, length) = self.fields(|dbh| (dbh.persistent_id, dbh.persistent_id_len));
         // SAFETY: the name is null, or has that length.
-        (!name.is_null()).then(|| unsafe { std::slice::from_raw_parts(name.cast(), length) }.to_vec())
-    }
-
-    /// Whether it is one that we may keep.
-    pub fn is_ours(self) -> bool {
-        self.persistent_name().is_some_and(|name| name.ends_with(OWN_NAME.as_bytes()))
+        (!name.is_null()).then(|| unsafe { std::slice::from_raw_parts(name.cast(), length) })
     }
 
     pub fn commits_automatically(self) -> bool {

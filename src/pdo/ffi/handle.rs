@@ -13,13 +13,14 @@ use foldhash::HashMap;
 use super::{
     dbh::{Dbh, DbhKey, DbhPointer},
     errors::Failure,
-    stmt::Stmt,
+    stmt::{STATEMENT, Stmt},
 };
 use crate::pdo::{
     driver::{CancelWork, Driver, DriverKind, PreparedName, Refusal, StmtView, finalize},
     rules::{DriverStatus, Rules},
 };
-use crate::zend::{Value, request_local, sys};
+use crate::sql::Charset;
+use crate::zend::{Value, engine, request_local, sys};
 
 pub struct DriverHandle {
     pointer: DbhPointer,
@@ -87,6 +88,21 @@ impl DriverHandle {
         self.objects.borrow_mut().retain(|known| *known != object);
     }
 
+    pub(super) fn replace_object(&self, former: &Value, other: &Value) {
+        let mut objects = self.objects.borrow_mut();
+        objects
+            .iter_mut()
+            .filter(|known| known.addr() == former.address())
+            .for_each(|known| *known = other.address() as *mut _);
+    }
+
+    /// Whether any statement that it has made is alive.
+    pub fn has_statements(&self) -> bool {
+        engine::objects_of(&STATEMENT)
+            .into_iter()
+            .any(|object| Stmt::of(&object).is_some_and(|stmt| self.has_made(stmt)))
+    }
+
     pub(super) fn revoke_if_unowned(&self) {
         if !self.has_objects() {
             self.pointer.revoke();
@@ -139,6 +155,11 @@ impl DriverHandle {
 
     pub fn escapes_with_backslash(&self) -> bool {
         self.driver().is_some_and(|driver| driver.escapes_with_backslash())
+    }
+
+    /// What decides how SQL must be quoted and read.
+    pub fn spelling(&self) -> (Charset, bool) {
+        (self.driver().map(|driver| driver.charset()).unwrap_or_default(), self.escapes_with_backslash())
     }
 
     /// The SQL as the lexer must see it.

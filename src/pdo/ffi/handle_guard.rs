@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, ffi::c_int, ptr};
 
-use super::{dbh::Dbh, handle::DriverHandle};
+use super::{dbh::Dbh, handle::DriverHandle, kept_driver::stock_methods};
 use crate::pdo::{
     driver::{Driver, stock_attribute},
     rules::Rules,
@@ -62,7 +62,7 @@ impl HandleGuard<'_> {
 
     pub(super) fn methods(&self) -> &sys::pdo_dbh_methods {
         // SAFETY: a connected handle has its driver's table.
-        unsafe { &*(*self.raw.get()).methods }
+        unsafe { stock_methods(self.raw.get()) }
     }
 
     /// The number of rows changed, unless the driver has failed.

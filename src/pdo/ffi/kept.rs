@@ -39,11 +39,28 @@ unsafe fn unlist(dbh: *mut sys::pdo_dbh_t, name: &[u8]) {
     }
 }
 
+/// Gives PHP's list a reference to the handle. False if PDO has no type of resource for that.
+///
+/// # Safety
+/// The handle must be alive and persistent.
+unsafe fn list(dbh: *mut sys::pdo_dbh_t, name: &[u8]) -> bool {
+    // SAFETY: by the contract, and the type is the one that PDO has registered for such handles.
+    unsafe {
+        let kind = sys::zend_fetch_list_dtor_id(c"PDO persistent database".as_ptr());
+        if kind != 0 {
+            sys::zend_register_persistent_resource(name.as_ptr().cast(), name.len(), dbh.cast(), kind);
+            (*dbh).refcount += 1;
+        }
+        kind != 0
+    }
+}
+
 /// The constructor has returned, or has thrown.
 pub(super) fn take_ownership(dbh: Dbh) {
     if let Some(name) = dbh.persistent_name().filter(|name| name.ends_with(OWN_NAME.as_bytes())) {
         // SAFETY: the object that is being constructed has the handle.
-        unsafe { unlist(dbh.raw(), &name) };
+        unsafe { unlist(dbh.raw(), name) };
+        dbh.make_ours();
     }
 }
 
@@ -65,6 +82,34 @@ pub fn set_statement_class(dbh: Dbh, call: &WrappedCall) -> Result<()> {
     exception::check()
 }
 
+/// Lets PDO make a driver's methods in the request's memory. They point at the object's class, and a stack trace shares their names.
+pub(super) fn making_methods<T>(dbh: Dbh, make: impl FnOnce() -> T) -> T {
+    if !dbh.is_ours() {
+        return make();
+    }
+    // SAFETY: the handle is alive, and `drop_methods` comes before PDO would free them.
+    let set = |is_persistent: bool| unsafe { (*dbh.raw()).set_is_persistent(is_persistent as _) };
+    set(false);
+    let result = make();
+    set(true);
+    result
+}
+
+/// Its object is being freed, so none of them is running.
+pub(super) fn drop_methods(dbh: Dbh) {
+    if dbh.is_ours() {
+        // SAFETY: the handle is alive, and its tables are null or from `making_methods`.
+        unsafe {
+            // Memory may have run out in the middle of that.
+            (*dbh.raw()).set_is_persistent(true as _);
+            for methods in (*dbh.raw()).cls_methods.iter_mut().filter(|methods| !methods.is_null()) {
+                sys::zend_hash_destroy(*methods);
+                sys::ap_free(std::mem::take(methods).cast());
+            }
+        }
+    }
+}
+
 /// It holds the list's reference. Dropping it leaves the connection open until the process ends.
 pub struct KeptHandle {
     dbh: *mut sys::pdo_dbh_t,
@@ -76,29 +121,37 @@ impl HandleGuard<'_> {
     /// `None` unless the handle is one of ours, and its object is being freed.
     pub fn keep(&self) -> Option<KeptHandle> {
         let (dbh, handle) = (self.dbh(), self.handle);
-        if !dbh.is_ours() || handle.has_objects() {
+        // SAFETY: the handle is alive.
+        if !dbh.is_ours() || handle.has_objects() || unsafe { (*dbh.raw()).refcount } != 1 {
             return None;
         }
         let kept = KeptHandle { dbh: dbh.raw(), driver: handle.driver.clone(), socket: handle.socket() };
-        let name = kept.name();
-        // SAFETY: the handle is alive and persistent, and the type is the one that PDO has registered for such handles.
+        // SAFETY: the handle is alive and persistent.
         unsafe {
-            let kind = sys::zend_fetch_list_dtor_id(c"PDO persistent database".as_ptr());
-            if kind == 0 || (*kept.dbh).refcount != 1 {
-                return None;
-            }
             self.driver().forget_error();
             self.driver().forget_session();
-            sys::zend_register_persistent_resource(name.as_ptr().cast(), name.len(), kept.dbh.cast(), kind);
-            (*kept.dbh).refcount += 1;
+            list(kept.dbh, &kept.name()).then_some(kept)
         }
-        Some(kept)
+    }
+
+    /// Runs `construct`, in which PDO's constructor gives its object this handle too. That must have the handle's data source name and
+    /// login, and the value of `PDO::ATTR_PERSISTENT` that it is given. `None` unless the handle is one of ours.
+    pub fn share<T>(&self, construct: impl FnOnce(Value) -> T) -> Option<T> {
+        let dbh = self.dbh();
+        let name = dbh.persistent_name().filter(|_| dbh.is_ours())?;
+        // SAFETY: the handle is persistent, and the guard keeps it and its object alive.
+        unsafe {
+            list(dbh.raw(), name).then_some(())?;
+            let result = name.rsplit(|byte| *byte == b':').next().map(Value::bytes).map(construct);
+            unlist(dbh.raw(), name);
+            result
+        }
     }
 }
 
 impl KeptHandle {
     fn name(&self) -> Vec<u8> {
-        format!("async_pool:{:p}", self.dbh).into_bytes()
+        [&b"async_pool:"[..], &self.dbh.addr().to_ne_bytes()].concat()
     }
 
     /// Whether its former object has yet to let go of it.

@@ -7,6 +7,7 @@ use once_cell::sync::OnceCell;
 use super::{
     dbh::{Dbh, DbhKey, PDO},
     handle::DriverHandle,
+    kept::{drop_methods, making_methods},
     reading::guard_rows,
     stmt::{STATEMENT, Stmt},
 };
@@ -99,6 +100,7 @@ unsafe extern "C" fn free_pdo(object: *mut sys::zend_object) {
     }
     // SAFETY: the engine is freeing the object.
     unsafe { clear_weak_references(object) };
+    drop_methods(dbh);
     let mode = (HOOKS.wait().freeing_pdo)(dbh);
     if let Some(handle) = handle {
         handle.revoke_if_unowned();
@@ -151,7 +153,8 @@ unsafe extern "C" fn get_method(
     const NEVER_CACHE: u32 = 1 << 19;
     // SAFETY: the engine passes a PDO and a name, for the stock handler. The function belongs to this thread's handle.
     unsafe {
-        let find = || STOCK.wait().get_method.map_or(ptr::null_mut(), |find| find(object, name, key));
+        let stock = || STOCK.wait().get_method.map_or(ptr::null_mut(), |find| find(object, name, key));
+        let find = || making_methods(Dbh::of_object(*object), stock);
         let mut function = find();
         if function.is_null()
             && exception::check().is_ok()

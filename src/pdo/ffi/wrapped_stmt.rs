@@ -183,8 +183,9 @@ impl<'a> WrappedStmt<'a> {
             (*raw).bound_param_map = pending.parameter_map.replace((*raw).bound_param_map);
         }
         driver_stmt.attach();
+        let is_foreign = driver_stmt.handle.dbh().raw() != self.stmt.owner().0;
         self.table.driver_stmt.set(driver_stmt);
-        self.table.pdo_object.replace(pending.owner.take());
+        self.table.pdo_object.replace(pending.owner.take_if(|_| is_foreign));
     }
 
     fn any_hooks(self) -> &'a dyn StatementHooks {

@@ -1,8 +1,9 @@
-//! Which kept connections are a pool's own.
+//! Which kept connections a pool or a plain PDO may have.
 
-use std::{cell::Cell, os::unix::ffi::OsStrExt, rc::Rc};
+use std::{cell::Cell, rc::Rc};
 
 use super::store::{KeepKey, KeepStore};
+use crate::cooperate::CHECK_TIMEOUT;
 use crate::pdo::{
     connection::{Catalogue, Connections},
     ffi::is_core_attribute,
@@ -10,13 +11,26 @@ use crate::pdo::{
     rules::options,
 };
 use crate::pool::{Limits, NEVER, Nanos, SECOND};
+use crate::runtime::system;
 use crate::sql::Effects;
 use crate::zend::Value;
 
 /// A changed password or a role's new defaults take effect only at a login.
 const DEFAULT_LIFETIME: Nanos = 600 * SECOND;
+/// How many connections with one key the process keeps for plain PDOs, and how many statements for each.
+const MOST_PLAIN: usize = 4;
+pub(super) const PLAIN_CACHE_SIZE: usize = 128;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Keeper {
+    PooledPdo,
+    /// `Pool::pdo()`.
+    Leases,
+    PlainPdo,
+}
 
 pub struct KeepConfig {
+    pub(super) keeper: Keeper,
     /// How many with one key the process may keep.
     pub(super) most: usize,
     target: Rc<[u8]>,
@@ -29,15 +43,15 @@ pub struct KeepConfig {
 }
 
 /// Each part comes after its length, so that no two lists give the same bytes.
-fn joined<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
-    parts.into_iter().flat_map(|part| part.len().to_ne_bytes().into_iter().chain(part.iter().copied())).collect()
+fn add_part(key: &mut Vec<u8>, part: &[u8]) {
+    key.extend(part.len().to_ne_bytes());
+    key.extend_from_slice(part);
 }
 
-fn text_of(value: &Value) -> Vec<u8> {
-    let text =
-        value.as_bytes().map(<[u8]>::to_vec).or_else(|| value.long().map(|number| number.to_string().into_bytes()));
-    let text = text.or_else(|| value.double().map(|number| number.to_string().into_bytes())).unwrap_or_default();
-    joined([&value.kind().to_ne_bytes()[..], &text])
+fn add_value(key: &mut Vec<u8>, value: &Value) {
+    key.extend(value.kind().to_ne_bytes());
+    let number = value.long().map(i64::to_ne_bytes).or_else(|| value.double().map(f64::to_ne_bytes));
+    add_part(key, value.as_bytes().unwrap_or(&number.unwrap_or_default()));
 }
 
 /// The pool's settings of these names.
@@ -49,9 +63,18 @@ pub struct KeepLimits {
 }
 
 impl KeepConfig {
-    /// `None` if nothing is to be kept. A driver would convert an object among the options, so two could not be compared.
-    pub fn new(args: &ConnectArgs, cache_size: Option<usize>) -> Option<Self> {
-        let (most, is_transparent) = (args.keep(), cache_size.is_some());
+    /// `None` if nothing is to be kept. With a cache size, the pool is a pooled PDO's.
+    pub fn of_pool(args: &ConnectArgs, cache_size: Option<usize>) -> Option<Self> {
+        let keeper = if cache_size.is_some() { Keeper::PooledPdo } else { Keeper::Leases };
+        Self::new(args, keeper, args.keep(), cache_size > Some(0))
+    }
+
+    pub(super) fn of_plain(args: &ConnectArgs) -> Option<Self> {
+        Self::new(args, Keeper::PlainPdo, MOST_PLAIN, true)
+    }
+
+    /// A driver would convert an object among the options, so two could not be compared.
+    fn new(args: &ConnectArgs, keeper: Keeper, most: usize, has_cache: bool) -> Option<Self> {
         if most == 0 || args.is_local() {
             return None;
         }
@@ -65,27 +88,34 @@ impl KeepConfig {
         if acting.iter().any(|(_, value)| value.is_object() || value.is_array()) {
             return KeepStore::explain("one of its driver's options is an object or an array");
         }
-        let acting: Vec<_> =
-            acting.iter().map(|(attribute, value)| joined([&attribute.to_ne_bytes()[..], &text_of(value)])).collect();
+        let mut target = Vec::with_capacity(256);
+        target.extend([keeper as u8, u8::from(has_hook)].into_iter().chain(acting.len().to_ne_bytes()));
+        for (attribute, value) in &acting {
+            target.extend(attribute.to_ne_bytes());
+            add_value(&mut target, value);
+        }
         // libpq takes from the environment what the data source name leaves out.
-        let environment = std::env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"PG"));
-        let environment: Vec<_> =
-            environment.map(|(name, value)| joined([name.as_bytes(), value.as_bytes()])).collect();
-        let lists = [&acting, &environment].map(|list| joined(list.iter().map(Vec::as_slice)));
-        let (kinds, statements) =
-            ([u8::from(is_transparent), u8::from(has_hook)], joined(init.iter().map(|sql| &**sql)));
-        let target = joined([args.dsn(), &lists[0], &lists[1], &kinds, &statements]).into();
+        let environment = system::environment_beginning(b"PG");
+        [args.dsn(), &environment]
+            .into_iter()
+            .chain(init.iter().map(|sql| &**sql))
+            .for_each(|part| add_part(&mut target, part));
         let rules = args.kind().map(|kind| kind.rules).filter(|rules| !rules.reset_keeps_prepared);
-        let may_spare_reset = cache_size > Some(0)
+        let may_spare_reset = has_cache
             && !has_hook
             && rules.is_some_and(|rules| !init.iter().any(|sql| rules.classify(sql, true).contains(Effects::SESSION)));
         Some(Self {
             may_spare_reset,
+            keeper,
             most,
-            target,
+            target: target.into(),
             init: init.into(),
             has_hook,
-            limits: Cell::new(KeepLimits { max_lifetime: DEFAULT_LIFETIME, idle_timeout: NEVER, check_timeout: NEVER }),
+            limits: Cell::new(KeepLimits {
+                max_lifetime: DEFAULT_LIFETIME,
+                idle_timeout: NEVER,
+                check_timeout: CHECK_TIMEOUT,
+            }),
         })
     }
 
@@ -103,10 +133,9 @@ impl KeepConfig {
     }
 
     pub fn key(&self, login: &Login) -> Rc<KeepKey> {
-        Rc::new(KeepKey {
-            target: self.target.clone(),
-            login: joined([&*text_of(&login.0), &*text_of(&login.1)]).into(),
-        })
+        let mut bytes = Vec::with_capacity(128);
+        [&login.0, &login.1].into_iter().for_each(|value| add_value(&mut bytes, value));
+        Rc::new(KeepKey { target: self.target.clone(), login: bytes })
     }
 
     /// With a login, only those that have it.

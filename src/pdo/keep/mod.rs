@@ -1,14 +1,16 @@
-//! `ATTR_POOL_KEEP`: handing a connection over to the process when its object goes, and taking it up again in a later request.
+//! `ATTR_POOL_KEEP` and `async_pool.keep_pdo`: handing a connection over to the process when its object goes, and taking it up again in a later request.
 //!
 //! What cleans the session is sent at once, so that its locks end with the request. The answer is read by the next one.
 
 mod config;
+mod plain;
 mod store;
 
 pub use config::KeepConfig;
+pub use plain::PlainKeeping;
 pub use store::KeepStore;
 
-use std::rc::Rc;
+use std::{cell::Cell, rc::Rc};
 
 use crate::pdo::{
     connection::{Connection, Connections, Originals, Waited},
@@ -21,14 +23,14 @@ use crate::pool::Nanos;
 use crate::runtime::{Runtime, TIMEOUT, now, system};
 use crate::sql::Effects;
 use crate::zend::{Class, Shared, Value, engine, exception};
-use config::KeepLimits;
+use config::{KeepLimits, Keeper};
 use store::{KeepKey, KeptConnection};
 
-/// A pool's leave to keep one of its connections.
+/// The leave to keep a connection.
 pub struct KeepPermit {
     config: Rc<KeepConfig>,
     key: Rc<KeepKey>,
-    born: Nanos,
+    pub born: Cell<Nanos>,
 }
 
 /// A kept connection that is fit for use.
@@ -52,7 +54,7 @@ impl Connector {
                 Resumed { object, connection, born: now(), has_init: false, originals: Originals::default() }
             }
         };
-        self.cache.fit(&connection);
+        self.cache.serve(&connection);
         let set_up = || {
             // The pooled PDO applies these itself, so only an init hook could tell.
             let is_needed =
@@ -67,7 +69,7 @@ impl Connector {
         };
         set_up().inspect_err(|_| connection.retire(false))?;
         connection.settings.originals.replace(originals);
-        connection.permit.set(KeepPermit { config: keep_config.clone(), key, born });
+        connection.permit.set(KeepPermit { config: keep_config.clone(), key, born: born.into() });
         Ok(object)
     }
 }
@@ -96,10 +98,21 @@ impl KeepConfig {
     }
 
     fn take_up(&self, kept: KeptConnection, class: &Class, must_ping: bool) -> Waited<Option<Resumed>> {
-        let KeptConnection { handle: kept_handle, all_prepared, handover, originals, born, .. } = kept;
+        let KeptConnection {
+            handle: kept_handle,
+            all_prepared,
+            handover,
+            originals,
+            set_ups,
+            custom_settings,
+            born,
+            ..
+        } = kept;
         let (object, handle) = kept_handle.adopt(class)?;
         let connection = Connections::of_handle(handle);
         connection.update(ConnectionState::start_clean);
+        (*connection.postponed.known.borrow_mut(), *connection.custom_settings.borrow_mut()) =
+            (set_ups, custom_settings);
         let outcome = Runtime::get()
             .timeout(self.limits.get().check_timeout, || connection.resume(all_prepared, handover, must_ping));
         match exception::catch(outcome) {
@@ -121,7 +134,7 @@ impl KeepConfig {
 impl Connection {
     /// When it was made, if that may have been in an earlier request.
     pub fn birth(&self) -> Option<Nanos> {
-        self.permit.peek(|permit| permit.born)
+        self.permit.peek(|permit| permit.born.get())
     }
 
     pub fn withdraw_permit(&self, is_meant: impl Fn(&KeepKey) -> bool) {
@@ -157,23 +170,32 @@ impl Connection {
     }
 
     fn store(&self, permit: KeepPermit) -> Option<()> {
-        let (guard, history) = (self.handle().guard()?, self.state().since_login());
+        let is_plain = permit.config.keeper == Keeper::PlainPdo;
+        // The script may count on the locks being free, as they are once stock PDO has freed its object.
+        if is_plain {
+            self.roll_back_or_close();
+        }
+        let (guard, history) = (self.handle().guard().filter(|_| self.is_usable())?, self.state().since_login());
+        self.end_postponed_transaction();
         self.lose_last_task();
         let mut handover = self.handover.get();
         let mut all_prepared = self.update_prepared(PreparedStatements::take_cached);
         let undoing = (permit.config.may_spare_reset && all_prepared.has_cached()).then(|| self.undoing_assignments());
+        let is_answered = self.rules().answers_closing;
+        let closing = if is_answered { self.update_prepared(PreparedStatements::take_garbage) } else { Vec::new() };
+        let is_leased = self.has_plain_sessions() && !is_plain;
         let deferred = DeferredReset {
             history,
             has_run: !self.state().history().is_empty(),
-            has_state: (permit.config.has_hook || self.has_plain_sessions()) && !self.handle().is_behind_pooler()
+            has_state: (permit.config.has_hook || is_leased) && !self.handle().is_behind_pooler()
                 || (self.pin_reasons() - PinReasons::SETTINGS).needs_reset()
                 || history.contains(Effects::REPORTED),
             has_settings: !self.settings.is_empty(),
             undoing: undoing.flatten().map(|assignments| guard.driver().applying(&assignments)),
             init: &permit.config.init,
-            all_prepared: &all_prepared.prepared_names(),
+            closing: &closing,
         };
-        if !self.rules().answers_closing {
+        if !is_answered {
             self.close_prepared();
         }
         self.attributes.restore_login(&guard);
@@ -196,7 +218,9 @@ impl Connection {
             all_prepared,
             handover,
             originals,
-            born: permit.born,
+            set_ups: self.postponed.known.take(),
+            custom_settings: self.custom_settings.take(),
+            born: permit.born.get(),
             last_used: now(),
         };
         KeepStore::with(|store| store.put(kept));

@@ -1,16 +1,17 @@
 //! The connections that the process keeps between requests. Under ZTS each thread has its own.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     collections::VecDeque,
     rc::Rc,
 };
 
 use foldhash::{HashMap, HashSet};
 
+use super::config::PLAIN_CACHE_SIZE;
 use crate::api::pool::KeptCounts;
 use crate::pdo::{
-    connection::{Catalogue, Originals, Waited},
+    connection::{Catalogue, CustomSettings, KnownSetUps, Originals, StatementCache, Waited},
     driver::PreparedName,
     ffi::KeptHandle,
     rules::{Handover, PreparedStatements},
@@ -30,7 +31,7 @@ pub struct KeepKey {
     /// The data source name, the options that act at connect, and the init list.
     pub target: Rc<[u8]>,
     /// The user and the password.
-    pub login: Box<[u8]>,
+    pub login: Vec<u8>,
 }
 
 pub struct KeptConnection {
@@ -41,6 +42,8 @@ pub struct KeptConnection {
     pub handover: Handover,
     /// They hold until the session is reset.
     pub originals: Originals,
+    pub set_ups: KnownSetUps,
+    pub custom_settings: CustomSettings,
     pub born: Nanos,
     pub last_used: Nanos,
 }
@@ -51,6 +54,7 @@ pub struct KeepStore {
     idle: RefCell<VecDeque<KeptConnection>>,
     /// By the target of a key.
     catalogues: RefCell<HashMap<Rc<[u8]>, Rc<Catalogue>>>,
+    plain_cache: OnceCell<Rc<StatementCache>>,
     /// Who has kept them.
     process: Cell<u32>,
     reused: Cell<u64>,
@@ -79,6 +83,11 @@ impl KeepStore {
         all.entry(target.clone()).or_default().clone()
     }
 
+    /// That of all plain PDOs.
+    pub fn plain_cache(&self) -> Rc<StatementCache> {
+        self.plain_cache.get_or_init(|| StatementCache::new(PLAIN_CACHE_SIZE).into()).clone()
+    }
+
     pub fn new_number(&self) -> u64 {
         self.names.replace(self.names.get() + 1)
     }
@@ -94,6 +103,9 @@ impl KeepStore {
         let surplus = || Some(self.idle.borrow_mut()).filter(|idle| idle.len() > ini::max_kept())?.pop_front();
         while let Some(oldest) = surplus() {
             self.close(oldest);
+        }
+        if self.idle.borrow().len() <= MOST_KEYS {
+            return;
         }
         let mut keys = Vec::<Rc<KeepKey>>::new();
         for kept in self.idle.borrow().iter().rev() {
@@ -149,8 +161,9 @@ impl KeepStore {
     #[cold]
     pub fn explain<T>(reason: &str) -> Option<T> {
         let is_new = |all: &mut HashSet<String>| all.len() < MOST_EXPLANATIONS && all.insert(reason.into());
-        if Self::with(|store| is_new(&mut store.explained.borrow_mut())) {
-            mistakes::write(&format!("PDO::ATTR_POOL_KEEP cannot keep a connection, because {}", reason.trim_end()));
+        if ini::logs_mistakes() && Self::with(|store| is_new(&mut store.explained.borrow_mut())) {
+            let setting = if ini::keeps_pdo() { "async_pool.keep_pdo" } else { "PDO::ATTR_POOL_KEEP" };
+            mistakes::write(&format!("{setting} cannot keep a connection, because {}", reason.trim_end()));
         }
         None
     }

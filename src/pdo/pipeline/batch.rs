@@ -87,9 +87,9 @@ pub struct UnsharedBatch<'a> {
 }
 
 impl<'a> UnsharedBatch<'a> {
-    /// `None` where the stock driver is to execute the statement. Only a pool's connections save round trips.
+    /// `None` where the stock driver is to execute the statement.
     pub fn new(wrapped: WrappedStmt, connection: &'a Connection, effects: Effects, key: PlanKey) -> Option<Self> {
-        if !connection.rules().has_pipelines || !effects.suits_pipeline() || !connection.is_pooled() {
+        if !connection.rules().has_pipelines || !effects.suits_pipeline() || !connection.cache.is_some() {
             return None;
         }
         let is_emulated = wrapped.stmt.is_emulated();

@@ -120,8 +120,13 @@ impl ConnectArgs {
         self.keep
     }
 
+    /// An array or null.
+    pub fn given_options(&self) -> Value {
+        self.options.get().unwrap_or_default()
+    }
+
     pub fn options(&self) -> Vec<(i64, Value)> {
-        let all = self.options.get().unwrap_or_default().entries();
+        let all = self.given_options().entries();
         all.filter_map(|(attribute, value)| Some((attribute.long()?, value))).collect()
     }
 
@@ -152,7 +157,7 @@ impl ConnectArgs {
 
     /// A new, plain PDO of that class. With a name it can be kept, and has none of the attributes that PDO itself keeps.
     pub fn connect(&self, class: &Class, (user, password): Login, name: Option<Value>) -> Result<Value> {
-        let mut options = Array::copy_of(&self.options.get().unwrap_or_default());
+        let mut options = Array::copy_of(&self.given_options());
         for (attribute, _) in self.options() {
             if options::name_of(attribute).is_some() || name.is_some() && is_core_attribute(attribute) {
                 options.remove(attribute);
@@ -160,6 +165,8 @@ impl ConnectArgs {
         }
         if let Some(name) = name {
             options.set(&PERSISTENT.into(), name);
+        } else if ini::keeps_pdo() {
+            options.set(&options::ENABLED.into(), false);
         }
         let object = class.instantiate()?;
         hiding_password(|| object.call_method("__construct", &[self.dsn.clone(), user, password, options.into()]))?;

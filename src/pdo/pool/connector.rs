@@ -35,7 +35,7 @@ pub struct Connector {
     pub class: &'static Class,
 
     pub init: Shared<ConnectionInit>,
-    pub cache: StatementCache,
+    pub cache: Rc<StatementCache>,
     keep_config: Option<Rc<KeepConfig>>,
     /// Keeps an in-memory database alive while the pool is empty.
     anchor: Slot<Value>,
@@ -45,15 +45,15 @@ impl Connector {
     /// With a cache size, it serves a pooled PDO.
     pub fn new(connect_args: ConnectArgs, class: &'static Class, cache_size: Option<usize>) -> Shared<Self> {
         Connections::watch();
-        let keep_config = KeepConfig::new(&connect_args, cache_size).map(Rc::new);
+        let keep_config = KeepConfig::of_pool(&connect_args, cache_size).map(Rc::new);
         let catalogue = keep_config.as_ref().map(|config| config.catalogue()).unwrap_or_default();
         Shared::new(Self {
             keep_config,
-            init: ConnectionInit::new(connect_args.init.take(), catalogue, cache_size),
+            init: ConnectionInit::new(connect_args.init.take(), catalogue, cache_size.is_some()),
             connect_args,
             class,
 
-            cache: StatementCache::new(cache_size.unwrap_or_default()),
+            cache: StatementCache::new(cache_size.unwrap_or_default()).into(),
             anchor: Slot::default(),
         })
     }
@@ -79,6 +79,7 @@ impl Connector {
         if dsn::storage(self.connect_args.dsn()) == Storage::SharedMemory && !self.anchor.is_some() {
             self.anchor.set(self.connect_args.connect(self.class, login, None)?);
         }
+        self.cache.serve(&connection);
         connection
             .call_unseen(|guard| {
                 guard.driver().prepare_for_pool(is_kept);

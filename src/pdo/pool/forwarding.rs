@@ -37,10 +37,24 @@ impl Shared<TaskSession> {
         classify: &dyn Fn(&Connection) -> Effects,
         method: impl FnOnce(&Connection, &HandleGuard) -> Option<T>,
     ) -> Waited<Option<T>> {
+        self.forward_unless(text, classify, |_, _| Ok(None), method)
+    }
+
+    /// As `forward`, unless `unsent` has the result without a round trip.
+    fn forward_unless<T>(
+        &self,
+        text: CallText,
+        classify: &dyn Fn(&Connection) -> Effects,
+        unsent: impl FnOnce(&Shared<Connection>, Effects) -> Waited<Option<T>>,
+        method: impl FnOnce(&Connection, &HandleGuard) -> Option<T>,
+    ) -> Waited<Option<T>> {
         let leased = self.connection(classify)?;
         let (connection, effects) = (&leased.connection, classify(&leased.connection));
         self.check_statement(connection, effects)?;
         connection.handle().dbh().set_code(Code::NO_ERROR);
+        if let Some(result) = unsent(connection, effects)? {
+            return Ok(Some(result));
+        }
         let result = connection.run(&self.state, effects, text, |guard| method(connection, guard))?;
         if result.is_none() {
             self.fail_as(connection);
@@ -58,7 +72,11 @@ impl Shared<TaskSession> {
         let send = |connection: &Connection, guard: &HandleGuard| {
             exec_with_riders(connection, guard, sql, effects | Effects::RUNS, || method(guard).then_some(0))
         };
-        self.forward(CallText::Carried(sql), &|_| Effects::RUNS | effects, send).map(|done| done.is_some())
+        let unsent = |connection: &Shared<Connection>, effects| {
+            Ok(connection.control_unsent(&self.state, effects)?.then_some(0))
+        };
+        self.forward_unless(CallText::Carried(sql), &|_| Effects::RUNS | effects, unsent, send)
+            .map(|done| done.is_some())
     }
 
     /// `None` if only the server can answer.
@@ -93,11 +111,19 @@ impl ProxyHooks for Shared<PooledPdo> {
         if session.ends_lost_transaction(text) || session.control_sandbox_by(text)? {
             return Ok(Some(0));
         }
-        session.forward(CallText::Carried(text), &|connection| connection.classify(text), |connection, guard| {
-            let effects = if connection.has_riders() { connection.classify(text) } else { Effects::empty() };
-            exec_with_riders(connection, guard, text, effects, || guard.exec(sql))
-                .map(|count| connection.own_changes(&session.state, count))
-        })
+        let unsent = |connection: &Shared<Connection>, effects| {
+            Ok(connection.postpone_set_up(&session.state, effects, text)?.then_some(0))
+        };
+        session.forward_unless(
+            CallText::Carried(text),
+            &|connection| connection.classify(text),
+            unsent,
+            |connection, guard| {
+                let effects = if connection.has_riders() { connection.classify(text) } else { Effects::empty() };
+                exec_with_riders(connection, guard, text, effects, || guard.exec(sql))
+                    .map(|count| connection.own_changes(&session.state, count))
+            },
+        )
     }
 
     fn quote(&self, text: &Value, kind: i64) -> Waited<Option<Value>> {

@@ -63,7 +63,6 @@ pub struct ConnectionInit {
     pub catalogue: Rc<Catalogue>,
     /// Whether it serves a pooled PDO, which resets only the connections that need it.
     pub is_transparent: bool,
-    pub has_cache: bool,
     defaults: AttributeValues,
     /// Counts the changes of the defaults, and of any task's own attributes.
     version: Cell<u64>,
@@ -71,9 +70,8 @@ pub struct ConnectionInit {
 }
 
 impl ConnectionInit {
-    pub fn new(option: Option<InitOption>, catalogue: Rc<Catalogue>, cache_size: Option<usize>) -> Shared<Self> {
-        let (is_transparent, has_cache) = (cache_size.is_some(), cache_size > Some(0));
-        Shared::new(Self { option: option.into(), catalogue, is_transparent, has_cache, ..Self::default() })
+    pub fn new(option: Option<InitOption>, catalogue: Rc<Catalogue>, is_transparent: bool) -> Shared<Self> {
+        Shared::new(Self { option: option.into(), catalogue, is_transparent, ..Self::default() })
     }
 
     pub fn has_init(&self) -> bool {

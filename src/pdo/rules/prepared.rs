@@ -58,8 +58,6 @@ struct PreparedStatement<H> {
     prepared_name: H,
     references: usize,
     is_cached: bool,
-    /// A reset has dropped it from the server. Its name is still enough to prepare it again in the round trip of an execution.
-    has_lapsed: bool,
     param_types: ParamTypes,
 }
 
@@ -82,6 +80,11 @@ pub struct PreparedStatements<H> {
     rules: &'static Rules,
     all: Slab<PreparedStatement<H>>,
     made: u64,
+    /// A reset has dropped those up to this serial number from the server. Their names are still enough to prepare each again in the
+    /// round trip of an execution.
+    lapsed_until: u64,
+    /// No more references than this are out. With none, the end of a request need not look at any prepared statement.
+    lent: usize,
     /// The least recently used comes first.
     cache: LinkedHashMap<Box<[u8]>, Entry>,
     garbage: Vec<H>,
@@ -97,6 +100,8 @@ impl<H> PreparedStatements<H> {
             rules,
             all: Slab::new(),
             made: 0,
+            lapsed_until: 0,
+            lent: 0,
             cache: LinkedHashMap::new(),
             garbage: Vec::new(),
             weight: 0,
@@ -118,23 +123,23 @@ impl<H> PreparedStatements<H> {
     }
 
     pub fn has_lapsed(&self, id: PreparedId) -> bool {
-        id.find(&self.all).is_some_and(|prepared| prepared.has_lapsed)
+        id.serial <= self.lapsed_until && id.find(&self.all).is_some()
     }
 
     /// Whether a reset would drop any that the cache has.
     pub fn has_cached(&self) -> bool {
-        self.all.iter().any(|(_, prepared)| prepared.is_cached && !prepared.has_lapsed)
+        self.made > self.lapsed_until
+            && self.all.iter().any(|(_, prepared)| prepared.is_cached && prepared.serial > self.lapsed_until)
     }
 
     /// Takes charge of a new prepared statement, which is lent to the `PDOStatement` that made it.
     pub fn adopt(&mut self, prepared_name: H) -> PreparedId {
-        self.made += 1;
+        (self.made, self.lent) = (self.made + 1, self.lent + 1);
         let slot = self.all.insert(PreparedStatement {
             serial: self.made,
             prepared_name,
             references: 1,
             is_cached: false,
-            has_lapsed: false,
             param_types: ParamTypes::default(),
         });
         PreparedId { slot, serial: self.made }
@@ -146,6 +151,7 @@ impl<H> PreparedStatements<H> {
         if prepared.references == 0 && !prepared.is_cached {
             self.close(id);
         }
+        self.lent -= 1;
     }
 
     /// No `PDOStatement` gets this prepared statement again. One that has it on the server prepares again before it next runs.
@@ -160,7 +166,7 @@ impl<H> PreparedStatements<H> {
 
     fn close(&mut self, id: PreparedId) {
         let prepared = self.all.remove(id.slot);
-        self.garbage.extend((!prepared.has_lapsed).then_some(prepared.prepared_name));
+        self.garbage.extend((id.serial > self.lapsed_until).then_some(prepared.prepared_name));
     }
 
     /// On a miss, makes room for the prepared statement to come. `size` is at least one.
@@ -177,6 +183,7 @@ impl<H> PreparedStatements<H> {
                 self.get_mut(id).filter(|prepared| prepared.is_cached && (is_shared || prepared.references == 0))
             {
                 prepared.references += 1;
+                self.lent += 1;
                 return Lookup { prepared: Some(id), evictions: 0 };
             }
         }
@@ -236,7 +243,8 @@ impl<H> PreparedStatements<H> {
                 entry.plan.keep(approval, fingerprint, transaction);
                 let ids = [plan, guard].map(|name| self.adopt(name));
                 for id in ids {
-                    (self.all[id.slot].is_cached, self.all[id.slot].references) = (true, 0);
+                    self.all[id.slot].is_cached = true;
+                    self.release(id);
                 }
                 self.cache
                     .get_mut(sql)
@@ -301,55 +309,42 @@ impl<H> PreparedStatements<H> {
             return self.forget();
         }
         self.garbage.clear();
-        self.all.retain(|_, prepared| prepared.is_cached);
-        for id in self.cache.values_mut().flat_map(|entry| &mut entry.copies).flatten() {
-            if let Some(prepared) = self.all.get_mut(id.slot).filter(|prepared| prepared.serial == id.serial) {
-                self.made += 1;
-                (prepared.serial, id.serial) = (self.made, self.made);
-                (prepared.references, prepared.has_lapsed) = (0, true);
+        if std::mem::take(&mut self.lent) > 0 {
+            self.all.retain(|_, prepared| prepared.is_cached);
+            for id in self.cache.values_mut().flat_map(|entry| &mut entry.copies).flatten() {
+                if let Some(prepared) = self.all.get_mut(id.slot).filter(|prepared| prepared.serial == id.serial) {
+                    self.made += 1;
+                    (prepared.serial, id.serial, prepared.references) = (self.made, self.made, 0);
+                }
             }
         }
+        self.lapsed_until = self.made;
     }
 
-    /// A reset is about to drop every prepared statement but those returned.
-    pub fn keep_only_cached(&mut self) -> Vec<H>
-    where
-        H: Clone,
-    {
+    /// Comes before a reset. Returns those that it is to close, or `None` if it may drop all.
+    pub fn keep_only_cached(&mut self) -> Option<Vec<H>> {
         if !self.rules.reset_keeps_prepared {
             self.lapse();
-            return Vec::new();
+            return None;
         }
-        self.garbage.clear();
-        self.all.retain(|_, prepared| prepared.is_cached);
-        self.prepared_names()
+        self.close_uncached();
+        Some(self.take_garbage()).filter(|_| !self.all.is_empty())
     }
 
-    /// As `keep_only_cached`, where nothing drops the others.
-    pub fn close_uncached(&mut self) -> Vec<H>
-    where
-        H: Clone,
-    {
-        let uncached: Vec<_> =
-            self.all.iter().filter(|(_, prepared)| !prepared.is_cached).map(|(slot, _)| slot).collect();
-        self.garbage.extend(uncached.into_iter().map(|slot| self.all.remove(slot).prepared_name));
-        self.prepared_names()
-    }
-
-    pub fn prepared_names(&self) -> Vec<H>
-    where
-        H: Clone,
-    {
-        self.all.iter().map(|(_, prepared)| prepared.prepared_name.clone()).collect()
+    pub fn close_uncached(&mut self) {
+        if self.lent > 0 {
+            let uncached = self.all.iter().filter(|(_, prepared)| !prepared.is_cached);
+            let ids: Vec<_> = uncached.map(|(slot, prepared)| PreparedId { slot, serial: prepared.serial }).collect();
+            ids.into_iter().for_each(|id| self.close(id));
+        }
     }
 
     /// The request is over. The cached prepared statements leave with no references, and the others stay to be closed.
-    pub fn take_cached(&mut self) -> Self
-    where
-        H: Clone,
-    {
+    pub fn take_cached(&mut self) -> Self {
         self.close_uncached();
-        self.all.iter_mut().for_each(|(_, prepared)| prepared.references = 0);
+        if std::mem::take(&mut self.lent) > 0 {
+            self.all.iter_mut().for_each(|(_, prepared)| prepared.references = 0);
+        }
         let (all, cache) = (std::mem::take(&mut self.all), std::mem::take(&mut self.cache));
         Self { all, cache, garbage: Vec::new(), weight: std::mem::take(&mut self.weight), ..*self }
     }
@@ -363,8 +358,8 @@ impl<H> PreparedStatements<H> {
         effects
     }
 
-    pub fn has_garbage(&self) -> bool {
-        !self.garbage.is_empty()
+    pub fn garbage(&self) -> &[H] {
+        &self.garbage
     }
 
     /// The prepared statements that are to be closed. Those that must wait for a better moment come back through `postpone`.

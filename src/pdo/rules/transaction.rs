@@ -6,6 +6,8 @@ use super::connection_state::DriverStatus;
 #[derive(Clone, Copy, Default, Debug)]
 pub struct TransactionState {
     began: Option<u64>,
+    /// Its `BEGIN` has yet to be sent, ahead of its first statement.
+    pub is_postponed: bool,
     /// In a sandbox, whether a task has a savepoint open. That counts as the transaction, and the real one is hidden.
     pub sandbox: Option<bool>,
     /// The last statement has failed in a way that may have ended the transaction, and the server has not said so yet.
@@ -15,12 +17,13 @@ pub struct TransactionState {
 impl TransactionState {
     /// libpq does not tell of the transaction while it waits for a reply.
     pub fn is_open(&self, status: DriverStatus) -> bool {
-        !status.is_lost && (self.sandbox.unwrap_or(status.in_transaction) || status.is_busy && self.began.is_some())
+        let has_begun = status.in_transaction || self.is_postponed;
+        !status.is_lost && (self.sandbox.unwrap_or(has_begun) || status.is_busy && self.began.is_some())
     }
 
     /// Whether the server certainly has one, so that the next write does not commit by itself. A sandbox's counts too.
     pub fn covers_writes(&self, status: DriverStatus) -> bool {
-        status.in_transaction && !self.may_have_rolled_back
+        status.in_transaction && !self.may_have_rolled_back || self.is_postponed
     }
 
     /// The tick at which it began. That stays known when the connection is lost.

@@ -58,7 +58,8 @@ fn statement_of(object: &Value) -> Result<Option<(WrappedStmt<'_>, &Statement)>>
     if WrappedStmt::find(stmt).is_none() {
         adopt_at_first_use(stmt)?;
     }
-    Ok(WrappedStmt::find(stmt).and_then(|wrapped| Some((wrapped, wrapped.hooks()?))))
+    let found = WrappedStmt::find(stmt).and_then(|wrapped| Some((wrapped, wrapped.hooks::<Statement>()?)));
+    Ok(found.inspect(|(_, statement)| statement.catch_up(stmt)))
 }
 
 #[cold]
@@ -76,15 +77,15 @@ impl Statement {
         body: impl FnOnce(&StatementCall) -> Waited<()>,
     ) -> Waited<()> {
         let binds_or_executes = matches!(access, Access::Execute | Access::Bind);
-        if self.pooled.is_none() && matches!(access, Access::Read | Access::Fetch | Access::FetchAll) {
+        if self.pooled().is_none() && matches!(access, Access::Read | Access::Fetch | Access::FetchAll) {
             self.wait_for_connection(wrapped)?;
         }
         self.in_turn(binds_or_executes, |caller| {
-            match &self.pooled {
+            match self.pooled() {
                 Some(_) if wrapped.driver_stmt().is_entered() => {
                     return Err(throw("HY000", "Cannot use a statement of a pooled PDO from inside its own execution"));
                 }
-                Some(pooled) => drop(pooled.pdo.session()),
+                Some(pooled) => drop(pooled.session()),
                 None if binds_or_executes => wrapped.driver_stmt().check_not_entered()?,
                 None => {}
             }
@@ -136,8 +137,8 @@ impl Statement {
 
     /// If the connection turns out to be closed, `errorInfo()` says so too.
     fn execute_noting_refusal(&self, wrapped: WrappedStmt, call: &WrappedCall, caller: &StatementCall) -> Waited<()> {
-        let outcome = match &self.pooled {
-            Some(pooled) => self.execute_pooled(wrapped, pooled, call, caller),
+        let outcome = match self.pooled() {
+            Some(pooled) => self.execute_pooled(wrapped, &pooled.session(), call, caller),
             None => self.execute_plain(wrapped, call, caller),
         };
         let outcome = outcome.and_then(|()| exception::check());

@@ -36,22 +36,28 @@ pub fn adopt_made(stmt: Stmt, connection: &Shared<Connection>, effects: Effects)
     Ok(())
 }
 
-/// Whatever was done with a statement before anyone watched, the main script did.
 #[cold]
 pub fn adopt_unseen(stmt: Stmt, connection: &Shared<Connection>) -> std::result::Result<(), Refusal> {
-    let runtime = Runtime::get();
     // The constructor of a statement class runs before the call that makes it has returned.
-    if connection.is_in_call() && !connection.is_held_by_other(&runtime.current()) {
+    if connection.is_in_call() && !connection.is_held_by_other(&Runtime::task()) {
         return adopt(stmt, connection, connection.epoch()).map(drop);
     }
-    if let Some((_, statement)) = adopt(stmt, connection, 0)? {
-        let mut owners = statement.owners.borrow_mut();
-        if stmt.was_executed() {
-            owners.claim_results(runtime.main());
-        }
-        if stmt.has_bindings() {
-            owners.claim_bindings(runtime.main());
+    adopt(stmt, connection, 0)?.inspect(|(_, statement)| statement.is_unseen.set(true));
+    Ok(())
+}
+
+impl Statement {
+    /// Whatever was done with it before anyone watched, the main script did.
+    #[inline]
+    pub(super) fn catch_up(&self, stmt: Stmt) {
+        if self.is_unseen.take() {
+            let (runtime, mut owners) = (Runtime::get(), self.owners.borrow_mut());
+            if stmt.was_executed() {
+                owners.claim_results(runtime.main());
+            }
+            if stmt.has_bindings() {
+                owners.claim_bindings(runtime.main());
+            }
         }
     }
-    Ok(())
 }

@@ -1,15 +1,14 @@
-//! Whether a statement of a pooled PDO may use what the cache has, and what it does when that has turned out stale.
+//! Whether a statement may use what the cache has, and what it does when that has turned out stale.
 
 use std::borrow::Cow;
 
 use super::{
     Statement,
-    preparing::{PooledStatement, PreparedOrigin},
+    preparing::{Preparation, PreparedOrigin},
 };
 use crate::pdo::{
-    connection::{Connection, PreparedRef},
+    connection::{Connection, PreparedRef, TaskState},
     ffi::{Failure, HandleGuard, Variables, WrappedStmt},
-    pool::TaskSession,
     rules::{ParamTypes, Staleness, Suitability},
 };
 use crate::sql::{Dialect, Effects, changes_plans};
@@ -26,14 +25,14 @@ pub(super) fn has_too_many(connection: &Connection, failure: &Failure) -> bool {
     connection.handle().guard().is_some_and(|guard| guard.driver().says_too_many_prepared(failure))
 }
 
-impl PooledStatement {
+impl Preparation {
     pub(super) fn cache_key<'a>(&self, sql: &'a [u8]) -> Cow<'a, [u8]> {
         cache_key(sql, self.settings_key.as_deref().unwrap_or_default(), self.variant.borrow().as_deref())
     }
 
     /// Whether the task has the settings that it was first prepared under.
-    pub(super) fn has_settings_of(&self, session: &TaskSession) -> bool {
-        let key = session.state.settings.borrow().key(|name| changes_plans(Dialect::Mysql, name));
+    pub(super) fn has_settings_of(&self, task: &TaskState) -> bool {
+        let key = task.settings.borrow().key(|name| changes_plans(Dialect::Mysql, name));
         key.is_some() && key == self.settings_key
     }
 }
@@ -43,16 +42,18 @@ impl Statement {
     pub fn note_run<'a>(
         &self,
         wrapped: WrappedStmt<'a>,
-        pooled: &PooledStatement,
-        session: &TaskSession,
+        preparation: &Preparation,
+        task: &TaskState,
         connection: &Connection,
     ) -> Option<Cow<'a, [u8]>> {
-        let cache = &pooled.pdo.connector.cache;
-        let origin = pooled.origin.get();
-        (cache.size() > 0 && matches!(origin, PreparedOrigin::Once | PreparedOrigin::Unnamed) && !pooled.has_run.get())
-            .then_some(())?;
+        let cache = &preparation.cache;
+        let origin = preparation.origin.get();
+        (cache.size() > 0
+            && matches!(origin, PreparedOrigin::Once | PreparedOrigin::Unnamed)
+            && !preparation.has_run.get())
+        .then_some(())?;
         // The guard makes sure of the settings. The key only keeps tasks with different ones from spoiling each other's plans.
-        let settings = session.state.settings.borrow().key(|name| changes_plans(Dialect::Pgsql, name));
+        let settings = task.settings.borrow().key(|name| changes_plans(Dialect::Pgsql, name));
         let key = cache_key(wrapped.stmt.sql(), settings.as_deref().unwrap_or(b"?"), None);
         cache.note_run(connection, &key);
         (origin == PreparedOrigin::Once && self.effects(wrapped, connection).is_plain_read()).then_some(key)
@@ -62,22 +63,23 @@ impl Statement {
     pub fn admit_values(
         &self,
         wrapped: WrappedStmt,
-        pooled: &PooledStatement,
-        session: &TaskSession,
+        preparation: &Preparation,
+        task: &TaskState,
         connection: &Connection,
         variables: &mut Variables,
     ) -> bool {
-        pooled.must_reprepare.set(false);
-        pooled.renewal.take();
-        let Some(prepared_ref) = (pooled.origin.get() == PreparedOrigin::Cache).then_some(&self.prepared_ref) else {
+        preparation.must_reprepare.set(false);
+        preparation.renewal.take();
+        let Some(prepared_ref) = (preparation.origin.get() == PreparedOrigin::Cache).then_some(&self.prepared_ref)
+        else {
             return true;
         };
-        let (keeps_types, is_borrowed) = (connection.handle().keeps_bound_types(), pooled.has_borrowed.get());
+        let (keeps_types, is_borrowed) = (connection.handle().keeps_bound_types(), preparation.has_borrowed.get());
         let mut admit = |param_types: &mut ParamTypes, is_borrowed| {
             wrapped.stmt.with_bound_values(variables, |values| param_types.admit(values, is_borrowed))
         };
         let verdict = if prepared_ref.is_some_and(PreparedRef::has_lapsed) {
-            admit(pooled.renewal.borrow_mut().insert(ParamTypes::default()), false);
+            admit(preparation.renewal.borrow_mut().insert(ParamTypes::default()), false);
             Suitability::NeedsPreparing
         } else if !keeps_types {
             Suitability::Suits
@@ -89,37 +91,38 @@ impl Statement {
                 prepared_ref.peek(|lent| lent.with_param_types(|param_types| admit(param_types, is_borrowed)));
             verdict.flatten().unwrap_or(Suitability::Suits)
         };
-        let can_reprepare =
-            || wrapped.driver_stmt().can_reprepare() && !connection.status().is_busy && pooled.has_settings_of(session);
+        let can_reprepare = || {
+            wrapped.driver_stmt().can_reprepare() && !connection.status().is_busy && preparation.has_settings_of(task)
+        };
         match verdict {
             Suitability::Suits => return true,
             Suitability::NeedsPreparing if can_reprepare() => {
-                pooled.must_reprepare.set(true);
+                preparation.must_reprepare.set(true);
                 return true;
             }
-            Suitability::NeedsPreparing => pooled.avoids_cache.set(true),
-            Suitability::NeedsShape(shape) => *pooled.variant.borrow_mut() = Some(shape),
+            Suitability::NeedsPreparing => preparation.avoids_cache.set(true),
+            Suitability::NeedsShape(shape) => *preparation.variant.borrow_mut() = Some(shape),
         }
         false
     }
 
     /// Comes just before the stock driver executes it, where `admit_values` has asked for that.
     pub fn reprepare_if_due(&self, wrapped: WrappedStmt, guard: &HandleGuard) {
-        if let Some(pooled) = self.pooled.as_ref().filter(|pooled| pooled.must_reprepare.get())
+        if let Some(preparation) = self.preparation.as_ref().filter(|preparation| preparation.must_reprepare.get())
             && wrapped.driver_stmt().reprepare(guard)
         {
-            pooled.must_reprepare.set(false);
-            pooled.has_borrowed.set(false);
-            if pooled.renewal.borrow().is_none() {
-                pooled.origin.set(PreparedOrigin::Own);
-                pooled.avoids_cache.set(true);
+            preparation.must_reprepare.set(false);
+            preparation.has_borrowed.set(false);
+            if preparation.renewal.borrow().is_none() {
+                preparation.origin.set(PreparedOrigin::Own);
+                preparation.avoids_cache.set(true);
             }
         }
     }
 
     /// After a failure. Says whether the `PDOStatement` has not run, and can be sent again with a new prepared statement.
     pub fn drop_stale_prepared(&self, wrapped: WrappedStmt, connection: &Connection) -> bool {
-        let was_not_replaced = self.pooled.as_ref().is_some_and(|pooled| pooled.must_reprepare.take());
+        let was_not_replaced = self.preparation.as_ref().is_some_and(|preparation| preparation.must_reprepare.take());
         let staleness = match self.failure.get() {
             Some(failure) if was_not_replaced && has_too_many(connection, &failure) => Staleness::Refused,
             Some(failure) => wrapped.driver_stmt().staleness(&failure),

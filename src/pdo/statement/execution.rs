@@ -7,11 +7,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::{
-    Statement,
-    preparing::{PooledStatement, refuse_nested_move},
-    turns::StatementCall,
-};
+use super::{Statement, preparing::refuse_nested_move, turns::StatementCall};
 use crate::pdo::{
     connection::{CallText, Connection, TaskState, Waited},
     ffi::{Code, Variables, WrappedStmt},
@@ -29,12 +25,11 @@ impl Statement {
     pub fn execute_pooled(
         &self,
         wrapped: WrappedStmt,
-        pooled: &PooledStatement,
+        session: &Shared<TaskSession>,
         call: &WrappedCall,
         caller: &StatementCall,
     ) -> Waited<()> {
         self.claim(call, caller)?;
-        let session = pooled.pdo.session();
         // When this returns, the connection goes back to the pool unless something pins it.
         session.during_call(|| {
             // Its former rows may pin the very connection that the caller would wait for.
@@ -44,15 +39,16 @@ impl Statement {
                 exception::check()?;
             }
             let leased = self.outside(caller, |come_back| {
-                let leased = self.find_connection(wrapped, &session)?;
+                let leased = self.find_connection(wrapped, session)?;
                 come_back().map(|()| leased)
             })?;
             self.claim(call, caller)?;
-            if !self.is_ready_on(wrapped, pooled, &leased.connection) {
+            if !self.is_ready_on(wrapped, &leased.connection) {
                 if caller.is_nested {
                     return Err(refuse_nested_move());
                 }
-                if !self.prepare_again(wrapped, pooled, &session, &leased.connection)? {
+                session.note_attempt(&leased.connection, self.effects(wrapped, &leased.connection));
+                if !self.prepare_again(wrapped, &session.state, &leased.connection)? {
                     wrapped.stmt.report();
                     call.set_result(false);
                     return Ok(());
@@ -127,76 +123,122 @@ impl Statement {
     pub fn send_pooled(
         &self,
         wrapped: WrappedStmt,
-        pooled: &PooledStatement,
+        session: &Shared<TaskSession>,
         variables: &mut Variables,
     ) -> Waited<bool> {
-        let session = pooled.pdo.session();
-        let prepare_on = |connection: &Shared<Connection>, variables: &mut Variables| {
-            if self.prepare_again(wrapped, pooled, &session, connection)? {
-                wrapped.bind_again(variables)
-            } else {
-                Ok(false)
-            }
-        };
         // `query()` has only borrowed a connection so far. And binding may have run PHP code, which has taken another.
-        if pooled.pdo.shares_connections() {
-            let connection = self.find_connection(wrapped, &session)?.connection;
-            if !self.is_ready_on(wrapped, pooled, &connection) && !prepare_on(&connection, variables)? {
-                return Ok(false);
+        if session.pdo.shares_connections() {
+            let connection = &self.find_connection(wrapped, session)?.connection;
+            if !self.is_ready_on(wrapped, connection) {
+                session.note_attempt(connection, self.effects(wrapped, connection));
+                if !self.prepare_and_bind(wrapped, &session.state, connection, variables)? {
+                    return Ok(false);
+                }
             }
         }
         let connection = &self.connection();
         session.check_statement(connection, self.effects(wrapped, connection))?;
+        if self.postpone(wrapped, &session.state, connection)? {
+            return Ok(true);
+        }
+        let text = self.text_for_scanning(wrapped, connection, variables);
+        self.send_prepared(wrapped, &session.state, session.pipeline.get(), &text, variables)
+    }
+
+    pub fn send_plain(&self, wrapped: WrappedStmt, variables: &mut Variables) -> Waited<bool> {
+        let connection = &self.connection();
+        connection.take_turn(Precedence::Again, |session| {
+            let (task, effects) = (&session.state, self.effects(wrapped, connection));
+            session.check_statement(effects)?;
+            self.check_session(wrapped)?;
+            if self.postpone(wrapped, task, connection)? {
+                return Ok(true);
+            }
+            let text = self.text_for_scanning(wrapped, connection, variables);
+            connection.reviving(task, effects, &text, || {
+                self.failure.take();
+                wrapped.stmt.set_code(Code::NO_ERROR);
+                Ok((self.is_ready_on(wrapped, connection)
+                    || self.prepare_and_bind(wrapped, task, connection, variables)?)
+                    && self.send_prepared(wrapped, task, None, &text, variables)?)
+            })
+        })
+    }
+
+    /// False unless it is set-up SQL, which has no result, and may wait for the next statement.
+    #[inline]
+    fn postpone(
+        &self,
+        wrapped: WrappedStmt,
+        task: &Shared<TaskState>,
+        connection: &Shared<Connection>,
+    ) -> Waited<bool> {
+        let effects = self.effects(wrapped, connection);
+        let is_first = || self.preparation.is_some() && !wrapped.stmt.was_executed() && !wrapped.stmt.has_bindings();
+        let is_postponed = effects & (Effects::CONFIGURES | Effects::SEVERAL) == Effects::CONFIGURES
+            && is_first()
+            && connection.postpone_set_up(task, effects, wrapped.stmt.sql())?;
+        if is_postponed {
+            wrapped.stmt.set_row_count(0);
+        }
+        Ok(is_postponed)
+    }
+
+    fn prepare_and_bind(
+        &self,
+        wrapped: WrappedStmt,
+        task: &Shared<TaskState>,
+        connection: &Shared<Connection>,
+        variables: &mut Variables,
+    ) -> Waited<bool> {
+        Ok(self.prepare_again(wrapped, task, connection)? && wrapped.bind_again(variables)?)
+    }
+
+    /// Sends it with a prepared statement that suits its values, and again if that has turned out stale.
+    fn send_prepared(
+        &self,
+        wrapped: WrappedStmt,
+        task: &Shared<TaskState>,
+        pipeline: Option<Shared<SharedPipeline>>,
+        text: &[u8],
+        variables: &mut Variables,
+    ) -> Waited<bool> {
+        let connection = &self.connection();
+        let Some(preparation) = &self.preparation else { return self.send(wrapped, connection, task, text, None) };
         self.owners.borrow_mut().claim_results(&Runtime::task());
-        if !self.admit_values(wrapped, pooled, &session, connection, variables) {
+        if !self.admit_values(wrapped, preparation, task, connection, variables) {
             if wrapped.driver_stmt().rows.get().are_to_come() {
                 self.close(wrapped)?;
             }
-            if !prepare_on(connection, variables)? {
+            if !self.prepare_and_bind(wrapped, task, connection, variables)? {
                 return Ok(false);
             }
         }
-
-        let text = self.text_for_scanning(wrapped, connection, variables);
-        let key = self.note_run(wrapped, pooled, &session, connection);
-        let send = || match session.pipeline.get() {
-            Some(pipeline) => self.send_shared(wrapped, connection, &pipeline, key.as_deref()),
-            None => self.send(wrapped, connection, &session.state, &text, key.as_deref()),
+        let key = self.note_run(wrapped, preparation, task, connection);
+        let send = || match &pipeline {
+            Some(pipeline) => self.send_shared(wrapped, connection, pipeline, key.as_deref()),
+            None => self.send(wrapped, connection, task, text, key.as_deref()),
         };
         let had_prepared = self.prepared_ref.is_some();
         let mut has_succeeded = send()?;
-        pooled.has_run.set(true);
+        preparation.has_run.set(true);
         if !has_succeeded && had_prepared && self.drop_stale_prepared(wrapped, connection) {
             wrapped.stmt.set_code(Code::NO_ERROR);
-            if !prepare_on(connection, variables)? {
+            if !self.prepare_and_bind(wrapped, task, connection, variables)? {
                 return Ok(false);
             }
             // The new prepared statement may be one that another `PDOStatement` has put into the cache meanwhile.
-            if !self.admit_values(wrapped, pooled, &session, connection, variables)
-                && !prepare_on(connection, variables)?
+            if !self.admit_values(wrapped, preparation, task, connection, variables)
+                && !self.prepare_and_bind(wrapped, task, connection, variables)?
             {
                 return Ok(false);
             }
             has_succeeded = send()?;
         }
         if has_succeeded && wrapped.driver_stmt().rows.get() == Rows::Here {
-            wrapped.stmt.set_row_count(connection.own_changes(&session.state, wrapped.stmt.row_count()));
+            wrapped.stmt.set_row_count(connection.own_changes(task, wrapped.stmt.row_count()));
         }
         Ok(has_succeeded)
-    }
-
-    pub fn send_plain(&self, wrapped: WrappedStmt, variables: &mut Variables) -> Waited<bool> {
-        let connection = self.connection();
-        connection.take_turn(Precedence::Again, |session| {
-            session.check_statement(self.effects(wrapped, &connection))?;
-            self.send(
-                wrapped,
-                &connection,
-                &session.state,
-                &self.text_for_scanning(wrapped, &connection, variables),
-                None,
-            )
-        })
     }
 
     /// Its SQL, from which the names of the settings that it changes can be read.

@@ -2,7 +2,7 @@
 
 use super::{Statement, check_rows};
 use crate::pdo::{
-    connection::Waited,
+    connection::{Connections, Waited},
     ffi::{DriverStmt, Failure, StatementHooks, StockMethod, Variables, WrappedStmt},
     rules::Rows,
 };
@@ -11,8 +11,8 @@ use crate::zend::{Shared, exception};
 impl StatementHooks for Statement {
     fn execute(&self, statement: WrappedStmt, variables: &mut Variables) -> Waited<bool> {
         self.is_done.set(false);
-        match &self.pooled {
-            Some(pooled) => self.send_pooled(statement, pooled, variables),
+        match self.pooled() {
+            Some(pooled) => self.send_pooled(statement, &pooled.session(), variables),
             None => self.send_plain(statement, variables),
         }
     }
@@ -37,8 +37,10 @@ impl StatementHooks for Statement {
     }
 
     fn next_rowset(&self, stock: StockMethod) -> Waited<bool> {
+        // Stock PDO goes on to the later results of whichever statement has some. Without tasks, they are the caller's.
+        let takes_others = || Connections::are_unwatched() && self.connection().handle().has_later_results();
         let outcome = match stock.wrapped.driver_stmt().rows.get() {
-            Rows::Here => stock.run_detached(),
+            Rows::Here if !takes_others() => stock.run_detached(),
             _ => self.read_on(stock.wrapped, |_| stock.run()),
         };
         outcome.inspect(|has_more| self.is_done.set(!has_more))

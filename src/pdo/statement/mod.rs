@@ -21,20 +21,24 @@ use std::cell::{Cell, RefCell};
 use crate::pdo::{
     connection::{Connection, PreparedRef},
     ffi::{Code, DriverStmt, Failure, WrappedStmt, throw_closed},
+    pool::PooledPdo,
     rules::{CallOutcome, PinReasons, Rows, StatementOwners},
 };
 use crate::pool::Nanos;
 use crate::runtime::{Gate, Task};
 use crate::sql::Effects;
 use crate::zend::{Result, Shared, Slot};
-use preparing::PooledStatement;
+use preparing::Preparation;
 
 pub struct Statement {
     /// Where its driver statement was made, and when.
     connection: RefCell<Shared<Connection>>,
     epoch: Cell<u64>,
     prepared_ref: Slot<PreparedRef>,
-    pooled: Option<PooledStatement>,
+    /// `None` if the stock driver has prepared it by itself.
+    preparation: Option<Preparation>,
+    /// It was made before anyone watched, and no wrapper has met it since.
+    is_unseen: Cell<bool>,
     effects: Cell<Option<Effects>>,
     failure: Slot<Failure>,
     /// For the observer: how long the rows that were still to come have taken so far.
@@ -60,12 +64,13 @@ pub fn check_rows(driver_stmt: &DriverStmt) -> Result<()> {
 }
 
 impl Statement {
-    pub fn new(connection: Shared<Connection>, epoch: u64, pooled: Option<PooledStatement>) -> Self {
+    pub fn new(connection: Shared<Connection>, epoch: u64, preparation: Option<Preparation>) -> Self {
         Self {
             connection: connection.into(),
             epoch: epoch.into(),
             prepared_ref: Slot::default(),
-            pooled,
+            preparation,
+            is_unseen: Cell::default(),
             effects: Cell::default(),
             failure: Slot::default(),
             reading_time: Cell::default(),
@@ -74,6 +79,12 @@ impl Statement {
             waiting_outside: RefCell::default(),
             owners: RefCell::default(),
         }
+    }
+
+    /// The PDO that has made it, if that is a pooled one.
+    #[inline]
+    fn pooled(&self) -> Option<&Shared<PooledPdo>> {
+        self.preparation.as_ref()?.pooled.as_ref()
     }
 
     pub fn connection(&self) -> Shared<Connection> {
@@ -108,7 +119,7 @@ impl Statement {
             self.failure.set(failure);
         }
         // A failed `PDOStatement` with a local prepared statement holds its locks, and would fail again, until it is reset.
-        if (was_interrupted || has_failed) && self.pooled.is_some() && connection.rules().prepares_locally() {
+        if (was_interrupted || has_failed) && self.pooled().is_some() && connection.rules().prepares_locally() {
             wrapped.driver_stmt().abandon_rows();
         }
         self.note_rows(wrapped, connection, has_succeeded, was_interrupted, was_occupied);

@@ -1,10 +1,13 @@
-//! Preparing a pooled PDO's statement on a connection: for the first time, and again whenever it moves.
+//! Preparing a statement of a pooled PDO, or of one that may be kept: for the first time, and again whenever it moves.
 
-use std::cell::{Cell, RefCell};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
 use super::{Statement, caching::has_too_many};
 use crate::pdo::{
-    connection::{CallText, Connection, PreparedRef, Waited},
+    connection::{CallText, Connection, Connections, PreparedRef, StatementCache, TaskState, Waited},
     ffi::{DriverStmt, EMULATE_PREPARES, Failure, PendingStmt, Stmt, WrappedStmt, throw},
     pool::{PooledPdo, TaskSession},
     rules::{ParamTypes, Preparing, SettingLog, Shape},
@@ -23,9 +26,10 @@ pub enum PreparedOrigin {
     Unnamed,
 }
 
-/// What a pooled PDO's statement carries from one connection to the next.
-pub struct PooledStatement {
-    pub(super) pdo: Shared<PooledPdo>,
+/// What a statement carries from one prepared statement to the next.
+pub struct Preparation {
+    pub(super) pooled: Option<Shared<PooledPdo>>,
+    pub(super) cache: Rc<StatementCache>,
     options: Value,
     pub(super) origin: Cell<PreparedOrigin>,
     pub(super) has_run: Cell<bool>,
@@ -56,10 +60,13 @@ struct Prepared {
 /// The inner error is the driver's, which PDO is to report.
 type DriverAttempt<T> = Waited<Result<T, Failure>>;
 
-impl PooledStatement {
-    fn new(pdo: Shared<PooledPdo>, options: Value, settings: Option<SettingLog>) -> Self {
+impl Preparation {
+    fn new(pooled: Option<Shared<PooledPdo>>, connection: &Connection, task: &TaskState, options: Value) -> Self {
+        let own = || task.settings.borrow().keeping(|one| changes_plans(Dialect::Mysql, &one.name)).handed_down();
+        let settings = connection.rules().prepared_keep_settings.then(own);
         Self {
-            pdo,
+            pooled,
+            cache: connection.cache.get().unwrap_or_default(),
             options,
             settings_key: settings.as_ref().and_then(|settings| settings.key(|_| true)),
             settings,
@@ -86,12 +93,12 @@ impl PooledStatement {
     fn prepare(
         &self,
         stmt: Stmt,
-        session: &TaskSession,
+        task: &Shared<TaskState>,
         connection: &Shared<Connection>,
         effects: Effects,
     ) -> DriverAttempt<Prepared> {
         loop {
-            match self.try_to_prepare(stmt, session, connection, effects)? {
+            match self.try_to_prepare(stmt, task, connection, effects)? {
                 Err(failure) if has_too_many(connection, &failure) && connection.make_room_for_prepared()? => {}
                 outcome => return Ok(outcome),
             }
@@ -101,12 +108,11 @@ impl PooledStatement {
     fn try_to_prepare(
         &self,
         stmt: Stmt,
-        session: &TaskSession,
+        task: &Shared<TaskState>,
         connection: &Shared<Connection>,
         effects: Effects,
     ) -> DriverAttempt<Prepared> {
-        let (handle, rules, cache) = (connection.handle(), connection.rules(), &self.pdo.connector.cache);
-        session.note_attempt(connection, effects);
+        let (handle, rules, cache) = (connection.handle(), connection.rules(), &self.cache);
         let can_share = handle.can_share_prepared(&self.options);
         let uses_cache = can_share && cache.size() > 0 && !self.avoids_cache.get();
         let has_key = self.settings_key.is_some() || self.settings.is_none();
@@ -118,7 +124,7 @@ impl PooledStatement {
         };
         let prepared_name = prepared_ref.as_ref().and_then(PreparedRef::prepared_name);
         let (prepared_ref, mut pending) = (prepared_ref.filter(|_| prepared_name.is_some()), None);
-        handle.dbh().start_call_for(self.pdo.dbh());
+        self.pooled.iter().for_each(|pooled| handle.dbh().start_call_for(pooled.dbh()));
         let mut prepare = || pending = PendingStmt::prepare(handle, stmt, &self.options, prepared_name.as_ref());
         let outcome = if prepared_name.is_some() || rules.preparing == Preparing::Deferred {
             prepare();
@@ -126,7 +132,7 @@ impl PooledStatement {
         } else {
             connection
                 .run(
-                    &session.state,
+                    task,
                     if can_share || rules.prepares_locally() {
                         rules.effects_of_preparing(|| effects)
                     } else {
@@ -171,84 +177,121 @@ pub fn refuse_nested_move() -> Thrown {
     throw("HY000", "Cannot execute a statement of a pooled PDO from inside one of its own calls")
 }
 
+impl Preparation {
+    /// Completes a new statement.
+    fn make(
+        self,
+        stmt: Stmt,
+        connection: &Shared<Connection>,
+        effects: Effects,
+        Prepared { pending, prepared_ref, origin }: Prepared,
+    ) -> Waited<()> {
+        self.origin.set(origin);
+        let statement = Statement::new(connection.clone(), connection.epoch(), Some(self));
+        statement.effects.set(Some(effects));
+        statement.is_unseen.set(Connections::are_unwatched());
+        statement.prepared_ref.replace(prepared_ref);
+        let wrapped = WrappedStmt::create(stmt, pending, statement).ok_or_else(DriverStmt::session_is_gone)?;
+        wrapped.hooks::<Statement>().inspect(|statement| statement.keep_prepared(wrapped, connection));
+        Ok(())
+    }
+
+    /// Set-up SQL that will be postponed needs no prepared statement. Oracle's MySQL cannot prepare `SHOW WARNINGS`, and the attempt
+    /// would replace the warnings.
+    fn prepare_first(
+        &self,
+        stmt: Stmt,
+        task: &Shared<TaskState>,
+        connection: &Shared<Connection>,
+        effects: Effects,
+    ) -> DriverAttempt<Prepared> {
+        let reads_warnings = self.pooled.is_some() && effects.contains(Effects::READS_WARNINGS);
+        let is_set_up = || {
+            connection.rules().preparing == Preparing::OnServer
+                && !effects.contains(Effects::SEVERAL)
+                && connection.known_set_up(task, effects, stmt.sql()).is_some()
+        };
+        let must_emulate = reads_warnings && !stmt.sql().iter().any(|byte| b"?:".contains(byte)) || is_set_up();
+        let prepare = || self.prepare(stmt, task, connection, effects);
+        if must_emulate { emulating(true, connection, prepare) } else { prepare() }
+    }
+}
+
 impl Shared<TaskSession> {
     /// What `prepare()` and `query()` do on a pooled PDO.
     pub fn prepare(&self, stmt: Stmt, options: Value) -> DriverAttempt<()> {
         let leased = self.connection_for_preparing(stmt.sql())?;
-        let keeps_settings = leased.connection.rules().prepared_keep_settings;
-        let own = || self.state.settings.borrow().keeping(|one| changes_plans(Dialect::Mysql, &one.name)).handed_down();
-        let settings = keeps_settings.then(own);
+        let connection = &leased.connection;
+        let mut preparation = Preparation::new(Some(self.pdo.clone()), connection, &self.state, options);
         let uses_cache =
-            || self.pdo.connector.cache.size() > 0 && leased.connection.handle().can_share_prepared(&options);
-        if settings.as_ref().is_some_and(|settings| settings.key(|_| true).is_none()) && uses_cache() {
-            leased.connection.read_settings()?;
+            || preparation.cache.size() > 0 && connection.handle().can_share_prepared(&preparation.options);
+        if preparation.settings.is_some() && preparation.settings_key.is_none() && uses_cache() {
+            connection.read_settings()?;
+            preparation.settings_key = preparation.settings.as_ref().and_then(|settings| settings.key(|_| true));
         }
-        let (connection, pooled) = (&leased.connection, PooledStatement::new(self.pdo.clone(), options, settings));
         let effects = connection.classify(stmt.sql());
-        // Oracle's MySQL cannot prepare SHOW WARNINGS, and the attempt would replace the warnings.
-        let must_emulate =
-            effects.contains(Effects::READS_WARNINGS) && !stmt.sql().iter().any(|byte| b"?:".contains(byte));
-        let prepare = || pooled.prepare(stmt, self, connection, effects);
-        let Prepared { pending, prepared_ref, origin } =
-            match if must_emulate { emulating(true, connection, prepare) } else { prepare() }? {
-                Ok(prepared) => prepared,
-                Err(failure) => return Ok(Err(failure)),
-            };
-        pooled.origin.set(origin);
-        let statement = Statement::new(connection.clone(), connection.epoch(), Some(pooled));
-        statement.effects.set(Some(effects));
-        statement.prepared_ref.replace(prepared_ref);
-        let wrapped = WrappedStmt::create(stmt, pending, statement).ok_or_else(DriverStmt::session_is_gone)?;
-        if let Some(statement) = wrapped.hooks::<Statement>() {
-            statement.keep_prepared(wrapped, connection);
+        self.note_attempt(connection, effects);
+        match preparation.prepare_first(stmt, &self.state, connection, effects)? {
+            Ok(prepared) => preparation.make(stmt, connection, effects, prepared).map(Ok),
+            Err(failure) => Ok(Err(failure)),
         }
-        Ok(Ok(()))
+    }
+}
+
+impl Shared<Connection> {
+    /// What they do on the connection's own PDO. A failure leaves its error in the handle, and the statement incomplete.
+    pub fn prepare_own(&self, task: &Shared<TaskState>, stmt: Stmt, options: Value) -> Waited<()> {
+        let (preparation, effects) = (Preparation::new(None, self, task, options), self.classify(stmt.sql()));
+        let attempt = || preparation.prepare_first(stmt, task, self, effects).map(Result::ok);
+        let prepared = self.reviving(task, Effects::empty(), b"", attempt)?;
+        prepared.map_or(Ok(()), |prepared| preparation.make(stmt, self, effects, prepared))
     }
 }
 
 impl Statement {
     /// Takes charge of a prepared statement that the driver has just made.
     pub fn keep_prepared(&self, wrapped: WrappedStmt, connection: &Shared<Connection>) {
-        let Some(pooled) = &self.pooled else { return };
+        let Some(preparation) = &self.preparation else { return };
         let Some(prepared_name) = wrapped.driver_stmt().take_new_prepared() else { return };
         let prepared_ref = PreparedRef::of_new(connection, prepared_name, self.epoch.get());
-        if let (Some(prepared_ref), PreparedOrigin::Cache) = (&prepared_ref, pooled.origin.get()) {
-            pooled.pdo.connector.cache.insert(&pooled.cache_key(wrapped.stmt.sql()), prepared_ref);
-            let known = pooled.renewal.take().unwrap_or_else(|| ParamTypes(pooled.variant.borrow().clone()));
+        if let (Some(prepared_ref), PreparedOrigin::Cache) = (&prepared_ref, preparation.origin.get()) {
+            preparation.cache.insert(&preparation.cache_key(wrapped.stmt.sql()), prepared_ref);
+            let known = preparation.renewal.take().unwrap_or_else(|| ParamTypes(preparation.variant.borrow().clone()));
             prepared_ref.with_param_types(|param_types| *param_types = known);
         }
         self.prepared_ref.replace(prepared_ref);
     }
 
-    pub fn is_ready_on(&self, wrapped: WrappedStmt, pooled: &PooledStatement, connection: &Connection) -> bool {
+    pub fn is_ready_on(&self, wrapped: WrappedStmt, connection: &Connection) -> bool {
+        let is_worth_one = |own: &Preparation| own.origin.get() == PreparedOrigin::Once && own.has_run.get();
         self.connection.borrow().is(connection)
             && self.has_session(wrapped)
             && self.prepared_ref.peek(PreparedRef::is_valid).unwrap_or(true)
-            && !(pooled.origin.get() == PreparedOrigin::Once && pooled.has_run.get())
+            && !self.preparation.as_ref().is_some_and(is_worth_one)
     }
 
     /// False if the statement has failed, and has an error for PDO to report.
     pub fn prepare_again(
         &self,
         wrapped: WrappedStmt,
-        pooled: &PooledStatement,
-        session: &TaskSession,
+        task: &Shared<TaskState>,
         connection: &Shared<Connection>,
     ) -> Waited<bool> {
+        let Some(preparation) = &self.preparation else { return Ok(true) };
         let effects = self.effects(wrapped, connection);
         let earlier =
-            pooled.settings.as_ref().filter(|_| !wrapped.stmt.is_emulated() && !pooled.has_settings_of(session));
+            preparation.settings.as_ref().filter(|_| !wrapped.stmt.is_emulated() && !preparation.has_settings_of(task));
         // The task's own must be put back afterwards.
         if earlier.is_some() {
             connection.read_settings()?;
         }
         let prepare = || {
             let former = earlier.map(|earlier| {
-                let others = session.state.settings.borrow().keeping(|one| !changes_plans(Dialect::Mysql, &one.name));
-                session.state.settings.replace(earlier.with(others.entries().cloned()))
+                let others = task.settings.borrow().keeping(|one| !changes_plans(Dialect::Mysql, &one.name));
+                task.settings.replace(earlier.with(others.entries().cloned()))
             });
-            let outcome = pooled.prepare(wrapped.stmt, session, connection, effects);
-            former.map(|former| session.state.settings.replace(former));
+            let outcome = preparation.prepare(wrapped.stmt, task, connection, effects);
+            former.map(|former| task.settings.replace(former));
             outcome
         };
         let Prepared { pending, prepared_ref, origin } =
@@ -269,12 +312,12 @@ impl Statement {
         };
         let (former, former_epoch) =
             (self.connection.replace(connection.clone()), self.epoch.replace(connection.epoch()));
-        let is_reusable = pooled.origin.replace(origin) == PreparedOrigin::Own
+        let is_reusable = preparation.origin.replace(origin) == PreparedOrigin::Own
             && !former.rules().prepares_locally()
             && !former_stmt.has_cursor();
         let mut former_ref = self.prepared_ref.replace(prepared_ref);
         if let Some(prepared_ref) = former_ref.take_if(|prepared_ref| is_reusable && prepared_ref.is_valid()) {
-            pooled.elsewhere.borrow_mut().push(prepared_ref);
+            preparation.elsewhere.borrow_mut().push(prepared_ref);
         }
         self.keep_prepared(wrapped, connection);
         former.dispose(former_stmt, former_ref, former_epoch, Some(effects));

@@ -41,7 +41,7 @@ impl Statement {
             outcome
         };
         check()?;
-        let outcome = match self.pooled {
+        let outcome = match self.pooled() {
             Some(_) => connection.exclusively_with(&Runtime::task(), Precedence::Again, read),
             None => connection.take_turn(Precedence::Again, |_| read()),
         };
@@ -51,16 +51,18 @@ impl Statement {
 
     /// Runs a method that asks the server about a buffered result. Any connection of the pool can answer.
     pub fn ask_server(&self, stock: StockMethod) -> Waited<bool> {
-        let Some(pooled) = &self.pooled else {
+        let Some(pooled) = self.pooled() else {
             let connection = self.connection();
-            return connection.take_turn(Precedence::Again, |_| {
+            return connection.take_turn(Precedence::Again, |session| {
                 self.check_session(stock.wrapped)?;
+                connection.send_postponed(&session.state)?;
                 connection.call(|_| stock.run())?
             });
         };
-        let session = pooled.pdo.session();
+        let session = pooled.session();
         session.during_call(|| {
             let leased = session.connection(&|_| Effects::empty())?;
+            leased.connection.send_postponed(&session.state)?;
             leased.connection.call(|guard| stock.run_on(guard))?
         })
     }
@@ -71,8 +73,8 @@ impl Statement {
             return Ok(());
         }
         let task = Runtime::task();
-        let connection = match &self.pooled {
-            Some(pooled) => pooled.pdo.leased(),
+        let connection = match self.pooled() {
+            Some(pooled) => pooled.leased(),
             None => Some(self.connection()).filter(|own| own.is_held_by(&task) && own.epoch() == self.epoch.get()),
         };
         connection.filter(|_| self.owners.borrow().is_own(&task)).map_or(Ok(()), |own| own.drop_later_results())

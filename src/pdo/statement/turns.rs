@@ -42,7 +42,7 @@ impl Statement {
     /// A reader may need the connection before it can leave, so whoever has that connection must not wait for it.
     fn enter(&self, task: &Shared<Task>, precedence: Precedence) -> Waited<()> {
         let is_occupied = self.gate.inside().is_some_and(|inside| !inside.is(task) && !inside.is_done());
-        if is_occupied && self.pooled.is_none() && self.has_connection(task) {
+        if is_occupied && self.pooled().is_none() && self.has_connection(task) {
             return Err(throw("HY000", &format!("Another task has not finished reading this statement. {REMEDY}")));
         }
         enter_gate(&self.gate, task, precedence, NAME)
@@ -50,12 +50,10 @@ impl Statement {
 
     /// Whether others may be waiting for a connection that the calling task will not give up by waiting.
     fn has_connection(&self, task: &Task) -> bool {
-        match &self.pooled {
-            Some(pooled) => pooled
-                .pdo
-                .session()
-                .leased()
-                .is_some_and(|leased| leased.pin_reasons().is_pinned() || leased.is_in_call()),
+        match self.pooled() {
+            Some(pooled) => {
+                pooled.session().leased().is_some_and(|leased| leased.pin_reasons().is_pinned() || leased.is_in_call())
+            }
             None => {
                 self.connection().is_held_by(task)
                     || self.connection().plain_session(task).is_some_and(|own| own.state.has_turn())

@@ -63,6 +63,8 @@ pub struct MysqlState {
     identity: Slot<Identity>,
     is_mariadb: OnceCell<bool>,
     pub unanswered: Cell<Unanswered>,
+    /// The next two are known.
+    has_options: Cell<bool>,
     /// The handshake has asked for this mode. mysqlnd forgets that.
     pub ignores_space: Cell<bool>,
     /// An option has turned strings of several statements off.
@@ -234,7 +236,7 @@ impl DriverInfo for Mysql {
 }
 
 impl SessionControl for Mysql {
-    fn reset(&self, history: Effects, _: &[PreparedName]) -> Outcome<ResetOutcome> {
+    fn reset(&self, history: Effects, _: Option<&[PreparedName]>) -> Outcome<ResetOutcome> {
         let client = self.client();
         self.state.charset.take();
         let restores = history.contains(Effects::LASTING) && client.can_restore(&self.state);
@@ -255,7 +257,31 @@ impl SessionControl for Mysql {
         }
         client.repeat_login(&self.state, restores, self.commits_automatically())?;
         // The first reset has found that out only now.
-        if self.state.is_counted() && !logs_in { self.reset(history, &[]) } else { Ok(ResetOutcome::LostPrepared) }
+        if self.state.is_counted() && !logs_in { self.reset(history, None) } else { Ok(ResetOutcome::LostPrepared) }
+    }
+
+    /// mysqlnd would forget the options for TLS if it connected again itself. So the driver connects a handle of ours, which gets the
+    /// former connection in exchange.
+    fn reconnect(&self, options: &Value) -> Outcome {
+        let options = if options.is_array() { options.as_ptr() } else { std::ptr::null_mut() };
+        // SAFETY: the copy borrows the handle's strings, and the driver only reads those. Its closer frees only what its factory has made.
+        let is_connected = unsafe {
+            let mut other = self.dbh.read();
+            (other.driver_data, other.methods) = (std::ptr::null_mut(), std::ptr::null());
+            let connect =
+                || (*other.driver).db_handle_factory.is_some_and(|connect| connect(&raw mut other, options) != 0);
+            let is_connected = KIND.connecting_with_tracking(connect);
+            if is_connected {
+                std::ptr::swap(&raw mut (*self.raw()).server, &raw mut (*other.driver_data.cast::<RawHandle>()).server);
+            }
+            other.methods.as_ref().and_then(|methods| methods.closer).inspect(|close| close(&raw mut other));
+            is_connected
+        };
+        is_connected.then_some(()).ok_or("the server cannot be reached")?;
+        let state = &self.state;
+        drop((state.identity.take(), state.login.take(), state.charset.take(), state.newest_statement_id.take()));
+        self.prepare_for_pool(true);
+        Ok(())
     }
 
     fn note_options(&self, options: &Value) {
@@ -264,9 +290,9 @@ impl SessionControl for Mysql {
             let key = engine::call_function("constant", &[name.as_str().into()])?.ok()?.long()?;
             options.at(key).map(|value| value.is_truthy())
         };
-        if options.count() > 0 {
-            self.state.ignores_space.update(|known| known || given("IGNORE_SPACE") == Some(true));
-            self.state.refuses_several.update(|known| known || given("MULTI_STATEMENTS") == Some(false));
+        if !self.state.has_options.replace(true) && options.count() > 0 {
+            self.state.ignores_space.set(given("IGNORE_SPACE") == Some(true));
+            self.state.refuses_several.set(given("MULTI_STATEMENTS") == Some(false));
         }
     }
 

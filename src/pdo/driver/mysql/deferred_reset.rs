@@ -129,7 +129,7 @@ impl Mysql {
                     || self.state.login.borrow().is_none() =>
             {
                 client.read_reset()?;
-                self.reset(history, &[]).map(|_| Resumption::LacksInit)
+                self.reset(history, None).map(|_| Resumption::LacksInit)
             }
             Unanswered::BareReset(_) => {
                 client.read_reset()?;
@@ -149,7 +149,7 @@ impl Mysql {
                     u32::MAX
                 });
                 let history = if failures > 0 { Effects::LASTING } else { Effects::empty() };
-                self.reset(history, &[]).map(|_| Resumption::LostPrepared)
+                self.reset(history, None).map(|_| Resumption::LostPrepared)
             }
         }
     }

@@ -64,19 +64,21 @@ impl Mysqlnd {
             let mut has_sent_execution = false;
             if self.may_send_ahead(state, statement, text) {
                 let query = sys::MYSQLND_CSTRING { s: sql, l: text.len() };
-                self.cork(true);
-                if method!(*(*raw).command, stmt_prepare(raw, query)) == sys::PASS {
-                    (*data).stmt_id = expected;
-                    let (kind, none) = (sys::MYSQLND_SEND_EXECUTE_IMPLICIT, ptr::null_mut());
-                    has_sent_execution =
-                        method!(*(*statement).m, send_execute(statement, kind, none, none)) == sys::PASS;
-                    let original = (*raw).command;
-                    let copy =
-                        || sys::st_mysqlnd_command_methods { stmt_prepare: Some(skip_prepare), ..ptr::read(original) };
-                    (*raw).command =
-                        (&raw const COMMANDS.get_or_init(|| Muted { copy: copy(), original }).copy).cast_mut();
-                }
-                self.cork(false);
+                self.sending_together(|| {
+                    if method!(*(*raw).command, stmt_prepare(raw, query)) == sys::PASS {
+                        (*data).stmt_id = expected;
+                        let (kind, none) = (sys::MYSQLND_SEND_EXECUTE_IMPLICIT, ptr::null_mut());
+                        has_sent_execution =
+                            method!(*(*statement).m, send_execute(statement, kind, none, none)) == sys::PASS;
+                        let original = (*raw).command;
+                        let copy = || sys::st_mysqlnd_command_methods {
+                            stmt_prepare: Some(skip_prepare),
+                            ..ptr::read(original)
+                        };
+                        (*raw).command =
+                            (&raw const COMMANDS.get_or_init(|| Muted { copy: copy(), original }).copy).cast_mut();
+                    }
+                });
             }
             let is_prepared = method!(*(*scratch).m, prepare(scratch, sql, text.len())) == sys::PASS;
             let id = std::mem::take(&mut (*(*scratch).data).stmt_id);

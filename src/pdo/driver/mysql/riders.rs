@@ -1,6 +1,6 @@
 //! Writing riders ahead of the stock driver's next command. Their answers come first, so they are read as soon as that is sent.
 //!
-//! An error stops no later command. So while a vital rider may still fail the session is read-only, and a write behind it is refused.
+//! An error stops no later command. So a guard makes the session read-only if a vital rider has failed, and a write behind it is refused.
 
 use std::cell::RefCell;
 
@@ -21,6 +21,10 @@ struct Underway {
     /// For each, whether the command behind it must fail if it does.
     are_vital: Vec<bool>,
     answers: Vec<Outcome<Answer>>,
+    /// The last one is the guard.
+    has_guard: bool,
+    /// The server's reason for refusing a vital one, if the command behind has had no effect.
+    refusal: Option<String>,
 }
 
 thread_local! {
@@ -55,10 +59,7 @@ unsafe extern "C" fn send_command(
         let send = underway.stock.expect("mysqlnd fills its method tables");
         let is_sent =
             send(codec, command, body, length, is_silent, state, error, status, stats, close, context) == sys::PASS;
-        let packets = &raw mut (*(*(*client.raw()).protocol_frame_codec).data).packet_no;
-        let sent = *packets;
         let may_go_on = is_sent && client.read_ahead(&mut underway);
-        *packets = sent;
         UNDERWAY.with_borrow_mut(|all| all.push(underway));
         if may_go_on { sys::PASS } else { sys::FAIL }
     }
@@ -73,20 +74,55 @@ impl Mysqlnd {
 
     /// False if the answer to the next command must reach nobody. The connection is then cut off.
     fn read_ahead(&self, underway: &mut Underway) -> bool {
-        let id = self.insert_id();
+        // SAFETY: the connection is alive, and always has these.
+        let (packets, error) =
+            unsafe { (&raw mut (*(*(*self.raw()).protocol_frame_codec).data).packet_no, (*self.raw()).error_info) };
+        // SAFETY: as above. Here and below, only plain fields are read and written.
+        let (id, sent, mut cause) = (self.insert_id(), unsafe { *packets }, None);
         self.cork(false);
         for &is_vital in &underway.are_vital {
             self.expect_answer();
-            underway.answers.push(self.read_answer());
-            if self.is_lost() || is_vital && underway.answers.last().is_some_and(Result::is_err) {
-                self.socket().into_iter().for_each(system::sever);
-                self.note_shutdown();
-                return false;
+            let answer = self.read_answer();
+            if let (Err(reason), true, None) = (&answer, is_vital || self.is_lost(), &cause) {
+                // SAFETY: as above.
+                cause = Some((reason.clone(), unsafe { ((*error).error_no, (*error).sqlstate, (*error).error) }));
+            }
+            underway.answers.push(answer);
+            if self.is_lost() {
+                break;
             }
         }
-        self.clear_error();
-        self.set_insert_id(id);
-        true
+        // SAFETY: as above.
+        unsafe { *packets = sent };
+        let Some((reason, details)) = cause else {
+            self.clear_error();
+            self.set_insert_id(id);
+            return true;
+        };
+        let is_guarded = !underway.has_guard || underway.answers.last().is_some_and(Result::is_ok);
+        underway.refusal = (is_guarded && !self.is_lost() && !(2000..3000).contains(&details.0)).then_some(reason);
+        // SAFETY: as above.
+        unsafe { ((*error).error_no, (*error).sqlstate, (*error).error) = details };
+        self.socket().into_iter().for_each(system::sever);
+        self.note_shutdown();
+        false
+    }
+
+    /// Lets `send` write several commands before the riders' answers are read.
+    pub(super) fn sending_together(&self, send: impl FnOnce()) {
+        let underway = take_underway(self.raw());
+        self.cork(true);
+        send();
+        self.cork(false);
+        if let Some(mut underway) = underway {
+            // SAFETY: the connection is alive. Its state says whether it waits for the answer to the last of those commands.
+            let state = unsafe { std::mem::replace(&mut (*self.raw()).state.state, sys::CONN_READY) };
+            if underway.answers.is_empty() && self.read_ahead(&mut underway) {
+                // SAFETY: as above.
+                unsafe { (*self.raw()).state.state = state };
+            }
+            UNDERWAY.with_borrow_mut(|all| all.push(underway));
+        }
     }
 
     fn clear_error(&self) {
@@ -96,48 +132,38 @@ impl Mysqlnd {
 }
 
 impl Mysql {
-    /// The requests for those riders, if they can travel with the command. The vital ones come last, and are sent as one.
-    fn requests_for(&self, riders: &Riders) -> Option<Vec<(String, bool)>> {
-        let client = self.client();
-        let (vital, others): (Vec<_>, Vec<_>) = riders.ahead.iter().partition(|rider| rider.is_vital);
+    /// The requests for those riders, if they can travel with the command, and whether the last is a guard. The vital ones come last.
+    fn requests_for(&self, riders: &mut Riders) -> Option<(Vec<(String, bool)>, bool)> {
+        let (client, effects, begins) = (self.client(), riders.effects, riders.begin.is_some());
+        let (vital, others): (Vec<_>, Vec<_>) = riders.leading().partition(|rider| rider.is_vital);
         let mut requests: Vec<_> = others.iter().map(|rider| (rider.sql.clone(), false)).collect();
-        let changes = vital.iter().map(|rider| &*rider.sql).collect::<Vec<_>>().join(";");
-        let switch = self.variable("transaction_read_only");
-        let may_write = riders.effects.intersects(Effects::WRITES | Effects::COMMITS | Effects::SESSION);
+        let only_begins =
+            !client.in_transaction() && effects.contains(Effects::BEGINS) && !effects.contains(Effects::SEVERAL);
+        let may_write = effects.intersects(Effects::WRITES | Effects::COMMITS | Effects::SESSION) && !only_begins;
+        let has_guard = may_write && !vital.is_empty();
         let can_guard =
-            !client.in_transaction() && !riders.effects.contains(Effects::IN_PARTS) && !changes.contains(&switch);
-        match (
-            vital.len(),
-            may_write
-                && (client.in_transaction()
-                    || !riders.effects.contains(Effects::BEGINS)
-                    || riders.effects.contains(Effects::SEVERAL)),
-        ) {
-            (0, _) => {}
-            (1, false) => requests.push((changes, true)),
-            _ if self.state.refuses_several.get() => return None,
-            (_, false) => requests.push((changes, true)),
-            (_, true) if !can_guard => return None,
-            (_, true) => {
-                requests.push((format!("SET @async_pool = {switch}, {switch} = 1"), true));
-                requests.push((format!("{changes};SET {switch} = @async_pool, @async_pool = NULL"), true));
-            }
+            !client.in_transaction() && !effects.contains(Effects::IN_PARTS) && !self.state.refuses_several.get();
+        // PDO asks the client library whether there is a transaction before it begins or ends one.
+        if has_guard && !can_guard || begins && effects.intersects(Effects::BEGINS | Effects::ENDS | Effects::COMMITS) {
+            return None;
+        }
+        let changes = vital.iter().map(|rider| &*rider.sql);
+        if has_guard {
+            let switch = self.variable("transaction_read_only");
+            requests.push((changes.chain(["SET @async_pool = 1"]).collect::<Vec<_>>().join(";"), true));
+            requests.push((format!("SET {switch} = IF(@async_pool, {switch}, 1), @async_pool = NULL"), true));
+        } else {
+            requests.extend(changes.map(|sql| (sql.to_owned(), true)));
         }
         let size: usize = requests.iter().map(|(sql, _)| sql.len()).sum();
-        (client.takes_several_requests(&self.state) && size <= 4 * LARGEST_REQUEST).then_some(requests)
+        (client.takes_several_requests(&self.state) && size <= 4 * LARGEST_REQUEST).then_some((requests, has_guard))
     }
 
     pub(super) fn send_ahead(&self, riders: &mut Riders) {
         let (client, id) = (self.client(), self.client().insert_id());
         take_underway(client.raw());
-        let Some(requests) = self.requests_for(riders) else {
-            for rider in &mut riders.ahead {
-                match self.ask(&rider.sql) {
-                    Ok(answer) => rider.answer = Some(answer),
-                    Err(reason) if rider.is_vital => return riders.failure = Some(reason),
-                    Err(_) => {}
-                }
-            }
+        let Some((requests, has_guard)) = self.requests_for(riders) else {
+            self.ask_in_turn(riders);
             return client.set_insert_id(id);
         };
         client.cork(true);
@@ -147,7 +173,8 @@ impl Mysql {
         // SAFETY: the connection is alive and has this table to itself, and our method has the signature of the stock one.
         let stock = unsafe { (*(*client.raw()).payload_decoder_factory).m.send_command.replace(send_command) };
         let are_vital = requests.into_iter().map(|(_, is_vital)| is_vital).collect();
-        let underway = Underway { connection: client.raw(), stock, are_vital, answers: Vec::new() };
+        let underway =
+            Underway { connection: client.raw(), stock, are_vital, answers: Vec::new(), has_guard, refusal: None };
         UNDERWAY.with_borrow_mut(|all| all.push(underway));
     }
 
@@ -157,17 +184,13 @@ impl Mysql {
         if underway.answers.is_empty() && !self.client().is_lost() {
             self.client().read_ahead(&mut underway);
         }
-        let (mut answers, count) = (underway.answers.into_iter(), underway.are_vital.len());
-        let (mut vital, others): (Vec<_>, Vec<_>) = riders.ahead.iter_mut().partition(|rider| rider.is_vital);
-        let has_all = answers.len() == count;
+        let has_all = underway.answers.len() == underway.are_vital.len();
+        let mut answers = underway.answers.into_iter();
+        let (vital, others): (Vec<_>, Vec<_>) = riders.leading().partition(|rider| rider.is_vital);
         others.into_iter().for_each(|rider| rider.answer = answers.next().and_then(Result::ok));
-        match answers.last().filter(|_| has_all) {
-            Some(Ok(_)) => vital.iter_mut().for_each(|rider| rider.answer = Some(Answer::new())),
-            // Only the server's own refusal shows that the guard was in force.
-            Some(Err(reason)) if !matches!(self.client().error_number(), 1053 | 1927 | 2000..3000 | 4031) => {
-                riders.failure = Some(reason);
-            }
-            _ => {}
+        if has_all && answers.all(|answer| answer.is_ok()) {
+            vital.into_iter().for_each(|rider| rider.answer = Some(Answer::new()));
         }
+        riders.failure = underway.refusal;
     }
 }

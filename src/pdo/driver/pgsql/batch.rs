@@ -154,7 +154,8 @@ impl PipelineBatch {
 
     pub fn answer(&mut self, riders: &mut Riders) {
         let mut answers = std::mem::take(&mut self.answers).into_iter();
-        riders.ahead.iter_mut().chain(&mut riders.behind).for_each(|rider| rider.answer = answers.next());
+        riders.leading().for_each(|rider| rider.answer = answers.next());
+        riders.behind.iter_mut().for_each(|rider| rider.answer = answers.next());
     }
 
     /// `None` unless that step has been sent.

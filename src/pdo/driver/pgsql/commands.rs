@@ -17,9 +17,6 @@ use crate::pdo::driver::contract::{
 use crate::runtime::system;
 use crate::zend::{Result, Value, pointers, sys};
 
-/// `DEALLOCATE` takes the transaction's snapshot, so inside a transaction it waits until this many have piled up.
-const CLOSED_IN_TRANSACTION: usize = 64;
-
 /// The SQL that closes a prepared statement.
 pub fn closing_command(prepared_name: &PreparedName) -> String {
     match &prepared_name.0 {
@@ -144,10 +141,10 @@ impl Driver for Pgsql {
         }
     }
 
-    /// A name that the script has deallocated itself makes the command fail, and must not keep the others open.
+    /// A name that the script has deallocated itself makes the command fail, and must not keep the others open. `DEALLOCATE` takes
+    /// the snapshot of a transaction, so it waits for the end of that if it can.
     fn close_prepared(&self, prepared_names: &mut Vec<PreparedName>) {
-        let has_cursor = prepared_names.iter().any(|prepared_name| matches!(prepared_name.0, Name::Cursor(_)));
-        let is_pressing = has_cursor || prepared_names.len() >= CLOSED_IN_TRANSACTION;
+        let is_pressing = PreparedName::must_be_closed(prepared_names);
         if !(self.transaction_status() == IDLE || self.transaction_status() == IN_TRANSACTION && is_pressing) {
             return;
         }

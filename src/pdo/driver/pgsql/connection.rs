@@ -189,7 +189,7 @@ impl Pgsql {
     }
 
     /// Ends the session, and logs in again.
-    pub(super) fn reconnect(&self) -> Outcome {
+    pub(super) fn reset_connection(&self) -> Outcome {
         // SAFETY: as in `transaction_status`.
         unsafe { (libpq().PQreset)(self.server()) };
         if self.status().is_lost {

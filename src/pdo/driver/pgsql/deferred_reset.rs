@@ -6,6 +6,7 @@ use super::{connection::Pgsql, layout::libpq};
 use crate::libraries::libpq::IDLE;
 use crate::pdo::driver::contract::{DriverInfo, Outcome};
 use crate::pdo::driver::session::{DeferredReset, ResetOutcome, Resumption};
+use crate::sql::Effects;
 
 impl Pgsql {
     /// A stored function can leave state that no text shows, so whatever has run is followed by a reset.
@@ -19,7 +20,9 @@ impl Pgsql {
             return Ok(ResetOutcome::Untouched);
         }
         let roll_back = if self.transaction_status() == IDLE { "" } else { "ROLLBACK;" };
-        let mut sql = format!("{roll_back}{}", self.reset_text(deferred.all_prepared)).into_bytes();
+        // We cannot tell which of them the script has closed.
+        let closing = Some(deferred.closing).filter(|_| !deferred.history.contains(Effects::DROPS_PREPARED));
+        let mut sql = format!("{roll_back}{}", self.reset_text(closing)).into_bytes();
         let has_init = self.can_follow_reset(deferred.init);
         for statement in deferred.init.iter().filter(|_| has_init) {
             // A statement may end in a comment.
@@ -29,7 +32,8 @@ impl Pgsql {
         self.state.unread_reset.set(Some(if has_init { Resumption::Ready } else { Resumption::LacksInit }));
         // SAFETY: libpq is given its own connection, and a C string.
         let is_sent = unsafe { (libpq().PQsendQuery)(self.server(), sql.as_ptr()) } == 1;
-        is_sent.then_some(ResetOutcome::KeptPrepared).ok_or_else(|| self.error())
+        let outcome = if closing.is_some() { ResetOutcome::KeptPrepared } else { ResetOutcome::LostPrepared };
+        is_sent.then_some(outcome).ok_or_else(|| self.error())
     }
 
     /// Whether the init list means the same in one string with the reset. The server reads all of a string before it runs any, and

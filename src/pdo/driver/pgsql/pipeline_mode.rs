@@ -170,6 +170,7 @@ impl PipelineMode<'_> {
     ) -> Option<()> {
         let send = |batch: &mut PipelineBatch, step, sql: &str| batch.note(step, self.send(&CString::new(sql).ok()?));
         let is_bare_begin = riders.effects.contains(Effects::OPENS);
+        riders.postponed.iter().try_for_each(|rider| send(batch, BatchStep::Rider, &rider.sql))?;
         let commits =
             is_idle && riders.ahead.iter().any(|rider| rider.is_vital) && (!riders.shares_transaction || is_bare_begin);
         let bracket =
@@ -177,6 +178,7 @@ impl PipelineMode<'_> {
         bracket(batch, "BEGIN")?;
         riders.ahead.iter().try_for_each(|rider| send(batch, BatchStep::Rider, &rider.sql))?;
         bracket(batch, "COMMIT")?;
+        riders.begin.iter().try_for_each(|rider| send(batch, BatchStep::Rider, &rider.sql))?;
         send_statement(batch)?;
         riders.behind.iter().try_for_each(|rider| send(batch, BatchStep::Rider, &rider.sql))?;
         batch.note(BatchStep::Sync, self.send_sync())
@@ -190,7 +192,8 @@ impl PipelineMode<'_> {
         self.finish(&mut batch);
         self.leave();
         batch.answer(riders);
-        if batch.has_failed_rider && was_idle && self.0.has_failed_transaction() {
+        let has_begun = riders.begin.as_ref().is_some_and(|begin| begin.answer.is_some());
+        if batch.has_failed_rider && was_idle && !has_begun && self.0.has_failed_transaction() {
             drop(self.0.run("ROLLBACK"));
         }
         batch

@@ -104,7 +104,8 @@ impl<'a> PipelinedStmt<'a> {
         // SAFETY: the result is null or the statement's own.
         drop(unsafe { PgResult::own(self.fields(|raw| std::mem::take(&mut raw.result))) });
         self.fields(|raw| raw.current_row = 0);
-        let (mode, in_transaction) = (self.mode, self.mode.0.transaction_status() == IN_TRANSACTION);
+        let (mode, is_idle) = (self.mode, self.mode.0.transaction_status() != IN_TRANSACTION);
+        let in_transaction = !is_idle || riders.begin.is_some();
         // libpq writes at each Sync.
         let corked = (!closing.is_empty() || matches!(attempt, Attempt::Inspect)).then(|| mode.0.socket()).flatten();
         corked.inspect(|socket| system::cork(*socket, true));
@@ -114,9 +115,7 @@ impl<'a> PipelinedStmt<'a> {
                 batch.note(BatchStep::Aside, mode.send(&command))?;
                 batch.note(BatchStep::SyncAside, mode.send_sync())?;
             }
-            mode.send_with(riders, !in_transaction, batch, |batch| {
-                self.send_statement(batch, attempt, in_transaction)
-            })?;
+            mode.send_with(riders, is_idle, batch, |batch| self.send_statement(batch, attempt, in_transaction))?;
             match matches!(attempt, Attempt::Inspect).then(|| self.outline()).flatten() {
                 Some(outline) => self.send_inspection(batch, &outline, in_transaction),
                 None => Some(()),

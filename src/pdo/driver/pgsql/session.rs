@@ -5,13 +5,14 @@
 
 #![deny(unsafe_code)]
 
-use super::connection::Pgsql;
+use super::{commands::closing_command, connection::Pgsql};
 use crate::libraries::libpq::IDLE;
 use crate::pdo::driver::contract::{DriverInfo, Name, Outcome, PreparedName, parse_id};
 use crate::pdo::driver::session::{DeferredReset, ResetOutcome, Resumption, SessionControl};
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::now;
 use crate::sql::{Effects, Sequence};
+use crate::zend::Value;
 
 /// How long a database that was found ordinary is not looked at again.
 const SURVEY_INTERVAL: Nanos = SECOND;
@@ -140,13 +141,11 @@ impl Pgsql {
         Ok(!foreign_sequences.values.contains(&self.try_to_run(&ask, "SHOW async_pool.id")?.unwrap_or_default()))
     }
 
-    /// Its second result with rows is a report for `finish_reset`. A newer PgBouncer's own statements must stay.
-    pub(super) fn reset_text(&self, all_prepared: &[PreparedName]) -> String {
-        let name = |prepared: &PreparedName| {
-            if let Name::Statement(name) = &prepared.0 { name.to_str().ok().map(str::to_owned) } else { None }
-        };
-        // The driver makes these names of letters, digits and underscores.
-        let kept = all_prepared.iter().filter_map(name).collect::<Vec<_>>().join(",");
+    /// Its second result with rows is a report for `finish_reset`, with the prepared statements that we have not known of.
+    pub(super) fn reset_text(&self, closing: Option<&[PreparedName]>) -> String {
+        let is_statement = |prepared: &&PreparedName| matches!(prepared.0, Name::Statement(_));
+        let commands = |all: &[PreparedName]| all.iter().filter(is_statement).map(closing_command).collect();
+        let closing: String = closing.map_or_else(|| "DEALLOCATE ALL;".into(), commands);
         let lacks_plpgsql = self.state.lacks_plpgsql.get();
         let sequences = if self.is_ordinary() || lacks_plpgsql { "DISCARD SEQUENCES;".into() } else { survey(true) };
         let findings = match lacks_plpgsql && !self.is_ordinary() {
@@ -154,9 +153,9 @@ impl Pgsql {
             false => "pg_catalog.current_setting('async_pool.id', true)".into(),
         };
         format!(
-            "{RESET}{sequences}SELECT pg_catalog.concat({findings}, '|', \
+            "{RESET}{closing}{sequences}SELECT pg_catalog.concat({findings}, '|', \
              pg_catalog.string_agg('DEALLOCATE ' || pg_catalog.quote_ident(name), ';')) \
-             FROM pg_catalog.pg_prepared_statement() WHERE from_sql OR name <> ALL ('{{{kept}}}') AND name NOT LIKE 'PGBOUNCER%'"
+             FROM pg_catalog.pg_prepared_statement() WHERE from_sql OR name LIKE 'pdo%'"
         )
     }
 
@@ -169,19 +168,19 @@ impl Pgsql {
         Ok(!findings.is_empty() && self.take_in(findings, true)?.has_login_trigger)
     }
 
-    fn reset_keeping(&self, all_prepared: &[PreparedName]) -> Outcome<bool> {
-        self.finish_reset(&self.run(self.reset_text(all_prepared))?.unwrap_or_default())
+    fn reset_keeping(&self, closing: Option<&[PreparedName]>) -> Outcome<bool> {
+        self.finish_reset(&self.run(self.reset_text(closing))?.unwrap_or_default())
     }
 
     fn log_in_again(&self) -> Outcome<ResetOutcome> {
         self.state.foreign_sequences.take();
-        self.reconnect().map(|()| ResetOutcome::NewSession)
+        self.reset_connection().map(|()| ResetOutcome::NewSession)
     }
 }
 
 impl SessionControl for Pgsql {
     /// Only a new login runs a login trigger, or undoes `Effects::PERMANENT`. The old session gives up its locks first.
-    fn reset(&self, history: Effects, all_prepared: &[PreparedName]) -> Outcome<ResetOutcome> {
+    fn reset(&self, history: Effects, closing: Option<&[PreparedName]>) -> Outcome<ResetOutcome> {
         if self.transaction_status() != IDLE {
             self.end_transaction()?;
         }
@@ -194,9 +193,12 @@ impl SessionControl for Pgsql {
                 Ok(ResetOutcome::KeptPrepared)
             };
         }
-        let outcome = (!all_prepared.is_empty() || !self.is_ordinary()).then(|| self.reset_keeping(all_prepared));
+        // We cannot tell which of them the script has closed.
+        let closing = closing.filter(|_| !history.contains(Effects::DROPS_PREPARED));
+        let outcome = (closing.is_some() || !self.is_ordinary()).then(|| self.reset_keeping(closing));
         let (reset, has_login_trigger) = match outcome {
-            Some(Ok(has_login_trigger)) => (ResetOutcome::KeptPrepared, has_login_trigger),
+            Some(Ok(has_login_trigger)) if closing.is_some() => (ResetOutcome::KeptPrepared, has_login_trigger),
+            Some(Ok(has_login_trigger)) => (ResetOutcome::LostPrepared, has_login_trigger),
             Some(Err(reason)) if self.status().is_lost => return Err(reason),
             // After a failure, nothing is known of login triggers, which came with version 17.
             _ => {
@@ -211,6 +213,10 @@ impl SessionControl for Pgsql {
 
         self.drop_notifications();
         Ok(reset)
+    }
+
+    fn reconnect(&self, _: &Value) -> Outcome {
+        self.log_in_again().map(drop)
     }
 
     fn prepare_for_pool(&self, is_kept: bool) {

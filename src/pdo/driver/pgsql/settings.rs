@@ -6,7 +6,7 @@ use super::connection::Pgsql;
 use crate::libraries::libpq::{ACTIVE, IDLE, IN_TRANSACTION};
 use crate::pdo::{
     driver::{
-        contract::Outcome,
+        contract::{DriverInfo, Outcome},
         riders::{Answer, Assignment, Listing, Rider, Riders, SettingsControl, from_hex, is_plain, to_hex},
     },
     rules::Literal,
@@ -99,11 +99,20 @@ impl SettingsControl for Pgsql {
 
     /// The stock driver cannot send them along, so they take round trips of their own.
     fn begin_riders(&self, riders: &mut Riders) {
+        if !riders.postponed.is_empty()
+            && let Err(reason) = self.run_riders("", &mut riders.postponed, "")
+        {
+            return riders.failure = (!self.status().is_lost).then_some(reason);
+        }
         let is_bare_begin = riders.effects.contains(Effects::OPENS) && !riders.effects.contains(Effects::SEVERAL);
         riders.has_bracket = riders.shares_transaction && self.transaction_status() == IDLE && !is_bare_begin;
         if riders.has_bracket || !riders.ahead.is_empty() {
             riders.failure =
                 self.run_riders(if riders.has_bracket { "BEGIN" } else { "" }, &mut riders.ahead, "").err();
+        }
+        if let Some(begin) = riders.begin.as_mut().filter(|_| riders.failure.is_none()) {
+            riders.failure =
+                self.run_riders("", std::slice::from_mut(begin), "").err().filter(|_| !self.status().is_lost);
         }
     }
 

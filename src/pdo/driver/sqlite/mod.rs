@@ -148,7 +148,7 @@ impl DriverInfo for Sqlite {
 
 impl SessionControl for Sqlite {
     /// Changing `temp_store` drops everything temporary, whatever depends on what.
-    fn reset(&self, history: Effects, _: &[PreparedName]) -> Outcome<ResetOutcome> {
+    fn reset(&self, history: Effects, _: Option<&[PreparedName]>) -> Outcome<ResetOutcome> {
         self.roll_back()?;
         if history.contains(Effects::SESSION) {
             let store = self.run("PRAGMA temp_store")?;

@@ -142,7 +142,7 @@ impl World {
 
     /// Does what statements that have gone left to be done.
     pub async fn tidy(&self, task: &Rc<Task>, connection: &Connection) -> Result<()> {
-        if connection.abandoned.borrow().is_empty() && !connection.all_prepared.borrow().has_garbage() {
+        if connection.abandoned.borrow().is_empty() && connection.all_prepared.borrow().garbage().is_empty() {
             return Ok(());
         }
         let tidy = |server: &mut Session| {
@@ -299,11 +299,11 @@ impl World {
         let epoch = connection.state.borrow().epoch();
         let history = connection.state.borrow_mut().begin_reset();
         assert!(connection.state.borrow().epoch() > epoch, "3: a reset began no new epoch");
-        let kept = connection.all_prepared.borrow_mut().keep_only_cached();
+        let closing = connection.all_prepared.borrow_mut().keep_only_cached();
         self.tidy(pool, connection).await?;
         let reset = |server: &mut Session| {
             connection.results.take().iter().for_each(|rows| rows.set(Rows::Cut));
-            server.reset(self.database, history, &kept);
+            server.reset(self.database, history, closing.as_deref());
             Ok(())
         };
         self.call(pool, connection, reset).await?;

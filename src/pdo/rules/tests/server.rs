@@ -192,11 +192,11 @@ impl Session {
     }
 
     /// MySQL logs in again if it is told of lasting state. SQLite cannot undo that, and keeps its prepared statements.
-    pub fn reset(&mut self, database: Database, history: Effects, kept: &[u64]) {
+    pub fn reset(&mut self, database: Database, history: Effects, closing: Option<&[u64]>) {
         (self.transaction, self.state, self.warnings, self.id, self.is_aborted) = (None, None, None, None, false);
         self.streams.clear();
         if database != Sqlite {
-            self.all_prepared.retain(|prepared, _| database == Pgsql && kept.contains(prepared));
+            self.all_prepared.retain(|prepared, _| closing.is_some_and(|closing| !closing.contains(prepared)));
             self.lasting_state.take_if(|_| history.contains(Effects::LASTING));
         }
     }
