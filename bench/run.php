@@ -1,7 +1,7 @@
 <?php
 
 // Runs each case for this extension and its baselines in turn, and prints medians and ratios. See docs/performance.md.
-// Arguments name the groups to run: instructions, callbacks, memory, queries, latency, fpm, laravel, isolation, overload, redis, clickhouse. SWOOLE_SO adds Swoole.
+// Arguments name the groups to run: instructions, callbacks, memory, queries, latency, fpm, keep_pdo, laravel, isolation, overload, redis, clickhouse. SWOOLE_SO adds Swoole.
 // BRIEF=1 runs each case once with tiny sizes, only to show that it works. In either mode, a case that dies, warns or gives no figure ends the run.
 
 declare(strict_types=1);
@@ -232,9 +232,9 @@ function tripsOfEach(Proxy $proxy, Closure $request, int $count): float
 }
 
 /** One worker, which gets its requests one after another. */
-function startFpm(string $extensions): Fpm
+function startFpm(string $extensions, bool $keepsPdo = false): Fpm
 {
-    return new Fpm(1, ['zend_extension' => 'opcache', 'opcache.file_update_protection' => 0] + SHOW_WARNINGS, ['PHP_INI_SCAN_DIR' => setting($extensions)] + getenv());
+    return new Fpm(1, ['zend_extension' => 'opcache', 'opcache.file_update_protection' => 0, 'async_pool.keep_pdo' => (int) $keepsPdo] + SHOW_WARNINGS, ['PHP_INI_SCAN_DIR' => setting($extensions)] + getenv());
 }
 
 /** A worker that dies after it has replied is replaced, and only the log shows that. */
@@ -264,6 +264,49 @@ function measureFpm(): void
         }
         $trips = fn (string $contender): float => tripsOfEach($proxy, fn () => $request($distant, $contender, 'point'), sized(50, 2));
         compare("Round trips of a request: $direct->driver", $byContender($trips), 3);
+    });
+    stopFpm($ours);
+    stopFpm($stock);
+}
+
+/** Of one request among many that php-cgi serves in one process. */
+function instructionsOfPage(Database $db, string $contender, string $page): float
+{
+    return difference(function (int $requests) use ($db, $contender, $page): float {
+        $folder = scratch();
+        $environment = ['PHP_INI_SCAN_DIR' => setting($contender === 'persistent' ? 'STOCK_INI_SCAN_DIR' : 'PHP_INI_SCAN_DIR'), 'MARK' => "$folder/mark"];
+        $environment += ['CONTENDER' => $contender, 'PAGE' => $page, 'SOURCE' => $db->dsn, 'LOGIN' => $db->user, 'PASSWORD' => $db->password] + getenv();
+        $cgi = [dirname(PHP_BINARY) . '/' . str_replace('php', 'php-cgi', basename(PHP_BINARY)), '-q', '-T', (string) $requests];
+        $ini = ['-dzend_extension=opcache', '-dopcache.file_update_protection=0', '-dasync_pool.keep_pdo=1'];
+        $command = ['valgrind', '--tool=callgrind', '--callgrind-out-file=/dev/null', "--log-file=$folder/log", ...$cgi, ...$ini, __DIR__ . '/page.php'];
+        number('/\A\s*Elapsed time: ([\d.]+) sec\s*\z/', output($command, $environment));
+        return number('/Collected : (\d+)/', file_get_contents("$folder/log"));
+    }, 200);
+}
+
+function measureKeepPdo(): void
+{
+    [$ours, $stock] = [startFpm('PHP_INI_SCAN_DIR', true), startFpm('STOCK_INI_SCAN_DIR')];
+    Database::servers(function (Database $direct) use ($ours, $stock): void {
+        fillTable($direct);
+        $direct->table('bench_sessions', 'seen int');
+        $direct->admin()->exec('insert into bench_sessions (seen) values (0)');
+        [$proxy, $distant] = $direct->proxied(0.001);
+        $request = function (Database $db, string $contender) use ($ours, $stock): void {
+            $parameters = ['CONTENDER' => $contender, 'PAGE' => 'whole', 'SOURCE' => $db->dsn, 'LOGIN' => $db->user, 'PASSWORD' => $db->password];
+            same('30', ($contender === 'ours' ? $ours : $stock)->request(__DIR__ . '/page.php', $parameters));
+        };
+        $contenders = ['ours', 'persistent', 'connecting'];
+        foreach ([$direct, $distant] as $latency => $db) {
+            $rate = fn (string $name): float => requestRate(fn () => $request($db, $name), 2);
+            compare("Requests a second to an unmodified page: $db->driver, $latency ms added", each($contenders, $rate));
+        }
+        $trips = fn (string $name): float => tripsOfEach($proxy, fn () => $request($distant, $name), sized(20, 2));
+        compare("Round trips of that page, with the reset that nobody waits for: $direct->driver", each($contenders, $trips), 1);
+        $above = fn (string $name, string $plans): Closure
+            => fn (): float => instructionsOfPage($direct, $name, $plans) - (isBrief() ? 0 : instructionsOfPage($direct, $name, 'empty'));
+        $cases = ['ours' => $above('ours', '1'), 'ours, with 120 plans' => $above('ours', '120'), 'pooled PDO' => $above('pooled', '1'), 'persistent' => $above('persistent', '1')];
+        compare("Instructions: a request with one query, above an empty one: $direct->driver", isBrief() ? array_slice($cases, 0, (int) ($direct->driver === 'pgsql')) : $cases, 1);
     });
     stopFpm($ours);
     stopFpm($stock);
@@ -335,7 +378,7 @@ if (isBrief()) {
 }
 
 $medians = [];
-foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queries', 'latency', 'fpm', 'laravel', 'isolation', 'overload', 'redis', 'clickhouse'] as $group) {
+foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queries', 'latency', 'fpm', 'keep_pdo', 'laravel', 'isolation', 'overload', 'redis', 'clickhouse'] as $group) {
     match ($group) {
         'instructions' => countInstructions(),
         'callbacks' => countCallbacks(),
@@ -343,6 +386,7 @@ foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queri
         'queries' => measureQueries(0.0),
         'latency' => measureQueries(0.001),
         'fpm' => measureFpm(),
+        'keep_pdo' => measureKeepPdo(),
         'laravel' => measureLaravel(),
         'isolation' => measureIsolation(),
         'overload' => measureOverload(),

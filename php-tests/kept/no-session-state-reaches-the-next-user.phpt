@@ -66,6 +66,21 @@ Database::servers(function (Database $db) {
     }
     $db->admin()->exec('drop function kept_hidden');
 });
+
+// A request that has only run kept plans needs no reset, unless an operator or a cast may have run stored code.
+Database::each('pgsql', function (Database $db) {
+    [$proxy, $proxied] = $db->proxied();
+    $request = fn (string $sql) => [outcome($proxied->kept(1), $sql, 1), usleep(slack(20_000))];
+    array_map($request, array_fill(0, 5, 'select ?::int'));
+    same(1, $proxy->tripsOf(fn () => $request('select ?::int')));
+    $db->admin()->exec("create function kept_mark(int, int) returns int language sql as 'select length(set_config(''kept.mark'', ''x'', false))';
+        create operator <<< (leftarg = int, rightarg = int, function = kept_mark)");
+    for ($round = 0; $round < 6; $round++) {
+        $request('select ?::int <<< 2');
+        same('', scalar($proxied->kept(1), "select current_setting('kept.mark')"));
+    }
+    $db->admin()->exec('drop function kept_mark cascade');
+});
 echo "ok\n";
 ?>
 --EXPECT--

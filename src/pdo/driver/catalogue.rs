@@ -1,6 +1,9 @@
 //! The drivers that we support, and why one may be refused.
 
-use std::rc::Rc;
+use std::{
+    rc::Rc,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use super::contract::Driver;
 use crate::cooperate::PDO_EXCEPTION;
@@ -12,6 +15,7 @@ use crate::zend::{Exception, Thrown, sys};
 pub struct DriverKind {
     pub rules: &'static Rules,
     pub(super) is_loaded: fn() -> bool,
+    pub(super) was_found: AtomicBool,
     /// This driver must have connected the handle, and the result must not be called once that is gone.
     pub new_driver: unsafe fn(*mut sys::pdo_dbh_t) -> Rc<dyn Driver>,
     /// Whether a connect that has failed with that number and message has found too many connections.
@@ -81,8 +85,15 @@ impl DriverKind {
         (self.says_no_room)(number, &info.at(2).unwrap_or_default().text())
     }
 
+    /// A driver can be loaded later, and is never unloaded.
+    fn is_there(&self) -> bool {
+        let is_there = self.was_found.load(Relaxed) || (self.is_loaded)();
+        self.was_found.store(is_there, Relaxed);
+        is_there
+    }
+
     pub fn named(name: &[u8]) -> Result<&'static Self, Refusal> {
-        let kind = KINDS.iter().find(|kind| kind.rules.name.to_bytes() == name && (kind.is_loaded)());
+        let kind = KINDS.iter().find(|kind| kind.rules.name.to_bytes() == name && kind.is_there());
         let kind = kind.ok_or(Refusal::Unsupported)?;
         kind.layout.mismatch().map_or(Ok(kind), |field| Err(Refusal::Mismatch(kind.rules, field)))
     }

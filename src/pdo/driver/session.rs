@@ -24,7 +24,7 @@ pub enum ResetOutcome {
 pub struct DeferredReset<'a> {
     /// It includes what the init option has run.
     pub history: Effects,
-    /// The request itself has sent something.
+    /// The request itself has sent something that may have changed the session.
     pub has_run: bool,
     /// It is known to have a transaction, or session state that is no setting.
     pub has_state: bool,
@@ -32,6 +32,9 @@ pub struct DeferredReset<'a> {
     /// SQL that takes those settings back, if that would spare prepared statements which a reset drops.
     #[cfg_attr(not(mysqlnd), allow(dead_code))]
     pub undoing: Option<Vec<String>>,
+    /// The cache has some, so the next request may want to spare them.
+    #[cfg_attr(not(mysqlnd), allow(dead_code))]
+    pub has_prepared: bool,
     pub init: &'a [Box<[u8]>],
     /// The prepared statements that have no more use, where the server answers their closing.
     pub closing: &'a [PreparedName],

@@ -68,9 +68,10 @@ impl DriverHandle {
         if unsafe { (*dbh.raw()).driver_data.is_null() || (*(*dbh.raw()).driver).db_handle_factory.is_none() } {
             return Err(Refusal::Unsupported);
         }
+        let is_checked = kept.is_some();
         // SAFETY: that driver has connected the handle, and is called only until this is revoked, or through a guard.
         let (driver, pointer) = (kept.unwrap_or_else(|| unsafe { (kind.new_driver)(dbh.raw()) }), DbhPointer::blank());
-        if let Some(field) = driver.mismatch() {
+        if let Some(field) = (!is_checked).then(|| driver.mismatch()).flatten() {
             return Err(kind.refuse(field));
         }
         // SAFETY: `of` registers the `DriverHandle`, and PDO's free handler and its constructor revoke what is registered.

@@ -4,7 +4,7 @@
 //! own, and take it out of PHP's list at once. It then belongs to its object, and closes with it unless it is kept. While it
 //! is kept, it is in that list under a name that PDO never looks for, so that the end of the process closes it.
 
-use std::{os::fd::RawFd, ptr, rc::Rc};
+use std::{ffi::c_int, os::fd::RawFd, ptr, rc::Rc, sync::OnceLock};
 
 use super::{
     dbh::{Dbh, OWN_NAME, PDO, STATEMENT_CLASS},
@@ -46,7 +46,8 @@ unsafe fn unlist(dbh: *mut sys::pdo_dbh_t, name: &[u8]) {
 unsafe fn list(dbh: *mut sys::pdo_dbh_t, name: &[u8]) -> bool {
     // SAFETY: by the contract, and the type is the one that PDO has registered for such handles.
     unsafe {
-        let kind = sys::zend_fetch_list_dtor_id(c"PDO persistent database".as_ptr());
+        static KIND: OnceLock<c_int> = OnceLock::new();
+        let kind = *KIND.get_or_init(|| sys::zend_fetch_list_dtor_id(c"PDO persistent database".as_ptr()));
         if kind != 0 {
             sys::zend_register_persistent_resource(name.as_ptr().cast(), name.len(), dbh.cast(), kind);
             (*dbh).refcount += 1;
@@ -136,22 +137,24 @@ impl HandleGuard<'_> {
 
     /// Runs `construct`, in which PDO's constructor gives its object this handle too. That must have the handle's data source name and
     /// login, and the value of `PDO::ATTR_PERSISTENT` that it is given. `None` unless the handle is one of ours.
-    pub fn share<T>(&self, construct: impl FnOnce(Value) -> T) -> Option<T> {
+    pub fn share<T>(&self, construct: impl FnOnce(Value) -> Result<T>) -> Option<Result<T>> {
         let dbh = self.dbh();
         let name = dbh.persistent_name().filter(|_| dbh.is_ours())?;
         // SAFETY: the handle is persistent, and the guard keeps it and its object alive.
         unsafe {
             list(dbh.raw(), name).then_some(())?;
             let result = name.rsplit(|byte| *byte == b':').next().map(Value::bytes).map(construct);
-            unlist(dbh.raw(), name);
+            if !matches!(result, Some(Ok(_))) {
+                unlist(dbh.raw(), name);
+            }
             result
         }
     }
 }
 
 impl KeptHandle {
-    fn name(&self) -> Vec<u8> {
-        [&b"async_pool:"[..], &self.dbh.addr().to_ne_bytes()].concat()
+    fn name(&self) -> [u8; 16] {
+        (u128::from_ne_bytes(*b"\0\0\0\0\0\0\0\0asyncpdo") ^ self.dbh.addr() as u128).to_ne_bytes()
     }
 
     /// Whether its former object has yet to let go of it.

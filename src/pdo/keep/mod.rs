@@ -105,6 +105,7 @@ impl KeepConfig {
             originals,
             set_ups,
             custom_settings,
+            is_reset_sent,
             born,
             ..
         } = kept;
@@ -113,8 +114,13 @@ impl KeepConfig {
         connection.update(ConnectionState::start_clean);
         (*connection.postponed.known.borrow_mut(), *connection.custom_settings.borrow_mut()) =
             (set_ups, custom_settings);
-        let outcome = Runtime::get()
-            .timeout(self.limits.get().check_timeout, || connection.resume(all_prepared, handover, must_ping));
+        let has_answer = connection.handle().socket().is_some_and(|socket| system::is_readable(socket, 0));
+        let must_wait = must_ping || is_reset_sent != has_answer;
+        // A server that has closed the connection has said so, unasked.
+        let resume =
+            || connection.resume(all_prepared, handover, is_reset_sent, must_ping || has_answer && !is_reset_sent);
+        let outcome =
+            if must_wait { Runtime::get().timeout(self.limits.get().check_timeout, resume) } else { resume() };
         match exception::catch(outcome) {
             Ok(Some(found)) => {
                 let has_init = found == Resumption::Ready;
@@ -186,12 +192,13 @@ impl Connection {
         let is_leased = self.has_plain_sessions() && !is_plain;
         let deferred = DeferredReset {
             history,
-            has_run: !self.state().history().is_empty(),
+            has_run: self.state().may_have_changed(),
             has_state: (permit.config.has_hook || is_leased) && !self.handle().is_behind_pooler()
                 || (self.pin_reasons() - PinReasons::SETTINGS).needs_reset()
                 || history.contains(Effects::REPORTED),
             has_settings: !self.settings.is_empty(),
             undoing: undoing.flatten().map(|assignments| guard.driver().applying(&assignments)),
+            has_prepared: !all_prepared.is_empty(),
             init: &permit.config.init,
             closing: &closing,
         };
@@ -220,6 +227,7 @@ impl Connection {
             originals,
             set_ups: self.postponed.known.take(),
             custom_settings: self.custom_settings.take(),
+            is_reset_sent: outcome != ResetOutcome::Untouched,
             born: permit.born.get(),
             last_used: now(),
         };
@@ -239,6 +247,7 @@ impl Connection {
         &self,
         all_prepared: PreparedStatements<PreparedName>,
         handover: Handover,
+        is_reset_sent: bool,
         must_ping: bool,
     ) -> Waited<Option<Resumption>> {
         self.update_prepared(|own| *own = all_prepared);
@@ -252,8 +261,12 @@ impl Connection {
             self.update_prepared(PreparedStatements::lapse);
         }
         self.handover.set(handover);
-        // A server that has closed the connection has said so.
-        let must_ping = must_ping || self.handle().socket().is_some_and(|socket| system::is_readable(socket, 0));
+        let has_stirred =
+            || is_reset_sent && self.handle().socket().is_some_and(|socket| system::is_readable(socket, 0));
+        // What follows the answer may say the same.
+        if !must_ping && has_stirred() {
+            return Ok(None);
+        }
         Ok((self.is_usable() && (!must_ping || self.ping()?)).then_some(found))
     }
 }

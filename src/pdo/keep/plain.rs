@@ -77,7 +77,6 @@ impl<'a> PlainKeeping<'a> {
 
     /// Returns when it was made.
     fn prepare(&self, connection: &Shared<Connection>, resumed: Option<Resumed>) -> Waited<Nanos> {
-        let options = self.options_with(false.into());
         Connections::note_unwatched();
         connection.attributes.note_options(connection.handle(), &self.args.given_options());
         connection.update(ConnectionState::start_clean);
@@ -86,7 +85,9 @@ impl<'a> PlainKeeping<'a> {
             return connection.call_unseen(|guard| guard.driver().prepare_for_pool(true)).map(|()| now());
         };
         connection.settings.originals.replace(resumed.originals);
-        connection.unconfirmed.set(options);
+        // The arguments of a statement class may hold the PDO itself.
+        let has_class = self.args.option(STATEMENT_CLASS).is_some();
+        connection.unconfirmed.set(if has_class { self.options_with(false.into()) } else { self.args.given_options() });
         Ok(resumed.born)
     }
 }

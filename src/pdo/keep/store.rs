@@ -44,6 +44,7 @@ pub struct KeptConnection {
     pub originals: Originals,
     pub set_ups: KnownSetUps,
     pub custom_settings: CustomSettings,
+    pub is_reset_sent: bool,
     pub born: Nanos,
     pub last_used: Nanos,
 }

@@ -5,7 +5,7 @@ use crate::pdo::{
     connection::{Connection, Waited},
     driver::{BatchResult, PipelineBatch, PipelinedStmt, PreparedName, Riders},
     ffi::{DriverStmt, HandleGuard, WrappedStmt},
-    rules::{Attempt, PreparedStatements, Verdict},
+    rules::{Attempt, ConnectionState, PreparedStatements, Verdict},
 };
 use crate::sql::Effects;
 
@@ -21,6 +21,7 @@ fn run_batch(
     pipelined: &PipelinedStmt,
     connection: &Connection,
     key: PlanKey,
+    is_shared: bool,
     mut send: impl FnMut(&dyn Fn() -> Attempt<PreparedName>, bool) -> Waited<(Attempt<PreparedName>, PipelineBatch)>,
 ) -> Waited<bool> {
     let (mut key, mut has_riders) = (key.filter(|_| pipelined.can_use_plan()), true);
@@ -32,6 +33,13 @@ fn run_batch(
         if let Some(used) = key.filter(|_| !matches!(attempt, Attempt::Unnamed)) {
             let verdict = pipelined.judge(&mut batch, &attempt);
             let is_stale = matches!(verdict, Verdict::Stale);
+            if !is_stale
+                && !is_shared
+                && matches!(attempt, Attempt::Reuse { is_inert: true, .. })
+                && batch.has_succeeded()
+            {
+                connection.update(ConnectionState::note_inert_run);
+            }
             connection.update_prepared(|all| {
                 all.postpone(batch.take_own_names());
                 all.settle(used, &attempt, verdict, transaction);
@@ -67,7 +75,7 @@ pub fn execute_shared(
 ) -> Waited<bool> {
     let guard = connection.handle().guard().ok_or_else(DriverStmt::session_is_gone)?;
     let execute = |pipelined: &PipelinedStmt| {
-        run_batch(pipelined, connection, key, |choose, _| {
+        run_batch(pipelined, connection, key, true, |choose, _| {
             pipeline.wait_until_ready(pipelined.pipeline_mode())?;
             // Another task may have found it stale meanwhile, and closed it.
             if has_lost_prepared() {
@@ -118,7 +126,7 @@ impl<'a> UnsharedBatch<'a> {
                 let batch = if has_riders { connection.take_riders(send) } else { send(&mut Riders::default()) };
                 Ok((attempt, batch))
             };
-            pipelined.pipeline_mode().is_ready().then(|| run_batch(pipelined, connection, key, send))
+            pipelined.pipeline_mode().is_ready().then(|| run_batch(pipelined, connection, key, false, send))
         };
         wrapped.as_pipelined(guard, execute)?.flatten().transpose().inspect(|_| guard.driver().close_stale_streams())
     }

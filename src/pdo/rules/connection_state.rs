@@ -80,6 +80,8 @@ pub struct ConnectionState {
     health: Health,
     epoch: u64,
     history: Effects,
+    /// How many of the statements in that may have reached stored code.
+    runs: u64,
     /// What the pool's init hook has run, which the next reset must undo too.
     baseline: Effects,
     demotion: Demotion,
@@ -97,6 +99,7 @@ impl Default for ConnectionState {
             health: Health::Open,
             epoch: 0,
             history: Effects::UNKNOWN | Effects::LASTING,
+            runs: 0,
             baseline: Effects::empty(),
             demotion: Demotion::Unlikely,
             was_interrupted: false,
@@ -187,6 +190,17 @@ impl ConnectionState {
     pub fn note(&mut self, effects: Effects) {
         // A setting is its task's, and no part of the connection's history.
         self.history |= effects - Effects::CONFIGURES;
+        self.runs += u64::from(!effects.is_empty());
+    }
+
+    /// The read that was noted last has reached no stored code.
+    pub fn note_inert_run(&mut self) {
+        self.runs = self.runs.saturating_sub(1);
+    }
+
+    /// Whether anything that has run since the last reset may have changed the session.
+    pub fn may_have_changed(&self) -> bool {
+        self.runs > 0 || !(self.history - Effects::RUNS - Effects::SELECTS).is_empty()
     }
 
     pub fn suspect_demotion(&mut self) {
@@ -267,6 +281,6 @@ impl ConnectionState {
 
     /// From here on, the session counts as untouched.
     pub fn start_clean(&mut self) {
-        self.history = Effects::empty();
+        (self.history, self.runs) = (Effects::empty(), 0);
     }
 }

@@ -17,6 +17,8 @@ pub struct Approval {
     pub guard: Box<CStr>,
     /// Inside a transaction a savepoint must come first, which costs as much as planning for a single table.
     pub has_joins: bool,
+    /// It can reach no stored code, and so leaves the session as it is.
+    pub is_inert: bool,
 }
 
 /// What the guard has answered when the plan was made.
@@ -29,6 +31,7 @@ enum Stage {
     Approved(Rc<Approval>),
     Kept {
         has_joins: bool,
+        is_inert: bool,
         fingerprint: Fingerprint,
         made_in: Option<u64>,
     },
@@ -45,6 +48,7 @@ pub enum Attempt<H> {
         plan: H,
         guard: H,
         fingerprint: Fingerprint,
+        is_inert: bool,
     },
 }
 
@@ -90,11 +94,13 @@ impl PlanState {
                 return attempt;
             }
             // The guard tells time by the start of the transaction, so it is blind in the one that has made it.
-            Stage::Kept { has_joins, fingerprint, made_in }
+            Stage::Kept { has_joins, is_inert, fingerprint, made_in }
                 if repays(*has_joins) && (transaction.is_none() || transaction != *made_in) =>
             {
                 match names() {
-                    Some((plan, guard)) => return Attempt::Reuse { plan, guard, fingerprint: fingerprint.clone() },
+                    Some((plan, guard)) => {
+                        return Attempt::Reuse { plan, guard, fingerprint: fingerprint.clone(), is_inert: *is_inert };
+                    }
                     None => self.lose(),
                 }
             }
@@ -108,7 +114,7 @@ impl PlanState {
     }
 
     pub fn keep(&mut self, approval: &Approval, fingerprint: Fingerprint, made_in: Option<u64>) {
-        self.stage = Stage::Kept { has_joins: approval.has_joins, fingerprint, made_in };
+        self.stage = Stage::Kept { has_joins: approval.has_joins, is_inert: approval.is_inert, fingerprint, made_in };
     }
 
     /// Each loss costs a round trip, so a plan that keeps going stale waits longer each time.

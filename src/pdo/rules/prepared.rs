@@ -126,6 +126,10 @@ impl<H> PreparedStatements<H> {
         id.serial <= self.lapsed_until && id.find(&self.all).is_some()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
     /// Whether a reset would drop any that the cache has.
     pub fn has_cached(&self) -> bool {
         self.made > self.lapsed_until
@@ -356,6 +360,16 @@ impl<H> PreparedStatements<H> {
         let effects = known.unwrap_or_else(|| self.rules.classify(sql, backslashes));
         entry.effects = Some((effects, backslashes));
         effects
+    }
+
+    /// Remembers that of a text that has no prepared statement, while the cache has none at all.
+    pub fn note_effects(&mut self, sql: &[u8], effects: (Effects, bool), size: usize) {
+        if self.all.is_empty()
+            && let Some(entry) = self.enter(sql)
+        {
+            entry.effects = Some(effects);
+            self.shrink_to(size);
+        }
     }
 
     pub fn garbage(&self) -> &[H] {

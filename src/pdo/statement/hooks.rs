@@ -2,10 +2,11 @@
 
 use super::{Statement, check_rows};
 use crate::pdo::{
-    connection::{Connections, Waited},
+    connection::Waited,
     ffi::{DriverStmt, Failure, StatementHooks, StockMethod, Variables, WrappedStmt},
     rules::Rows,
 };
+use crate::runtime::Runtime;
 use crate::zend::{Shared, exception};
 
 impl StatementHooks for Statement {
@@ -38,7 +39,8 @@ impl StatementHooks for Statement {
 
     fn next_rowset(&self, stock: StockMethod) -> Waited<bool> {
         // Stock PDO goes on to the later results of whichever statement has some. Without tasks, they are the caller's.
-        let takes_others = || Connections::are_unwatched() && self.connection().handle().has_later_results();
+        let takes_others =
+            || self.pooled().is_none() && !Runtime::has_had_tasks() && self.connection().handle().has_later_results();
         let outcome = match stock.wrapped.driver_stmt().rows.get() {
             Rows::Here if !takes_others() => stock.run_detached(),
             _ => self.read_on(stock.wrapped, |_| stock.run()),

@@ -242,6 +242,13 @@ impl Shared<Connection> {
     /// What they do on the connection's own PDO. A failure leaves its error in the handle, and the statement incomplete.
     pub fn prepare_own(&self, task: &Shared<TaskState>, stmt: Stmt, options: Value) -> Waited<()> {
         let (preparation, effects) = (Preparation::new(None, self, task, options), self.classify(stmt.sql()));
+        if self.rules().preparing == Preparing::OnServer
+            && !self.handle().can_share_prepared(&preparation.options)
+            && stmt.sql().is_ascii()
+        {
+            let known = (effects, self.handle().escapes_with_backslash());
+            self.update_prepared(|all| all.note_effects(stmt.sql(), known, preparation.cache.size()));
+        }
         let attempt = || preparation.prepare_first(stmt, task, self, effects).map(Result::ok);
         let prepared = self.reviving(task, Effects::empty(), b"", attempt)?;
         prepared.map_or(Ok(()), |prepared| preparation.make(stmt, self, effects, prepared))

@@ -10,7 +10,7 @@ use std::{
 use super::{
     deferred_reset::{STATE_HAS_CHANGED, Unanswered, ask_for_tracking},
     layout::{EMULATES_PREPARES, MysqlStatement, RawHandle},
-    login::{LoginEffects, TRACKING},
+    login::LoginEffects,
 };
 use crate::cooperate::{Identity, Kill};
 use crate::libraries::{
@@ -37,6 +37,7 @@ pub static KIND: DriverKind = DriverKind {
     rules: &MYSQL,
     // A pdo_mysql that is built on libmysqlclient does not depend on mysqlnd.
     is_loaded: || engine::depends_on("pdo_mysql", c"mysqlnd"),
+    was_found: std::sync::atomic::AtomicBool::new(false),
     new_driver: |dbh| Rc::new(Mysql { dbh, state: MysqlState::default() }),
     says_no_room: |number, message| {
         matches!(number, 1040 | 1203) || number == 1226 && message.contains("max_user_connections")
@@ -71,6 +72,7 @@ pub struct MysqlState {
     pub refuses_several: Cell<bool>,
     /// No prepared statement that is still open has a higher number.
     pub newest_statement_id: Cell<u64>,
+    pub is_kept: Cell<bool>,
     /// The server reports the changes of this session.
     pub is_tracked: Cell<bool>,
     /// The client's, once it is known. `None` while it may be the login's.
@@ -280,6 +282,7 @@ impl SessionControl for Mysql {
         is_connected.then_some(()).ok_or("the server cannot be reached")?;
         let state = &self.state;
         drop((state.identity.take(), state.login.take(), state.charset.take(), state.newest_statement_id.take()));
+        state.is_tracked.set(false);
         self.prepare_for_pool(true);
         Ok(())
     }
@@ -298,9 +301,7 @@ impl SessionControl for Mysql {
 
     fn prepare_for_pool(&self, is_kept: bool) {
         self.identify();
-        self.state
-            .is_tracked
-            .set(is_kept && self.state.is_direct() && self.client().run(format!("SET {TRACKING}")).is_ok());
+        self.state.is_kept.set(is_kept);
     }
 
     fn identify(&self) {

@@ -95,6 +95,7 @@ impl Mysql {
 
     fn send_reset(&self, deferred: &DeferredReset, fits: impl Fn(usize) -> bool) -> Outcome<ResetOutcome> {
         let (client, state, restores) = (self.client(), &self.state, deferred.history.contains(Effects::LASTING));
+        state.is_tracked.set(deferred.has_prepared && state.is_direct());
         client.send(sys::COM_RESET_CONNECTION, b"")?;
         let known =
             state.login.borrow().clone().filter(|login| !login.is_counted && (!restores || client.can_restore(state)));

@@ -137,7 +137,7 @@ impl Mysqlnd {
         let grants: Vec<_> = grants.iter().flatten().map(Value::text).collect();
         let global = || grants.iter().filter_map(|grant| grant.strip_prefix("GRANT ")?.split_once(" ON *.* TO "));
         let limit = |(_, rest): (_, &str)| rest.rsplit_once(" MAX_STATEMENT_TIME ")?.1.split(' ').next()?.parse().ok();
-        let has_sequences = state.is_tracked.get() && self.is_mariadb() && self.run(FIND_SEQUENCE)?.is_some();
+        let has_sequences = state.is_kept.get() && self.is_mariadb() && self.run(FIND_SEQUENCE)?.is_some();
         let makes_state = |sql: &[u8]| classify(sql, Dialect::Mysql, true).contains(Effects::SESSION);
         Ok(LoginEffects {
             hides_state: has_sequences

@@ -64,14 +64,12 @@ impl PgResult {
         }
     }
 
-    /// Its values, each with the zero that ends it.
-    fn first_row(&self) -> Option<Fingerprint> {
+    fn first_value(&self) -> Option<Fingerprint> {
         let library = libpq();
         // SAFETY: as in `values`.
         unsafe {
-            let value = |column| std::ffi::CStr::from_ptr((library.PQgetvalue)(self.0, 0, column)).to_bytes_with_nul();
-            let row = || (0..(library.PQnfields)(self.0)).map(value).collect::<Vec<_>>().concat().into();
-            ((library.PQntuples)(self.0) > 0).then(row)
+            ((library.PQntuples)(self.0) > 0)
+                .then(|| std::ffi::CStr::from_ptr((library.PQgetvalue)(self.0, 0, 0)).to_bytes().into())
         }
     }
 
@@ -140,6 +138,10 @@ impl PipelineBatch {
         self.steps.is_empty()
     }
 
+    pub fn has_succeeded(&self) -> bool {
+        self.reply.as_ref().is_some_and(PgResult::has_succeeded)
+    }
+
     /// The prepared statements that it has made, for when its `PDOStatement` has given up.
     pub fn take_new_prepared(&mut self) -> Vec<PreparedName> {
         let own = self.name.take().filter(|_| self.is_parsed).map(|name| PreparedName(Name::Statement(name.into())));
@@ -198,7 +200,7 @@ impl PipelineBatch {
                     }
                     Some(BatchStep::Rider | BatchStep::Bracket) => {}
                     Some(BatchStep::Parse) if reply.has_succeeded() => self.is_parsed = true,
-                    Some(BatchStep::Guard) if reply.has_succeeded() => self.fingerprint = reply.first_row(),
+                    Some(BatchStep::Guard) if reply.has_succeeded() => self.fingerprint = reply.first_value(),
                     Some(BatchStep::Savepoint) if reply.has_succeeded() => {}
                     Some(_) if self.reply.as_ref().is_none_or(PgResult::has_succeeded) => self.reply = Some(reply),
                     Some(_) => {}

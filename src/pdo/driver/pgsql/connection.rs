@@ -37,6 +37,7 @@ const DISABLE_PREPARES: i64 = 1000;
 pub static KIND: DriverKind = DriverKind {
     rules: &PGSQL,
     is_loaded: || Libpq::get().is_some(),
+    was_found: std::sync::atomic::AtomicBool::new(false),
     new_driver: |dbh| Rc::new(Pgsql { dbh, state: PgState::default() }),
     says_no_room: |_, message| NO_ROOM.iter().any(|phrase| message.contains(phrase)),
     ask_for_tracking: None,

@@ -22,7 +22,8 @@ fn unnest(names: &[String]) -> String {
     format!("pg_catalog.unnest(ARRAY[{}]::text[]) n", list.join(","))
 }
 
-/// Two queries follow the first, and `approve` takes their answers. The plan is that of the prepared statement with that name.
+/// Two queries follow the first, and `approve` takes their answers. The plan is that of the prepared statement with that name. No name
+/// shows which operators and casts it uses, so any that has stored code counts. The languages 12 and 13 are compiled.
 pub fn inspection(outline: &Outline, name: &str, parameters: usize) -> [String; 3] {
     let values = if parameters == 0 { String::new() } else { format!("({})", vec!["NULL"; parameters].join(",")) };
     let last_parts: Vec<_> = outline
@@ -39,6 +40,8 @@ pub fn inspection(outline: &Outline, name: &str, parameters: usize) -> [String; 
          FROM r JOIN pg_catalog.pg_index ON indrelid = r.oid, pg_catalog.generate_series(1, indnkeyatts) place \
          WHERE indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL \
          UNION ALL SELECT 'type', n, pg_catalog.to_regtype(n)::oid::text, '', '' FROM {types} \
+         UNION ALL SELECT 'code', '', '', '', '' WHERE EXISTS (SELECT FROM pg_catalog.pg_proc WHERE {IS_ADDED} AND prolang NOT IN (12, 13) \
+         AND oid IN (SELECT oprcode FROM pg_catalog.pg_operator WHERE {IS_ADDED} UNION ALL SELECT castfunc FROM pg_catalog.pg_cast WHERE {IS_ADDED})) \
          UNION ALL SELECT 'function', '', oid::text, '', proname FROM pg_catalog.pg_proc \
          WHERE proname = ANY ({}) AND ({IS_ADDED} OR proname = ANY ({}))",
         array(&last_parts),
@@ -100,6 +103,10 @@ pub fn approve(outline: &Outline, parameters: usize, plan: &Answer, catalogue: &
     let names =
         of("table").map(|[_, name, id, ..]| format!(" AND pg_catalog.to_regclass('{name}') = '{id}'::regclass"));
     let types = of("type").map(|[_, name, id, ..]| format!(" AND pg_catalog.to_regtype('{name}') = '{id}'::regtype"));
-    let guard = format!("SELECT {} WHERE true{}", parts.join(", "), names.chain(types).collect::<String>());
-    Some(Approval { guard: CString::new(guard).ok()?.into(), has_joins: explanation.has_joins() })
+    let guard = format!("SELECT ROW({}) WHERE true{}", parts.join(", "), names.chain(types).collect::<String>());
+    Some(Approval {
+        guard: CString::new(guard).ok()?.into(),
+        has_joins: explanation.has_joins(),
+        is_inert: of("code").next().is_none(),
+    })
 }

@@ -60,6 +60,7 @@ assert_layout!(RawStatement: 24, compiled at 8, flags at 16);
 pub static KIND: DriverKind = DriverKind {
     rules: &SQLITE,
     is_loaded: || Libsqlite::get().is_some(),
+    was_found: std::sync::atomic::AtomicBool::new(false),
     new_driver: |dbh| Rc::new(Sqlite { dbh }),
     says_no_room: |_, _| false,
     ask_for_tracking: None,

@@ -18,7 +18,9 @@ fn every_plan_and_guard_is_closed_once_and_never_used_after_that() {
             let attempt = all.attempt(&sql, transaction);
             let verdict = match &attempt {
                 Attempt::Unnamed => Verdict::Unchanged,
-                Attempt::Inspect => Verdict::Approved(Approval { guard: c"".into(), has_joins: random.bool() }),
+                Attempt::Inspect => {
+                    Verdict::Approved(Approval { guard: c"".into(), has_joins: random.bool(), is_inert: false })
+                }
                 Attempt::Prepare(_) => {
                     let [plan, guard] = [(); 2].map(|()| names.next().unwrap());
                     server.extend([plan, guard]);
