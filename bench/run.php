@@ -275,7 +275,7 @@ function instructionsOfPage(Database $db, string $contender, string $page): floa
     return difference(function (int $requests) use ($db, $contender, $page): float {
         $folder = scratch();
         $environment = ['PHP_INI_SCAN_DIR' => setting($contender === 'persistent' ? 'STOCK_INI_SCAN_DIR' : 'PHP_INI_SCAN_DIR'), 'MARK' => "$folder/mark"];
-        $environment += ['CONTENDER' => $contender, 'PAGE' => $page, 'SOURCE' => $db->dsn, 'LOGIN' => $db->user, 'PASSWORD' => $db->password] + getenv();
+        $environment += ['CONTENDER' => $contender, 'PAGE' => $page, 'SOURCE' => $db->dsn, 'LOGIN' => $db->user, 'PASSWORD' => $db->password, 'PATH' => setting('PATH')];
         $cgi = [dirname(PHP_BINARY) . '/' . str_replace('php', 'php-cgi', basename(PHP_BINARY)), '-q', '-T', (string) $requests];
         $ini = ['-dzend_extension=opcache', '-dopcache.file_update_protection=0', '-dasync_pool.keep_pdo=1'];
         $command = ['valgrind', '--tool=callgrind', '--callgrind-out-file=/dev/null', "--log-file=$folder/log", ...$cgi, ...$ini, __DIR__ . '/page.php'];

@@ -489,14 +489,14 @@ void ap_on_exit_opcode(void (*callback)(void))
 /* Takes a persistent resource of that kind off the engine's list without closing it. NULL if `accept` takes none. */
 void *ap_take_persistent(const char *kind, bool (*accept)(void *))
 {
-    int type = zend_fetch_list_dtor_id(kind);
     zend_string *key;
     zend_resource *resource;
 
     ZEND_HASH_FOREACH_STR_KEY_PTR(&EG(persistent_list), key, resource) {
         void *taken = resource->ptr;
+        const char *own = zend_rsrc_list_get_rsrc_type(resource);
 
-        if (key && type && resource->type == type && accept(taken)) {
+        if (key && own && !strcmp(own, kind) && accept(taken)) {
             resource->ptr = NULL;
             zend_hash_del(&EG(persistent_list), key);
             return taken;

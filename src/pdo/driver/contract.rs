@@ -268,6 +268,11 @@ pub trait Driver: DriverInfo + SessionControl + SettingsControl {
     unsafe fn prepare(&self, stmt: *mut sys::pdo_stmt_t, options: &Value, prepared_name: Option<&PreparedName>)
     -> bool;
 
+    /// Runs `prepare` for a statement that is to run unnamed, and could otherwise share a prepared statement.
+    fn without_naming(&self, prepare: &mut dyn FnMut()) {
+        prepare();
+    }
+
     /// Replaces the prepared statement that a `PDOStatement` was lent with a new one, in the round trip of the execution that
     /// must follow. False if it keeps the former one.
     ///

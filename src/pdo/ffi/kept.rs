@@ -2,7 +2,7 @@
 //!
 //! PDO and the drivers use the process's memory for a persistent handle. So we connect one as persistent under a name of its
 //! own, and take it out of PHP's list at once. It then belongs to its object, and closes with it unless it is kept. While it
-//! is kept, it is in that list under a name that PDO never looks for, so that the end of the process closes it.
+//! is kept, it is in that list again, so that the end of the process closes it.
 
 use std::{ffi::c_int, os::fd::RawFd, ptr, rc::Rc, sync::OnceLock};
 
@@ -131,30 +131,16 @@ impl HandleGuard<'_> {
         unsafe {
             self.driver().forget_error();
             self.driver().forget_session();
-            list(kept.dbh, &kept.name()).then_some(kept)
-        }
-    }
-
-    /// Runs `construct`, in which PDO's constructor gives its object this handle too. That must have the handle's data source name and
-    /// login, and the value of `PDO::ATTR_PERSISTENT` that it is given. `None` unless the handle is one of ours.
-    pub fn share<T>(&self, construct: impl FnOnce(Value) -> Result<T>) -> Option<Result<T>> {
-        let dbh = self.dbh();
-        let name = dbh.persistent_name().filter(|_| dbh.is_ours())?;
-        // SAFETY: the handle is persistent, and the guard keeps it and its object alive.
-        unsafe {
-            list(dbh.raw(), name).then_some(())?;
-            let result = name.rsplit(|byte| *byte == b':').next().map(Value::bytes).map(construct);
-            if !matches!(result, Some(Ok(_))) {
-                unlist(dbh.raw(), name);
-            }
-            result
+            list(kept.dbh, kept.name()).then_some(kept)
         }
     }
 }
 
 impl KeptHandle {
-    fn name(&self) -> [u8; 16] {
-        (u128::from_ne_bytes(*b"\0\0\0\0\0\0\0\0asyncpdo") ^ self.dbh.addr() as u128).to_ne_bytes()
+    /// It lies in the handle.
+    fn name(&self) -> &[u8] {
+        // SAFETY: the list's reference keeps the handle alive, and one of ours has a name of that length.
+        unsafe { std::slice::from_raw_parts((*self.dbh).persistent_id.cast(), (*self.dbh).persistent_id_len) }
     }
 
     /// Whether its former object has yet to let go of it.
@@ -177,14 +163,37 @@ impl KeptHandle {
             let inner = &raw mut (*object.container::<sys::pdo_dbh_object_t>().unwrap_unchecked()).inner;
             sys::ap_free(inner.replace(self.dbh).cast());
             (*self.dbh).refcount += 1;
-            unlist(self.dbh, &self.name());
+            unlist(self.dbh, self.name());
         }
         DriverHandle::with_driver(&object, Some(self.driver)).map(|handle| (object, handle)).map_err(Refusal::throw)
     }
 
+    /// Lets `construct` run PDO's constructor, which finds it in the list. That must have its data source name and login, and the value of
+    /// `PDO::ATTR_PERSISTENT` that it is given.
+    pub fn adopt_by(self, construct: impl FnOnce(Value) -> Result<Value>) -> Result<(Value, Rc<DriverHandle>)> {
+        let name = self.name().to_vec();
+        let own = Value::bytes(name.rsplit(|byte| *byte == b':').next().unwrap_or_default());
+        let outcome = if self.has_object() { Err(Refusal::NotConnected.throw()) } else { construct(own) };
+        if let Some(object) =
+            outcome.as_ref().ok().filter(|object| Dbh::of(object).is_some_and(|dbh| dbh.raw() == self.dbh))
+        {
+            return DriverHandle::with_driver(object, Some(self.driver))
+                .map(|handle| (object.clone(), handle))
+                .map_err(Refusal::throw);
+        }
+        // SAFETY: it only looks the name up. If that is gone, the handle is an object's, or freed.
+        let entry = unsafe {
+            sys::zend_hash_str_find(&raw const (*sys::executor()).persistent_list, name.as_ptr().cast(), name.len())
+        };
+        if !entry.is_null() {
+            self.close();
+        }
+        outcome.and_then(|_| Err(Refusal::NotConnected.throw()))
+    }
+
     /// Ends the session, without waiting for the server.
     pub fn close(self) {
-        let name = self.name();
+        let name = self.name().to_vec();
         exception::set_aside(|| {
             // SAFETY: with the last reference, the list's destructor frees the handle. Otherwise its object will.
             engine::quietly(|| unsafe {

@@ -95,7 +95,8 @@ impl KeepConfig {
             add_value(&mut target, value);
         }
         // libpq takes from the environment what the data source name leaves out.
-        let environment = system::environment_beginning(b"PG");
+        let is_libpqs = args.dsn().starts_with(b"pgsql:");
+        let environment = if is_libpqs { system::environment_beginning(b"PG") } else { Vec::new() };
         [args.dsn(), &environment]
             .into_iter()
             .chain(init.iter().map(|sql| &**sql))

@@ -15,14 +15,14 @@ use std::{cell::Cell, rc::Rc};
 use crate::pdo::{
     connection::{Connection, Connections, Originals, Waited},
     driver::{DeferredReset, PreparedName, ResetOutcome, Resumption},
-    ffi::{Code, PDO, STRINGIFY_FETCHES, is_core_attribute, own_name},
+    ffi::{Code, DriverHandle, HandleGuard, KeptHandle, PDO, STRINGIFY_FETCHES, is_core_attribute, own_name},
     pool::{Connector, Login, PINGED_AFTER},
     rules::{ConnectionState, Handover, PinReasons, PreparedStatements},
 };
 use crate::pool::Nanos;
 use crate::runtime::{Runtime, TIMEOUT, now, system};
 use crate::sql::Effects;
-use crate::zend::{Class, Shared, Value, engine, exception};
+use crate::zend::{Shared, Value, engine, exception};
 use config::{KeepLimits, Keeper};
 use store::{KeepKey, KeptConnection};
 
@@ -32,6 +32,9 @@ pub struct KeepPermit {
     key: Rc<KeepKey>,
     pub born: Cell<Nanos>,
 }
+
+/// Gives a kept handle an object.
+type Adopt<'a> = &'a dyn Fn(KeptHandle) -> Waited<(Value, Rc<DriverHandle>)>;
 
 /// A kept connection that is fit for use.
 struct Resumed {
@@ -46,14 +49,15 @@ impl Connector {
     /// One that the process has kept, or else a new one that it can keep.
     pub fn create_for_keeping(&self, keep_config: &Rc<KeepConfig>, login: Login) -> Waited<Value> {
         let key = keep_config.key(&login);
-        let Resumed { object, connection, born, has_init, originals } = match keep_config.resume(&key, self.class)? {
-            Some(resumed) => resumed,
-            None => {
-                let (object, connection) =
-                    self.connect(login, Some(own_name(KeepStore::with(KeepStore::new_number))))?;
-                Resumed { object, connection, born: now(), has_init: false, originals: Originals::default() }
-            }
-        };
+        let Resumed { object, connection, born, has_init, originals } =
+            match keep_config.resume(&key, &|kept| kept.adopt(self.class))? {
+                Some(resumed) => resumed,
+                None => {
+                    let (object, connection) =
+                        self.connect(login, Some(own_name(KeepStore::with(KeepStore::new_number))))?;
+                    Resumed { object, connection, born: now(), has_init: false, originals: Originals::default() }
+                }
+            };
         self.cache.serve(&connection);
         let set_up = || {
             // The pooled PDO applies these itself, so only an init hook could tell.
@@ -76,7 +80,7 @@ impl Connector {
 
 impl KeepConfig {
     /// One that has been idle for longer than `PINGED_AFTER` is pinged. Those that are too old or dead are dropped unseen.
-    fn resume(&self, key: &KeepKey, class: &Class) -> Waited<Option<Resumed>> {
+    fn resume(&self, key: &KeepKey, adopt: Adopt) -> Waited<Option<Resumed>> {
         let KeepLimits { max_lifetime, idle_timeout, .. } = self.limits.get();
         while let Some(kept) = KeepStore::with(|store| store.take(key)) {
             let (age, idle) = (now() - kept.born, now() - kept.last_used);
@@ -84,7 +88,7 @@ impl KeepConfig {
                 KeepStore::with(|store| store.close(kept));
                 continue;
             }
-            let resumed = self.take_up(kept, class, idle >= PINGED_AFTER);
+            let resumed = self.take_up(kept, adopt, idle >= PINGED_AFTER);
             KeepStore::with(|store| store.count(matches!(resumed, Ok(Some(_)))));
             if !matches!(resumed, Ok(None)) {
                 return resumed;
@@ -97,7 +101,7 @@ impl KeepConfig {
         Ok(None)
     }
 
-    fn take_up(&self, kept: KeptConnection, class: &Class, must_ping: bool) -> Waited<Option<Resumed>> {
+    fn take_up(&self, kept: KeptConnection, adopt: Adopt, must_ping: bool) -> Waited<Option<Resumed>> {
         let KeptConnection {
             handle: kept_handle,
             all_prepared,
@@ -109,7 +113,7 @@ impl KeepConfig {
             born,
             ..
         } = kept;
-        let (object, handle) = kept_handle.adopt(class)?;
+        let (object, handle) = adopt(kept_handle)?;
         let connection = Connections::of_handle(handle);
         connection.update(ConnectionState::start_clean);
         (*connection.postponed.known.borrow_mut(), *connection.custom_settings.borrow_mut()) =
@@ -252,7 +256,13 @@ impl Connection {
     ) -> Waited<Option<Resumption>> {
         self.update_prepared(|own| *own = all_prepared);
         self.is_pinging.set(true);
-        let answer = self.call_unseen(|guard| guard.driver().read_deferred_reset());
+        let read = |guard: &HandleGuard| guard.driver().read_deferred_reset();
+        // With nothing to read, it does not wait.
+        let answer = self
+            .handle()
+            .guard()
+            .filter(|_| !is_reset_sent)
+            .map_or_else(|| self.call_unseen(read), |guard| Ok(read(&guard)));
         self.is_pinging.set(false);
         let Ok(Some(found)) = answer?.map_err(|reason| self.explain(&format!("its reset fails: {reason}"))) else {
             return Ok(None);

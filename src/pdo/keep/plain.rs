@@ -1,6 +1,6 @@
 //! `async_pool.keep_pdo`: connecting a plain PDO so that it can be kept. PDO's own constructor runs either way, and so throws as in stock PHP.
 
-use std::rc::Rc;
+use std::{cell::Cell, rc::Rc};
 
 use super::{KeepConfig, KeepPermit, KeepStore, Resumed};
 use crate::pdo::{
@@ -48,28 +48,35 @@ impl<'a> PlainKeeping<'a> {
     pub fn construct(&self, connect: impl FnOnce(&[Value; 4]) -> Waited<Value>) -> Waited<Value> {
         let login = self.args.login()?;
         let key = self.config.key(&login);
-        let arguments = |name| [self.constructor.args().value(0).clone(), login.0, login.1, self.options_with(name)];
-        let resumed = self.constructor.occupying(|| self.config.resume(&key, &PDO))??;
-        let outcome = match resumed.as_ref().and_then(|resumed| resumed.connection.handle().guard()) {
-            Some(guard) => guard
-                .share(|name| self.constructor.connect(Some(&arguments(name))))
-                .unwrap_or_else(|| Err(Refusal::NotConnected.throw())),
+        let has_tried = Cell::new(false);
+        let arguments = |name| {
+            // The connection of the last attempt has turned out to be dead.
+            if has_tried.replace(true) {
+                self.constructor.start_afresh()?;
+            }
+            Ok([self.constructor.args().value(0).clone(), login.0.clone(), login.1.clone(), self.options_with(name)])
+        };
+        let attempt = || match self
+            .config
+            .resume(&key, &|kept| kept.adopt_by(|name| self.constructor.connect(Some(&arguments(name)?))))?
+        {
+            Some(resumed) => Ok((resumed.object.clone(), resumed.connection.clone(), Some(resumed))),
             None => {
-                let arguments = arguments(own_name(KeepStore::with(KeepStore::new_number)));
-                self.kind.connecting_with_tracking(|| connect(&arguments))
+                let arguments = arguments(own_name(KeepStore::with(KeepStore::new_number)))?;
+                let object = self.kind.connecting_with_tracking(|| connect(&arguments))?;
+                Connections::register(&object).map(|connection| (object, connection, None)).map_err(Refusal::throw)
             }
         };
         // The script may call the constructor again.
-        let object = outcome
+        let (object, connection, resumed) = attempt()
             .inspect_err(|_| exception::set_aside(|| drop(exception::ignore(self.constructor.start_afresh()))))?;
-        let connection = Connections::register(&object).map_err(Refusal::throw)?;
         let born = self.prepare(&connection, resumed)?;
         connection.permit.set(KeepPermit { config: self.config.clone(), key, born: born.into() });
         if let Some(class) = self.args.option(STATEMENT_CLASS) {
             PDO.call_on(&object, "setAttribute", &[STATEMENT_CLASS.into(), class])?;
         }
         // Only an option that goes to the driver, as ours has, gives a new PDO an error code.
-        if self.args.options().iter().all(|(attribute, _)| is_core_attribute(*attribute)) {
+        if self.args.given_options().entries().all(|(attribute, _)| attribute.long().is_none_or(is_core_attribute)) {
             connection.handle().dbh().set_code(Code::default());
         }
         Ok(object)

@@ -126,7 +126,16 @@ impl Preparation {
         let (prepared_ref, mut pending) = (prepared_ref.filter(|_| prepared_name.is_some()), None);
         self.pooled.iter().for_each(|pooled| handle.dbh().start_call_for(pooled.dbh()));
         let mut prepare = || pending = PendingStmt::prepare(handle, stmt, &self.options, prepared_name.as_ref());
-        let outcome = if prepared_name.is_some() || rules.preparing == Preparing::Deferred {
+        let unnamed = match handle.is_behind_pooler() {
+            true => Some(PreparedOrigin::Unnamed),
+            false => (!self.has_run.get()).then_some(PreparedOrigin::Once),
+        };
+        let unnamed =
+            unnamed.filter(|_| can_share && rules.preparing == Preparing::Deferred && prepared_name.is_none());
+        let outcome = if let Some(guard) = unnamed.and_then(|_| handle.guard()) {
+            guard.driver().without_naming(&mut prepare);
+            Ok(())
+        } else if prepared_name.is_some() || rules.preparing == Preparing::Deferred {
             prepare();
             Ok(())
         } else {
@@ -150,12 +159,8 @@ impl Preparation {
         let failure = match outcome.and_then(|()| pending.prepared()) {
             Ok(Some(driver_stmt)) => {
                 self.has_borrowed.set(prepared_name.is_some());
-                let unnamed = match handle.is_behind_pooler() {
-                    true => Some(PreparedOrigin::Unnamed),
-                    false => (!self.has_run.get()).then_some(PreparedOrigin::Once),
-                };
-                let may_go_without = origin == PreparedOrigin::Own && prepared_name.is_none();
-                let origin = unnamed.filter(|_| may_go_without && driver_stmt.run_unnamed()).unwrap_or(origin);
+                // Its own options may have asked for a name all the same.
+                let origin = unnamed.inspect(|_| _ = driver_stmt.run_unnamed()).unwrap_or(origin);
                 return Ok(Ok(Prepared { pending, prepared_ref, origin }));
             }
             Ok(None) => Ok(handle.failure()),

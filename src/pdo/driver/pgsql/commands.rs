@@ -5,7 +5,11 @@ use std::{
     os::fd::{OwnedFd, RawFd},
 };
 
-use super::{connection::Pgsql, pipeline_mode::PipelineMode, statement::PgsqlStatement};
+use super::{
+    connection::{DISABLE_PREPARES, Pgsql},
+    pipeline_mode::PipelineMode,
+    statement::PgsqlStatement,
+};
 use crate::cooperate::CancelKey;
 use crate::libraries::{
     layout::first_failed,
@@ -139,6 +143,13 @@ impl Driver for Pgsql {
             }
             is_prepared
         }
+    }
+
+    fn without_naming(&self, prepare: &mut dyn FnMut()) {
+        let former = self.attribute(DISABLE_PREPARES);
+        self.set_attribute(DISABLE_PREPARES, &true.into());
+        prepare();
+        self.set_attribute(DISABLE_PREPARES, &former);
     }
 
     /// A name that the script has deallocated itself makes the command fail, and must not keep the others open. `DEALLOCATE` takes

@@ -32,7 +32,7 @@ use crate::pool::Nanos;
 use crate::sql::Charset;
 use crate::zend::{Slot, Value, symbol::text, sys};
 
-const DISABLE_PREPARES: i64 = 1000;
+pub(super) const DISABLE_PREPARES: i64 = 1000;
 
 pub static KIND: DriverKind = DriverKind {
     rules: &PGSQL,
@@ -92,6 +92,11 @@ impl Pgsql {
     pub(super) fn attribute(&self, attribute: i64) -> Value {
         // SAFETY: the handle is connected.
         unsafe { stock_attribute(self.dbh, attribute) }.1
+    }
+
+    pub(super) fn set_attribute(&self, attribute: i64, value: &Value) {
+        // SAFETY: the handle is connected, and the driver only reads the value.
+        unsafe { (*(*self.dbh).methods).set_attribute.map(|set| set(self.dbh, attribute, value.as_ptr())) };
     }
 
     pub(super) fn transaction_status(&self) -> c_int {
