@@ -45,11 +45,11 @@ impl Connection {
         let is_due = effects.contains(Effects::RUNS) && !self.custom_settings.borrow().is_empty();
         let Some(options) = self.unconfirmed.get().filter(|_| is_due) else { return Ok(()) };
         let changes = changes_in(&self.handle().readable(sql), Dialect::Pgsql, self.handle().escapes_with_backslash());
-        let is_made = |name: &Box<str>| {
-            changes.settings.iter().any(|change| change.name == *name)
-                || task.settings.borrow().entries().any(|setting| setting.name == *name)
+        let is_made = |name: &str| {
+            changes.settings.iter().any(|change| *change.name == *name)
+                || task.settings.borrow().entries().any(|setting| *setting.name == *name)
         };
-        let are_all_made = self.custom_settings.borrow().iter().all(is_made);
+        let are_all_made = self.custom_settings.borrow().iter().all(|name| is_made(name));
         if are_all_made { Ok(()) } else { self.reconnect(&options) }
     }
 

@@ -214,10 +214,9 @@ impl Shared<Connection> {
             }
             if let Some(reason) = &escort.riders.failure {
                 exception::check()?;
-                let what = if escort.riders.begin.is_some() { "settings and transaction" } else { "settings" };
                 return Err(throw(
                     "HY000",
-                    &format!("Cannot run a statement with this task's {what}: {}", reason.trim_end()),
+                    &format!("Cannot run a statement with this task's settings: {}", reason.trim_end()),
                 ));
             }
         }
