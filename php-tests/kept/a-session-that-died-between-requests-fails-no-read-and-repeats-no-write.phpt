@@ -39,6 +39,26 @@ Database::servers(function (Database $db) {
     throws(PDOException::class, fn () => $write($proxied->plainKept()));
     same([4], $db->column('select count(*) from kept_rows where v = 2'));
 
+    // A session that has answered its BEGIN was alive.
+    array_map(fn () => $read($proxied->plainKept(), ''), [1, 2]);
+    ($pdo = $proxied->plainKept())->beginTransaction();
+    $proxy->cutAfter(300);
+    throws(PDOException::class, fn () => @$pdo->query($db->series(5000))->fetchAll());
+    throws(PDOException::class, fn () => @$write($pdo));
+    $pdo = null;
+
+    // A view may write.
+    $db->admin()->exec($db->pick(
+        "create function kept_writes() returns int language sql as 'insert into kept_rows (v) values (3) returning v'",
+        'create function kept_writes() returns int deterministic begin insert into kept_rows (v) values (3); return 3; end'
+    ));
+    $db->admin()->exec('create view kept_view as select kept_writes() as v');
+    scalar($proxied->plainKept(), 'select 1');
+    $proxy->loseReplyTo('kept_view');
+    throws(PDOException::class, fn () => scalar($proxied->plainKept(), 'select v from kept_view'), 'may have run stored code');
+    array_map($db->admin()->exec(...), ['drop view kept_view', 'drop function kept_writes']);
+    same([[1], [4]], [$db->column('select count(*) from kept_rows where v = 3'), $db->column('select count(*) from kept_rows where v = 2')]);
+
     // Only the first statement gets another session.
     scalar($proxied->plainKept(), 'select 1');
     scalar($pdo = $proxied->plainKept(), 'select 1');

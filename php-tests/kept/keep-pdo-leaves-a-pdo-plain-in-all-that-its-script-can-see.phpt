@@ -85,6 +85,13 @@ Database::servers(function (Database $db) {
     ini_set('async_pool.keep_pdo', 0);
     holds($db->sessionOf($pdo) !== $first && $statement->execute() && $statement->fetchColumn() === $first, 'the statement has its own session');
 
+    sameWithTheSetting(function () use ($db, $changes, $view) {
+        $pdo = $db->plain($changes);
+        $pdo->query('select nonsense');
+        $seen = [$pdo->setAttribute(PDO::ATTR_STATEMENT_CLASS, [OwnStatement::class]), $pdo->errorCode(), failureOf(fn () => $pdo->__construct('none:'))];
+        return [$seen, $view($pdo), $pdo->__construct($db->dsn, $db->user, $db->password, [PDO::ATTR_PERSISTENT => false]), $view($pdo)];
+    });
+
     // Two objects have a session each, and one that goes has rolled back by then.
     [$one, $other] = [$db->plainKept(), $db->plainKept()];
     $one->beginTransaction();
@@ -92,14 +99,6 @@ Database::servers(function (Database $db) {
     same([0], $other->query('select count(*) from kept_rows where v = 2')->fetchAll(PDO::FETCH_COLUMN));
     $one = null;
     same(1, scalar($other, 'select v from kept_rows limit 1 for update nowait'));
-
-    foreach ([[PDO::ATTR_POOL_ENABLED => false], [PDO::ATTR_POOL_ENABLED => true]] as $options) {
-        holds($db->sessionOf($db->plainKept($options)) !== $db->sessionOf($db->plainKept($options)), 'it is left alone');
-    }
-    same(true, $db->plainKept([PDO::ATTR_PERSISTENT => true])->getAttribute(PDO::ATTR_PERSISTENT));
-    ini_set('async_pool.keep_pdo', 1);
-    holds($db->pool()->with($db->sessionOf(...)) !== $db->pool()->with($db->sessionOf(...)), 'so is a pool');
-    ini_set('async_pool.keep_pdo', 0);
 });
 
 Database::each('pgsql', function (Database $db) {
@@ -116,6 +115,15 @@ Database::each('pgsql', function (Database $db) {
         return [$seen, failureOf(fn () => driverCall($db->plain(), 'pgsqlGetNotify', 99))];
     });
 
+    // The constructor may be called again with a stream open, or from the arguments of a driver's method.
+    ini_set('async_pool.keep_pdo', 1);
+    ($pdo = $db->plain())->beginTransaction();
+    $stream = driverCall($pdo, 'pgsqlLOBOpen', driverCall($pdo, 'pgsqlLOBCreate'), 'w');
+    $again = fn () => $pdo->__construct($db->dsn, $db->user, $db->password) ?? PDO::FETCH_NUM;
+    same([false, false], [@$pdo->pgsqlGetNotify($again()), @$pdo->pgsqlGetNotify($again())]);
+    [$pdo, $again, $stream] = [null, null, null];
+    ini_set('async_pool.keep_pdo', 0);
+
     // A reset leaves a custom setting as ''.
     $read = fn (PDO $pdo) => [scalar($pdo, "select current_setting('kept.tenant', true)"), $db->sessionOf($pdo)];
     $set = function (string $tenant) use ($db, $read) {
@@ -125,6 +133,13 @@ Database::each('pgsql', function (Database $db) {
     same([['a', $session = $set('a')[1]], ['b', $session]], [$set('a'), $set('b')]);
     same(null, $read($db->plainKept())[0]);
     same($read($db->plainKept()), $read($db->plainKept()));
+    for ($round = 0; $round < 3; $round++) {
+        ($pdo = $db->plainKept())->exec("set kept.tenant = 'c'");
+        same('c', $read($pdo)[0]);
+        $pdo = null;
+        same([null, driverCall($pdo = $db->plainKept(), 'pgsqlGetPid')], $read($pdo));
+        $pdo = null;
+    }
 });
 
 // Later results block the connection, and any statement can go on to them.
@@ -147,6 +162,16 @@ if (PHP_VERSION_ID >= 80400) {
         ini_set('async_pool.keep_pdo', 0);
     });
 }
+
+Database::servers(function (Database $db) {
+    foreach ([[PDO::ATTR_POOL_ENABLED => false], [PDO::ATTR_POOL_ENABLED => true]] as $options) {
+        holds($db->sessionOf($db->plainKept($options)) !== $db->sessionOf($db->plainKept($options)), 'it is left alone');
+    }
+    same(true, $db->plainKept([PDO::ATTR_PERSISTENT => true])->getAttribute(PDO::ATTR_PERSISTENT));
+    ini_set('async_pool.keep_pdo', 1);
+    holds($db->pool()->with($db->sessionOf(...)) !== $db->pool()->with($db->sessionOf(...)), 'so is a pool');
+    ini_set('async_pool.keep_pdo', 0);
+});
 echo "ok\n";
 ?>
 --EXPECT--

@@ -15,6 +15,7 @@ Database::servers(function (Database $direct) {
         $pool->configure(checkTimeout: slack(0.3));
         within(3.0, fn () => $use(function (PDO $pdo) use ($proxy) {
             $pdo->beginTransaction();
+            $pdo->query('select 1');
             $proxy->stall();
         }));
         same('0 0 0 1 1', stats($pool), 'a stalled reset');

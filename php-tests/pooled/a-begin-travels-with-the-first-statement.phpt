@@ -31,6 +31,9 @@ Database::servers(function (Database $db) {
             throws(PDOException::class, $pdo->commit(...), 'no active transaction');
         }
         $pdo = $proxied->pooled(1, $options, 8);
+        if ($db->driver === 'mysql') {
+            same([0, true, true, 0], [$pdo->exec('set transaction read only'), $pdo->beginTransaction(), $pdo->commit(), $pdo->exec('delete from begun')]);
+        }
         $transact = fn () => [$pdo->beginTransaction(), outcome($pdo, 'update begun set v = ?', 2), $pdo->commit()];
         $transact();
         same(2, $proxy->tripsOf($transact));

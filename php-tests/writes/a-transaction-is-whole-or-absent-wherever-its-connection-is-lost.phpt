@@ -69,11 +69,18 @@ Database::servers(function (Database $db) {
     foreach ([fn () => $pdo->beginTransaction() && $pdo->commit(), fn () => [$pdo->exec('begin'), $pdo->exec('commit')], $pdo->rollBack(...)] as $recover) {
         $pdo->query('select 1');
         $proxy->lose('reply', 1);
-        throws(PDOException::class, fn () => @$pdo->beginTransaction());
+        throws(PDOException::class, fn () => @$pdo->exec('begin'));
         throws(PDOException::class, fn () => $pdo->exec('delete from wholes'), 'rollBack()');
         $recover();
         same(2, scalar($pdo, 'select count(*) from wholes'));
     }
+
+    // The BEGIN of beginTransaction() is lost with the first statement.
+    $pdo->beginTransaction();
+    $proxy->lose('request', 1);
+    throws(PDOException::class, fn () => @$pdo->exec('delete from wholes'));
+    throws(PDOException::class, fn () => $pdo->exec('delete from wholes'), 'rollBack()');
+    same([true, 2], [$pdo->rollBack(), scalar($pdo, 'select count(*) from wholes')]);
 });
 echo "ok\n";
 ?>

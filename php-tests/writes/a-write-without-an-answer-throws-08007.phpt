@@ -41,6 +41,7 @@ Database::servers(function (Database $db) {
 
     foreach ([PDO::ERRMODE_SILENT, PDO::ERRMODE_WARNING, PDO::ERRMODE_EXCEPTION] as $mode) {
         ($pdo = $proxied->pooled(1, [PDO::ATTR_ERRMODE => $mode]))->beginTransaction();
+        $pdo->query('select 1');
         $proxy->loseReplyTo('COMMIT');
         inDoubt($pdo->commit(...));
         same(['08007', true, 1], [$pdo->errorCode(), $pdo->rollBack(), scalar($pdo, 'select 1')]);
@@ -62,6 +63,7 @@ Database::servers(function (Database $db) {
         fn () => within(0.25, fn () => throws(TimeoutException::class, fn () => timeout(slack(0.02), fn () => $pdo->query('select 1')))),
     ]);
     $pdo->beginTransaction();
+    $pdo->query('select 1');
     $proxy->stall();
     $stalled->complete();
     within(2, fn () => awaitAll(...$calls));

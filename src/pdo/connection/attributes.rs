@@ -3,7 +3,10 @@
 use std::cell::{Cell, RefCell};
 
 use super::{Connection, Waited};
-use crate::pdo::ffi::{AUTOCOMMIT, CoreAttribute, DriverHandle, HandleGuard, STRINGIFY_FETCHES, is_readable_attribute};
+use crate::pdo::ffi::{
+    AUTOCOMMIT, CoreAttribute, Dbh, DriverHandle, HandleGuard, LASTING_ATTRIBUTES, STRINGIFY_FETCHES,
+    is_readable_attribute,
+};
 use crate::zend::{Tracer, Value};
 
 #[derive(Clone)]
@@ -80,6 +83,16 @@ impl Attributes {
             {
                 self.unreadable.set(attribute, AttributeValue::Driver(value));
             }
+        }
+    }
+
+    /// Copies what PDO's constructor leaves as it is when it is called again with those options.
+    pub fn take_over(&self, handle: &DriverHandle, former: Dbh, options: &Value) {
+        let Some(guard) = handle.guard() else { return };
+        for attribute in LASTING_ATTRIBUTES.into_iter().filter(|attribute| options.at(*attribute).is_none()) {
+            let copy =
+                || former.core(attribute).is_some_and(|value| write(&guard, attribute, &AttributeValue::Core(value)));
+            self.changing(handle, attribute, copy);
         }
     }
 

@@ -297,7 +297,7 @@ impl Shared<Connection> {
             sql.inspect(|sql| self.learn_set_up(escort, task, sql));
             self.note_changes(task, &escort.changes.settings, values, sql);
         }
-        self.note_custom_settings(&escort.changes);
+        self.note_custom_settings(&escort.changes.settings, escort.changes.effects);
         self.note_temporaries(task, &escort.changes, has_succeeded);
         if let Some(Some(ids)) = escort.behind(escort.ids).and_then(|answer| answer.first()) {
             task.note_drawn(pooler::parse_ids(ids));

@@ -6,6 +6,7 @@ use std::{cell::RefCell, rc::Rc};
 use foldhash::HashMap;
 
 use super::{Connection, Waited, escort::Escort, run::CallText, task_state::TaskState};
+use crate::api::pool::Observer;
 use crate::pdo::{
     driver::{Rider, Riders},
     ffi::HandleGuard,
@@ -50,7 +51,12 @@ fn key_of(task: &TaskState, sql: &[u8]) -> Option<Vec<u8>> {
 impl Connection {
     #[inline]
     pub fn has_postponed(&self) -> bool {
-        self.state().transaction.is_postponed || !self.postponed.set_ups.borrow().is_empty()
+        self.count_postponed() > 0
+    }
+
+    /// It changes whenever some of that has been sent.
+    pub(super) fn count_postponed(&self) -> usize {
+        self.postponed.set_ups.borrow().len() + usize::from(self.state().transaction.is_postponed)
     }
 
     /// Whether a call with those effects takes it along.
@@ -190,6 +196,10 @@ impl Shared<Connection> {
             self.postponed.originals.borrow_mut().extend(lacking);
         }
         self.update(|state| state.note(set_up.effects));
+        if Observer::are_any() {
+            self.note_driver_time(0, true);
+        }
+        self.note_custom_settings(&set_up.changes, set_up.effects);
         self.note_changes(task, &set_up.changes, Vec::new(), Some(sql));
         self.postponed.set_ups.borrow_mut().push(set_up);
         Ok(true)
@@ -207,8 +217,11 @@ impl Shared<Connection> {
     /// `beginTransaction()`, `commit()` or `rollBack()`, which has those effects. False if it must be sent now.
     pub fn control_unsent(&self, task: &Shared<TaskState>, effects: Effects) -> Waited<bool> {
         let begins = effects.contains(Effects::BEGINS);
-        // On MySQL a `BEGIN` frees the locks of tables, and may be refused in the middle of XA.
-        let has_state = || self.rules().dialect == Dialect::Mysql && self.state().history().contains(Effects::SESSION);
+        // On MySQL a `BEGIN` frees the locks of tables, uses up a `SET TRANSACTION`, and may be refused in the middle of XA.
+        let has_state = || {
+            self.rules().dialect == Dialect::Mysql
+                && self.state().history().intersects(Effects::SESSION | Effects::AWAITS_TRANSACTION)
+        };
         let is_possible = || match begins {
             true => self.is_at_rest() && !has_state(),
             false => self.state().transaction.is_postponed && self.is_usable(),

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Connection, Waited, run::DriverResult, task_state::TaskState};
+use super::{Connection, Waited, postponed::DEPENDS, run::DriverResult};
 use crate::pdo::{
     ffi::{Code, STRINGIFY_FETCHES, throw},
     keep::KeepStore,
@@ -11,8 +11,8 @@ use crate::pdo::{
 };
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::now;
-use crate::sql::{ANY_SETTING, Dialect, Effects, SessionChanges, changes_in};
-use crate::zend::{Value, engine, exception};
+use crate::sql::{ANY_SETTING, Dialect, Effects, SettingChange, changes_in};
+use crate::zend::{Shared, Value, engine, exception};
 
 /// A statement that fails later than this has probably run, and been killed on purpose.
 const REFUSED_WITHIN: Nanos = SECOND;
@@ -31,48 +31,26 @@ const MAY_ACT: Effects = Effects::WRITES
 pub type CustomSettings = BTreeSet<Box<str>>;
 
 impl Connection {
-    pub(super) fn note_custom_settings(&self, changes: &SessionChanges) {
+    pub(super) fn note_custom_settings(&self, changes: &[SettingChange], effects: Effects) {
         if self.rules().dialect == Dialect::Pgsql && self.permit.is_some() {
             let mut known = self.custom_settings.borrow_mut();
-            let names = changes.settings.iter().map(|change| &*change.name).filter(|name| name.contains('.'));
-            let is_unclear = changes.effects.contains(Effects::OPAQUE) || known.len() >= MOST_CUSTOM_SETTINGS;
+            let names = changes.iter().map(|change| &*change.name).filter(|name| name.contains('.'));
+            let is_unclear = effects.contains(Effects::OPAQUE) || known.len() >= MOST_CUSTOM_SETTINGS;
             known.extend(names.filter(|_| !is_unclear).chain(is_unclear.then_some(ANY_SETTING)).map(Into::into));
         }
     }
 
     /// Comes before the task's SQL, which must not find a custom setting that only an earlier request has made.
-    pub fn hide_custom_settings(&self, task: &TaskState, effects: Effects, sql: &[u8]) -> Waited<()> {
-        let is_due = effects.contains(Effects::RUNS) && !self.custom_settings.borrow().is_empty();
+    pub fn hide_custom_settings(&self, effects: Effects, sql: &[u8]) -> Waited<()> {
+        let is_due = effects.intersects(DEPENDS) && !self.custom_settings.borrow().is_empty();
         let Some(options) = self.unconfirmed.get().filter(|_| is_due) else { return Ok(()) };
         let changes = changes_in(&self.handle().readable(sql), Dialect::Pgsql, self.handle().escapes_with_backslash());
         let is_made = |name: &str| {
             changes.settings.iter().any(|change| *change.name == *name)
-                || task.settings.borrow().entries().any(|setting| *setting.name == *name)
+                || self.settings.log.borrow().entries().any(|setting| *setting.name == *name)
         };
         let are_all_made = self.custom_settings.borrow().iter().all(|name| is_made(name));
         if are_all_made { Ok(()) } else { self.reconnect(&options) }
-    }
-
-    /// Makes an attempt at the task's SQL. If that only reads, and finds that the kept session has died without a word, a new one gets it.
-    #[inline]
-    pub fn reviving<T: DriverResult>(
-        &self,
-        task: &TaskState,
-        effects: Effects,
-        sql: &[u8],
-        mut attempt: impl FnMut() -> Waited<T>,
-    ) -> Waited<T> {
-        self.hide_custom_settings(task, effects, sql)?;
-        let chance = self.unconfirmed.get().filter(|_| !effects.intersects(MAY_ACT)).map(|options| (options, now()));
-        let result = attempt()?;
-        let has_died = || !result.is_success() && self.is_open() && !self.is_usable() && exception::check().is_ok();
-        match chance.filter(|(_, start)| has_died() && now() - start < REFUSED_WITHIN) {
-            Some((options, _)) => {
-                KeepStore::with(KeepStore::close_everything);
-                self.reconnect(&options).and_then(|()| attempt())
-            }
-            None => Ok(result),
-        }
     }
 
     /// What has been postponed stays so.
@@ -80,7 +58,8 @@ impl Connection {
     fn reconnect(&self, options: &Value) -> Waited<()> {
         self.unconfirmed.take();
         self.update_prepared(PreparedStatements::forget);
-        self.custom_settings.take();
+        let log = self.settings.log.borrow().clone();
+        self.custom_settings.borrow_mut().retain(|name| log.entries().any(|postponed| postponed.name == *name));
         KeepStore::with(|store| store.count(false));
         let outcome = self.call_driver(Effects::empty(), |guard| {
             let outcome = engine::quietly(|| guard.driver().reconnect(options));
@@ -93,5 +72,37 @@ impl Connection {
         exception::check()?;
         self.permit.peek(|permit| permit.born.set(now()));
         outcome.map_err(|reason| throw("08006", &format!("Cannot replace a kept connection: {}", reason.trim_end())))
+    }
+}
+
+impl Shared<Connection> {
+    /// Makes an attempt at the task's SQL. If that only reads, and finds that the kept session has died without a word, a new one gets it.
+    #[inline]
+    pub fn reviving<T: DriverResult>(
+        &self,
+        effects: Effects,
+        sql: &[u8],
+        mut attempt: impl FnMut() -> Waited<T>,
+    ) -> Waited<T> {
+        self.hide_custom_settings(effects, sql)?;
+        let chance = self.unconfirmed.get().filter(|_| !effects.intersects(MAY_ACT));
+        let chance = chance.map(|options| (options, now(), self.count_postponed()));
+        let result = attempt()?;
+        let has_died = || !result.is_success() && self.is_open() && !self.is_usable() && exception::check().is_ok();
+        // A session that has answered what was postponed was alive.
+        let is_refused = |(_, start, postponed): &(Value, Nanos, usize)| {
+            has_died() && now() - start < REFUSED_WITHIN && *postponed == self.count_postponed()
+        };
+        let Some((options, ..)) = chance.filter(is_refused) else { return Ok(result) };
+        KeepStore::with(KeepStore::close_everything);
+        self.reconnect(&options)?;
+        if effects.contains(Effects::SELECTS) && self.may_reach_code(sql)? {
+            self.end_session();
+            return Err(throw(
+                "08006",
+                "The kept connection was lost, and its first statement may have run stored code",
+            ));
+        }
+        attempt()
     }
 }

@@ -88,7 +88,7 @@ impl Shared<Connection> {
             run()
         };
         if let Some(start) = start {
-            self.note_driver_time(now() - start, effects.contains(Effects::RUNS));
+            self.note_driver_time(now() - start, effects.intersects(Effects::RUNS | Effects::BEGINS | Effects::ENDS));
         }
         if self.is_sandboxed() && outcome.is_ok() && !effects.is_empty() && !self.is_in_call() {
             self.advance_sandbox()?;

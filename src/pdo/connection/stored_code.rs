@@ -214,6 +214,14 @@ impl Connection {
         Some(changes.is_none() && !is_new)
     }
 
+    /// Whether that SQL may lead to any stored code. It looks the catalogue up if need be.
+    #[cold]
+    pub(super) fn may_reach_code(&self, sql: &[u8]) -> Waited<bool> {
+        let mut mentions = Mentions::default();
+        mentions.add(&self.handle().readable(sql), self.rules().dialect, self.handle().escapes_with_backslash());
+        Ok(self.look_up()?.is_none_or(|known| known.code.as_ref().is_none_or(|code| code.is_reached_by(&mentions))))
+    }
+
     /// The riders for a read in a shared pipeline.
     pub fn riders_for_sharing(&self) -> Riders {
         let mut riders = Riders::default();

@@ -26,9 +26,9 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
     }
     let this = constructor.this().unwrap_or_default();
     let is_unshared =
-        |own: Shared<Connection>| !own.is_pooled() && (Connections::are_unwatched() || !Runtime::has_had_tasks());
-    if Dbh::of(&this).is_some_and(Dbh::is_ours) && Connections::find(&this).is_some_and(is_unshared) {
-        set_kept_handle_aside(constructor)?;
+        |own: &Connection| !own.is_pooled() && (Connections::are_unwatched() || !Runtime::has_had_tasks());
+    if let Some(former) = Connections::find(&this).filter(|own| own.handle().dbh().is_ours() && is_unshared(own)) {
+        return construct_again(constructor, &former, &options);
     }
     let (former, is_connected) = (Connections::find(&this), Dbh::of(&this).and_then(Dbh::driver_name).is_some());
     let is_known = || {
@@ -67,12 +67,24 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
     Framework::check_connect()
 }
 
-/// The constructor is called again. The statements of the former connection go on with that, until the request ends.
+/// The object has a handle that we may keep, which goes to another. Its statements go on with it, until the request ends.
 #[cold]
-fn set_kept_handle_aside(constructor: &Constructor) -> Waited<()> {
-    let former = constructor.start_afresh()?;
-    if Connections::find(&former).is_some_and(|connection| connection.handle().has_statements()) {
-        std::mem::forget(former);
+fn construct_again(constructor: &Constructor, former: &Connection, options: &Value) -> Waited<()> {
+    // A large object's stream finds its connection through the object, and ends with its transaction.
+    former.roll_back_or_close();
+    former.handle().guard().inspect(|guard| guard.driver().close_stale_streams());
+    let former_object = constructor.start_afresh()?;
+    if let Err(thrown) = construct(constructor) {
+        exception::set_aside(|| exception::ignore(constructor.swap_handle_with(&former_object)));
+        return Err(thrown);
+    }
+    if let Some(new) =
+        constructor.this().as_ref().and_then(Connections::find).filter(|new| !new.handle().dbh().is_persistent())
+    {
+        new.attributes.take_over(new.handle(), former.handle().dbh(), options);
+    }
+    if former.handle().has_dependants() {
+        std::mem::forget(former_object);
     }
     Ok(())
 }

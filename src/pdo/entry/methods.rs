@@ -137,6 +137,7 @@ impl Wrapper for DriverMethod {
                     call.proceed();
                     return Ok(());
                 };
+                connection.hide_custom_settings(Effects::RUNS, b"")?;
                 // A callback is the request's, so the connection cannot be kept.
                 if effects.is_none() {
                     connection.withdraw_permit(|_| true);

@@ -123,7 +123,7 @@ fn exec(connection: &Shared<Connection>, session: &PlainSession, sql: &Value) ->
     if connection.postpone_set_up(task, effects, text)? {
         return Ok(Some(0));
     }
-    connection.reviving(task, effects, text, || {
+    connection.reviving(effects, text, || {
         let send = |guard: &HandleGuard| exec_with_riders(connection, guard, text, effects, || guard.exec(sql));
         connection.run(task, effects, CallText::Carried(text), send)
     })
@@ -160,7 +160,7 @@ fn run_on(
     effects: Effects,
 ) -> Waited<()> {
     session.check_statement(effects)?;
-    connection.hide_custom_settings(&session.state, effects, b"")?;
+    connection.hide_custom_settings(effects, b"")?;
     connection
         .run(&session.state, effects, text, |guard| {
             call.proceed();

@@ -82,24 +82,28 @@ impl<'a> Constructor<'a> {
     /// Lets the object be connected again, for which PDO would leak or free wrongly what it has. Returns a new PDO that has the former handle.
     pub fn start_afresh(&self) -> Result<Value> {
         let blank = PDO.instantiate()?;
-        let Some(this) = self.this() else {
+        if self.this().is_none() {
             self.0.set_result(Value::null());
-            return Ok(blank);
-        };
-        if let Some(handle) = Dbh::of(&this).and_then(|dbh| DriverHandle::find(dbh.key())) {
-            if handle.is_in_use() {
-                return Err(Self::refuse_second_call());
-            }
-            handle.replace_object(&this, &blank);
         }
+        self.swap_handle_with(&blank).map(|()| blank)
+    }
+
+    /// The object being constructed and that PDO exchange their handles.
+    pub fn swap_handle_with(&self, other: &Value) -> Result<()> {
+        let Some(this) = self.this() else { return Ok(()) };
+        let known = [&this, other].map(|object| Dbh::of(object).and_then(|dbh| DriverHandle::find(dbh.key())));
+        if known.iter().flatten().any(|handle| handle.is_in_use()) {
+            return Err(Self::refuse_second_call());
+        }
+        known[0].iter().for_each(|handle| handle.replace_object(&this, other));
+        known[1].iter().for_each(|handle| handle.replace_object(other, &this));
         // SAFETY: both objects are PDOs. No call is using a handle that we know, and statements point at the handle itself.
         unsafe {
-            if let [Some(own), Some(other)] = [&this, &blank].map(|object| object.container::<sys::pdo_dbh_object_t>())
-            {
+            if let [Some(own), Some(other)] = [&this, other].map(|object| object.container::<sys::pdo_dbh_object_t>()) {
                 std::ptr::swap(&raw mut (*own).inner, &raw mut (*other).inner);
             }
         }
-        Ok(blank)
+        Ok(())
     }
 
     /// The object being constructed. In `connect()` it is a new one, of the class called, or of `default` for PDO itself.

@@ -22,6 +22,9 @@ pub const SERVER_INFO: i64 = sys::PDO_ATTR_SERVER_INFO as i64;
 pub const STATEMENT_CLASS: i64 = sys::PDO_ATTR_STATEMENT_CLASS as i64;
 pub const ATTR_TIMEOUT: i64 = sys::PDO_ATTR_TIMEOUT as i64;
 pub const STRINGIFY_FETCHES: i64 = sys::PDO_ATTR_STRINGIFY_FETCHES as i64;
+/// Those that PDO itself keeps, and its constructor does not reset.
+pub const LASTING_ATTRIBUTES: [i64; 4] =
+    [sys::PDO_ATTR_CASE as i64, sys::PDO_ATTR_ORACLE_NULLS as i64, STRINGIFY_FETCHES, STATEMENT_CLASS];
 
 /// Whether a driver can set the attribute, and report it without asking the server.
 pub fn is_readable_attribute(attribute: i64) -> bool {

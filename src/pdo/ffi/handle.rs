@@ -97,11 +97,13 @@ impl DriverHandle {
             .for_each(|known| *known = other.address() as *mut _);
     }
 
-    /// Whether any statement that it has made is alive.
-    pub fn has_statements(&self) -> bool {
-        engine::objects_of(&STATEMENT)
-            .into_iter()
-            .any(|object| Stmt::of(&object).is_some_and(|stmt| self.has_made(stmt)))
+    /// Whether a statement that it has made is alive, or a call of one of its driver's methods may be.
+    pub fn has_dependants(&self) -> bool {
+        // SAFETY: the handle is alive or blank.
+        unsafe { (*self.dbh().raw()).cls_methods }.iter().any(|methods| !methods.is_null())
+            || engine::objects_of(&STATEMENT)
+                .into_iter()
+                .any(|object| Stmt::of(&object).is_some_and(|stmt| self.has_made(stmt)))
     }
 
     pub(super) fn revoke_if_unowned(&self) {

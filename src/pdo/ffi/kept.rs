@@ -8,6 +8,7 @@ use std::{ffi::c_int, os::fd::RawFd, ptr, rc::Rc, sync::OnceLock};
 
 use super::{
     dbh::{Dbh, OWN_NAME, PDO, STATEMENT_CLASS},
+    errors::Code,
     handle::DriverHandle,
     handle_guard::HandleGuard,
 };
@@ -70,6 +71,8 @@ pub(super) fn take_ownership(dbh: Dbh) {
 pub fn set_statement_class(dbh: Dbh, call: &WrappedCall) -> Result<()> {
     let other = PDO.instantiate()?;
     let Some(blank) = Dbh::of(&other) else { return Ok(()) };
+    dbh.swap_failed_query(None);
+    dbh.set_code(Code::NO_ERROR);
     // SAFETY: the object is a PDO. For this attribute PDO only checks that there is a driver, which it loses again.
     unsafe {
         (*blank.raw()).driver = (*dbh.raw()).driver;

@@ -24,8 +24,8 @@ mod wrapped_stmt;
 
 pub use constructor::{Constructor, wrap_constructors};
 pub use dbh::{
-    ATTR_TIMEOUT, AUTOCOMMIT, CoreAttribute, Dbh, DbhKey, EMULATE_PREPARES, PDO, PERSISTENT, SERVER_INFO,
-    STATEMENT_CLASS, STRINGIFY_FETCHES, is_core_attribute, is_own_name, is_readable_attribute,
+    ATTR_TIMEOUT, AUTOCOMMIT, CoreAttribute, Dbh, DbhKey, EMULATE_PREPARES, LASTING_ATTRIBUTES, PDO, PERSISTENT,
+    SERVER_INFO, STATEMENT_CLASS, STRINGIFY_FETCHES, is_core_attribute, is_own_name, is_readable_attribute,
 };
 pub use driver_stmt::{DriverStmt, PendingStmt};
 pub use errors::{Code, Failure, refuse_setting, throw, throw_closed};

@@ -155,7 +155,7 @@ impl Statement {
                 return Ok(true);
             }
             let text = self.text_for_scanning(wrapped, connection, variables);
-            connection.reviving(task, effects, &text, || {
+            connection.reviving(effects, &text, || {
                 self.failure.take();
                 wrapped.stmt.set_code(Code::NO_ERROR);
                 Ok((self.is_ready_on(wrapped, connection)

@@ -255,7 +255,7 @@ impl Shared<Connection> {
             self.update_prepared(|all| all.note_effects(stmt.sql(), known, preparation.cache.size()));
         }
         let attempt = || preparation.prepare_first(stmt, task, self, effects).map(Result::ok);
-        let prepared = self.reviving(task, Effects::empty(), b"", attempt)?;
+        let prepared = self.reviving(Effects::empty(), b"", attempt)?;
         prepared.map_or(Ok(()), |prepared| preparation.make(stmt, self, effects, prepared))
     }
 }

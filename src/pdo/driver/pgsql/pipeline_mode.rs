@@ -12,7 +12,10 @@ use super::{
 };
 use crate::libraries::libpq::{FATAL_ERROR, IDLE, IN_TRANSACTION, OpenSsl, Pipelines};
 use crate::pdo::{
-    driver::{contract::DriverInfo, riders::Riders},
+    driver::{
+        contract::DriverInfo,
+        riders::{Rider, Riders},
+    },
     ffi::Code,
     rules::Rules,
 };
@@ -171,8 +174,9 @@ impl PipelineMode<'_> {
         let send = |batch: &mut PipelineBatch, step, sql: &str| batch.note(step, self.send(&CString::new(sql).ok()?));
         let is_bare_begin = riders.effects.contains(Effects::OPENS);
         riders.postponed.iter().try_for_each(|rider| send(batch, BatchStep::Rider, &rider.sql))?;
-        let commits =
-            is_idle && riders.ahead.iter().any(|rider| rider.is_vital) && (!riders.shares_transaction || is_bare_begin);
+        // A `BEGIN` would take them into its transaction, with their snapshot.
+        let is_apart = |rider: &Rider| rider.is_vital || riders.begin.is_some();
+        let commits = is_idle && riders.ahead.iter().any(is_apart) && (!riders.shares_transaction || is_bare_begin);
         let bracket =
             |batch: &mut PipelineBatch, sql| if commits { send(batch, BatchStep::Bracket, sql) } else { Some(()) };
         bracket(batch, "BEGIN")?;
