@@ -58,9 +58,12 @@ fn may_meet_kept(method: Method) -> bool {
 
 impl Wrapper for Method {
     fn is_idle(&self) -> bool {
-        !matches!(self, Self::GetAttribute | Self::SetAttribute)
-            && Connections::are_all_stock()
-            && !may_meet_kept(*self)
+        match self {
+            Self::GetAttribute | Self::SetAttribute => false,
+            // The driver of a handle that we may keep leads these to us.
+            Self::Exec | Self::Query | Self::Prepare => Connections::are_unwatched() && !may_meet_kept(*self),
+            _ => Connections::are_all_stock(),
+        }
     }
 
     fn around(&self, call: &WrappedCall) -> Result<()> {

@@ -112,7 +112,7 @@ pub const KEPT_HOOKS: KeptHooks = KeptHooks {
 /// PDO has called the driver of a handle that we may keep. An exception says it all, so PDO must not add a warning.
 fn in_driver<T>(key: DbhKey, body: impl FnOnce(&Shared<Connection>, &PlainSession) -> Waited<T>) -> Waited<T> {
     let connection = Connections::by_key(key).ok_or_else(|| Refusal::NotConnected.throw())?;
-    let outcome = connection.take_turn(Again, |session| body(&connection, session));
+    let outcome = connection.take_turn(Again, |session| body(&connection, session).inspect(|_| session.note_error()));
     outcome.inspect_err(|_| connection.handle().dbh().set_code(Code::NO_ERROR))
 }
 

@@ -63,7 +63,7 @@ type DriverAttempt<T> = Waited<Result<T, Failure>>;
 impl Preparation {
     fn new(pooled: Option<Shared<PooledPdo>>, connection: &Connection, task: &TaskState, options: Value) -> Self {
         let own = || task.settings.borrow().keeping(|one| changes_plans(Dialect::Mysql, &one.name)).handed_down();
-        let settings = connection.rules().prepared_keep_settings.then(own);
+        let settings = (connection.rules().prepared_keep_settings && !emulates(connection)).then(own);
         Self {
             pooled,
             cache: connection.cache.get().unwrap_or_default(),
@@ -135,7 +135,10 @@ impl Preparation {
         let outcome = if let Some(guard) = unnamed.and_then(|_| handle.guard()) {
             guard.driver().without_naming(&mut prepare);
             Ok(())
-        } else if prepared_name.is_some() || rules.preparing == Preparing::Deferred {
+        } else if prepared_name.is_some()
+            || rules.preparing == Preparing::Deferred
+            || !can_share && emulates(connection)
+        {
             prepare();
             Ok(())
         } else {
@@ -169,6 +172,11 @@ impl Preparation {
         discard(pending, prepared_ref, connection);
         failure.inspect(|failure| connection.note_failure(failure)).map(Err)
     }
+}
+
+/// Whether the driver prepares in the client, and sends nothing for that.
+fn emulates(connection: &Connection) -> bool {
+    connection.handle().guard().is_some_and(|guard| guard.attribute(EMULATE_PREPARES).1.is_truthy())
 }
 
 fn discard(pending: PendingStmt, prepared_ref: Option<PreparedRef>, connection: &Shared<Connection>) {
