@@ -22,7 +22,9 @@ function page(Database $db, PDO $pdo)
     return [...$seen, outcome($pdo, 'update kept_rows set v = ?', 5), $pdo->commit(), $pdo->exec('delete from kept_rows where id = 2')];
 }
 
-Database::servers(function (Database $db) {
+$servers = 0;
+Database::servers(function (Database $db) use (&$servers) {
+    $servers++;
     $db->table('kept_rows');
     $db->admin()->exec('insert into kept_rows (v) values (5)');
     foreach ([false, true] as $emulates) {
@@ -48,7 +50,8 @@ ob_start();
 phpinfo(INFO_MODULES);
 preg_match_all('/Kept (?:connections|statements), (idle|reused|hits)\D+(\d+)/', strip_tags(ob_get_clean()), $rows);
 same(['idle', 'reused', 'hits'], $rows[1]);
-holds($rows[2][0] >= 4 && $rows[2][1] >= 28 && $rows[2][2] >= 28, 'phpinfo() counts them');
+[$idle, $reused, $hits] = $rows[2];
+holds($idle >= 4 && $reused >= 28 * $servers && $hits >= 14 * $servers, "phpinfo() counts $idle, $reused and $hits");
 echo "ok\n";
 ?>
 --EXPECT--

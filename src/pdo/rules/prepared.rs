@@ -113,7 +113,7 @@ impl<H> PreparedStatements<H> {
         self.all.get_mut(id.slot).filter(|prepared| prepared.serial == id.serial)
     }
 
-    /// `None` once the prepared statement has been closed, or dropped by a reset.
+    /// `None` once the prepared statement has been closed, or a reset has ended its user's hold on it.
     pub fn prepared_name(&self, id: PreparedId) -> Option<&H> {
         id.find(&self.all).map(|prepared| &prepared.prepared_name)
     }

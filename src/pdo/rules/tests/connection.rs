@@ -47,7 +47,9 @@ impl Connection {
         let mut all_prepared = self.all_prepared.borrow_mut();
         let mut known = all_prepared.take_garbage();
         all_prepared.postpone(known.clone());
-        known.extend(self.made.borrow().iter().filter_map(|id| all_prepared.prepared_name(*id)));
+        let made = self.made.borrow();
+        let on_server = made.iter().filter(|id| !all_prepared.has_lapsed(**id));
+        known.extend(on_server.filter_map(|id| all_prepared.prepared_name(*id)));
         known.sort_unstable();
         assert!(
             known.iter().eq(self.server.borrow().all_prepared.keys()),
