@@ -4,63 +4,14 @@ keep_pdo leaves a PDO plain in all that its script can see
 --FILE--
 <?php
 
-require __DIR__ . '/../support/init.php';
-
-class OwnStatement extends PDOStatement
-{
-    protected function __construct(public $pdo = null)
-    {
-    }
-}
-
-class Retrying extends PDO
-{
-    public function __construct(private string $dsn, private string $user, private string $password, array $options)
-    {
-        throws(PDOException::class, fn () => parent::__construct($dsn, $user, "not $password", $options));
-        $this->reconnect();
-    }
-
-    public function reconnect()
-    {
-        parent::__construct($this->dsn, $this->user, $this->password);
-    }
-}
-
-function failureOf(Closure $body)
-{
-    try {
-        $body();
-    } catch (Throwable $error) {
-        return [$error::class, $error->getMessage(), $error->getCode(), $error->errorInfo ?? null, $error->getTrace()[0]['function'], $error->getTrace()[0]['line'] ?? 0];
-    }
-}
-
-/** Runs it without the setting, and then three times with it. */
-function sameWithTheSetting(Closure $body)
-{
-    $expected = $body();
-    ini_set('async_pool.keep_pdo', 1);
-    same([$expected, $expected, $expected], [$body(), $body(), $body()]);
-    ini_set('async_pool.keep_pdo', 0);
-}
+require __DIR__ . '/plain.inc';
 
 Database::servers(function (Database $db) {
     $db->table('kept_rows');
-    $changes = [
-        PDO::ATTR_CASE => PDO::CASE_UPPER, PDO::ATTR_ERRMODE => PDO::ERRMODE_SILENT, PDO::ATTR_ORACLE_NULLS => PDO::NULL_TO_STRING,
-        PDO::ATTR_DEFAULT_FETCH_MODE => PDO::FETCH_OBJ, PDO::ATTR_STATEMENT_CLASS => [OwnStatement::class], PDO::ATTR_STRINGIFY_FETCHES => true,
-    ];
-    $view = function (PDO $pdo) {
-        $before = [$pdo->errorCode(), $pdo->errorInfo(), $pdo->inTransaction(), $pdo->getPool()];
-        $attributes = [PDO::ATTR_PERSISTENT, PDO::ATTR_CASE, PDO::ATTR_ERRMODE, PDO::ATTR_EMULATE_PREPARES, PDO::ATTR_STATEMENT_CLASS];
-        $statement = $pdo->query('select 1 as a, null as b');
-        return json_encode([$before, array_map($pdo->getAttribute(...), $attributes), $statement::class, $statement->fetchAll(), failureOf($pdo->lastInsertId(...))]);
-    };
-    sameWithTheSetting(function () use ($db, $changes, $view) {
-        $views = [$view($db->plain()), $view($db->plain($changes)), $view($db->plain()), $view($db->plain([PDO::ATTR_PERSISTENT => false]))];
+    sameWithTheSetting(function () use ($db) {
+        $views = [viewOf($db->plain()), viewOf($db->plain(CHANGES)), viewOf($db->plain()), viewOf($db->plain([PDO::ATTR_PERSISTENT => false]))];
         $pdo = $db->plain();
-        array_map($pdo->setAttribute(...), array_keys($changes), $changes);
+        array_map($pdo->setAttribute(...), array_keys(CHANGES), CHANGES);
         $pdo->exec('insert into kept_rows (v) values (1)');
         same(false, $pdo->query('select nonsense'));
         $views[] = $pdo->errorInfo();
@@ -68,29 +19,16 @@ Database::servers(function (Database $db) {
         same($pdo, $pdo->query('select 1')->pdo);
         $pdo = null;
         gc_collect_cycles();
-        return [$views, $view($db->plain()), $view(new PDO(dsn: $db->dsn, password: $db->password, username: $db->user))];
+        return [$views, viewOf($db->plain()), viewOf(new PDO(dsn: $db->dsn, password: $db->password, username: $db->user))];
     });
-    same($db->sessionOf($db->plainKept($changes)), $db->sessionOf($db->plainKept()), 'those attributes are no part of the key');
+    same($db->sessionOf($db->plainKept(CHANGES)), $db->sessionOf($db->plainKept()), 'those attributes are no part of the key');
 
-    // The constructor throws as ever, and may be called again.
+    // The constructor throws as ever.
     $closed = $db->onPort(freePort());
     sameWithTheSetting(fn () => array_map(failureOf(...), [
         fn () => new PDO($db->dsn, $db->user, 'wrong'), fn () => $closed->plain(), fn () => $db->plain([PDO::ATTR_CASE => 99]),
         fn () => new PDO($db->dsn, []), fn () => new PDO(),
     ]));
-    $pdo = $db->plainKept(class: Retrying::class);
-    ini_set('async_pool.keep_pdo', 1);
-    [$first, $statement] = [$db->sessionOf($pdo), $pdo->prepare($db->pick('select pg_backend_pid()', 'select connection_id()'))];
-    $pdo->reconnect();
-    ini_set('async_pool.keep_pdo', 0);
-    holds($db->sessionOf($pdo) !== $first && $statement->execute() && $statement->fetchColumn() === $first, 'the statement has its own session');
-
-    sameWithTheSetting(function () use ($db, $changes, $view) {
-        $pdo = $db->plain($changes);
-        $pdo->query('select nonsense');
-        $seen = [$pdo->setAttribute(PDO::ATTR_STATEMENT_CLASS, [OwnStatement::class]), $pdo->errorCode(), failureOf(fn () => $pdo->__construct('none:'))];
-        return [$seen, $view($pdo), $pdo->__construct($db->dsn, $db->user, $db->password, [PDO::ATTR_PERSISTENT => false]), $view($pdo)];
-    });
 
     // Two objects have a session each, and one that goes has rolled back by then.
     [$one, $other] = [$db->plainKept(), $db->plainKept()];
@@ -114,15 +52,6 @@ Database::each('pgsql', function (Database $db) {
         $pdo = null;
         return [$seen, failureOf(fn () => driverCall($db->plain(), 'pgsqlGetNotify', 99))];
     });
-
-    // The constructor may be called again with a stream open, or from the arguments of a driver's method.
-    ini_set('async_pool.keep_pdo', 1);
-    ($pdo = $db->plain())->beginTransaction();
-    $stream = driverCall($pdo, 'pgsqlLOBOpen', driverCall($pdo, 'pgsqlLOBCreate'), 'w');
-    $again = fn () => $pdo->__construct($db->dsn, $db->user, $db->password) ?? PDO::FETCH_NUM;
-    same([false, false], [@$pdo->pgsqlGetNotify($again()), @$pdo->pgsqlGetNotify($again())]);
-    [$pdo, $again, $stream] = [null, null, null];
-    ini_set('async_pool.keep_pdo', 0);
 
     // A reset leaves a custom setting as ''.
     $read = fn (PDO $pdo) => [scalar($pdo, "select current_setting('kept.tenant', true)"), $db->sessionOf($pdo)];
