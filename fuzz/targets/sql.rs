@@ -48,6 +48,8 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
                 (changes, savepoints, names, settings, sql::asks_for_id(&text, dialect, backslashes))
             };
             assert_eq!(read(text), read(&commented));
+            let set_up = |text| sql::set_up_statements(text, dialect, backslashes).map(|statements| statements.len());
+            assert_eq!(set_up(text), set_up(&commented));
             // A setting's name goes into SQL of ours.
             assert!(!sql::is_plain_name(&[text, b"'"].concat()));
             for sql::SettingChange { name, .. } in sql::changes_in_code(text, dialect).settings {
