@@ -284,6 +284,23 @@ function instructionsOfPage(Database $db, string $contender, string $page): floa
     }, 200);
 }
 
+/** @param array<string, string> $parameters */
+function comparePage(Database $direct, Fpm $ours, Fpm $stock, string $script, array $parameters, string $expected, string $title): void
+{
+    [$proxy, $distant] = $direct->proxied(0.001);
+    $request = function (Database $db, string $contender) use ($ours, $stock, $script, $parameters, $expected): void {
+        $parameters += ['CONTENDER' => $contender, 'SOURCE' => $db->dsn, 'LOGIN' => $db->user, 'PASSWORD' => $db->password];
+        same($expected, ($contender === 'ours' ? $ours : $stock)->request(__DIR__ . "/$script", $parameters));
+    };
+    $contenders = ['ours', 'persistent', 'connecting'];
+    foreach ([$direct, $distant] as $latency => $db) {
+        $rate = fn (string $name): float => requestRate(fn () => $request($db, $name), 2);
+        compare("Requests a second to $title: $db->driver, $latency ms added", each($contenders, $rate));
+    }
+    $trips = fn (string $name): float => tripsOfEach($proxy, fn () => $request($distant, $name), sized(20, 2));
+    compare("Round trips of $title, with the reset that nobody waits for: $direct->driver", each($contenders, $trips), 1);
+}
+
 function measureKeepPdo(): void
 {
     [$ours, $stock] = [startFpm('PHP_INI_SCAN_DIR', true), startFpm('STOCK_INI_SCAN_DIR')];
@@ -291,18 +308,7 @@ function measureKeepPdo(): void
         fillTable($direct);
         $direct->table('bench_sessions', 'seen int');
         $direct->admin()->exec('insert into bench_sessions (seen) values (0)');
-        [$proxy, $distant] = $direct->proxied(0.001);
-        $request = function (Database $db, string $contender) use ($ours, $stock): void {
-            $parameters = ['CONTENDER' => $contender, 'PAGE' => 'whole', 'SOURCE' => $db->dsn, 'LOGIN' => $db->user, 'PASSWORD' => $db->password];
-            same('30', ($contender === 'ours' ? $ours : $stock)->request(__DIR__ . '/page.php', $parameters));
-        };
-        $contenders = ['ours', 'persistent', 'connecting'];
-        foreach ([$direct, $distant] as $latency => $db) {
-            $rate = fn (string $name): float => requestRate(fn () => $request($db, $name), 2);
-            compare("Requests a second to an unmodified page: $db->driver, $latency ms added", each($contenders, $rate));
-        }
-        $trips = fn (string $name): float => tripsOfEach($proxy, fn () => $request($distant, $name), sized(20, 2));
-        compare("Round trips of that page, with the reset that nobody waits for: $direct->driver", each($contenders, $trips), 1);
+        comparePage($direct, $ours, $stock, 'page.php', ['PAGE' => 'whole'], '30', 'an unmodified page');
         $above = fn (string $name, string $plans): Closure
             => fn (): float => instructionsOfPage($direct, $name, $plans) - (isBrief() ? 0 : instructionsOfPage($direct, $name, 'empty'));
         $cases = ['ours' => $above('ours', '1'), 'ours, with 120 plans' => $above('ours', '120'), 'pooled PDO' => $above('pooled', '1'), 'persistent' => $above('persistent', '1')];
@@ -327,18 +333,7 @@ function measureLaravel(): void
         $jobs = sized(200, 3);
         compare("Seconds for $jobs jobs: $direct->driver", each(['stock', 'ours'], fn (string $name): float => figure($name, 'queue', [$direct->driver, $jobs])), 3);
         fillTable($direct);
-        [$proxy, $distant] = $direct->proxied(0.001);
-        $request = function (Database $db, string $contender) use ($ours, $stock): void {
-            $parameters = ['CONTENDER' => $contender, 'DRIVER' => $db->driver, 'SOURCE' => $db->dsn, 'LOGIN' => $db->user, 'PASSWORD' => $db->password];
-            same('10', ($contender === 'ours' ? $ours : $stock)->request(__DIR__ . '/route.php', $parameters));
-        };
-        $contenders = ['ours', 'persistent', 'connecting'];
-        foreach ([$direct, $distant] as $latency => $db) {
-            $rate = fn (string $name): float => requestRate(fn () => $request($db, $name), 2);
-            compare("Requests a second to a Laravel route: $db->driver, $latency ms added", each($contenders, $rate));
-        }
-        $trips = fn (string $name): float => tripsOfEach($proxy, fn () => $request($distant, $name), sized(20, 2));
-        compare("Round trips of that route: $direct->driver", each($contenders, $trips), 1);
+        comparePage($direct, $ours, $stock, 'route.php', ['DRIVER' => $direct->driver], '10', 'a Laravel route');
     });
     stopFpm($ours);
     stopFpm($stock);
