@@ -57,7 +57,7 @@ pub fn construct(constructor: &Constructor) -> Waited<()> {
         if is_connected || KeepStore::with(KeepStore::is_empty) { attempt() } else { making_room(constructor, attempt) }
     };
     if let Some(keeping) = PlainKeeping::of(constructor, &options).filter(|_| !is_connected) {
-        return keeping.construct(|args| connect(Some(args))).and_then(|_| Framework::check_connect());
+        return keeping.construct(|args| connect(Some(args))).and_then(|()| Framework::check_connect());
     }
     let outcome = connect(None);
     if let Some(former) = former.filter(|former| !former.handle().has_objects()) {

@@ -45,7 +45,7 @@ impl<'a> PlainKeeping<'a> {
     }
 
     /// `connect` runs PDO's constructor with those arguments, and may wait.
-    pub fn construct(&self, connect: impl FnOnce(&[Value; 4]) -> Waited<Value>) -> Waited<Value> {
+    pub fn construct(&self, connect: impl FnOnce(&[Value; 4]) -> Waited<Value>) -> Waited<()> {
         let login = self.args.login()?;
         let key = self.config.key(&login);
         let has_tried = Cell::new(false);
@@ -79,7 +79,7 @@ impl<'a> PlainKeeping<'a> {
         if self.args.given_options().entries().all(|(attribute, _)| attribute.long().is_none_or(is_core_attribute)) {
             connection.handle().dbh().set_code(Code::default());
         }
-        Ok(object)
+        Ok(())
     }
 
     /// Returns when it was made.
