@@ -6,7 +6,7 @@ use ext_php_rs_build::{ApiVersion, PHPInfo, emit_check_cfg, emit_php_cfg_flags, 
 
 const SUPPORTED: RangeInclusive<u32> = 80200..=80599;
 
-const FUNCTIONS: &str = "ap_.*|zval_try_get_string_func|zend_register_persistent_resource|php_log_err_with_severity|zend_ini_string|zend_list_close|zend_fetch_list_dtor_id|zend_ini_long|php_file_le_p?stream|cfg_get_string|display_ini_entries|gc_possible_root|gc_enable|rc_dtor_func|php_info_print_table_.*\
+const FUNCTIONS: &str = "ap_.*|_php_stream_(read|write|set_option)|zval_try_get_string_func|zend_register_persistent_resource|php_log_err_with_severity|zend_ini_string|zend_list_close|zend_fetch_list_dtor_id|zend_ini_long|php_file_le_p?stream|cfg_get_string|display_ini_entries|gc_possible_root|gc_enable|rc_dtor_func|php_info_print_table_.*\
     |php_socket_strerror|php_set_sock_blocking|zend_add_attribute|zend_argument_(type_|value_)?error|zend_array_dup|zend_call_function\
     |zend_call_known_function|zend_call_method|zend_declare_class_constant_long|zend_error\
     |zend_exception_(error|set_previous)|zend_fiber_switch_(blocked|block|unblock)|zend_get_gc_buffer_(create|grow)\

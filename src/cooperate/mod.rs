@@ -49,6 +49,7 @@ pub use redis::{Changes, ClientHistory, REDIS, Stream, restore_option};
 pub use returning::{Returning, share_settings};
 pub use session::{inherited::Inherited, settings::are_equal};
 pub use table::wrap_all;
+pub use waits::holding_sends;
 #[cfg(mysqlnd)]
 pub use waits::sending_lazily;
 pub use write::{CHECK_TIMEOUT, IN_DOUBT, PDO_EXCEPTION, Writing, throw_sqlstate};

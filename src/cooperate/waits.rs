@@ -24,6 +24,7 @@ use crate::zend::{exception::ERROR, sys};
 
 thread_local! {
     static SOCKET_TIMEOUT: Cell<Option<Duration>> = const { Cell::new(None) };
+    static HOLDS_SENDS: Cell<bool> = const { Cell::new(false) };
     static EXTRA_SEND_FLAGS: Cell<c_int> = const { Cell::new(0) };
 }
 
@@ -33,6 +34,14 @@ pub fn sending_lazily<T>(work: impl FnOnce() -> T) -> T {
     EXTRA_SEND_FLAGS.set(libc::MSG_MORE);
     let result = work();
     EXTRA_SEND_FLAGS.set(0);
+    result
+}
+
+/// `work` finds its socket full and silent, so a client library that does not block keeps what it would send. It must not wait.
+pub fn holding_sends<T>(work: impl FnOnce() -> T) -> T {
+    HOLDS_SENDS.set(true);
+    let result = work();
+    HOLDS_SENDS.set(false);
     result
 }
 
@@ -218,6 +227,9 @@ pub unsafe extern "C" fn sendto(
     to: *const sockaddr,
     to_length: socklen_t,
 ) -> isize {
+    if HOLDS_SENDS.get() {
+        return fail(libc::EAGAIN);
+    }
     // Only the first send is lazy, because another task may run before the next.
     let flags = flags | EXTRA_SEND_FLAGS.take();
     // SAFETY: the caller's own arguments, less what has been moved.
@@ -242,6 +254,9 @@ pub unsafe extern "C" fn recvfrom(
     from: *mut sockaddr,
     from_length: *mut socklen_t,
 ) -> isize {
+    if HOLDS_SENDS.get() {
+        return fail(libc::EAGAIN);
+    }
     // SAFETY: the caller's own arguments, less what has been moved.
     let attempt =
         |flags, done| unsafe { libc::recvfrom(fd, bytes.byte_add(done), length - done, flags, from, from_length) };

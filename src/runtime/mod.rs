@@ -214,6 +214,11 @@ impl Runtime {
         self.alive.get() > 0
     }
 
+    /// Whether another task would run if this one let it.
+    pub fn has_ready_tasks(&self) -> bool {
+        !self.ready.borrow().is_empty()
+    }
+
     /// Those that have not ended, the main script aside.
     pub fn count_tasks(&self) -> usize {
         self.alive.get()

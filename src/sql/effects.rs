@@ -96,7 +96,7 @@ impl Effects {
     /// Whether it is known only to read, and to depend on nothing that its task has done on the connection.
     #[inline]
     pub fn is_plain_read(self) -> bool {
-        self - Self::SEVERAL == Self::RUNS | Self::SELECTS
+        self - Self::SEVERAL - Self::MIXES_TYPES == Self::RUNS | Self::SELECTS
     }
 
     /// Whether it is known to get one ordinary reply, as everything in a pipeline must.

@@ -120,6 +120,8 @@ pub fn anywhere(dialect: Dialect, verb: &[u8], before: &[u8], word: &[u8]) -> Ef
         }
         (b"update" | b"share" | b"no" | b"key", Pgsql) if before == b"for" => Effects::ACTS,
         (b"into", Pgsql) => Effects::ACTS | Effects::WRITES,
+        (b"update" | b"share", Mysql) if matches!(before, b"for" | b"in") => Effects::ACTS,
+        (b"outfile" | b"dumpfile", Mysql) if before == b"into" => Effects::ACTS,
         (b"execute", Pgsql) if verb == b"explain" => unknown(dialect),
         (b"pg_settings", Pgsql) if verb != b"select" => Effects::UNCOPYABLE,
         (_, Pgsql) if word.starts_with(b"pg_temp") => Effects::STATE,
@@ -191,6 +193,7 @@ pub fn function(dialect: Dialect, name: &[u8]) -> Effects {
             b"pg_advisory_lock" | b"pg_advisory_lock_shared" | b"pg_try_advisory_lock" | b"pg_try_advisory_lock_shared",
             Pgsql,
         ) => Effects::STATE,
+        (b"release_lock" | b"release_all_locks", Mysql) => Effects::ACTS,
         (b"pg_notify", Pgsql) => Effects::ACTS | Effects::WRITES,
         (
             b"pg_advisory_xact_lock"

@@ -130,7 +130,11 @@ impl Pool {
             (state.is_steady() || state.expiry(id, *now).is_none() && !state.has_expired(*now))
                 && !(is_idle && self.source.needs_ping(state.object(id)))
         };
+        let is_resetting = |id| !self.is_inert.get() && self.source.is_resetting(ledger.borrow().object(id));
         match grant {
+            Grant::Idle(id) | Grant::Handed(id) if is_resetting(id) => {
+                self.make_ready_or_wait(ledger, grant, patience, since, now)
+            }
             Grant::Handed(id) if ledger.borrow().is_steady() => Ok(Some(id)),
             Grant::Idle(id) if is_ready(id, true) => Ok(Some(id)),
             Grant::Handed(id) if is_ready(id, false) => Ok(Some(id)),
@@ -286,8 +290,9 @@ impl Pool {
                 }
                 Grant::Idle(id) | Grant::Handed(id) => {
                     let (expiry, object) = (ledger.borrow().expiry(id, now()), ledger.borrow().object(id).clone());
-                    let is_due = expiry.is_none() && grant == Grant::Idle(id) && self.source.needs_ping(&object);
-                    let failure = if is_due { self.ping(&object) } else { expiry };
+                    let failure = expiry.or_else(|| self.finish_reset(&object));
+                    let is_due = failure.is_none() && grant == Grant::Idle(id) && self.source.needs_ping(&object);
+                    let failure = if is_due { self.ping(&object) } else { failure };
                     (id, failure.or_else(|| ledger.borrow().is_closed().then_some(Reason::Closed)))
                 }
             };
@@ -299,9 +304,18 @@ impl Pool {
         }
     }
 
-    /// Why the object must go, if it must. An interruption stays pending.
+    fn finish_reset(&self, object: &Value) -> Option<Reason> {
+        self.source.is_resetting(object).then_some(())?;
+        self.examine(Reason::Reset, || self.source.finish_reset(object).map(|()| true))
+    }
+
     pub(super) fn ping(&self, object: &Value) -> Option<Reason> {
-        let failure = match exception::catch(self.checked(|| self.source.ping(object))) {
+        self.examine(Reason::Ping, || self.source.ping(object))
+    }
+
+    /// Why the object must go, if it must. An interruption stays pending.
+    fn examine(&self, reason: Reason, test: impl FnOnce() -> Result<bool>) -> Option<Reason> {
+        let failure = match exception::catch(self.checked(test)) {
             Ok(true) => return None,
             Err(interruption) if is_interruption(&interruption) => {
                 interruption.throw();
@@ -313,6 +327,6 @@ impl Pool {
         self.report_failure(|| {
             failure.unwrap_or_else(|| POOL_EXCEPTION.exception("Async\\Pool: an object failed its ping"))
         });
-        Some(Reason::Ping)
+        Some(reason)
     }
 }

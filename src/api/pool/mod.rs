@@ -47,6 +47,20 @@ pub trait Source {
     fn needs_reset(&self, object: &Value) -> bool;
     fn reset(&self, object: &Value) -> Result<()>;
 
+    /// Begins a reset without waiting. False if it cannot, and `reset` must be called.
+    fn send_reset(&self, _object: &Value) -> bool {
+        false
+    }
+
+    /// Whether `finish_reset` must succeed before anybody gets the object.
+    fn is_resetting(&self, _object: &Value) -> bool {
+        false
+    }
+
+    fn finish_reset(&self, _object: &Value) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether `close` runs PHP code, which may wait.
     fn closes_in_php(&self) -> bool {
         false

@@ -180,6 +180,12 @@ impl Pool {
             self.report_success();
             return self.shelve(&ledger, id, now());
         }
+        // A strategy must hear how the reset has ended.
+        let may_defer = !self.strategy.is_some() && !self.runtime.is_parking() && !ledger.borrow().is_closed();
+        if may_defer && self.source.send_reset(&object) {
+            drop(object);
+            return self.shelve(&ledger, id, now());
+        }
         self.when_able_to_wait(move |pool| {
             let is_due = pool.source.needs_reset(&object) && !ledger.borrow().is_closed();
             let reset =

@@ -135,7 +135,7 @@ impl Connection {
         let precedence = if belong_together { Precedence::Again } else { precedence };
         // The task that has begun their transaction keeps the gate's turn for all members.
         enter_gate(&self.gate, task, if self.has_member(task) { Precedence::Closing } else { precedence }, NAME)?;
-        let outcome = body();
+        let outcome = if self.is_resetting.get() { self.finish_reset() } else { Ok(()) }.and_then(|()| body());
         self.gate.leave(task);
         self.release_if_postponed();
         outcome

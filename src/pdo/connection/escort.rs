@@ -4,7 +4,10 @@
 
 use std::rc::Rc;
 
-use super::{Connection, Waited, run::CallText, settings::MOST_SETTINGS, stored_code::Advice, task_state::TaskState};
+use super::{
+    Connection, Waited, handover::IdRiders, run::CallText, settings::MOST_SETTINGS, stored_code::Advice,
+    task_state::TaskState,
+};
 use crate::pdo::{
     driver::{Answer, Assignment, Rider, Riders, pooler},
     ffi::{HandleGuard, throw},
@@ -32,6 +35,7 @@ pub(super) struct Escort {
     new_values: Option<usize>,
     ids: Option<usize>,
     lent_id: Option<(usize, i128)>,
+    overview: Option<usize>,
     was_in_transaction: bool,
     /// How SQL was quoted before the statement.
     pub spelling: (Charset, bool),
@@ -42,8 +46,9 @@ impl Escort {
         Box::new(Self { effects, ..Self::default() })
     }
 
-    pub fn lend_id(&mut self, id: i128) {
-        self.lent_id = Some((Rider::add(&mut self.riders.ahead, format!("DO LAST_INSERT_ID({id})"), false), id));
+    pub fn take_along(&mut self, IdRiders { lending, overview }: IdRiders) {
+        self.lent_id = lending.map(|(id, sql)| (Rider::add(&mut self.riders.ahead, sql, false), id));
+        self.overview = overview.map(|sql| Rider::add(&mut self.riders.ahead, sql, false));
     }
 
     fn ahead(&self, place: usize) -> Option<&Answer> {
@@ -138,7 +143,7 @@ impl Shared<Connection> {
             || effects.contains(Effects::ROLLS_BACK)
             || self.status().is_busy && self.rules().has_one_result_at_a_time;
         let Some(guard) = handle.guard().filter(|_| !is_in_vain) else {
-            escort.lent_id = None;
+            (escort.lent_id, escort.overview) = (None, None);
             escort.riders.ahead.clear();
             return Ok(());
         };
@@ -148,10 +153,8 @@ impl Shared<Connection> {
         escort.assignments = self.assignments_for(task, effects)?;
         let is_behind_pooler = handle.is_behind_pooler();
         // Without tasks, everybody will inherit the change.
-        let may_be_undone = Runtime::has_had_tasks()
-            || is_behind_pooler
-            || self.rules().prepares_locally()
-            || self.caches_with_settings();
+        let may_be_undone =
+            Runtime::has_had_tasks() || is_behind_pooler || self.rules().prepares_locally() || self.may_prepare_later();
         // A local one counts too, because it hides the original from a lasting one that follows.
         let changed = escort.changes.settings.iter().filter(|_| may_be_undone);
         let assigned = escort.assignments.iter().map(|(one, _)| &*one.name);
@@ -271,6 +274,9 @@ impl Shared<Connection> {
         }
         if let Some((_, id)) = escort.lent_id.filter(|(place, _)| escort.ahead(*place).is_some()) {
             self.note_lent(id);
+        }
+        if let Some(Some(overview)) = escort.overview.and_then(|place| escort.ahead(place)?.first()) {
+            self.handle().guard().inspect(|guard| guard.driver().note_overview(&String::from_utf8_lossy(overview)));
         }
         let (is_pgsql, is_pooler) = (self.rules().dialect == Dialect::Pgsql, self.handle().is_behind_pooler());
         let is_assigned = escort.riders.ahead.iter().all(|rider| !rider.is_vital || rider.answer.is_some());

@@ -4,12 +4,20 @@
 use super::{Connection, Waited, run::CallText, task_state::TaskState};
 use crate::pdo::{
     ffi::{Failure, HandleGuard, throw},
-    rules::{ConnectionState, Handover, HandoverStep, HandoverSteps, Missing, TaskResults},
+    rules::{ConnectionState, Handover, HandoverStep, HandoverSteps, Missing, ServerId, TaskResults},
 };
 use crate::pool::{NEVER, Nanos};
 use crate::runtime::now;
 use crate::sql::{Effects, Sequence, sequences_read};
 use crate::zend::{Shared, Thrown};
+
+/// The SQL that a write takes along for the sake of insert ids.
+#[derive(Default)]
+pub(super) struct IdRiders {
+    /// It gives the session that id.
+    pub lending: Option<(i128, String)>,
+    pub overview: Option<String>,
+}
 
 #[cold]
 pub(super) fn refuse_missing(missing: Missing) -> Thrown {
@@ -53,24 +61,25 @@ impl Shared<Connection> {
 }
 
 impl Connection {
-    /// Comes before a call of the last task's. Makes sure that it cannot read what other tasks have left in the session. Returns an id
-    /// that a rider must put there.
-    pub(super) fn hide_other_tasks(&self, task: &TaskState, effects: Effects, text: CallText) -> Waited<Option<i128>> {
+    /// Comes before a call of the last task's. Makes sure that it cannot read what other tasks have left in the session, if need be
+    /// by a rider.
+    pub(super) fn hide_other_tasks(&self, task: &TaskState, effects: Effects, text: CallText) -> Waited<IdRiders> {
         // Behind a pooler, riders do this in the statement's own transaction.
         if self.rules().has_pipelines
             && effects.intersects(Effects::MAKES_ID | Effects::READS_ID | Effects::BEGINS)
             && self.handle().is_behind_pooler()
         {
-            return Ok(None);
+            return Ok(IdRiders::default());
         }
         // Noting what the session has drawn takes locks, which a transaction would keep.
         let clears_early = effects.contains(Effects::BEGINS) && self.handle().has_foreign_sequences();
-        let only_writes = effects.contains(Effects::CHANGES_ROWS)
-            && !effects.intersects(Effects::READS_ID | Effects::READS_WARNINGS)
-            && effects.needs().is_empty();
-        let lent = only_writes.then(|| self.handover.get().id_for_write(&task.results.get(), self.rules())).flatten();
+        let riders = if effects.intersects(Effects::CHANGES_ROWS | Effects::MAKES_ID) {
+            self.id_riders(task, effects)
+        } else {
+            IdRiders::default()
+        };
         let steps = HandoverSteps::of(if clears_early { effects | Effects::MAKES_ID } else { effects })
-            .filter(|_| lent.is_none());
+            .filter(|_| riders.lending.is_none());
         if let Some(steps) = steps.filter(|_| self.is_usable()) {
             self.take_steps(steps, task)?;
             // Stored code would read another task's values without our seeing it.
@@ -82,7 +91,26 @@ impl Connection {
             }
         }
         self.update_handover(task, |handover, _| handover.note(effects));
-        Ok(lent)
+        Ok(riders)
+    }
+
+    fn id_riders(&self, task: &TaskState, effects: Effects) -> IdRiders {
+        // On PostgreSQL a rider shares the statement's transaction, which these would not bear.
+        let stands_alone = Effects::CHANGES_SCHEMA | Effects::IN_PARTS | Effects::SESSION | Effects::OPENS;
+        let only_writes = !effects.intersects(Effects::READS_ID | Effects::READS_WARNINGS)
+            && effects.needs().is_empty()
+            && match self.rules().server_id {
+                ServerId::ReadOnly => !effects.intersects(stands_alone),
+                _ => effects.contains(Effects::CHANGES_ROWS),
+            };
+        let Some(guard) = only_writes.then(|| self.handle().guard()).flatten() else { return IdRiders::default() };
+        let id = self.handover.get().id_for_write(&task.results.get(), self.rules());
+        IdRiders {
+            lending: id.and_then(|id| Some((id, guard.driver().lending_id(id)?))),
+            overview: (id.is_some() || self.is_watched_by_catalogue())
+                .then(|| guard.driver().asking_for_overview())
+                .flatten(),
+        }
     }
 
     /// Comes after that call.
@@ -102,6 +130,21 @@ impl Connection {
                 handover.note_unknown_warnings();
             }
         });
+    }
+
+    /// Comes after a read of that task's among those of others, on a server that remembers something of each statement.
+    pub fn note_shared_read(&self, task: &TaskState, guard: &HandleGuard, has_succeeded: bool) {
+        let driver = guard.driver();
+        task.last_on.get().inspect(|last| last.forget_results());
+        self.update_handover(task, |_, results| {
+            results.client_id = driver.client_id().unwrap_or_default();
+            results.note_shared_read();
+        });
+        // It has reached stored code that is new to us.
+        if has_succeeded && driver.reports_change() && !driver.reports_late() {
+            self.update(|state| state.note(Effects::SESSION));
+            self.forget_catalogue();
+        }
     }
 
     pub fn note_failure(&self, failure: &Failure) {

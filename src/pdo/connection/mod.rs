@@ -2,6 +2,7 @@
 //!
 //! All that the request knows of it is in `Connection`. What only one database has lives with its driver.
 
+mod accepted;
 mod attributes;
 mod cache;
 mod call;
@@ -88,6 +89,8 @@ pub struct Connection {
     pub gate: Gate,
     /// A ping that is interrupted leaves nothing to stop on the server.
     pub is_pinging: Cell<bool>,
+    /// A reset has been sent, and its answer is unread.
+    pub is_resetting: Cell<bool>,
     /// It is a pipeline for the reads of several tasks, and takes no other call.
     pub is_shared: Cell<bool>,
     /// What the last statement may leave behind if the connection is cut before all of its answer has been read.
@@ -150,6 +153,7 @@ impl Connection {
             began_at: Slot::default(),
             gate: Gate::default(),
             is_pinging: Cell::default(),
+            is_resetting: Cell::default(),
             is_shared: Cell::default(),
             stake: Cell::default(),
             cancellation: Slot::default(),

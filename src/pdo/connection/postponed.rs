@@ -191,7 +191,7 @@ impl Shared<Connection> {
             guard.driver().set_client_id(0);
             true
         })?;
-        if self.caches_with_settings() {
+        if self.may_prepare_later() {
             let lacking = self.lacking_originals(set_up.changes.iter().map(|change| &*change.name));
             self.postponed.originals.borrow_mut().extend(lacking);
         }

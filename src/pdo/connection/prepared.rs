@@ -54,11 +54,9 @@ impl Connection {
         has_freed.then(KeepStore::let_server_notice).transpose().map(|_| has_freed)
     }
 
-    /// Whether a statement may have to be prepared again under earlier settings, or a request may end by taking its settings back.
-    pub(super) fn caches_with_settings(&self) -> bool {
-        self.rules().prepared_keep_settings
-            && self.cache.is_some_and(|cache| cache.size() > 0)
-            && self.handle.can_share_prepared(&Value::null())
+    /// Whether a statement may have to be prepared under earlier settings, or a request may end by taking its settings back.
+    pub(super) fn may_prepare_later(&self) -> bool {
+        self.rules().prepared_keep_settings && self.cache.is_some() && self.handle.can_share_prepared(&Value::null())
     }
 
     pub fn has_prepared_to_close(&self) -> bool {
@@ -74,7 +72,7 @@ impl Connection {
             && !PreparedName::must_be_closed(self.all_prepared.borrow().garbage())
     }
 
-    pub(super) fn close_prepared_if_silent(&self) {
+    pub fn close_prepared_if_silent(&self) {
         if self.has_prepared_to_close() && !self.rules().answers_closing && !self.is_in_call() {
             exception::set_aside(|| engine::quietly(|| self.close_prepared()));
         }

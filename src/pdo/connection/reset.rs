@@ -2,13 +2,14 @@
 
 use super::{Connection, Waited};
 use crate::pdo::{
-    driver::ResetOutcome,
-    ffi::{Code, throw},
+    driver::{DeferredReset, ResetOutcome, Resumption},
+    ffi::{Code, throw, throw_closed},
     pool::ConnectionInit,
     rules::{ConnectionState, PinReasons, PreparedStatements},
 };
+use crate::runtime::{now, system};
 use crate::sql::Effects;
-use crate::zend::Shared;
+use crate::zend::{Shared, engine};
 
 impl Connection {
     pub fn ping(&self) -> Waited<bool> {
@@ -72,6 +73,67 @@ impl Connection {
             Ok(())
         })?;
         self.init.get().map_or(Ok(()), |init| self.set_up(init, false))
+    }
+
+    /// Sends a reset, whose answer the next call reads first. False if the caller must wait for one, as it must where it may count on the
+    /// end of a transaction or a lock.
+    pub fn send_reset(&self) -> bool {
+        let (Some(init), Some(guard)) = (self.init.get(), self.handle().guard()) else { return false };
+        let (history, is_free) = (self.state().since_login(), self.gate.is_unused() && !self.is_in_call());
+        let can_defer = is_free
+            && self.is_usable()
+            && !init.has_init_hook()
+            && (self.pin_reasons() - PinReasons::SETTINGS).is_empty()
+            && !history.contains(Effects::PERMANENT)
+            && !self.unread.has_leftovers()
+            && !self.handle().is_behind_pooler()
+            && guard.driver().can_send_whole_reset(history)
+            && self.attributes.can_be_restored_silently();
+        let deferred = DeferredReset {
+            history: history | Effects::DROPS_PREPARED,
+            has_run: true,
+            has_state: true,
+            has_settings: !self.settings.is_empty(),
+            undoing: None,
+            has_prepared: false,
+            init: &init.statements(),
+            closing: &[],
+        };
+        if !can_defer || engine::quietly(|| guard.driver().send_deferred_reset(&deferred)).is_err() {
+            return false;
+        }
+        self.drop_postponed();
+        self.update(ConnectionState::end_epoch);
+        self.update_prepared(PreparedStatements::lapse);
+        self.attributes.restore(&guard, |_| true);
+        guard.dbh().set_code(Code::NO_ERROR);
+        self.settings.clear();
+        self.start_clean();
+        self.last_used.set(now());
+        // There is nothing of the script's to stop on the server.
+        self.is_pinging.set(true);
+        self.is_resetting.set(true);
+        true
+    }
+
+    /// Reads the answer to that reset. If it has failed, and a second one fails too, the connection is closed.
+    #[cold]
+    pub(super) fn finish_reset(&self) -> Waited<()> {
+        self.is_resetting.set(false);
+        let sent_at = self.last_used();
+        let found = self.call_unseen(|guard| guard.driver().read_deferred_reset());
+        self.is_pinging.set(false);
+        let outcome = found.and_then(|found| match found {
+            Ok(Some(found)) => {
+                self.update(|state| state.end_reset(false));
+                self.last_used.set(sent_at);
+                self.start_clean();
+                self.init.get().map_or(Ok(()), |init| self.set_up(init, found == Resumption::Ready))
+            }
+            _ if self.is_usable() && !self.handle().socket().is_some_and(system::has_hung_up) => self.reset(),
+            _ => Err(throw_closed(self.rules(), "The connection was lost in its reset")),
+        });
+        outcome.inspect_err(|_| self.end_session())
     }
 
     /// The init hook uses the connection as it is, and not as the pool has it. `has_init` says that the init list has run already.

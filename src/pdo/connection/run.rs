@@ -1,6 +1,9 @@
 //! One call of a task's, from the check of its turn to the note of what it has changed. `call.rs` takes it into the driver.
 
-use super::{Connection, Waited, escort::Escort, postponed::DEPENDS, task_state::TaskState};
+use super::{
+    Connection, Waited, accepted::AcceptedTexts, escort::Escort, handover::IdRiders, postponed::DEPENDS,
+    task_state::TaskState,
+};
 use crate::api::pool::Observer;
 use crate::pdo::{
     driver::Riders,
@@ -111,8 +114,9 @@ impl Shared<Connection> {
         }
         let mut escort = self.escort_for(task, effects, text)?;
         let effects = escort.as_ref().map_or(effects, |escort| escort.effects);
-        if let Some(id) = self.make_ready(task, effects, text)? {
-            escort.get_or_insert_with(|| Escort::of(effects)).lend_id(id);
+        let id_riders = self.make_ready(task, effects, text)?;
+        if id_riders.lending.is_some() || id_riders.overview.is_some() {
+            escort.get_or_insert_with(|| Escort::of(effects)).take_along(id_riders);
         }
         if self.sends_postponed(effects) {
             self.begin_behind_pooler()?;
@@ -265,15 +269,15 @@ impl Shared<Connection> {
         self.run(task, Effects::USES_SETTINGS, CallText::Nothing, |_| true).map(drop)
     }
 
-    /// Sends what must come before the task's call, and takes note of what that call will do. Returns an id that a rider must lend.
-    fn make_ready(&self, task: &Shared<TaskState>, effects: Effects, text: CallText) -> Waited<Option<i128>> {
+    /// Sends what must come before the task's call, and takes note of what that call will do.
+    fn make_ready(&self, task: &Shared<TaskState>, effects: Effects, text: CallText) -> Waited<IdRiders> {
         // In a pool, the next statement closes prepared statements in its own round trip.
         let may_wait = effects.is_empty() && self.rules().has_pipelines && self.cache.is_some();
         if !may_wait && !self.closes_prepared_later() || self.unread.has_leftovers() {
             self.drain()?;
         }
         self.hand_over_to(task)?;
-        let lent = self.hide_other_tasks(task, effects, text)?;
+        let id_riders = self.hide_other_tasks(task, effects, text)?;
         self.update(|state| state.note(effects));
         if effects.contains(Effects::DROPS_PREPARED) {
             self.change_prepared(PreparedStatements::empty_cache);
@@ -284,8 +288,9 @@ impl Shared<Connection> {
         }
         if effects.contains(Effects::CHANGES_SCHEMA) {
             DriverHandle::note_schema_change();
+            AcceptedTexts::note_migration();
         }
-        Ok(lent)
+        Ok(id_riders)
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Connection, Waited, run::CallText, task_state::TaskState};
+use super::{Connection, Waited, accepted::AcceptedTexts, run::CallText, task_state::TaskState};
 use crate::pdo::{
     driver::{Answer, Rider, Riders},
     ffi::HandleGuard,
@@ -42,6 +42,7 @@ pub struct Catalogue {
     /// Until when others wait for the look-up that is under way.
     looking_until: Cell<Nanos>,
     is_behind_pooler: Cell<Option<bool>>,
+    pub accepted: AcceptedTexts,
 }
 
 #[derive(Default)]
@@ -75,7 +76,7 @@ impl Catalogue {
 }
 
 impl Connection {
-    fn catalogue(&self) -> Rc<Catalogue> {
+    pub fn catalogue(&self) -> Rc<Catalogue> {
         self.catalogue.borrow_mut().get_or_insert_default().clone()
     }
 
@@ -83,6 +84,10 @@ impl Connection {
     fn known(&self) -> Option<Rc<Known>> {
         let catalogue = self.catalogue.borrow();
         catalogue.as_ref()?.known.borrow().clone().filter(|known| known.definitions == DEFINITIONS.get())
+    }
+
+    pub(super) fn forget_catalogue(&self) {
+        self.catalogue().known.take();
     }
 
     pub fn look_for_pooler(&self, guard: &HandleGuard) {
@@ -238,7 +243,7 @@ impl Connection {
     pub fn confirm_code_version(&self, version: &Answer) -> bool {
         let is_current = self.known().is_some_and(|known| known.version == *version);
         if !is_current {
-            self.catalogue().known.take();
+            self.forget_catalogue();
         }
         is_current
     }
@@ -321,7 +326,7 @@ impl Shared<Connection> {
         let is_late = now() >= known.next_question.get();
         // What has kept the catalogue from us may have passed.
         if is_late && known.code.is_none() {
-            self.catalogue().known.take();
+            self.forget_catalogue();
         }
         let asks_version = may_ask
             && known.code.is_some()
@@ -368,7 +373,7 @@ impl Shared<Connection> {
         let is_explained =
             || self.known().is_some_and(|known| known.code.as_ref().is_some_and(|code| code.is_reached_by(&mentions)));
         if !is_explained() {
-            self.catalogue().known.take();
+            self.forget_catalogue();
             self.remember(task, sql);
             self.shielded(|| self.examine_now())?;
         }

@@ -11,7 +11,7 @@ use std::{
     rc::Rc,
 };
 
-use super::{pgsql::PipelineMode, riders::SettingsControl, session::SessionControl};
+use super::{pgsql::PipelineMode, riders::SettingsControl, session::SessionControl, wire::Wire};
 use crate::libraries::layout::assert_layout;
 use crate::pdo::{
     ffi::{Failure, stock_methods},
@@ -59,6 +59,42 @@ impl PreparedName {
     pub unsafe fn release(self) {
         if let Name::Compiled(compiled) = self.0 {
             compiled.is_lent.set(false);
+        }
+    }
+
+    /// `None` without the driver that numbers them.
+    #[cfg_attr(not(mysqlnd), allow(unused_variables))]
+    fn of_number(id: u32, parameters: u32) -> Option<Self> {
+        #[cfg(mysqlnd)]
+        return Some(Self(Name::Number { id: id.into(), parameters, text: Rc::default() }));
+        #[cfg(not(mysqlnd))]
+        None
+    }
+
+    /// For one that is only to be closed.
+    pub(super) fn numbered(id: u32) -> Option<Self> {
+        Self::of_number(id, 0)
+    }
+
+    /// Stands in for one with that many parameters, which the server is to prepare in the round trip of its execution.
+    pub fn deferred(parameters: u32) -> Option<Self> {
+        Self::of_number(0, parameters)
+    }
+
+    pub fn is_deferred(&self) -> bool {
+        match self.0 {
+            #[cfg(mysqlnd)]
+            Name::Number { id, .. } => id == 0,
+            _ => false,
+        }
+    }
+
+    /// `None` unless the server has counted them.
+    pub fn parameters(&self) -> Option<u32> {
+        match self.0 {
+            #[cfg(mysqlnd)]
+            Name::Number { parameters, .. } => Some(parameters),
+            _ => None,
         }
     }
 
@@ -185,6 +221,16 @@ pub trait DriverInfo {
         false
     }
 
+    /// Whether the server has refused to prepare a statement that the stock driver would then emulate.
+    fn says_unpreparable(&self, _failure: &Failure) -> bool {
+        false
+    }
+
+    /// Whether a statement can be prepared in the round trip of its execution, where the stock driver takes one for each.
+    fn can_defer_preparing(&self) -> bool {
+        false
+    }
+
     /// Whether a prepared statement keeps the types of the values that it has run with.
     fn keeps_bound_types(&self) -> bool {
         false
@@ -242,6 +288,10 @@ pub trait Driver: DriverInfo + SessionControl + SettingsControl {
     }
 
     fn pipeline_mode(&self) -> Option<PipelineMode<'_>> {
+        None
+    }
+
+    fn wire(&self) -> Option<&dyn Wire> {
         None
     }
 

@@ -10,10 +10,12 @@ mod catalogue;
 mod contract;
 #[cfg(mysqlnd)]
 mod mysql;
+mod packets;
 mod pgsql;
 mod riders;
 mod session;
 mod sqlite;
+mod wire;
 
 pub use catalogue::{DriverKind, Refusal};
 pub use contract::{CancelWork, Driver, Outcome, PreparedName, StmtView, stock_attribute};
@@ -21,3 +23,4 @@ pub use pgsql::{BatchResult, PipelineBatch, PipelineMode, PipelinedStmt, pooler}
 pub use riders::{Answer, Assignment, Rider, Riders};
 pub use session::{DeferredReset, ResetOutcome, Resumption};
 pub use sqlite::finalize;
+pub use wire::{Replay, Reply, Wire};

@@ -80,6 +80,11 @@ pub trait SessionControl {
         Err("its driver cannot reset a session".into())
     }
 
+    /// Whether that would send all that the session needs, so that none of it waits for the reader of the answers.
+    fn can_send_whole_reset(&self, _history: Effects) -> bool {
+        true
+    }
+
     /// Reads the answers to that. `None` if the server has ended the session.
     fn read_deferred_reset(&self) -> Outcome<Option<Resumption>> {
         Ok(None)
@@ -93,6 +98,18 @@ pub trait SessionControl {
     fn clear_server_id(&self) -> Outcome {
         Ok(())
     }
+
+    /// SQL for a rider that gives the session that id, or with 0 none. `None` if that takes more.
+    fn lending_id(&self, _id: i128) -> Option<String> {
+        None
+    }
+
+    /// SQL for a rider that brings what `lending_id` must know of the database, if that is due. Its answer goes to `note_overview`.
+    fn asking_for_overview(&self) -> Option<String> {
+        None
+    }
+
+    fn note_overview(&self, _text: &str) {}
 
     /// Comes before a statement reads the id, or those sequences. False if it might get an earlier task's value.
     fn check_ids(&self, _may_have_drawn: bool, _sequences: &[Sequence]) -> Outcome<bool> {

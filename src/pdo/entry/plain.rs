@@ -20,20 +20,20 @@ use crate::zend::{Shared, Value, exception, wrap::WrappedCall};
 pub fn call(connection: &Shared<Connection>, method: Method, call: &WrappedCall) -> Waited<()> {
     let text = || call.args.get(0).and_then(Value::as_bytes);
     let classify = || text().map_or(Effects::UNKNOWN, |sql| connection.classify(sql));
-    let (rules, is_ours) = (connection.rules(), connection.handle().dbh().is_ours());
+    let (rules, dbh) = (connection.rules(), connection.handle().dbh());
     let attribute = || call.args.get(0).and_then(|attribute| attribute.long());
     let own = || connection.plain_session(&Runtime::task());
     connection.catch_up();
     match method {
         // These come back through `KEPT_HOOKS`.
-        Method::Exec | Method::Query | Method::Prepare if is_ours => connection
+        Method::Exec | Method::Query | Method::Prepare if dbh.has_our_table() => connection
             .take_turn(InOrder, |session| {
                 call.proceed();
                 session.note_error();
                 exception::check()
             })
             .inspect_err(|_| connection.note_refusal()),
-        Method::GetAttribute if is_ours && call.args.count() == 1 && attribute() == Some(PERSISTENT) => {
+        Method::GetAttribute if dbh.is_ours() && call.args.count() == 1 && attribute() == Some(PERSISTENT) => {
             call.proceed();
             call.set_result(false);
             Ok(())
@@ -109,7 +109,7 @@ pub const KEPT_HOOKS: KeptHooks = KeptHooks {
     exec: |key, sql| in_driver(key, |connection, session| exec(connection, session, sql)),
 };
 
-/// PDO has called the driver of a handle that we may keep. An exception says it all, so PDO must not add a warning.
+/// PDO has called the driver of a handle that has our table. An exception says it all, so PDO must not add a warning.
 fn in_driver<T>(key: DbhKey, body: impl FnOnce(&Shared<Connection>, &PlainSession) -> Waited<T>) -> Waited<T> {
     let connection = Connections::by_key(key).ok_or_else(|| Refusal::NotConnected.throw())?;
     let outcome = connection.take_turn(Again, |session| body(&connection, session).inspect(|_| session.note_error()));

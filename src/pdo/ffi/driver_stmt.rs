@@ -127,6 +127,11 @@ impl DriverStmt {
         !self.prepared.is_some() && self.view_at_rest().is_some_and(StmtView::run_unnamed)
     }
 
+    /// Whether the server has yet to prepare it, which `reprepare` does.
+    pub fn is_deferred(&self) -> bool {
+        self.prepared.is_some_and(PreparedName::is_deferred)
+    }
+
     pub fn can_reprepare(&self) -> bool {
         self.prepared.is_some_and(PreparedName::can_be_replaced)
     }

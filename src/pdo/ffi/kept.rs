@@ -62,7 +62,7 @@ pub(super) fn take_ownership(dbh: Dbh) {
     if let Some(name) = dbh.persistent_name().filter(|name| name.ends_with(OWN_NAME.as_bytes())) {
         // SAFETY: the object that is being constructed has the handle.
         unsafe { unlist(dbh.raw(), name) };
-        dbh.make_ours();
+        dbh.install_our_table();
     }
 }
 

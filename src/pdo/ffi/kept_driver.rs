@@ -1,4 +1,4 @@
-//! The table of a handle that we may keep. It is its driver's own, but for the calls that can save a round trip.
+//! The table of a handle that we may keep, or that `Pool::pdo()` lends. It is its driver's own, but for the calls that can save a round trip.
 
 use std::{mem::ManuallyDrop, ptr, sync::Mutex};
 
@@ -59,14 +59,19 @@ impl Dbh<'_> {
     /// Whether it is one that we may keep.
     #[inline]
     pub fn is_ours(self) -> bool {
+        self.has_our_table() && self.persistent_name().is_some()
+    }
+
+    #[inline]
+    pub fn has_our_table(self) -> bool {
         // SAFETY: the handle is alive.
         unsafe { table_of(self.raw()) }.is_some()
     }
 
     /// Its driver must be a stock one. PDO then takes it from its list of persistent handles without a check.
-    pub(super) fn make_ours(self) {
+    pub fn install_our_table(self) {
         // SAFETY: the handle is alive, and a stock driver's table is static.
-        let Some(stock) = (unsafe { (*self.raw()).methods.as_ref() }).filter(|_| !self.is_ours()) else { return };
+        let Some(stock) = (unsafe { (*self.raw()).methods.as_ref() }).filter(|_| !self.has_our_table()) else { return };
         let mut tables = TABLES.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         let table = tables.iter().copied().find(|table| ptr::eq(table.stock, stock)).unwrap_or_else(|| {
             let methods = sys::pdo_dbh_methods {

@@ -92,6 +92,11 @@ impl<'a> Stmt<'a> {
         u64::from(self.fields(|stmt| stmt.supports_placeholders())) == u64::from(sys::PDO_PLACEHOLDER_NONE)
     }
 
+    /// Asked while it is being prepared. `query()` executes it in the same call.
+    pub fn is_of_query(self) -> bool {
+        !self.fields(|stmt| stmt.active_query_string).is_null()
+    }
+
     pub fn was_executed(self) -> bool {
         self.fields(|stmt| stmt.executed() != 0)
     }

@@ -248,6 +248,11 @@ impl<'a> WrappedStmt<'a> {
         Ok(has_run)
     }
 
+    /// Runs a wait of its execution outside the driver, during which the statement takes no other call.
+    pub fn holding<T>(self, wait: impl FnOnce() -> T) -> Result<T> {
+        self.in_driver(Activity::Working, false, |_| wait())
+    }
+
     /// Lets `execute` do so in the stock driver's place. `None` unless the statement can go through that guard's pipeline.
     pub fn as_pipelined<T>(self, guard: &HandleGuard, execute: impl FnOnce(&PipelinedStmt) -> T) -> Result<Option<T>> {
         let Some(mode) =

@@ -164,7 +164,8 @@ impl Connection {
         }
         let obstacle = if self.damage().is_some() || state.history().contains(Effects::HANGS_UP) {
             return false;
-        } else if status.is_busy || self.unread.has_wanted() || self.unread.has_leftovers() {
+        } else if status.is_busy && !self.is_resetting.get() || self.unread.has_wanted() || self.unread.has_leftovers()
+        {
             "it has rows that were not read"
         } else if state.history().contains(Effects::PERMANENT) {
             "it has state that no reset undoes, such as a random seed, a resource group or profiling"
@@ -210,7 +211,10 @@ impl Connection {
             self.close_prepared();
         }
         self.attributes.restore_login(&guard);
-        let outcome = guard.driver().send_deferred_reset(&deferred).map_err(|reason| self.explain(&reason)).ok()?;
+        let outcome = match self.is_resetting.take() {
+            true => ResetOutcome::LostPrepared,
+            false => guard.driver().send_deferred_reset(&deferred).map_err(|reason| self.explain(&reason)).ok()?,
+        };
         if outcome != ResetOutcome::Untouched {
             handover = Handover::default();
         }

@@ -1,35 +1,39 @@
 //! Executing a PostgreSQL statement in one round trip, which also prepares it and closes other prepared statements.
 
-use super::shared::SharedPipeline;
 use crate::pdo::{
     connection::{Connection, Waited},
     driver::{BatchResult, PipelineBatch, PipelinedStmt, PreparedName, Riders},
-    ffi::{DriverStmt, HandleGuard, WrappedStmt},
+    ffi::{HandleGuard, WrappedStmt},
     rules::{Attempt, ConnectionState, PreparedStatements, Verdict},
 };
 use crate::sql::Effects;
 
-/// The server drops a connection that sends it a gigabyte, and any large read would hold up those behind it.
-const LARGEST_SHARED_READ: usize = 64 << 20;
-
 /// The query's key in its connection's cache, if it may use a plan from there.
 pub type PlanKey<'a> = Option<&'a [u8]>;
 
+type Answered = (Attempt<PreparedName>, PipelineBatch);
+
 /// Says whether the statement has succeeded. `send` asks for the attempt when nothing can come between that and sending it, and is
-/// told whether the riders are still due.
-fn run_batch(
+/// told whether the riders are still due. If it gives up, so does this.
+pub(super) fn run_batch(
     pipelined: &PipelinedStmt,
     connection: &Connection,
     key: PlanKey,
     is_shared: bool,
-    mut send: impl FnMut(&dyn Fn() -> Attempt<PreparedName>, bool) -> Waited<(Attempt<PreparedName>, PipelineBatch)>,
-) -> Waited<bool> {
+    mut send: impl FnMut(&dyn Fn() -> Attempt<PreparedName>, bool) -> Waited<Option<Answered>>,
+) -> Waited<Option<bool>> {
     let (mut key, mut has_riders) = (key.filter(|_| pipelined.can_use_plan()), true);
     let transaction = connection.state().transaction.began();
     loop {
         let choose =
             || key.map_or(Attempt::Unnamed, |key| connection.update_prepared(|all| all.attempt(key, transaction)));
-        let (attempt, mut batch) = send(&choose, has_riders).inspect_err(|_| pipelined.abandon())?;
+        let (attempt, mut batch) = match send(&choose, has_riders) {
+            Ok(Some(answered)) => answered,
+            outcome => {
+                pipelined.abandon();
+                return outcome.map(|_| None);
+            }
+        };
         if let Some(used) = key.filter(|_| !matches!(attempt, Attempt::Unnamed)) {
             let verdict = pipelined.judge(&mut batch, &attempt);
             let is_stale = matches!(verdict, Verdict::Stale);
@@ -50,42 +54,9 @@ fn run_batch(
             }
         }
         if let BatchResult::Done(has_succeeded) = pipelined.finish(batch) {
-            return Ok(has_succeeded);
+            return Ok(Some(has_succeeded));
         }
     }
-}
-
-/// Whether the statement may go into a pipeline that tasks share, as it is bound now.
-pub fn can_share(wrapped: WrappedStmt, connection: &Connection, effects: Effects) -> bool {
-    let is_small =
-        |guard: HandleGuard| wrapped.peek_as_pipelined(&guard, |pipelined| pipelined.size() <= LARGEST_SHARED_READ);
-    effects.is_plain_read()
-        && !wrapped.stmt.is_emulated()
-        && connection.runs_no_code(wrapped.stmt.sql()) != Some(false)
-        && connection.handle().guard().and_then(is_small).unwrap_or(false)
-}
-
-pub fn execute_shared(
-    wrapped: WrappedStmt,
-    connection: &Connection,
-    pipeline: &SharedPipeline,
-    effects: Effects,
-    key: PlanKey,
-    has_lost_prepared: impl Fn() -> bool,
-) -> Waited<bool> {
-    let guard = connection.handle().guard().ok_or_else(DriverStmt::session_is_gone)?;
-    let execute = |pipelined: &PipelinedStmt| {
-        run_batch(pipelined, connection, key, true, |choose, _| {
-            pipeline.wait_until_ready(pipelined.pipeline_mode())?;
-            // Another task may have found it stale meanwhile, and closed it.
-            if has_lost_prepared() {
-                pipelined.run_unnamed();
-            }
-            let attempt = choose();
-            pipeline.send(&guard, pipelined, effects, &attempt).map(|batch| (attempt, batch))
-        })
-    };
-    wrapped.as_pipelined(&guard, execute)?.ok_or_else(DriverStmt::session_is_gone)?
 }
 
 /// The prepared statements that a statement on a connection of its own takes along to be closed. Those that stay behind go back.
@@ -124,11 +95,12 @@ impl<'a> UnsharedBatch<'a> {
                 let attempt = choose();
                 let mut send = |riders: &mut Riders| pipelined.send_alone(&std::mem::take(closing), &attempt, riders);
                 let batch = if has_riders { connection.take_riders(send) } else { send(&mut Riders::default()) };
-                Ok((attempt, batch))
+                Ok(Some((attempt, batch)))
             };
             pipelined.pipeline_mode().is_ready().then(|| run_batch(pipelined, connection, key, false, send))
         };
-        wrapped.as_pipelined(guard, execute)?.flatten().transpose().inspect(|_| guard.driver().close_stale_streams())
+        let outcome = wrapped.as_pipelined(guard, execute)?.flatten().unwrap_or(Ok(None));
+        outcome.inspect(|_| guard.driver().close_stale_streams())
     }
 }
 

@@ -4,9 +4,11 @@
 //! needs a connection to itself, the pipelines empty.
 
 mod batch;
+mod read;
 mod shared;
 
-pub use batch::{PlanKey, UnsharedBatch, can_share, exec_with_riders, execute_shared};
+pub use batch::{PlanKey, UnsharedBatch, exec_with_riders};
+pub use read::{SharedRead, can_share};
 pub use shared::SharedPipeline;
 
 use std::cell::{Cell, RefCell};
@@ -73,6 +75,12 @@ impl SharedPipelines {
             .filter(|pipeline| is_fit(pipeline))
             .min_by_key(|pipeline| pipeline.slots.get())
             .cloned()
+    }
+
+    /// Whether the pool has a connection that is not stuck, or may make one.
+    fn has_way_round(&self) -> bool {
+        let now = now();
+        self.all.borrow().iter().filter(|pipeline| pipeline.is_stuck(now)).count() < self.pool.limits().max
     }
 
     /// A connection on which to prepare a read, which is the one that it is likely to run on.
@@ -181,7 +189,7 @@ impl SharedPipelines {
 }
 
 impl Shared<TaskSession> {
-    /// As `connection`, for preparing that SQL. Where that sends nothing, it may be one that other tasks are using.
+    /// As `connection`, for preparing that SQL. It may be one that other tasks are using, which serves only if nothing must be sent.
     pub fn connection_for_preparing(&self, sql: &[u8]) -> Waited<LeasedConnection> {
         if self.may_share() && !self.leased.is_some() {
             let likeliest = self.pdo.pipelines.likeliest();

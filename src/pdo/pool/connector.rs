@@ -14,7 +14,7 @@ use crate::pdo::{
     ffi::ATTR_TIMEOUT,
     keep::{KeepConfig, KeepStore},
     rules::{
-        PinReasons,
+        PinReasons, Preparing,
         dsn::{self, Storage},
     },
 };
@@ -80,10 +80,13 @@ impl Connector {
             self.anchor.set(self.connect_args.connect(self.class, login, None)?);
         }
         self.cache.serve(&connection);
+        if !self.init.is_transparent && connection.rules().preparing == Preparing::OnServer {
+            connection.handle().dbh().install_our_table();
+        }
         connection
             .call_unseen(|guard| {
                 guard.driver().prepare_for_pool(is_kept);
-                if !is_kept && self.cache.size() > 0 {
+                if !is_kept && (self.cache.size() > 0 || !self.init.is_transparent) {
                     self.init.catalogue.look_for_pooler(&connection, guard);
                 }
             })
@@ -154,6 +157,22 @@ impl Source for Connector {
         connection.end_lease();
         connection.save_last_task()?;
         connection.reset()
+    }
+
+    fn send_reset(&self, object: &Value) -> bool {
+        let is_leased = !self.init.is_transparent && !self.connect_args.is_local();
+        Connections::find(object).filter(|_| is_leased).is_some_and(|connection| {
+            connection.end_lease();
+            connection.send_reset()
+        })
+    }
+
+    fn is_resetting(&self, object: &Value) -> bool {
+        !self.init.is_transparent && Connections::find(object).is_some_and(|connection| connection.is_resetting.get())
+    }
+
+    fn finish_reset(&self, object: &Value) -> Waited<()> {
+        Connections::find(object).map_or(Ok(()), |connection| connection.exclusively(|| Ok(())))
     }
 
     fn close(&self, object: &Value) -> Result<Option<Shared<Task>>> {

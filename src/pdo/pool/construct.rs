@@ -111,7 +111,7 @@ fn build(constructor: &Constructor, args: Args, options: &Value) -> Waited<()> {
         return Err(args.value_error(3, "must not set PDO::ATTR_POOL_SANDBOX. Use setAttribute()"));
     }
     let (sizes, rules) = (sizes(args, &connect_args)?, rules(args, &connect_args)?);
-    if sizes.pipeline > 1 && rules.has_pipelines && !PipelineMode::is_offered(rules) {
+    if sizes.pipeline > 1 && rules.has_pipelines && !PipelineMode::is_offered() {
         return Err(throw(
             "IM001",
             "PDO::ATTR_POOL_PIPELINE needs libpq 14 or later, and pdo_pgsql has loaded an older one",

@@ -102,8 +102,7 @@ impl ProxyHooks for Shared<PooledPdo> {
     fn prepare(&self, stmt: Stmt, options: Value) -> Waited<()> {
         let session = self.session();
         session.ends_lost_transaction(stmt.sql());
-        session.prepare(stmt, options)?.unwrap_or_else(|failure| session.fail(failure));
-        Ok(())
+        session.prepare(stmt, options)
     }
 
     fn exec(&self, sql: &Value) -> Waited<Option<i64>> {
@@ -127,7 +126,10 @@ impl ProxyHooks for Shared<PooledPdo> {
     }
 
     fn quote(&self, text: &Value, kind: i64) -> Waited<Option<Value>> {
-        let leased = self.session().connection(&|_| Effects::AFTER_RUNS)?;
+        let session = self.session();
+        // PDO is putting the values into an emulated statement, which is to run there.
+        let shared = session.pipeline.peek(|pipeline| pipeline.leased.clone());
+        let leased = shared.map_or_else(|| session.connection(&|_| Effects::AFTER_RUNS), Ok)?;
         Ok(leased.connection.handle().guard().and_then(|guard| guard.quote(text, kind)))
     }
 

@@ -82,6 +82,12 @@ impl ConnectionInit {
         matches!(self.option.get(), Some(InitOption::Hook(_)))
     }
 
+    /// Those of its init list.
+    pub fn statements(&self) -> Vec<Box<[u8]>> {
+        let Some(InitOption::Statements(list)) = self.option.get() else { return Vec::new() };
+        list.entries().map(|(_, sql)| sql.as_bytes().unwrap_or_default().into()).collect()
+    }
+
     /// For the task whose attributes those are, or else for all.
     pub fn set_attribute(&self, own: Option<&AttributeValues>, attribute: i64, value: AttributeValue) {
         self.version.update(|version| version + 1);

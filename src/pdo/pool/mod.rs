@@ -114,7 +114,7 @@ impl PooledPdo {
 
     /// Whether reads may share a connection.
     pub fn shares_connections(&self) -> bool {
-        self.pipelines.depth > 1 && self.proxy.rules().has_pipelines && !self.is_dedicated
+        self.pipelines.depth > 1 && !self.proxy.rules().prepares_locally() && !self.is_dedicated
     }
 
     /// The connection that the calling task has, if it has used this PDO.

@@ -152,6 +152,11 @@ impl ConnectionState {
         reasons
     }
 
+    /// Whether something has happened to the session that only a reset undoes.
+    pub fn needs_reset(&self) -> bool {
+        self.history.intersects(Effects::SESSION | Effects::HANGS_UP)
+    }
+
     /// Why a pool must drop the connection. A task that is still inside it is interrupted then.
     pub fn damage(&self, status: DriverStatus) -> Option<Damage> {
         if self.was_interrupted || self.is_in_call() {
@@ -274,8 +279,11 @@ impl ConnectionState {
 
     /// What has run so far is the state that every user starts from.
     pub fn set_baseline(&mut self, is_behind_pooler: bool) {
-        self.baseline =
-            if is_behind_pooler { Effects::empty() } else { self.history & (Effects::SESSION | Effects::LASTING) };
+        self.baseline = if is_behind_pooler {
+            Effects::empty()
+        } else {
+            self.history & (Effects::SESSION | Effects::LASTING | Effects::UNREADABLE)
+        };
         self.start_clean();
     }
 

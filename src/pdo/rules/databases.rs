@@ -56,7 +56,7 @@ pub struct Rules {
     pub resets_everything: bool,
     /// A reset can leave the cached prepared statements on the server.
     pub reset_keeps_prepared: bool,
-    /// A statement can be sent before the reply to the last has come.
+    /// The client library can send a statement before the reply to the last has come.
     pub has_pipelines: bool,
     /// What the driver reports in `errorInfo()` for a connection that has gone.
     pub number_of_loss: Option<i64>,

@@ -35,6 +35,11 @@ impl TaskResults {
         self.saved_id = Some(id);
     }
 
+    /// What its last statement has left on the server is not where its next one will run.
+    pub fn note_shared_read(&mut self) {
+        self.has_moved = true;
+    }
+
     pub fn forget_ids(&mut self) {
         *self = Self { has_moved: self.has_moved, ..Self::default() };
     }
@@ -86,8 +91,8 @@ impl Handover {
 
     /// The id that a write must find in the session, where a trigger may read it. `None` if that has it already.
     pub fn id_for_write(&self, results: &TaskResults, rules: &Rules) -> Option<i128> {
-        let is_due = rules.server_id == ServerId::Settable && !self.holds_id(rules);
-        match results.saved_id.filter(|_| is_due) {
+        let is_due = rules.server_id != ServerId::None && !self.holds_id(rules);
+        match results.saved_id.filter(|_| is_due && rules.server_id == ServerId::Settable) {
             Some(SavedId::Known(id)) => Some(id),
             _ => (is_due && self.foreign_id).then_some(0),
         }
@@ -102,6 +107,11 @@ impl Handover {
     pub fn forget_results(&mut self) {
         self.ran -= Effects::RUNS | Effects::SELECTS;
         self.is_shared = true;
+    }
+
+    /// Reads of several tasks have run, none of which is its last task.
+    pub fn after_sharing(self) -> Self {
+        Self { foreign_warnings: true, is_shared: true, ..self }
     }
 
     /// The last task cannot ask for its id any more, or has made none.

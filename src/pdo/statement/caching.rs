@@ -30,6 +30,11 @@ impl Preparation {
         cache_key(sql, self.settings_key.as_deref().unwrap_or_default(), self.variant.borrow().as_deref())
     }
 
+    /// The same for all variants.
+    pub(super) fn text_key<'a>(&self, sql: &'a [u8]) -> Cow<'a, [u8]> {
+        cache_key(sql, self.settings_key.as_deref().unwrap_or_default(), None)
+    }
+
     /// Whether the task has the settings that it was first prepared under.
     pub(super) fn has_settings_of(&self, task: &TaskState) -> bool {
         let key = task.settings.borrow().key(|name| changes_plans(Dialect::Mysql, name));
@@ -70,15 +75,15 @@ impl Statement {
     ) -> bool {
         preparation.must_reprepare.set(false);
         preparation.renewal.take();
-        let Some(prepared_ref) = (preparation.origin.get() == PreparedOrigin::Cache).then_some(&self.prepared_ref)
-        else {
+        let (prepared_ref, is_deferred) = (&self.prepared_ref, wrapped.driver_stmt().is_deferred());
+        if preparation.origin.get() != PreparedOrigin::Cache && !is_deferred {
             return true;
-        };
+        }
         let (keeps_types, is_borrowed) = (connection.handle().keeps_bound_types(), preparation.has_borrowed.get());
         let mut admit = |param_types: &mut ParamTypes, is_borrowed| {
             wrapped.stmt.with_bound_values(variables, |values| param_types.admit(values, is_borrowed))
         };
-        let verdict = if prepared_ref.is_some_and(PreparedRef::has_lapsed) {
+        let verdict = if is_deferred || prepared_ref.is_some_and(PreparedRef::has_lapsed) {
             admit(preparation.renewal.borrow_mut().insert(ParamTypes::default()), false);
             Suitability::NeedsPreparing
         } else if !keeps_types {
@@ -100,7 +105,10 @@ impl Statement {
                 preparation.must_reprepare.set(true);
                 return true;
             }
-            Suitability::NeedsPreparing => preparation.avoids_cache.set(true),
+            Suitability::NeedsPreparing => {
+                preparation.avoids_cache.set(true);
+                preparation.avoids_deferring.set(true);
+            }
             Suitability::NeedsShape(shape) => *preparation.variant.borrow_mut() = Some(shape),
         }
         false
@@ -122,9 +130,17 @@ impl Statement {
 
     /// After a failure. Says whether the `PDOStatement` has not run, and can be sent again with a new prepared statement.
     pub fn drop_stale_prepared(&self, wrapped: WrappedStmt, connection: &Connection) -> bool {
-        let was_not_replaced = self.preparation.as_ref().is_some_and(|preparation| preparation.must_reprepare.take());
+        let refused = self.preparation.as_ref().filter(|preparation| preparation.must_reprepare.take());
+        refused.inspect(|preparation| {
+            preparation.avoids_deferring.set(true);
+            connection.catalogue().accepted.remove(&preparation.text_key(wrapped.stmt.sql()));
+        });
+        let has_remedy = |failure: &Failure| {
+            has_too_many(connection, failure)
+                || connection.handle().guard().is_some_and(|guard| guard.driver().says_unpreparable(failure))
+        };
         let staleness = match self.failure.get() {
-            Some(failure) if was_not_replaced && has_too_many(connection, &failure) => Staleness::Refused,
+            Some(failure) if refused.is_some() && has_remedy(&failure) => Staleness::Refused,
             Some(failure) => wrapped.driver_stmt().staleness(&failure),
             None => Staleness::Fresh,
         };

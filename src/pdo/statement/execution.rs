@@ -7,11 +7,15 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::{Statement, preparing::refuse_nested_move, turns::StatementCall};
+use super::{
+    Outcome, Statement,
+    preparing::{Preparation, refuse_nested_move},
+    turns::StatementCall,
+};
 use crate::pdo::{
     connection::{CallText, Connection, TaskState, Waited},
     ffi::{Code, Variables, WrappedStmt},
-    pipeline::{PlanKey, SharedPipeline, UnsharedBatch, can_share, execute_shared},
+    pipeline::{PlanKey, SharedRead, UnsharedBatch, can_share},
     pool::{LeasedConnection, TaskSession},
     rules::{Bound, PinReasons, Rows},
 };
@@ -48,7 +52,7 @@ impl Statement {
                     return Err(refuse_nested_move());
                 }
                 session.note_attempt(&leased.connection, self.effects(wrapped, &leased.connection));
-                if !self.prepare_again(wrapped, &session.state, &leased.connection)? {
+                if self.prepare_again(wrapped, &session.state, &leased.connection)? == Outcome::Failed {
                     wrapped.stmt.report();
                     call.set_result(false);
                     return Ok(());
@@ -127,22 +131,44 @@ impl Statement {
         variables: &mut Variables,
     ) -> Waited<bool> {
         // `query()` has only borrowed a connection so far. And binding may have run PHP code, which has taken another.
-        if session.pdo.shares_connections() {
-            let connection = &self.find_connection(wrapped, session)?.connection;
-            if !self.is_ready_on(wrapped, connection) {
-                session.note_attempt(connection, self.effects(wrapped, connection));
-                if !self.prepare_and_bind(wrapped, &session.state, connection, variables)? {
-                    return Ok(false);
+        let mut leased =
+            session.pdo.shares_connections().then(|| self.find_connection(wrapped, session)).transpose()?;
+        loop {
+            match self.send_on(wrapped, session, leased.as_ref().map(|leased| &leased.connection), variables)? {
+                Outcome::NeedsOwnConnection => {
+                    let own = leased.insert(session.connection(&|connection| self.effects(wrapped, connection))?);
+                    // mysqlnd believes that the server has been told the types of the values.
+                    if self.is_ready_on(wrapped, &own.connection) && !wrapped.bind_again(variables)? {
+                        return Ok(false);
+                    }
                 }
+                outcome => return Ok(outcome == Outcome::Succeeded),
+            }
+        }
+    }
+
+    /// Moves to that connection first, if one is given.
+    fn send_on(
+        &self,
+        wrapped: WrappedStmt,
+        session: &Shared<TaskSession>,
+        connection: Option<&Shared<Connection>>,
+        variables: &mut Variables,
+    ) -> Waited<Outcome> {
+        if let Some(connection) = connection.filter(|connection| !self.is_ready_on(wrapped, connection)) {
+            session.note_attempt(connection, self.effects(wrapped, connection));
+            match self.prepare_and_bind(wrapped, &session.state, connection, variables)? {
+                Outcome::Succeeded => {}
+                outcome => return Ok(outcome),
             }
         }
         let connection = &self.connection();
         session.check_statement(connection, self.effects(wrapped, connection))?;
         if self.postpone(wrapped, &session.state, connection)? {
-            return Ok(true);
+            return Ok(Outcome::Succeeded);
         }
         let text = self.text_for_scanning(wrapped, connection, variables);
-        self.send_prepared(wrapped, &session.state, session.pipeline.get(), &text, variables)
+        self.send_prepared(wrapped, &session.state, Some(session), &text, variables)
     }
 
     pub fn send_plain(&self, wrapped: WrappedStmt, variables: &mut Variables) -> Waited<bool> {
@@ -158,9 +184,12 @@ impl Statement {
             connection.reviving(effects, &text, || {
                 self.failure.take();
                 wrapped.stmt.set_code(Code::NO_ERROR);
-                Ok((self.is_ready_on(wrapped, connection)
-                    || self.prepare_and_bind(wrapped, task, connection, variables)?)
-                    && self.send_prepared(wrapped, task, None, &text, variables)?)
+                if !self.is_ready_on(wrapped, connection)
+                    && self.prepare_and_bind(wrapped, task, connection, variables)? != Outcome::Succeeded
+                {
+                    return Ok(false);
+                }
+                Ok(self.send_prepared(wrapped, task, None, &text, variables)? == Outcome::Succeeded)
             })
         })
     }
@@ -190,55 +219,80 @@ impl Statement {
         task: &Shared<TaskState>,
         connection: &Shared<Connection>,
         variables: &mut Variables,
-    ) -> Waited<bool> {
-        Ok(self.prepare_again(wrapped, task, connection)? && wrapped.bind_again(variables)?)
+    ) -> Waited<Outcome> {
+        match self.prepare_again(wrapped, task, connection)? {
+            Outcome::Succeeded => wrapped.bind_again(variables).map(Outcome::from),
+            outcome => Ok(outcome),
+        }
     }
 
-    /// Sends it with a prepared statement that suits its values, and again if that has turned out stale.
+    /// Gives it a prepared statement that suits its values.
+    #[inline]
+    fn suit_values(
+        &self,
+        wrapped: WrappedStmt,
+        preparation: &Preparation,
+        task: &Shared<TaskState>,
+        connection: &Shared<Connection>,
+        variables: &mut Variables,
+    ) -> Waited<Outcome> {
+        while !self.admit_values(wrapped, preparation, task, connection, variables) {
+            if wrapped.driver_stmt().rows.get().are_to_come() {
+                self.close(wrapped)?;
+            }
+            let outcome = self.prepare_and_bind(wrapped, task, connection, variables)?;
+            if outcome != Outcome::Succeeded || !wrapped.driver_stmt().is_deferred() {
+                return Ok(outcome);
+            }
+        }
+        Ok(Outcome::Succeeded)
+    }
+
+    /// Sends it, and again if its prepared statement has turned out stale. A task of a pooled PDO may have a slot in a pipeline.
     fn send_prepared(
         &self,
         wrapped: WrappedStmt,
         task: &Shared<TaskState>,
-        pipeline: Option<Shared<SharedPipeline>>,
+        session: Option<&TaskSession>,
         text: &[u8],
         variables: &mut Variables,
-    ) -> Waited<bool> {
+    ) -> Waited<Outcome> {
         let connection = &self.connection();
-        let Some(preparation) = &self.preparation else { return self.send(wrapped, connection, task, text, None) };
+        let Some(preparation) = &self.preparation else {
+            return self.send(wrapped, connection, task, text, None).map(Outcome::from);
+        };
         self.owners.borrow_mut().claim_results(&Runtime::task());
-        if !self.admit_values(wrapped, preparation, task, connection, variables) {
-            if wrapped.driver_stmt().rows.get().are_to_come() {
-                self.close(wrapped)?;
-            }
-            if !self.prepare_and_bind(wrapped, task, connection, variables)? {
-                return Ok(false);
-            }
+        let mut outcome = self.suit_values(wrapped, preparation, task, connection, variables)?;
+        if outcome != Outcome::Succeeded {
+            return Ok(outcome);
         }
         let key = self.note_run(wrapped, preparation, task, connection);
-        let send = || match &pipeline {
-            Some(pipeline) => self.send_shared(wrapped, connection, pipeline, key.as_deref()),
-            None => self.send(wrapped, connection, task, text, key.as_deref()),
+        let pipeline = session.and_then(|session| session.pipeline.get());
+        let send = || match session.zip(pipeline.as_deref()) {
+            Some((session, pipeline)) => {
+                let read = SharedRead { session, pipeline, wrapped, effects: self.effects(wrapped, connection) };
+                self.send_shared(&read, connection, key.as_deref())
+            }
+            None => self.send(wrapped, connection, task, text, key.as_deref()).map(Outcome::from),
         };
-        let had_prepared = self.prepared_ref.is_some();
-        let mut has_succeeded = send()?;
-        preparation.has_run.set(true);
-        if !has_succeeded && had_prepared && self.drop_stale_prepared(wrapped, connection) {
+        let had_prepared = self.prepared_ref.is_some() || wrapped.driver_stmt().is_deferred();
+        outcome = send()?;
+        preparation.has_run.update(|has_run| has_run || outcome != Outcome::NeedsOwnConnection);
+        if outcome == Outcome::Failed && had_prepared && self.drop_stale_prepared(wrapped, connection) {
             wrapped.stmt.set_code(Code::NO_ERROR);
-            if !self.prepare_and_bind(wrapped, task, connection, variables)? {
-                return Ok(false);
-            }
+            outcome = self.prepare_and_bind(wrapped, task, connection, variables)?;
             // The new prepared statement may be one that another `PDOStatement` has put into the cache meanwhile.
-            if !self.admit_values(wrapped, preparation, task, connection, variables)
-                && !self.prepare_and_bind(wrapped, task, connection, variables)?
-            {
-                return Ok(false);
+            if outcome == Outcome::Succeeded {
+                outcome = self.suit_values(wrapped, preparation, task, connection, variables)?;
             }
-            has_succeeded = send()?;
+            if outcome == Outcome::Succeeded {
+                outcome = send()?;
+            }
         }
-        if has_succeeded && wrapped.driver_stmt().rows.get() == Rows::Here {
+        if outcome == Outcome::Succeeded && wrapped.driver_stmt().rows.get() == Rows::Here {
             wrapped.stmt.set_row_count(connection.own_changes(task, wrapped.stmt.row_count()));
         }
-        Ok(has_succeeded)
+        Ok(outcome)
     }
 
     /// Its SQL, from which the names of the settings that it changes can be read.
@@ -297,19 +351,19 @@ impl Statement {
     }
 
     /// Runs it among the reads of other tasks.
-    fn send_shared(
-        &self,
-        wrapped: WrappedStmt,
-        connection: &Shared<Connection>,
-        pipeline: &SharedPipeline,
-        key: PlanKey,
-    ) -> Waited<bool> {
-        let (was_occupied, effects) = (connection.unread.has_wanted(), self.effects(wrapped, connection));
-        let has_lost_prepared = || self.prepared_ref.is_some_and(|prepared_ref| !prepared_ref.is_valid());
-        let has_succeeded = execute_shared(wrapped, connection, pipeline, effects, key, has_lost_prepared)?;
+    fn send_shared(&self, read: &SharedRead, connection: &Shared<Connection>, key: PlanKey) -> Waited<Outcome> {
+        let (wrapped, was_occupied) = (read.wrapped, connection.unread.has_wanted());
+        let outcome = match connection.rules().has_pipelines {
+            true => read.run_in_batch(key, || self.prepared_ref.is_some_and(|prepared_ref| !prepared_ref.is_valid())),
+            false => read.run_replaying(|guard| {
+                self.reprepare_if_due(wrapped, guard);
+                wrapped.stock_execute()
+            }),
+        };
         self.keep_prepared(wrapped, connection);
+        let Some(has_succeeded) = outcome? else { return Ok(Outcome::NeedsOwnConnection) };
         self.note_outcome(wrapped, connection, &Ok(has_succeeded), was_occupied);
-        Ok(has_succeeded)
+        Ok(has_succeeded.into())
     }
 }
 

@@ -51,6 +51,22 @@ pub struct Statement {
     owners: RefCell<StatementOwners<Shared<Task>>>,
 }
 
+/// What has come of preparing or sending a statement.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Succeeded,
+    /// It has an error for PDO to report.
+    Failed,
+    /// It cannot go on among the reads of other tasks.
+    NeedsOwnConnection,
+}
+
+impl From<bool> for Outcome {
+    fn from(has_succeeded: bool) -> Self {
+        if has_succeeded { Self::Succeeded } else { Self::Failed }
+    }
+}
+
 /// Throws if a result has lost rows that were still to come.
 pub fn check_rows(driver_stmt: &DriverStmt) -> Result<()> {
     match driver_stmt.rows.get() {

@@ -5,9 +5,10 @@ use std::{
     rc::Rc,
 };
 
-use super::{Statement, caching::has_too_many};
+use super::{Outcome, Statement, caching::has_too_many};
 use crate::pdo::{
     connection::{CallText, Connection, Connections, PreparedRef, StatementCache, TaskState, Waited},
+    driver::PreparedName,
     ffi::{DriverStmt, EMULATE_PREPARES, Failure, PendingStmt, Stmt, WrappedStmt, throw},
     pool::{PooledPdo, TaskSession},
     rules::{ParamTypes, Preparing, SettingLog, Shape},
@@ -39,7 +40,11 @@ pub struct Preparation {
     pub(super) avoids_cache: Cell<bool>,
     /// The next execution is to replace the borrowed prepared statement with one of its own.
     pub(super) must_reprepare: Cell<bool>,
-    /// The shape of the values that a prepared statement is being made for, to take the place of one that has lapsed.
+    /// How many it has, once the server has counted them.
+    parameters: Cell<Option<u32>>,
+    /// It is prepared at once from now on, because it could not be in the round trip of its execution.
+    pub(super) avoids_deferring: Cell<bool>,
+    /// The shape of the values that a prepared statement is being made for, in place of one that has lapsed or was deferred.
     pub(super) renewal: RefCell<Option<ParamTypes>>,
     /// The shape of values for which the cache must have a prepared statement apart.
     pub(super) variant: RefCell<Option<Shape>>,
@@ -57,8 +62,15 @@ struct Prepared {
     origin: PreparedOrigin,
 }
 
-/// The inner error is the driver's, which PDO is to report.
-type DriverAttempt<T> = Waited<Result<T, Failure>>;
+/// Why a statement has not been prepared.
+enum Setback {
+    /// It is the driver's, which PDO is to report.
+    Failure(Failure),
+    /// That takes a round trip, and the connection is serving the reads of several tasks.
+    IsShared,
+}
+
+type DriverAttempt<T> = Waited<Result<T, Setback>>;
 
 impl Preparation {
     fn new(pooled: Option<Shared<PooledPdo>>, connection: &Connection, task: &TaskState, options: Value) -> Self {
@@ -75,6 +87,8 @@ impl Preparation {
             has_borrowed: Cell::default(),
             avoids_cache: Cell::default(),
             must_reprepare: Cell::default(),
+            parameters: Cell::default(),
+            avoids_deferring: Cell::default(),
             renewal: RefCell::default(),
             variant: RefCell::default(),
             elsewhere: RefCell::default(),
@@ -90,6 +104,26 @@ impl Preparation {
         found
     }
 
+    /// Whether the server would make the same of its text whenever it is asked.
+    fn is_repeatable(&self, connection: &Connection, effects: Effects) -> bool {
+        (self.settings_key.is_some() || self.settings.is_none())
+            && connection.rules().may_cache(effects, connection.state().history())
+    }
+
+    /// The number of its parameters, if it can be prepared in the round trip of its execution.
+    fn parameters_if_deferrable(&self, stmt: Stmt, connection: &Connection, effects: Effects) -> Option<u32> {
+        let can_defer = !self.avoids_deferring.get()
+            && connection.handle().guard()?.driver().can_defer_preparing()
+            && self.is_repeatable(connection, effects)
+            && effects.needs().is_empty()
+            && !effects.intersects(Effects::READS_WARNINGS | Effects::SEVERAL);
+        can_defer.then_some(())?;
+        // `query()` reports a fault in the text either way.
+        let has_none = || stmt.is_of_query() && !stmt.sql().iter().any(|byte| b"?:".contains(byte));
+        let accepted = || connection.catalogue().accepted.parameters_of(&self.text_key(stmt.sql()));
+        self.parameters.get().or_else(accepted).or_else(|| has_none().then_some(0))
+    }
+
     fn prepare(
         &self,
         stmt: Stmt,
@@ -99,7 +133,8 @@ impl Preparation {
     ) -> DriverAttempt<Prepared> {
         loop {
             match self.try_to_prepare(stmt, task, connection, effects)? {
-                Err(failure) if has_too_many(connection, &failure) && connection.make_room_for_prepared()? => {}
+                Err(Setback::Failure(failure))
+                    if has_too_many(connection, &failure) && connection.make_room_for_prepared()? => {}
                 outcome => return Ok(outcome),
             }
         }
@@ -115,15 +150,16 @@ impl Preparation {
         let (handle, rules, cache) = (connection.handle(), connection.rules(), &self.cache);
         let can_share = handle.can_share_prepared(&self.options);
         let uses_cache = can_share && cache.size() > 0 && !self.avoids_cache.get();
-        let has_key = self.settings_key.is_some() || self.settings.is_none();
-        let (prepared_ref, origin) = if uses_cache && has_key && rules.may_cache(effects, connection.state().history())
-        {
+        let (prepared_ref, origin) = if uses_cache && self.is_repeatable(connection, effects) {
             (cache.look_up(connection, &self.cache_key(stmt.sql())), PreparedOrigin::Cache)
         } else {
             (can_share.then(|| self.take_prepared_on(connection)).flatten(), PreparedOrigin::Own)
         };
         let prepared_name = prepared_ref.as_ref().and_then(PreparedRef::prepared_name);
         let (prepared_ref, mut pending) = (prepared_ref.filter(|_| prepared_name.is_some()), None);
+        let deferred = || PreparedName::deferred(self.parameters_if_deferrable(stmt, connection, effects)?);
+        let prepared_name = prepared_name.or_else(|| can_share.then(deferred)?);
+        self.parameters.update(|known| known.or_else(|| prepared_name.as_ref()?.parameters()));
         self.pooled.iter().for_each(|pooled| handle.dbh().start_call_for(pooled.dbh()));
         let mut prepare = || pending = PendingStmt::prepare(handle, stmt, &self.options, prepared_name.as_ref());
         let unnamed = match handle.is_behind_pooler() {
@@ -141,6 +177,8 @@ impl Preparation {
         {
             prepare();
             Ok(())
+        } else if connection.is_shared.get() {
+            return Ok(Err(Setback::IsShared));
         } else {
             connection
                 .run(
@@ -170,7 +208,7 @@ impl Preparation {
             Err(thrown) => Err(thrown),
         };
         discard(pending, prepared_ref, connection);
-        failure.inspect(|failure| connection.note_failure(failure)).map(Err)
+        failure.inspect(|failure| connection.note_failure(failure)).map(|failure| Err(Setback::Failure(failure)))
     }
 }
 
@@ -232,9 +270,21 @@ impl Preparation {
 
 impl Shared<TaskSession> {
     /// What `prepare()` and `query()` do on a pooled PDO.
-    pub fn prepare(&self, stmt: Stmt, options: Value) -> DriverAttempt<()> {
-        let leased = self.connection_for_preparing(stmt.sql())?;
-        let connection = &leased.connection;
+    pub fn prepare(&self, stmt: Stmt, options: Value) -> Waited<()> {
+        let mut leased = self.connection_for_preparing(stmt.sql())?;
+        loop {
+            match self.prepare_on(&leased.connection, stmt, options.clone())? {
+                Ok(()) => return Ok(()),
+                Err(Setback::Failure(failure)) => {
+                    self.fail(failure);
+                    return Ok(());
+                }
+                Err(Setback::IsShared) => leased = self.connection(&|connection| connection.classify(stmt.sql()))?,
+            }
+        }
+    }
+
+    fn prepare_on(&self, connection: &Shared<Connection>, stmt: Stmt, options: Value) -> DriverAttempt<()> {
         let mut preparation = Preparation::new(Some(self.pdo.clone()), connection, &self.state, options);
         let uses_cache =
             || preparation.cache.size() > 0 && connection.handle().can_share_prepared(&preparation.options);
@@ -246,7 +296,7 @@ impl Shared<TaskSession> {
         self.note_attempt(connection, effects);
         match preparation.prepare_first(stmt, &self.state, connection, effects)? {
             Ok(prepared) => preparation.make(stmt, connection, effects, prepared).map(Ok),
-            Err(failure) => Ok(Err(failure)),
+            Err(setback) => Ok(Err(setback)),
         }
     }
 }
@@ -273,6 +323,11 @@ impl Statement {
     pub fn keep_prepared(&self, wrapped: WrappedStmt, connection: &Shared<Connection>) {
         let Some(preparation) = &self.preparation else { return };
         let Some(prepared_name) = wrapped.driver_stmt().take_new_prepared() else { return };
+        let is_repeatable = |_: &u32| preparation.is_repeatable(connection, self.effects(wrapped, connection));
+        if let Some(parameters) = prepared_name.parameters().filter(is_repeatable) {
+            preparation.parameters.set(Some(parameters));
+            connection.catalogue().accepted.add(&preparation.text_key(wrapped.stmt.sql()), parameters);
+        }
         let prepared_ref = PreparedRef::of_new(connection, prepared_name, self.epoch.get());
         if let (Some(prepared_ref), PreparedOrigin::Cache) = (&prepared_ref, preparation.origin.get()) {
             preparation.cache.insert(&preparation.cache_key(wrapped.stmt.sql()), prepared_ref);
@@ -290,19 +345,22 @@ impl Statement {
             && !self.preparation.as_ref().is_some_and(is_worth_one)
     }
 
-    /// False if the statement has failed, and has an error for PDO to report.
     pub fn prepare_again(
         &self,
         wrapped: WrappedStmt,
         task: &Shared<TaskState>,
         connection: &Shared<Connection>,
-    ) -> Waited<bool> {
-        let Some(preparation) = &self.preparation else { return Ok(true) };
+    ) -> Waited<Outcome> {
+        let Some(preparation) = &self.preparation else { return Ok(Outcome::Succeeded) };
         let effects = self.effects(wrapped, connection);
         let earlier =
             preparation.settings.as_ref().filter(|_| !wrapped.stmt.is_emulated() && !preparation.has_settings_of(task));
         // The task's own must be put back afterwards.
         if earlier.is_some() {
+            if connection.is_shared.get() {
+                return Ok(Outcome::NeedsOwnConnection);
+            }
+            preparation.avoids_deferring.set(true);
             connection.read_settings()?;
         }
         let prepare = || {
@@ -317,10 +375,11 @@ impl Statement {
         let Prepared { pending, prepared_ref, origin } =
             match emulating(wrapped.stmt.is_emulated(), connection, prepare)? {
                 Ok(prepared) => prepared,
-                Err(failure) => {
+                Err(Setback::IsShared) => return Ok(Outcome::NeedsOwnConnection),
+                Err(Setback::Failure(failure)) => {
                     wrapped.stmt.set_code(failure.code());
                     self.failure.set(failure);
-                    return Ok(false);
+                    return Ok(Outcome::Failed);
                 }
             };
         let (former_stmt, _former_object) = match wrapped.replace_driver_stmt(pending) {
@@ -341,7 +400,7 @@ impl Statement {
         }
         self.keep_prepared(wrapped, connection);
         former.dispose(former_stmt, former_ref, former_epoch, Some(effects));
-        Ok(true)
+        Ok(Outcome::Succeeded)
     }
 }
 

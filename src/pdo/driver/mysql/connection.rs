@@ -11,6 +11,7 @@ use super::{
     deferred_reset::{STATE_HAS_CHANGED, Unanswered, ask_for_tracking},
     layout::{EMULATES_PREPARES, MysqlStatement, RawHandle},
     login::LoginEffects,
+    wire::WireState,
 };
 use crate::cooperate::{Identity, Kill};
 use crate::libraries::{
@@ -25,6 +26,7 @@ use crate::pdo::{
             CancelWork, Driver, DriverInfo, Name, Outcome, PreparedName, StmtView, parse_id, stock_attribute,
             stock_prepare,
         },
+        wire::Wire,
     },
     ffi::Failure,
     rules::{DriverStatus, MYSQL},
@@ -82,6 +84,7 @@ pub struct MysqlState {
     pub login_role: OnceCell<Option<Vec<u8>>>,
     /// For that many more requests, only a reset is trusted to clean the session.
     pub resets_due: Cell<u32>,
+    pub wire: WireState,
 }
 
 impl MysqlState {
@@ -106,7 +109,7 @@ impl Mysql {
         unsafe { &*(*(*self.raw()).server).data.cast() }
     }
 
-    fn attribute(&self, attribute: u32) -> Value {
+    pub(super) fn attribute(&self, attribute: u32) -> Value {
         // SAFETY: the handle is connected.
         unsafe { stock_attribute(self.dbh, attribute.into()) }.1
     }
@@ -131,7 +134,7 @@ impl Mysql {
         *self.state.is_mariadb.get_or_init(|| self.client().is_mariadb())
     }
 
-    fn is_lost(&self) -> bool {
+    pub(super) fn is_lost(&self) -> bool {
         self.client().is_lost()
     }
 
@@ -223,6 +226,14 @@ impl DriverInfo for Mysql {
         failure.number() == 1461
     }
 
+    fn says_unpreparable(&self, failure: &Failure) -> bool {
+        failure.number() == 1295
+    }
+
+    fn can_defer_preparing(&self) -> bool {
+        self.client().takes_several_requests(&self.state)
+    }
+
     fn keeps_bound_types(&self) -> bool {
         !self.is_mariadb()
     }
@@ -312,6 +323,10 @@ impl SessionControl for Mysql {
         self.send_cleaning(deferred)
     }
 
+    fn can_send_whole_reset(&self, history: Effects) -> bool {
+        self.repeatable_login(history).is_some() && self.client().takes_several_requests(&self.state)
+    }
+
     fn read_deferred_reset(&self) -> Outcome<Option<Resumption>> {
         // An error that has come unasked says that the server is closing the session.
         self.read_cleaning().map(|found| Some(found).filter(|_| self.client().has_read_all()))
@@ -320,6 +335,10 @@ impl SessionControl for Mysql {
     fn server_id(&self, then_clear: bool) -> Outcome<Option<i128>> {
         let sql = if then_clear { "SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0)" } else { "SELECT LAST_INSERT_ID()" };
         self.client().run(sql)?.filter(|id| id != "0").map(|id| parse_id(&id)).transpose()
+    }
+
+    fn lending_id(&self, id: i128) -> Option<String> {
+        Some(format!("DO LAST_INSERT_ID({id})"))
     }
 
     fn clear_server_id(&self) -> Outcome {
@@ -365,6 +384,10 @@ impl Driver for Mysql {
     /// Only a statement that uses a table clears them.
     fn clear_warnings(&self) -> Outcome {
         self.client().run("SELECT 1 FROM information_schema.engines LIMIT 1").map(drop)
+    }
+
+    fn wire(&self) -> Option<&dyn Wire> {
+        Some(self)
     }
 
     fn mismatch(&self) -> Option<&'static str> {

@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use once_cell::sync::OnceCell;
 
-use super::{connection::Mysql, reprepare::LARGEST_REQUEST};
+use super::{connection::Mysql, login::LoginEffects, reprepare::LARGEST_REQUEST};
 use crate::libraries::mysqlnd::{RawMysqlnd, connection_methods};
 use crate::pdo::driver::contract::Outcome;
 use crate::pdo::driver::session::{DeferredReset, ResetOutcome, Resumption, SessionControl};
@@ -93,13 +93,17 @@ impl Mysql {
         Ok(ResetOutcome::Cleaned)
     }
 
+    /// `None` unless SQL that we know can follow a reset of a session with that history, and do what a login does.
+    pub(super) fn repeatable_login(&self, history: Effects) -> Option<LoginEffects> {
+        let can_restore = !history.contains(Effects::LASTING) || self.client().can_restore(&self.state);
+        self.state.login.borrow().clone().filter(|login| !login.is_counted && can_restore)
+    }
+
     fn send_reset(&self, deferred: &DeferredReset, fits: impl Fn(usize) -> bool) -> Outcome<ResetOutcome> {
         let (client, state, restores) = (self.client(), &self.state, deferred.history.contains(Effects::LASTING));
         state.is_tracked.set(deferred.has_prepared && state.is_direct());
         client.send(sys::COM_RESET_CONNECTION, b"")?;
-        let known =
-            state.login.borrow().clone().filter(|login| !login.is_counted && (!restores || client.can_restore(state)));
-        let script = known.map(|login| {
+        let script = self.repeatable_login(deferred.history).map(|login| {
             let mut script = client.login_script(state, &login, restores, self.commits_automatically());
             script.extend(deferred.init.iter().map(|sql| sql.to_vec()));
             script

@@ -9,5 +9,6 @@ mod reprepare;
 mod reuse;
 mod riders;
 mod settings;
+mod wire;
 
 pub use connection::KIND;

@@ -17,6 +17,8 @@ type NativeStmt = *mut sys::MYSQLND_STMT;
 /// Two requests of this size fit into the socket's buffers, however much the server writes meanwhile.
 pub(super) const LARGEST_REQUEST: usize = 8 * 1024;
 
+const UNKNOWN_ERROR: u32 = 2000;
+
 /// A copy of one of mysqlnd's static tables, in which one method sends nothing, and puts the original table back.
 struct Muted<T> {
     copy: T,
@@ -93,10 +95,9 @@ impl Mysqlnd {
                 }
             }
             let (error, cause) = ((*data).error_info, &*(*(*scratch).data).error_info);
-            method!(
-                *(*error).m,
-                set_client_error(error, cause.error_no, cause.sqlstate.as_ptr(), cause.error.as_ptr())
-            );
+            // On a shared connection a request fails without an error while its answer is yet to come.
+            let number = if is_prepared || cause.error_no != 0 { cause.error_no } else { UNKNOWN_ERROR };
+            method!(*(*error).m, set_client_error(error, number, cause.sqlstate.as_ptr(), cause.error.as_ptr()));
             self.free_quietly(scratch);
             if is_prepared {
                 state.newest_statement_id.set(id);
@@ -123,7 +124,7 @@ impl Mysqlnd {
             let count = if (*data).param_bind.is_null() { 0 } else { (*data).param_count as usize };
             let values = (0..count).map(|index| Value::borrow(&raw const (*(*data).param_bind.add(index)).zv));
             let size: usize = values.map(|value| 16 + value.as_bytes().map_or(0, <[u8]>::len)).sum();
-            self.takes_several_requests(state) && size.max(text.len()) <= LARGEST_REQUEST
+            self.takes_several_requests(state) && !state.wire.is_shared.get() && size.max(text.len()) <= LARGEST_REQUEST
         }
     }
 

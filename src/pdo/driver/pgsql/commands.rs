@@ -18,6 +18,7 @@ use crate::libraries::{
 use crate::pdo::driver::contract::{
     CancelWork, Driver, DriverInfo, Name, Outcome, PreparedName, StmtView, stock_prepare,
 };
+use crate::pdo::driver::wire::Wire;
 use crate::runtime::system;
 use crate::zend::{Result, Value, pointers, sys};
 
@@ -68,6 +69,10 @@ impl Driver for Pgsql {
 
     fn pipeline_mode(&self) -> Option<PipelineMode<'_>> {
         Pipelines::get().map(|_| PipelineMode(self))
+    }
+
+    fn wire(&self) -> Option<&dyn Wire> {
+        Pipelines::get().map(|_| self as _)
     }
 
     fn hang_up(&self) {

@@ -11,7 +11,7 @@ use std::{
 use super::{
     batch::PgResult,
     layout::{Pointer, RawHandle, libpq},
-    session::SequenceValues,
+    session::{Overview, SequenceValues},
 };
 use crate::cooperate::{CancelKey, watch_notices};
 use crate::libraries::{
@@ -63,8 +63,9 @@ pub struct PgState {
     pub login_spelling: RefCell<Option<(Option<CString>, bool)>>,
     /// The login may not run a `DO` block.
     pub lacks_plpgsql: Cell<bool>,
-    /// The database was found to have no sequence with a cache and no login trigger. That is trusted until this time.
-    pub ordinary_until: Cell<Nanos>,
+    pub overview: RefCell<Option<Overview>>,
+    /// From then on, a reset lists the prepared statements again.
+    pub next_listing: Cell<Nanos>,
     pub is_behind_pooler: Cell<bool>,
     /// Counts the prepared statements that we have named.
     pub names: Cell<u64>,
@@ -265,7 +266,8 @@ impl DriverInfo for Pgsql {
     }
 
     fn note_schema_change(&self) {
-        self.state.ordinary_until.take();
+        self.state.overview.take();
+        self.state.next_listing.take();
     }
 
     fn forget_session(&self) {

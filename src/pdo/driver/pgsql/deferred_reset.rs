@@ -22,7 +22,7 @@ impl Pgsql {
         let roll_back = if self.transaction_status() == IDLE { "" } else { "ROLLBACK;" };
         // We cannot tell which of them the script has closed.
         let closing = Some(deferred.closing).filter(|_| !deferred.history.contains(Effects::DROPS_PREPARED));
-        let mut sql = format!("{roll_back}{}", self.reset_text(closing)).into_bytes();
+        let mut sql = format!("{roll_back}{}", self.reset_text(deferred.history, closing)).into_bytes();
         let has_init = self.can_follow_reset(deferred.init);
         for statement in deferred.init.iter().filter(|_| has_init) {
             // A statement may end in a comment.

@@ -15,9 +15,9 @@ use crate::pdo::{
     driver::{
         contract::DriverInfo,
         riders::{Rider, Riders},
+        wire::{Reply, Wire},
     },
     ffi::Code,
-    rules::Rules,
 };
 use crate::runtime::system;
 use crate::sql::Effects;
@@ -30,8 +30,8 @@ pub struct PipelineMode<'a>(pub(super) &'a Pgsql);
 
 impl PipelineMode<'_> {
     /// Pipelines came with libpq 14.
-    pub fn is_offered(rules: &Rules) -> bool {
-        rules.has_pipelines && Pipelines::get().is_some()
+    pub fn is_offered() -> bool {
+        Pipelines::get().is_some()
     }
 
     /// Calls a function of libpq that takes only the connection.
@@ -41,7 +41,7 @@ impl PipelineMode<'_> {
     }
 
     /// A notice must reach the task whose statement has caused it. And we cannot see what GSSAPI has buffered.
-    pub fn can_be_shared(self) -> bool {
+    fn can_be_shared(self) -> bool {
         #[cfg(php84)]
         // SAFETY: a connected handle has its driver's struct.
         if !unsafe { (*self.0.raw()).notice_callback }.is_null() {
@@ -69,7 +69,7 @@ impl PipelineMode<'_> {
     }
 
     /// The connection must be ready. If it is to be shared, sending never waits.
-    pub fn enter(self, is_shared: bool) {
+    fn enter(self, is_shared: bool) {
         self.ask(pipelines().PQenterPipelineMode);
         if is_shared {
             // SAFETY: as in `ask`.
@@ -78,24 +78,12 @@ impl PipelineMode<'_> {
     }
 
     /// Every batch must have ended.
-    pub fn leave(self) {
+    fn leave(self) {
         // SAFETY: as in `ask`.
         unsafe { (pipelines().PQsetnonblocking)(self.0.server(), 0) };
         if self.ask(pipelines().PQexitPipelineMode) == 0 {
             self.break_off();
         }
-    }
-
-    /// Sends what fits into the socket, and says whether more is left. libpq may read meanwhile.
-    pub fn flush(self) -> bool {
-        self.ask(pipelines().PQflush) == 1
-    }
-
-    /// Reads what has arrived, without waiting. The socket does not show what TLS has decrypted already.
-    pub fn receive(self) {
-        // SAFETY: the session is libpq's own, and is asked for anew after each call that may close it.
-        let has_more = || self.tls().is_some_and(|(session, library)| unsafe { (library.SSL_pending)(session) } > 0);
-        while self.ask(pipelines().PQconsumeInput) == 1 && has_more() {}
     }
 
     /// What libpq has sent or received is beyond repair, so it must come to regard the connection as lost.
@@ -105,12 +93,6 @@ impl PipelineMode<'_> {
             system::disconnect_copy(socket);
             self.ask(pipelines().PQconsumeInput);
         }
-    }
-
-    /// Gives the first batch in the queue the replies that have been received. Says whether it has ended.
-    pub fn advance(self, batch: &mut PipelineBatch) -> bool {
-        self.read_while(batch, || self.ask(pipelines().PQisBusy) == 0, || LOST.to_vec());
-        batch.has_ended()
     }
 
     /// Waits for the only batch.
@@ -260,5 +242,38 @@ impl PipelineMode<'_> {
 
     pub(super) fn send_sync(self) -> bool {
         self.ask(pipelines().PQpipelineSync) == 1
+    }
+}
+
+impl Wire for Pgsql {
+    fn can_be_shared(&self) -> bool {
+        PipelineMode(self).can_be_shared()
+    }
+
+    fn enter(&self) {
+        PipelineMode(self).enter(true);
+    }
+
+    fn leave(&self) {
+        PipelineMode(self).leave();
+    }
+
+    /// libpq may read meanwhile.
+    fn flush(&self) -> bool {
+        PipelineMode(self).ask(pipelines().PQflush) == 1
+    }
+
+    /// The socket does not show what TLS has decrypted already.
+    fn receive(&self) {
+        let mode = PipelineMode(self);
+        // SAFETY: the session is libpq's own, and is asked for anew after each call that may close it.
+        let has_more = || mode.tls().is_some_and(|(session, library)| unsafe { (library.SSL_pending)(session) } > 0);
+        while mode.ask(pipelines().PQconsumeInput) == 1 && has_more() {}
+    }
+
+    fn advance(&self, reply: &mut Reply) -> bool {
+        let (Reply::Batch(batch), mode) = (reply, PipelineMode(self)) else { return true };
+        mode.read_while(batch, || mode.ask(pipelines().PQisBusy) == 0, || LOST.to_vec());
+        batch.has_ended()
     }
 }

@@ -14,7 +14,7 @@ use crate::runtime::now;
 use crate::sql::{Effects, Sequence};
 use crate::zend::Value;
 
-/// How long a database that was found ordinary is not looked at again.
+/// How long what was found of a database is trusted.
 const SURVEY_INTERVAL: Nanos = SECOND;
 
 /// `lastval()` fails while there is none, which would abort a transaction and fill the server's log.
@@ -29,29 +29,62 @@ const RESET: &str = "RESET ALL;CLOSE ALL;SET SESSION AUTHORIZATION DEFAULT;UNLIS
 const HAS_LOGIN_TRIGGER: &str =
     "EXISTS (SELECT FROM pg_catalog.pg_event_trigger WHERE evtevent = 'login' AND evtenabled <> 'D')";
 
-/// Leaves its findings in the setting `async_pool.id`. Each look at a sequence takes a lock, hence the two limits.
-fn survey(then_clear: bool) -> String {
+/// An expression whose value `Overview::parse` takes.
+fn overview() -> String {
     format!(
-        "DO $$DECLARE s record; last text := ''; drawn text := ''; keeps bool := false; \
-           patience text := pg_catalog.current_setting('lock_timeout'); \
-           caches bool := EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqcache > 1); \
-           has_trigger bool := {HAS_LOGIN_TRIGGER}; \
+        "pg_catalog.concat((SELECT pg_catalog.string_agg(seqrelid::text, ',') FROM pg_catalog.pg_sequence WHERE seqcache > 1), '/', \
+         {HAS_LOGIN_TRIGGER})"
+    )
+}
+
+/// Leaves its findings in the setting `async_pool.id`, with a new overview unless it is given the sequences that have a cache. It looks at
+/// the others only if the session has drawn from one of those, or `lists_all` says so. Each look takes a lock, hence the two limits.
+fn survey(cached: Option<&str>, lists_all: bool, then_clear: bool) -> String {
+    let overview = cached.map_or_else(overview, |_| "''".into());
+    let cached = cached.map_or("pg_catalog.split_part(overview, '/', 1)".into(), |list| format!("'{list}'"));
+    let undrawn = "WHEN object_not_in_prerequisite_state OR insufficient_privilege";
+    format!(
+        "DO $$DECLARE s oid; last text := ''; drawn text := ''; keeps bool := false; patience text; overview text := {overview}; \
+           cached oid[] := pg_catalog.string_to_array({cached}, ','); \
          BEGIN \
-           BEGIN last := pg_catalog.lastval(); \
-           EXCEPTION WHEN object_not_in_prerequisite_state OR insufficient_privilege THEN END; \
-           IF caches AND last <> '' AND (SELECT pg_catalog.count(*) FROM pg_catalog.pg_sequence) <= 1000 THEN \
+           BEGIN last := pg_catalog.lastval(); EXCEPTION {undrawn} THEN END; \
+           IF last <> '' AND pg_catalog.cardinality(cached) BETWEEN 1 AND 1000 THEN \
+             patience := pg_catalog.current_setting('lock_timeout'); \
              PERFORM pg_catalog.set_config('lock_timeout', '100ms', true); \
-             FOR s IN SELECT seqrelid, seqcache FROM pg_catalog.pg_sequence LOOP \
-               BEGIN drawn := drawn || s.seqrelid || '=' || pg_catalog.currval(s.seqrelid) || ','; \
-                 keeps := keeps OR s.seqcache > 1; \
-               EXCEPTION WHEN object_not_in_prerequisite_state OR insufficient_privilege OR feature_not_supported THEN END; \
+             FOREACH s IN ARRAY cached LOOP \
+               BEGIN keeps := pg_catalog.currval(s) IS NOT NULL; EXCEPTION {undrawn} OR feature_not_supported OR internal_error THEN END; \
+               EXIT WHEN keeps; \
              END LOOP; \
+             IF keeps OR {lists_all} THEN \
+               IF (SELECT pg_catalog.count(*) FROM pg_catalog.pg_sequence) > 1000 THEN keeps := false; ELSE \
+                 FOR s IN SELECT seqrelid FROM pg_catalog.pg_sequence LOOP \
+                   BEGIN drawn := drawn || s || '=' || pg_catalog.currval(s) || ','; EXCEPTION {undrawn} OR feature_not_supported THEN END; \
+                 END LOOP; \
+               END IF; \
+             END IF; \
              PERFORM pg_catalog.set_config('lock_timeout', patience, true); \
            END IF; \
            IF {then_clear} AND NOT keeps THEN DISCARD SEQUENCES; END IF; \
-           PERFORM pg_catalog.set_config('async_pool.id', pg_catalog.concat_ws('/', caches, has_trigger, keeps, last, drawn), true); \
+           PERFORM pg_catalog.set_config('async_pool.id', pg_catalog.concat_ws('/', keeps, last, drawn, overview), true); \
          END$$;"
     )
+}
+
+/// What a database has that a change of task or a reset must allow for.
+pub struct Overview {
+    /// The numbers of the sequences that have a cache, with commas between them.
+    cached: String,
+    has_login_trigger: bool,
+    trusted_until: Nanos,
+}
+
+impl Overview {
+    fn parse(text: &str) -> Option<Self> {
+        let (cached, has_trigger) = text.split_once('/')?;
+        let is_list = cached.bytes().all(|byte| byte.is_ascii_digit() || byte == b',');
+        let trusted_until = now() + SURVEY_INTERVAL;
+        is_list.then(|| Self { cached: cached.into(), has_login_trigger: has_trigger == "t", trusted_until })
+    }
 }
 
 /// What `lastval()` and `currval()` would give.
@@ -62,24 +95,30 @@ pub struct SequenceValues {
     pub values: foldhash::HashSet<String>,
 }
 
-struct Findings {
-    has_login_trigger: bool,
-    /// The last value, if the last task has drawn it.
-    own_id: Option<i128>,
-}
-
 /// `None` for text that could end the literal.
 fn literal(text: &[u8]) -> Option<String> {
     str::from_utf8(text).ok().filter(|text| !text.contains(['\'', '\\', '\0'])).map(|text| format!("'{text}'"))
 }
 
 impl Pgsql {
-    fn is_ordinary(&self) -> bool {
-        now() < self.state.ordinary_until.get() && !self.has_foreign_sequences()
+    /// `None` unless it has a recent one.
+    fn with_overview<T>(&self, read: impl FnOnce(&Overview) -> T) -> Option<T> {
+        self.state.overview.borrow().as_ref().filter(|overview| now() < overview.trusted_until).map(read)
     }
 
-    fn take_in(&self, answer: &str, has_cleared: bool) -> Outcome<Findings> {
-        let [caches, has_trigger, keeps, last, values] = answer.split('/').collect::<Vec<_>>()[..] else {
+    fn is_ordinary(&self) -> bool {
+        self.with_overview(|found| found.cached.is_empty() && !found.has_login_trigger) == Some(true)
+            && !self.has_foreign_sequences()
+    }
+
+    fn survey_text(&self, then_clear: bool) -> String {
+        let cached = self.with_overview(|found| found.cached.clone());
+        survey(cached.as_deref(), self.has_foreign_sequences(), then_clear)
+    }
+
+    /// Returns the last value, if the last task has drawn it.
+    fn take_in(&self, answer: &str, has_cleared: bool) -> Outcome<Option<i128>> {
+        let [keeps, last, values, overview] = answer.splitn(4, '/').collect::<Vec<_>>()[..] else {
             return Err(format!("the server described its sequences as {answer:?}"));
         };
         let last = (!last.is_empty()).then(|| parse_id(last)).transpose()?;
@@ -91,15 +130,15 @@ impl Pgsql {
         if has_cleared {
             self.state.foreign_sequences.replace((keeps == "t").then_some(drawn));
         }
-        self.state.ordinary_until.set(if caches == "t" || has_trigger == "t" { 0 } else { now() + SURVEY_INTERVAL });
-        Ok(Findings { has_login_trigger: has_trigger == "t", own_id })
+        self.note_overview(overview);
+        Ok(own_id)
     }
 
-    fn survey(&self, then_clear: bool) -> Outcome<Findings> {
+    fn survey(&self, then_clear: bool) -> Outcome<Option<i128>> {
         if self.state.lacks_plpgsql.get() {
             return Err("the login may not use PL/pgSQL".into());
         }
-        let answer = self.try_to_run(&survey(then_clear), "SHOW async_pool.id")?;
+        let answer = self.try_to_run(&self.survey_text(then_clear), "SHOW async_pool.id")?;
         self.take_in(&answer.unwrap_or_default(), then_clear)
     }
 
@@ -142,34 +181,49 @@ impl Pgsql {
     }
 
     /// Its second result with rows is a report for `finish_reset`, with the prepared statements that we have not known of.
-    pub(super) fn reset_text(&self, closing: Option<&[PreparedName]>) -> String {
+    ///
+    /// Listing those costs a little for each cached plan. So where there are many, the report also says whether any function could have
+    /// prepared one. If none can, they are listed only now and then, and after SQL that we cannot read.
+    pub(super) fn reset_text(&self, history: Effects, closing: Option<&[PreparedName]>) -> String {
         let is_statement = |prepared: &&PreparedName| matches!(prepared.0, Name::Statement(_));
         let commands = |all: &[PreparedName]| all.iter().filter(is_statement).map(closing_command).collect();
         let closing: String = closing.map_or_else(|| "DEALLOCATE ALL;".into(), commands);
-        let lacks_plpgsql = self.state.lacks_plpgsql.get();
-        let sequences = if self.is_ordinary() || lacks_plpgsql { "DISCARD SEQUENCES;".into() } else { survey(true) };
-        let findings = match lacks_plpgsql && !self.is_ordinary() {
-            true => format!("'f/', {HAS_LOGIN_TRIGGER}, '/f//'"),
-            false => "pg_catalog.current_setting('async_pool.id', true)".into(),
+        let (sequences, findings) = match (self.is_ordinary(), self.state.lacks_plpgsql.get()) {
+            (true, _) => ("DISCARD SEQUENCES;".into(), "''".into()),
+            (false, true) => ("DISCARD SEQUENCES;".into(), format!("'f///', {}", overview())),
+            (false, false) => (self.survey_text(true), "pg_catalog.current_setting('async_pool.id', true)".into()),
         };
-        format!(
-            "{RESET}{closing}{sequences}SELECT pg_catalog.concat({findings}, '|', \
-             pg_catalog.string_agg('DEALLOCATE ' || pg_catalog.quote_ident(name), ';')) \
-             FROM pg_catalog.pg_prepared_statement() WHERE from_sql OR name LIKE 'pdo%'"
-        )
+        let strays = match history.contains(Effects::UNREADABLE) || now() >= self.state.next_listing.get() {
+            true => {
+                "CASE WHEN pg_catalog.count(*) < 32 THEN true ELSE EXISTS (SELECT FROM pg_catalog.pg_proc \
+                 WHERE oid >= 16384 AND prolang NOT IN (12, 13) AND (prosrc ILIKE '%prepare%' OR prosrc ILIKE '%exec%')) END, '|', \
+                 pg_catalog.string_agg('DEALLOCATE ' || pg_catalog.quote_ident(name), ';') FILTER (WHERE from_sql OR name LIKE 'pdo%')) \
+                 FROM pg_catalog.pg_prepared_statement()"
+            }
+            false => "'|')",
+        };
+        format!("{RESET}{closing}{sequences}SELECT pg_catalog.concat({findings}, '|', {strays}")
     }
 
     /// Says whether the database has a login trigger.
     pub(super) fn finish_reset(&self, report: &str) -> Outcome<bool> {
-        let (findings, closing) = report.split_once('|').ok_or("the reset has given no report")?;
+        let [findings, may_prepare, closing] = report.splitn(3, '|').collect::<Vec<_>>()[..] else {
+            return Err("the reset has given no report".into());
+        };
+        if !may_prepare.is_empty() {
+            self.state.next_listing.set(if may_prepare == "f" { now() + SURVEY_INTERVAL } else { 0 });
+        }
         if !closing.is_empty() {
             self.run(closing)?;
         }
-        Ok(!findings.is_empty() && self.take_in(findings, true)?.has_login_trigger)
+        if !findings.is_empty() {
+            self.take_in(findings, true)?;
+        }
+        Ok(self.state.overview.borrow().as_ref().is_some_and(|overview| overview.has_login_trigger))
     }
 
-    fn reset_keeping(&self, closing: Option<&[PreparedName]>) -> Outcome<bool> {
-        self.finish_reset(&self.run(self.reset_text(closing))?.unwrap_or_default())
+    fn reset_keeping(&self, history: Effects, closing: Option<&[PreparedName]>) -> Outcome<bool> {
+        self.finish_reset(&self.run(self.reset_text(history, closing))?.unwrap_or_default())
     }
 
     fn log_in_again(&self) -> Outcome<ResetOutcome> {
@@ -195,7 +249,7 @@ impl SessionControl for Pgsql {
         }
         // We cannot tell which of them the script has closed.
         let closing = closing.filter(|_| !history.contains(Effects::DROPS_PREPARED));
-        let outcome = (closing.is_some() || !self.is_ordinary()).then(|| self.reset_keeping(closing));
+        let outcome = (closing.is_some() || !self.is_ordinary()).then(|| self.reset_keeping(history, closing));
         let (reset, has_login_trigger) = match outcome {
             Some(Ok(has_login_trigger)) if closing.is_some() => (ResetOutcome::KeptPrepared, has_login_trigger),
             Some(Ok(has_login_trigger)) => (ResetOutcome::LostPrepared, has_login_trigger),
@@ -255,12 +309,28 @@ impl SessionControl for Pgsql {
         }
         match self.survey(then_clear) {
             Err(_) if !self.has_foreign_sequences() => self.peek_at_id("DISCARD SEQUENCES;"),
-            outcome => outcome.map(|findings| findings.own_id),
+            outcome => outcome,
         }
     }
 
     fn clear_server_id(&self) -> Outcome {
         if !self.is_ordinary() && self.survey(true).is_ok() { Ok(()) } else { self.discard_sequences() }
+    }
+
+    /// An old overview will do, because `asking_for_overview` rides along. At worst a new sequence loses its cached values once.
+    fn lending_id(&self, id: i128) -> Option<String> {
+        let has_no_caches = self.state.overview.borrow().as_ref().is_some_and(|overview| overview.cached.is_empty());
+        (id == 0 && has_no_caches && !self.has_foreign_sequences()).then(|| "DISCARD SEQUENCES".into())
+    }
+
+    fn asking_for_overview(&self) -> Option<String> {
+        self.with_overview(|_| ()).is_none().then(|| format!("SELECT {}", overview()))
+    }
+
+    fn note_overview(&self, text: &str) {
+        if let Some(overview) = Overview::parse(text) {
+            self.state.overview.replace(Some(overview));
+        }
     }
 
     fn check_ids(&self, may_have_drawn: bool, sequences: &[Sequence]) -> Outcome<bool> {
