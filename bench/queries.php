@@ -28,7 +28,7 @@ function inTasks(string $contender, int $count, Closure $body): float
 /** A function that runs its argument with a connection. */
 function lender(string $contender, string $case, string $dsn, string $user, string $password, int $size): Closure
 {
-    $options = [PDO::ATTR_EMULATE_PREPARES => false];
+    $options = [PDO::ATTR_EMULATE_PREPARES => str_contains($case, 'emulated')];
     if ($contender === 'swoole') {
         [$driver, $settings] = explode(':', $dsn, 2);
         parse_str(strtr($settings, ';', '&'), $at);
@@ -44,7 +44,7 @@ function lender(string $contender, string $case, string $dsn, string $user, stri
     }
     if ($contender === 'ours') {
         $options += [PDO::ATTR_POOL_ENABLED => true, PDO::ATTR_POOL_MAX => $size, PDO::ATTR_POOL_STMT_CACHE_SIZE => $case === 'uncached' ? 0 : 16];
-        $options[PDO::ATTR_POOL_PIPELINE] = $case === 'pipelined' ? 8 : 0;
+        $options[PDO::ATTR_POOL_PIPELINE] = str_contains($case, 'pipelined') ? 8 : 0;
     }
     $db = new PDO($dsn, $user, $password, $options);
     return fn (Closure $body): mixed => $body($db);

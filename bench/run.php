@@ -1,7 +1,7 @@
 <?php
 
 // Runs each case for this extension and its baselines in turn, and prints medians and ratios. See docs/performance.md.
-// Arguments name the groups to run: instructions, callbacks, memory, queries, latency, fpm, keep_pdo, laravel, isolation, overload, redis, clickhouse. SWOOLE_SO adds Swoole.
+// Arguments name the groups to run: instructions, callbacks, memory, queries, latency, trips, server, client, fpm, keep_pdo, laravel, isolation, overload, redis, clickhouse. SWOOLE_SO adds Swoole.
 // BRIEF=1 runs each case once with tiny sizes, only to show that it works. In either mode, a case that dies, warns or gives no figure ends the run.
 
 declare(strict_types=1);
@@ -184,7 +184,11 @@ function measureQueries(float $latency): void
         $rate = fn (string $contender, string $case, int $size = 8): Closure
             => fn (): float => figure($contender, 'queries', [$case, $db->dsn, $db->user, $db->password, $size, sized(1.5, 0.05)]);
         compare(sprintf('Queries a second: %s, 64 tasks, 8 connections, %d ms added', $db->driver, $latency * 1000), [
-            ...$db->pick(['pooled PDO, pipelined' => $rate('ours', 'pipelined'), 'pgbench, pipelined' => fn (): float => nativeClient($db, 8)], []),
+            'pooled PDO, pipelined' => $rate('ours', 'pipelined'),
+            ...$db->pick(
+                ['pgbench, pipelined' => fn (): float => nativeClient($db, 8)],
+                ['pooled PDO, pipelined and emulated' => $rate('ours', 'pipelined and emulated'), 'pooled PDO, emulated' => $rate('ours', 'emulated')]
+            ),
             'pooled PDO with cache' => $rate('ours', 'cached'),
             'pooled PDO without cache' => $rate('ours', 'uncached'),
             'Pool::pdo()->with()' => $rate('ours', 'leased'),
@@ -207,6 +211,68 @@ function measureQueries(float $latency): void
         compare("Round trips that with() adds to a use: $db->driver", ['from idle' => fn (): float => $trips(1), 'with waiters' => fn (): float => $trips(100)], 1);
         if ($db->driver === 'pgsql') {
             compare('Seconds for 100 x 50 ms on 10 warm connections', ['ours' => $rate('ours', 'sleeps'), 'ten in series' => $rate('stock', 'sleeps'), 'swoole' => $rate('swoole', 'sleeps')]);
+        }
+    });
+}
+
+/** Of a new task on a warm pool, with native prepares. Stock PDO takes its best mode, which is emulated prepares. */
+function countTrips(): void
+{
+    Database::servers(function (Database $direct): void {
+        fillTable($direct);
+        [$proxy, $db] = $direct->proxied(0.001);
+        $read = fn (PDO $pdo): mixed => outcome($pdo, 'select v from bench where id = ?', 1);
+        $write = fn (PDO $pdo): mixed => outcome($pdo, 'insert into bench (v) values (?)', 1);
+        $cases = [
+            'an insert' => $write,
+            'a transaction with a read and a write' => fn (PDO $pdo): array => [$pdo->beginTransaction(), $read($pdo), $write($pdo), $pdo->commit()],
+            'query() of a new text' => fn (PDO $pdo): mixed => scalar($pdo, 'select ' . mt_rand()),
+            'prepare() and execute() of a new text' => fn (PDO $pdo): mixed => outcome($pdo, 'select ? + ' . mt_rand(), 1),
+        ];
+        foreach ($cases as $title => $step) {
+            $trips = function (PDO $pdo) use ($proxy, $step): float {
+                array_map(fn (): mixed => inTask($step, $pdo), range(1, 3));
+                return tripsOfEach($proxy, fn (): mixed => inTask($step, $pdo), sized(50, 2));
+            };
+            compare("Round trips of $title: $db->driver", [
+                'pooled PDO without cache' => fn (): float => $trips($db->pooled(1, [PDO::ATTR_EMULATE_PREPARES => false])),
+                'plain PDO, emulated' => fn (): float => $trips($db->plain([PDO::ATTR_EMULATE_PREPARES => true])),
+                'plain PDO, native' => fn (): float => $trips($db->plain([PDO::ATTR_EMULATE_PREPARES => false])),
+            ], 1);
+        }
+    });
+}
+
+function measureServer(): void
+{
+    Database::servers(function (Database $db): void {
+        fillTable($db);
+        $time = fn (string $contender, string $case, int $size = 0): Closure
+            => fn (): float => figure($contender, 'server', [$case, $db->driver, $size, sized(0.4, 0.01)]);
+        compare("Microseconds of a join of five tables, with a time, a float and JSON: $db->driver", ['a hit' => $time('ours', 'join'), 'stock PDO, emulated' => $time('stock', 'join')]);
+        compare("Microseconds of one text among 1,000: $db->driver", ['a miss' => $time('ours', 'texts', 8), 'without cache' => $time('ours', 'texts'), 'stock PDO, emulated' => $time('stock', 'texts')]);
+        foreach ($db->pick(['sequences' => "a new task's write", 'plans' => 'a lock and its reset'], []) as $case => $title) {
+            compare("Microseconds of $title, by $case", ['500' => $time('ours', $case, sized(500, 6)), '5' => $time('ours', $case, 5)]);
+        }
+    });
+}
+
+function countClient(): void
+{
+    putenv('BENCH_SQLITE=' . substr(($sqlite = Database::named('sqlite'))->dsn, strlen('sqlite:')));
+    $rows = ['hit' => 300, 'again' => 300, 'bindValue' => 1000, 'fetch' => 5, 'fetchAll' => 5];
+    $frameworks = array_fill_keys(['laravel', 'doctrine', 'laravel in a new task', 'doctrine in a new task'], 200);
+    Database::all(function (Database $db) use ($sqlite, $rows, $frameworks): void {
+        fillTable($db->driver === 'sqlite' ? $sqlite : $db);
+        $cases = $rows + ($db->driver === 'sqlite' ? ['file' => 1000, 'memory' => 1000] : ['emulated' => 300, 'long' => 5] + $frameworks);
+        foreach ($cases as $case => $steps) {
+            $count = fn (string $name): float => difference(fn (int $count): float => instructions($name, 'client', [$case, $db->driver, $count]), $steps);
+            // callgrind is slow to start.
+            if (isBrief() && $case !== 'bindValue') {
+                array_map(fn (string $name) => same('', launch($name, 'client', [$case, $db->driver, 2]), 'the output'), ['ours', 'stock']);
+            } else {
+                compare("Instructions of the client, $case: $db->driver", each(['ours', 'stock'], $count), 1);
+            }
         }
     });
 }
@@ -373,13 +439,16 @@ if (isBrief()) {
 }
 
 $medians = [];
-foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queries', 'latency', 'fpm', 'keep_pdo', 'laravel', 'isolation', 'overload', 'redis', 'clickhouse'] as $group) {
+foreach (array_slice($argv, 1) ?: ['instructions', 'callbacks', 'memory', 'queries', 'latency', 'trips', 'server', 'client', 'fpm', 'keep_pdo', 'laravel', 'isolation', 'overload', 'redis', 'clickhouse'] as $group) {
     match ($group) {
         'instructions' => countInstructions(),
         'callbacks' => countCallbacks(),
         'memory' => measureMemory(),
         'queries' => measureQueries(0.0),
         'latency' => measureQueries(0.001),
+        'trips' => countTrips(),
+        'server' => measureServer(),
+        'client' => countClient(),
         'fpm' => measureFpm(),
         'keep_pdo' => measureKeepPdo(),
         'laravel' => measureLaravel(),

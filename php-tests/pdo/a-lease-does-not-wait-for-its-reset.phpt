@@ -6,7 +6,7 @@ A lease does not wait for its reset, and nobody gets a connection whose reset ha
 require __DIR__ . '/../support/init.php';
 
 Database::servers(function (Database $db) {
-    [$proxy, $far] = $db->proxied($latency = slack(0.1));
+    [$proxy, $far] = $db->proxied($latency = slack(0.05));
     [$dirty, $look] = $db->pick(["set application_name = 'dirty'", 'show application_name'], ["set @name = 'dirty'", 'select @name']);
     $init = $db->pick("set application_name = 'clean'", "set @name = 'clean'");
     foreach ([[], [PDO::ATTR_POOL_KEEP => 1]] as $options) {
@@ -35,6 +35,14 @@ Database::servers(function (Database $db) {
     // The process has kept that connection with its answer unread.
     $pool = $far->pool(1, $options + [PDO::ATTR_POOL_INIT => [$init], PDO::ATTR_EMULATE_PREPARES => false]);
     same(['clean', $session], $pool->with(fn (PDO $pdo) => [scalar($pdo, $look), $db->sessionOf($pdo)]));
+
+    // Freeing a pool waits for no answer that does not come.
+    $pool = $far->pool(1);
+    $pool->with(fn () => null);
+    $pool->with(fn () => $proxy->stall());
+    within(1.5, function () use (&$pool) {
+        $pool = null;
+    });
 
     // The reset that fails is that of a waiter's connection.
     $db->table('needed');

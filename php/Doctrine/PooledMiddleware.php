@@ -15,6 +15,7 @@ use InvalidArgumentException;
 use PDO;
 use PDOException;
 use SensitiveParameter;
+use SensitiveParameterValue;
 
 /**
  * Makes a driver hand out one pooled PDO for each set of parameters, instead of connecting each time.
@@ -25,6 +26,8 @@ final class PooledMiddleware implements Middleware
 {
     /** @var array<string, Connection> */
     private array $connections = [];
+    /** The last parameters, and their fingerprint. */
+    private ?SensitiveParameterValue $latest = null;
 
     /** @param mixed $pool counts for parameters that have none of their own, as those of a replica may not */
     public function __construct(private readonly mixed $pool = true)
@@ -68,7 +71,11 @@ final class PooledMiddleware implements Middleware
     /** @param array<string, mixed> $params */
     public function open(Driver $driver, #[SensitiveParameter] array $params): Connection
     {
-        $key = PoolOptions::fingerprint($params);
+        // Each task connects, mostly with the very same array, which is compared at once.
+        if ($this->latest === null || $this->latest->getValue()[0] !== $params) {
+            $this->latest = new SensitiveParameterValue([$params, PoolOptions::fingerprint($params)]);
+        }
+        $key = $this->latest->getValue()[1];
         if (!isset($this->connections[$key])) {
             // Another task may finish first, if this waits.
             $params['driverOptions']['pool'] ??= $this->pool;

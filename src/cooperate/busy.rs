@@ -34,6 +34,11 @@ pub(super) struct Busy {
 struct Streams(RefCell<HashMap<usize, Shared<Busy>>>);
 request_local!(Streams);
 
+thread_local! {
+    /// A stream that `on_plain_stream` protects, and which has no `Busy` yet.
+    static BRIEFLY_USED: Cell<*mut sys::php_stream> = const { Cell::new(ptr::null_mut()) };
+}
+
 /// PHP does not free a stream that it believes to be in the middle of being freed.
 const PROTECTED: u8 = 2;
 
@@ -56,11 +61,15 @@ impl User {
     pub fn of(resource: &Value) -> Option<Self> {
         // SAFETY: the engine only reads the zval, and returns null or a live stream.
         let stream = unsafe { sys::ap_stream(resource.as_ptr()).as_mut() }?;
-        if stream.in_free() != 0 {
+        let is_briefly_used = ptr::eq(stream, BRIEFLY_USED.get());
+        if is_briefly_used {
+            BRIEFLY_USED.take();
+        } else if stream.in_free() != 0 {
             return Self::of_busy(resource);
         }
         stream.set_in_free(PROTECTED as _);
-        let (users, reading, writing, reader, is_closing, busy_ops) = Default::default();
+        let (reading, writing, reader, is_closing, busy_ops) = Default::default();
+        let users = Cell::new(usize::from(is_briefly_used));
         let (stream, resource) = (Cell::new(Some(stream.into())), resource.clone());
         let busy = Shared::new(Busy { stream, resource, users, reading, writing, reader, is_closing, busy_ops });
         Streams::get().0.borrow_mut().insert(busy.resource.address(), busy.clone());
@@ -88,6 +97,45 @@ impl User {
             Value::share_resource(NonNull::new(own)?.as_ptr().cast())
         };
         Self::of(&resource)
+    }
+}
+
+/// Runs a call that only an error handler could make wait, if that is its stream's kind. It counts as a user only once another comes.
+#[inline(always)]
+pub(super) fn on_plain_stream(resource: &Value, call: impl FnOnce()) -> bool {
+    // SAFETY: the engine only reads the zval.
+    let stream = unsafe { sys::ap_plain_stream(resource.as_ptr()) };
+    BRIEFLY_USED.with(|used| {
+        if stream.is_null() || !used.get().is_null() {
+            return false;
+        }
+        used.set(stream);
+        // SAFETY: the stream is alive, and this mark keeps it so.
+        unsafe { (*stream).set_in_free(PROTECTED as _) };
+        call();
+        // SAFETY: as above. The frame of the call keeps the resource.
+        let is_open = unsafe { !(*(resource.address() as *mut sys::zend_resource)).ptr.is_null() };
+        if used.get() == stream && is_open {
+            used.take();
+            // SAFETY: as above.
+            unsafe { (*stream).set_in_free(0) };
+        } else {
+            end_brief_use(resource, stream);
+        }
+        true
+    })
+}
+
+#[cold]
+fn end_brief_use(resource: &Value, stream: *mut sys::php_stream) {
+    if BRIEFLY_USED.get() != stream {
+        return drop(User::of_busy(resource).inspect(|user| user.users.update(|users| users - 1)));
+    }
+    BRIEFLY_USED.take();
+    // SAFETY: the mark has kept the stream alive, and with its resource closed nothing else will free it.
+    unsafe {
+        (*stream).set_in_free(0);
+        sys::ap_free_closed_stream(stream);
     }
 }
 
@@ -257,9 +305,11 @@ pub(super) fn pipes_of(process: &Value) -> Vec<Value> {
 }
 
 pub(super) fn is_any() -> bool {
-    Streams::with_existing(|streams| !streams.0.borrow().is_empty()) == Some(true)
+    Streams::with_existing(|streams| !streams.0.borrow().is_empty()) == Some(true) || !BRIEFLY_USED.get().is_null()
 }
 
 pub(super) fn unprotect_all() {
+    // SAFETY: the mark has kept the stream alive.
+    unsafe { BRIEFLY_USED.take().as_mut() }.into_iter().for_each(|stream| stream.set_in_free(0));
     Streams::with_existing(|streams| streams.0.take()).into_iter().flatten().for_each(|(_, busy)| busy.unprotect());
 }

@@ -107,6 +107,23 @@ impl Wrapper for OnStream {
     }
 }
 
+/// As `OnStream`, for a function that scripts call in loops, and whose first argument is the stream.
+pub(super) struct OnStreamOften(pub Use);
+
+impl Wrapper for OnStreamOften {
+    fn try_directly(&self, call: &WrappedCall) -> bool {
+        if is_idle() {
+            call.proceed();
+            return true;
+        }
+        call.args.get(0).is_some_and(|resource| busy::on_plain_stream(resource, || call.proceed()))
+    }
+
+    fn around(&self, call: &WrappedCall) -> Result<()> {
+        OnStream(self.0, 0).around(call)
+    }
+}
+
 /// The tasks that have written to a persistent socket, and may never read the reply.
 struct Requests {
     /// The stream may be closed meanwhile, and its address used again. Its resource shows that.

@@ -8,7 +8,7 @@ use super::{
     pgsql::{self, PgClient},
     redis,
     sockets::{self, OnSocket},
-    stream::{self, OnStream, Use},
+    stream::{self, OnStream, OnStreamOften, Use},
 };
 use crate::runtime::Runtime;
 use crate::zend::{
@@ -49,11 +49,11 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     (&get_dns_records, "dns_get_record"),
     (&stream::connect, "stream_socket_client"),
     (&stream::open_persistent, "pfsockopen"),
+    (&OnStreamOften(Use::Read), "fread fgets fgetc fgetcsv fscanf stream_get_line fseek rewind"),
     (
         &OnStream(Use::Read, 0),
-        "fread fgets fgetc fgetcsv fscanf fpassthru stream_get_line stream_get_contents stream_socket_recvfrom",
+        "fpassthru stream_get_contents stream_socket_recvfrom stream_set_read_buffer readdir rewinddir",
     ),
-    (&OnStream(Use::Read, 0), "fseek rewind stream_set_read_buffer readdir rewinddir"),
     (&OnStream(Use::Read, 0), "gzread gzgets gzgetc gzpassthru gzseek gzrewind"),
     (&OnStream(Use::Read, 1), "hash_update_stream"),
     (&put_contents, "file_put_contents"),
@@ -67,7 +67,8 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
         "socket_write socket_send socket_sendto socket_sendmsg socket_connect socket_addrinfo_connect",
     ),
     (&sockets::select, "socket_select"),
-    (&OnStream(Use::Write, 0), "fwrite fputs fputcsv fprintf vfprintf fflush stream_socket_sendto"),
+    (&OnStreamOften(Use::Write), "fwrite fputs fputcsv"),
+    (&OnStream(Use::Write, 0), "fprintf vfprintf fflush stream_socket_sendto"),
     (&OnStream(Use::Write, 0), "gzwrite gzputs fsync fdatasync ftruncate"),
     (&OnStream(Use::Hold, 0), "fstat stream_supports_lock stream_isatty stream_get_meta_data socket_get_status"),
     (&OnStream(Use::Hold, 0), "stream_set_blocking socket_set_blocking stream_set_timeout socket_set_timeout"),
@@ -79,7 +80,7 @@ static FUNCTIONS: &[(&dyn Wrapper, &str)] = &[
     ),
     (&OnStream(Use::Accept, 0), "stream_socket_accept"),
     (&OnStream(Use::Copy, 0), "stream_copy_to_stream"),
-    (&OnStream(Use::AskForEnd, 0), "feof gzeof"),
+    (&OnStreamOften(Use::AskForEnd), "feof gzeof"),
     (&OnStream(Use::Close, 0), "fclose gzclose"),
     (&stream::close_when_vacant, "pclose proc_close closedir"),
     (&OnClient(Act::Use, Curl), "curl_exec curl_upkeep"),

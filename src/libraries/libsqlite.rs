@@ -9,6 +9,7 @@ type OnRow = unsafe extern "C" fn(Pointer, c_int, *mut *mut c_char, *mut *mut c_
 
 library!(pub Libsqlite {
     fn sqlite3_exec(Pointer, *const c_char, Option<OnRow>, Pointer, *mut *mut c_char) -> c_int;
+    fn sqlite3_stmt_readonly(*mut c_void) -> c_int;
     fn sqlite3_errmsg(Pointer) -> *const c_char;
     fn sqlite3_get_autocommit(Pointer) -> c_int;
     fn sqlite3_last_insert_rowid(Pointer) -> i64;

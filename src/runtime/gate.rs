@@ -98,8 +98,25 @@ impl Gate {
         outcome
     }
 
+    /// As `pass`, but does nothing and gives false if anybody has the turn or has ever waited for it.
+    #[inline(always)]
+    pub fn pass_if_unused(&self, task: &Shared<Task>, body: impl FnOnce()) -> bool {
+        let has_entered = self.0.borrow_mut().try_enter_unused(task);
+        if has_entered {
+            body();
+            self.leave(task);
+        }
+        has_entered
+    }
+
     #[inline]
     pub fn enter(&self, task: &Shared<Task>, precedence: Precedence, what: &'static str) -> Result<()> {
+        let has_entered = self.0.borrow_mut().try_enter_unused(task);
+        if has_entered { Ok(()) } else { self.enter_used(task, precedence, what) }
+    }
+
+    #[inline(never)]
+    fn enter_used(&self, task: &Shared<Task>, precedence: Precedence, what: &'static str) -> Result<()> {
         let has_entered = self.0.borrow_mut().try_enter(task, precedence);
         if has_entered { Ok(()) } else { self.queue_up(task, precedence, what) }
     }
@@ -126,7 +143,7 @@ impl Gate {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn leave(&self, task: &Task) {
         self.0.borrow_mut().leave(task.id);
         self.call_next();

@@ -65,8 +65,11 @@ pub fn classify(sql: &[u8], dialect: Dialect, backslashes: bool) -> Effects {
 /// Reads up to the next semicolon.
 fn classify_statement(lexer: &mut Lexer) -> Effects {
     let mut reader = Classifier::new(lexer.dialect);
-    for token in lexer.take_while(|token| *token != Token::Symbol(b';')) {
+    while let Some(token) = lexer.next().filter(|token| *token != Token::Symbol(b';')) {
         reader.read(token);
+        if token == Token::Symbol(b',') && reader.ignores_values() {
+            lexer.skip_values();
+        }
     }
     reader.finish()
 }
@@ -119,6 +122,14 @@ impl<'a> Classifier<'a> {
 
     fn follows(&self, symbol: u8) -> bool {
         self.last == Some(Token::Symbol(symbol))
+    }
+
+    /// Whether no value in a list could change what it finds.
+    fn ignores_values(&self) -> bool {
+        matches!(self.head[0].get(), b"insert" | b"replace" | b"update" | b"delete" | b"select" | b"with" | b"merge")
+            && (self.has_argument || self.words == self.head.len())
+            && self.config_depth == 0
+            && self.is_in_columns.is_none()
     }
 
     #[inline]

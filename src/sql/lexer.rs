@@ -1,5 +1,7 @@
 //! Splits SQL into the tokens that matter for classifying it, in one pass. `Charset::mask` comes first.
 
+use super::values::length_of_values;
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Dialect {
     Pgsql,
@@ -58,6 +60,11 @@ impl<'a> Lexer<'a> {
     #[inline]
     fn span(&mut self, accept: impl Fn(u8) -> bool) -> &'a [u8] {
         self.take(self.rest.iter().position(|byte| !accept(*byte)).unwrap_or(self.rest.len()))
+    }
+
+    /// Comes after a comma, and skips to behind a later one if only values lie in between.
+    pub fn skip_values(&mut self) {
+        self.take(length_of_values(self.rest, self.backslashes));
     }
 
     /// Starts at the opening quote. `None` in doubt.

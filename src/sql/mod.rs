@@ -14,6 +14,7 @@ mod settings;
 mod stake;
 #[cfg(test)]
 mod tests;
+mod values;
 mod words;
 
 pub use arguments::{Sequence, sequences_read, with_bound_settings};

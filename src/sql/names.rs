@@ -13,16 +13,20 @@ pub enum NameUse {
 
 /// Calls `visit` with each word and quoted name, in lower case.
 pub fn names_in(sql: &[u8], dialect: Dialect, backslashes: bool, mut visit: impl FnMut(&[u8], NameUse)) {
-    let mut tokens = Lexer { rest: sql, dialect, backslashes }.peekable();
-    let (mut expected, mut name) = (NameUse::Other, Vec::new());
-    while let Some(token) = tokens.next() {
+    let mut tokens = Lexer { rest: sql, dialect, backslashes };
+    let (mut expected, mut name, mut next) = (NameUse::Other, Vec::new(), tokens.next());
+    while let Some(token) = next {
+        if token == Token::Symbol(b',') {
+            tokens.skip_values();
+        }
+        next = tokens.next();
         let (Token::Word(text) | Token::Name(text)) = token else {
             expected = if token == Token::Symbol(b'.') { expected } else { NameUse::Other };
             continue;
         };
         name.clear();
         name.extend(text.iter().map(u8::to_ascii_lowercase));
-        match tokens.peek() {
+        match next {
             Some(Token::Symbol(b'.')) => continue,
             Some(Token::Symbol(b'(')) if expected != NameUse::Table => visit(&name, NameUse::Called),
             // It is a function in FROM, or a table before its columns.

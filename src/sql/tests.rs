@@ -2,6 +2,7 @@ use super::{
     Charset,
     Dialect::{self, Mysql, Pgsql, Sqlite},
     Effects, Sequence, SessionChanges, Stake, Transaction, changes_in, changes_in_code, classify,
+    lexer::{Lexer, Token},
     needs_unused_database, outline, sequences_read, set_up_statements, sets_constants, settings_named_in,
 };
 
@@ -410,4 +411,72 @@ fn settings_that_cannot_be_copied_are_named_too() {
     for (dialect, sql, expected) in cases {
         assert_eq!(settings_named_in(sql.as_bytes(), dialect, dialect == Mysql).join(" "), expected, "{sql}");
     }
+}
+
+#[test]
+fn passing_over_lists_of_values_changes_nothing() {
+    let values = [
+        "1",
+        "-2.5",
+        "null",
+        "NULL",
+        "?",
+        "(",
+        ")",
+        ",",
+        ",",
+        ", ",
+        " ",
+        "'a, b'",
+        "'it''s; set x = 1'",
+        "''",
+        "1234567890",
+    ];
+    let others = [
+        "'\\'",
+        "'",
+        "-- '\n",
+        "/* ' */",
+        "nullif(",
+        "1null,",
+        "f(",
+        "get_lock(",
+        ".pg_advisory_lock",
+        "e'\\', '",
+        "@a := ",
+        ";",
+        "\0",
+        "$$'$$",
+        "u",
+        "\"'\"",
+        "set_config('a', '', true)",
+        "lastval()",
+        "é",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let mut piece = |_| if random.u8(..30) == 0 { random.choice(others) } else { random.choice(values) }.unwrap();
+        let text: String = (0..60).map(&mut piece).collect();
+        for (dialect, backslashes) in [(Pgsql, false), (Pgsql, true), (Mysql, true), (Mysql, false), (Sqlite, false)] {
+            let (mut slow, mut quick) = [0, 1].map(|_| Lexer { rest: text.as_bytes(), dialect, backslashes }).into();
+            quick.skip_values();
+            let mut last = Token::Symbol(b',');
+            while slow.rest.len() > quick.rest.len() {
+                last = slow.next().unwrap();
+                let is_value = match last {
+                    Token::Text(_) => true,
+                    Token::Word(word) => last.is("null") || word.iter().all(u8::is_ascii_digit),
+                    Token::Symbol(symbol) => b"(),.?-".contains(&symbol),
+                    _ => false,
+                };
+                assert!(is_value, "{last:?} in {text:?}");
+            }
+            assert_eq!((slow.rest, last), (quick.rest, Token::Symbol(b',')), "{text:?}");
+        }
+    }
+    let rows = "(12, -3.5, 'text', null, ?), ".repeat(100);
+    let mut lexer = Lexer { rest: rows.as_bytes(), dialect: Mysql, backslashes: true };
+    lexer.skip_values();
+    assert!(lexer.rest.len() < 64);
+    expect(Mysql, Effects::SESSION, true, &[&format!("insert into t values {rows} (get_lock('a', 0)), {rows} (1)")]);
 }

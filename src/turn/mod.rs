@@ -106,6 +106,16 @@ impl<P: Party> GateState<P> {
         is_admitted
     }
 
+    /// A quicker `try_enter`, for a handle that has no holder and has never had a waiter.
+    #[inline(always)]
+    pub fn try_enter_unused(&mut self, party: &P) -> bool {
+        let is_unused = self.inside.is_none() && self.keeper.is_none() && self.queues.is_none();
+        if is_unused {
+            (self.inside, self.depth, self.last) = (Some(party.clone()), 1, Some(party.id()));
+        }
+        is_unused
+    }
+
     /// For a party that cannot wait. Those in the queue cannot run before it does, so it may as well go first.
     pub fn try_enter_at_once(&mut self, party: &P) -> bool {
         self.holder().is_none_or(|holder| holder.id() == party.id()) && self.try_enter(party, Precedence::Closing)

@@ -571,6 +571,17 @@ php_stream *ap_stream(zval *value)
     return is_stream ? Z_RES_VAL_P(value) : NULL;
 }
 
+/* As ap_stream(), for a file or memory that has no filter and no other user. A call on it never waits. */
+php_stream *ap_plain_stream(zval *value)
+{
+    php_stream *stream = Z_TYPE_P(value) == IS_RESOURCE && Z_RES_TYPE_P(value) == php_file_le_stream() ? Z_RES_VAL_P(value) : NULL;
+
+    if (!stream || stream->in_free || stream->readfilters.head || stream->writefilters.head || stream->flags & PHP_STREAM_FLAG_NO_SEEK) {
+        return NULL;
+    }
+    return stream->ops == &php_stream_stdio_ops || stream->ops == &php_stream_memory_ops || stream->ops == &php_stream_temp_ops ? stream : NULL;
+}
+
 /* The stream that a value's filter is on, or NULL. */
 php_stream *ap_filtered_stream(zval *value)
 {

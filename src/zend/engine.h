@@ -68,6 +68,7 @@ void *ap_allocate(size_t size);
 char *ap_strdup(const char *text);
 void ap_free(void *memory);
 php_stream *ap_stream(zval *value);
+php_stream *ap_plain_stream(zval *value);
 php_stream *ap_filtered_stream(zval *value);
 int ap_process_pipes(zval *value, zend_resource ***pipes);
 void ap_unlist_stream(php_stream *stream);

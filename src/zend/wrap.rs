@@ -22,15 +22,19 @@ pub trait Wrapper: Sync {
         false
     }
 
+    /// Makes the call if that takes next to nothing of ours. Its arguments have not been converted. False leaves it to `around`.
+    fn try_directly(&self, call: &WrappedCall) -> bool {
+        let is_idle = self.is_idle();
+        if is_idle {
+            call.proceed();
+        }
+        is_idle
+    }
+
     fn around(&self, call: &WrappedCall) -> Result<()>;
 
     fn run(&self, call: &WrappedCall) -> Result<()> {
-        if self.is_idle() {
-            call.proceed();
-            Ok(())
-        } else {
-            self.around(call)
-        }
+        if self.try_directly(call) { Ok(()) } else { self.around(call) }
     }
 }
 
@@ -154,15 +158,16 @@ unsafe extern "C" fn dispatch(frame: *mut sys::zend_execute_data, result: *mut s
     unsafe {
         let args = Args::new(frame);
         let entry = &*args.function().reserved.get_unchecked(SLOT.load(Relaxed)).cast::<WrapEntry>();
-        if entry.wrapper.is_idle() {
-            return (entry.original)(frame, result);
+        let call = WrappedCall { args, result, original: entry.original };
+        if entry.wrapper.try_directly(&call) {
+            return;
         }
         let was_pending = exception::check().is_err();
         sys::ap_convert_arguments(frame);
         if exception::check().is_err() && !was_pending {
             return;
         }
-        let outcome = entry.wrapper.around(&WrappedCall { args, result, original: entry.original });
+        let outcome = entry.wrapper.around(&call);
         debug_assert!(outcome.is_ok() || exception::check().is_err());
     }
 }

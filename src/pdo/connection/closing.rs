@@ -2,9 +2,13 @@
 
 use super::Connection;
 use crate::pdo::rules::{ConnectionState, PreparedStatements};
+use crate::pool::{Nanos, SECOND};
 use crate::runtime::{Job, Kind, Runtime, Task, system};
 use crate::sql::Stake;
 use crate::zend::{Shared, engine, exception};
+
+/// How long a script without tasks waits for the answer to a reset before it closes that connection.
+const LONGEST_FAREWELL: Nanos = SECOND / 2;
 
 impl Connection {
     /// A call was interrupted, and its reply must reach nobody. That many more statements have been sent behind it.
@@ -35,10 +39,23 @@ impl Connection {
     /// Its pool has no more use for it. If the object goes too, PDO will close a session that has nothing under way.
     pub fn retire(&self, is_last_reference: bool) {
         self.permit.take();
+        self.give_up_reset();
         self.lose_last_task();
         self.init.take();
         if !is_last_reference || self.in_transaction() || self.status().is_busy {
             self.end_session();
+        }
+    }
+
+    /// PDO would wait for the answer to a reset for as long as it takes, and a server logs a client that leaves before its answer.
+    fn give_up_reset(&self) {
+        let Some(socket) = self.handle().socket().filter(|_| self.is_resetting.take() && self.is_open()) else {
+            return;
+        };
+        system::is_readable(socket, if Runtime::is_in_use() { 0 } else { LONGEST_FAREWELL });
+        self.handle().drop_arrived_answers();
+        if self.status().is_busy {
+            system::sever(socket);
         }
     }
 
@@ -104,6 +121,7 @@ impl Connection {
 
     /// PHP is about to free the handle, or has connected it anew.
     pub(super) fn close(&self) {
+        self.give_up_reset();
         self.lose_last_task();
         self.end_plain_sessions();
         self.unread.cut(None);

@@ -217,6 +217,13 @@ impl Connection {
         self.state().is_in_call()
     }
 
+    /// Whether it is open, in that epoch and in no call.
+    #[inline(always)]
+    pub fn is_at_ease_in(&self, epoch: u64) -> bool {
+        let state = self.state();
+        state.is_open() && state.epoch() == epoch && !state.is_in_call()
+    }
+
     pub fn is_in_run(&self) -> bool {
         self.runs.get() > 0
     }

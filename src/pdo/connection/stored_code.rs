@@ -115,6 +115,7 @@ impl Connection {
         let Some(known) = known.as_ref().filter(|known| known.definitions == DEFINITIONS.get()) else { return false };
         let is_quiet = |sql: &[u8]| {
             !known.reads_ids
+                && sql.len() <= LONGEST_TEXT
                 && matches!(known.texts.borrow().get(sql), Some(None))
                 && now() < known.next_question.get()
                 && !(self.rules().has_one_result_at_a_time && self.handle().can_track())
@@ -168,7 +169,7 @@ impl Connection {
     /// What that SQL's stored code changes, and whether it has a name that is new.
     #[inline]
     fn advise(&self, known: &Known, sql: &[u8]) -> (Verdict, bool) {
-        let cached = known.texts.borrow().get(sql).cloned();
+        let cached = (sql.len() <= LONGEST_TEXT).then(|| known.texts.borrow().get(sql).cloned()).flatten();
         cached.map_or_else(|| self.advise_anew(known, sql), |changes| (changes, false))
     }
 

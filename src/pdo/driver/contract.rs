@@ -210,6 +210,9 @@ pub trait DriverInfo {
         false
     }
 
+    /// Drops what has arrived of the answer to a reset, for a connection that is about to be closed.
+    fn drop_arrived_answers(&self) {}
+
     /// Some connection, which may be to the same database, is about to change the schema.
     fn note_schema_change(&self) {}
 
@@ -383,6 +386,11 @@ pub trait StmtView {
     /// Whether the stock driver, when it frees this statement, drops the later results of whichever has some.
     /// `is_done` says that its own have been read or closed.
     fn drops_later_results(&self, _is_done: bool) -> bool {
+        false
+    }
+
+    /// Whether its next row comes without a wait and without PHP code, though it has not been buffered.
+    fn steps_freely(&self) -> bool {
         false
     }
 

@@ -47,6 +47,9 @@ pub struct DriverStmt {
     /// The bound strings that the client library points into, by position.
     values: RefCell<Vec<Value>>,
     pub rows: Cell<Rows>,
+    is_buffered: bool,
+    /// The driver's last call on it was a fetch that has found a row.
+    pub(super) is_on_row: Cell<bool>,
 }
 
 /// A statement that has only what the driver's `preparer`, `cursor_closer` and `dtor` need. With no PDO object in sight,
@@ -89,6 +92,9 @@ impl DriverStmt {
             prepared: Slot::default(),
             values: RefCell::default(),
             rows: Cell::default(),
+            // SAFETY: the struct is alive, and a cursor is chosen when it is made.
+            is_buffered: handle.rules().buffers_rows && !unsafe { &*view }.has_cursor(),
+            is_on_row: Cell::new(false),
         }))
     }
 
@@ -166,8 +172,27 @@ impl DriverStmt {
     }
 
     /// Whether a result that has no rows to come may still have some to fetch.
-    pub fn is_buffered(&self) -> bool {
-        self.handle.rules().buffers_rows && !self.has_cursor()
+    #[inline(always)]
+    pub(super) fn is_buffered(&self) -> bool {
+        self.is_buffered
+    }
+
+    /// The stock driver's methods, if it can read a column of the present row without its handle. One that buffers nothing needs that
+    /// to report that there is no row.
+    #[inline(always)]
+    pub(super) fn if_row_is_at_hand(&self) -> Option<&'static sys::pdo_stmt_methods> {
+        let has_row = match self.rows.get() {
+            Rows::Here => self.is_buffered,
+            Rows::ToCome(_) => self.is_on_row.get(),
+            _ => false,
+        };
+        (has_row && !self.is_closed(false)).then_some(self.stock)
+    }
+
+    /// Whether its next row comes without a wait and without PHP code.
+    #[inline]
+    pub fn steps_freely(&self) -> bool {
+        !self.handle.is_revoked() && self.view_at_rest().is_some_and(StmtView::steps_freely)
     }
 
     /// Asked after each call on the statement.
@@ -193,6 +218,7 @@ impl DriverStmt {
     /// Unbinds all values in the client library.
     pub fn forget_values(&self) {
         if let Some(view) = self.view_at_rest().filter(|view| view.points_into_values()) {
+            self.is_on_row.set(false);
             view.forget_values();
             self.values.borrow_mut().clear();
         }
@@ -220,6 +246,7 @@ impl DriverStmt {
     /// Runs work that may wait, during which the statement's own calls are refused and the struct stays.
     fn occupying<T>(&self, work: impl FnOnce(&(dyn StmtView + 'static)) -> T) -> Option<T> {
         self.view_at_rest()?;
+        self.is_on_row.set(false);
         self.is_draining.set(true);
         // SAFETY: the struct is alive, and is not freed while this flag is set.
         let result = work(unsafe { &*self.view });
@@ -273,9 +300,14 @@ impl DriverStmt {
     }
 
     /// Whether its statement may call the driver. `spares_result` says that the call leaves the result alone.
+    #[inline(always)]
     pub(super) fn admit(&self, spares_result: bool) -> Result<()> {
-        let is_closed = self.is_entered() || self.is_draining.get() && !spares_result || self.handle.is_revoked();
-        if is_closed { Err(self.refuse()) } else { Ok(()) }
+        if self.is_closed(spares_result) { Err(self.refuse()) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn is_closed(&self, spares_result: bool) -> bool {
+        self.is_entered() || self.is_draining.get() && !spares_result || self.handle.is_revoked()
     }
 
     /// PDO frees the bound values before it calls the driver, so that must be refused earlier.
@@ -298,7 +330,9 @@ impl DriverStmt {
     }
 
     /// Runs a call of its statement, once that is admitted.
+    #[inline(always)]
     pub(super) fn entering<T>(&self, activity: Activity, call: impl FnOnce() -> T) -> T {
+        self.is_on_row.set(false);
         self.activity.set(activity);
         let result = call();
         self.activity.set(Activity::Idle);

@@ -265,6 +265,10 @@ impl DriverHandle {
         self.driver()?.cancel(socket, queued)
     }
 
+    pub fn drop_arrived_answers(&self) {
+        self.driver().inspect(|driver| driver.drop_arrived_answers());
+    }
+
     /// PDO has connected a persistent handle again, to another session.
     pub fn forget_session(&self) {
         self.driver().inspect(|driver| driver.forget_session());

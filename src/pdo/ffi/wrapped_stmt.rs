@@ -16,7 +16,10 @@ use super::{
     handle_guard::HandleGuard,
     stmt::{Owner, Stmt, Variables},
 };
-use crate::pdo::driver::{PipelinedStmt, Refusal};
+use crate::pdo::{
+    driver::{PipelinedStmt, Refusal},
+    rules::Rows,
+};
 use crate::zend::{Result, Shared, Slot, Value, sys};
 
 type Raw = *mut sys::pdo_stmt_t;
@@ -26,6 +29,7 @@ type Methods = sys::pdo_stmt_methods;
 pub trait StatementHooks: Any {
     /// `variables` are the values of the variables that are bound by reference, for `WrappedStmt::bind_again`.
     fn execute(&self, wrapped: WrappedStmt, variables: &mut Variables) -> Result<bool>;
+    /// Only for rows that the driver has not buffered.
     fn fetch(&self, stock: StockMethod) -> Result<bool>;
     /// Only for a large object, and when the rows are gone.
     fn read_column(&self, stock: StockMethod) -> Result<bool>;
@@ -49,6 +53,8 @@ struct StmtTable {
     driver_stmt: Slot<Shared<DriverStmt>>,
     /// If the driver statement is not of the statement's own PDO, the PDO object that it is of.
     pdo_object: Slot<Value>,
+    /// That object and its handle.
+    foreign_owner: Cell<Option<Owner>>,
     /// The statement's real owner, while the driver is shown that object.
     hidden_owner: Cell<Option<Owner>>,
 }
@@ -137,6 +143,7 @@ impl<'a> WrappedStmt<'a> {
             hooks: Cell::new(None),
             driver_stmt: Slot::default(),
             pdo_object: Slot::default(),
+            foreign_owner: Cell::new(None),
             hidden_owner: Cell::new(None),
         };
         let wrapper =
@@ -184,8 +191,11 @@ impl<'a> WrappedStmt<'a> {
         }
         driver_stmt.attach();
         let is_foreign = driver_stmt.handle.dbh().raw() != self.stmt.owner().0;
+        let pdo_object = pending.owner.take_if(|_| is_foreign);
+        let owner = |object: &Value| Owner(driver_stmt.handle.dbh().raw(), object.address() as *mut _);
+        self.table.foreign_owner.set(pdo_object.as_ref().map(owner));
         self.table.driver_stmt.set(driver_stmt);
-        self.table.pdo_object.replace(pending.owner.take_if(|_| is_foreign));
+        self.table.pdo_object.replace(pdo_object);
     }
 
     fn any_hooks(self) -> &'a dyn StatementHooks {
@@ -201,6 +211,17 @@ impl<'a> WrappedStmt<'a> {
         self.table.driver_stmt.get().expect("a statement has its driver statement until it is freed")
     }
 
+    /// `read` must not wait, run PHP code or use the statement.
+    #[inline(always)]
+    fn ask<T: Copy>(self, read: fn(&DriverStmt) -> T) -> T {
+        self.table.driver_stmt.read(read).expect("a statement has its driver statement until it is freed")
+    }
+
+    #[inline(always)]
+    pub fn rows(self) -> Rows {
+        self.ask(|driver_stmt| driver_stmt.rows.get())
+    }
+
     pub fn known_failure(self) -> Option<Failure> {
         self.any_hooks().failure()
     }
@@ -212,17 +233,22 @@ impl<'a> WrappedStmt<'a> {
     }
 
     /// Runs a method of the stock driver, which must find its own handle in the statement.
+    #[inline(always)]
     fn in_driver<T>(self, activity: Activity, spares_result: bool, method: impl FnOnce(&Methods) -> T) -> Result<T> {
         let driver_stmt = self.driver_stmt();
         driver_stmt.admit(spares_result)?;
-        let pdo_object =
-            self.table.pdo_object.peek(|object| Owner(driver_stmt.handle.dbh().raw(), object.address() as *mut _));
-        // SAFETY: the table keeps that PDO object while a call is inside the driver statement.
-        Ok(unsafe { self.shown_to(pdo_object, || driver_stmt.entering(activity, || method(driver_stmt.stock))) })
+        // SAFETY: the table keeps that PDO object while a call is inside the driver statement, and its handle is alive, or `admit` would
+        // have refused.
+        Ok(unsafe {
+            self.shown_to(self.table.foreign_owner.get(), || {
+                driver_stmt.entering(activity, || method(driver_stmt.stock))
+            })
+        })
     }
 
     /// # Safety
     /// The owner must stay alive during `call`.
+    #[inline(always)]
     unsafe fn shown_to<T>(self, owner: Option<Owner>, call: impl FnOnce() -> T) -> T {
         let Some(owner) = owner else { return call() };
         // SAFETY: by the contract. The real owner is put back below, or by `destroy` after a fatal error.
@@ -381,8 +407,14 @@ callbacks! {
     }
 
     fn fetch(wrapped, orientation: sys::pdo_fetch_orientation, offset: sys::zend_long) {
-        let method = &|methods: &Methods| stock!(methods, fetcher(wrapped.stmt.raw(), orientation, offset)) != 0;
-        status(wrapped.any_hooks().fetch(StockMethod { wrapped, method }))
+        let method = |methods: &Methods| stock!(methods, fetcher(wrapped.stmt.raw(), orientation, offset)) != 0;
+        let has_buffered_rows = wrapped.ask(|driver_stmt| driver_stmt.rows.get() == Rows::Here && driver_stmt.is_buffered());
+        if has_buffered_rows {
+            return status(wrapped.in_driver(Activity::Working, false, method));
+        }
+        let has_row = wrapped.any_hooks().fetch(StockMethod { wrapped, method: &method }).unwrap_or(false);
+        wrapped.driver_stmt().is_on_row.set(has_row);
+        has_row.into()
     }
 
     fn describe(wrapped, column: c_int) {
@@ -390,15 +422,25 @@ callbacks! {
     }
 
     fn read_column(wrapped, column: c_int, result: *mut sys::zval, kind: *mut sys::pdo_param_type) {
+        // SAFETY: the wanted type is null or valid.
+        let is_stream = unsafe { kind.as_ref() } == Some(&sys::PDO_PARAM_LOB);
+        // This neither waits nor runs PHP code.
+        match wrapped.ask(DriverStmt::if_row_is_at_hand).filter(|_| !is_stream) {
+            Some(methods) => stock!(methods, get_col(wrapped.stmt.raw(), column, result, kind)),
+            // SAFETY: these are PDO's arguments.
+            None => unsafe { read_column_with_care(wrapped.stmt.raw(), column, result, kind) },
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn read_column_with_care(wrapped, column: c_int, result: *mut sys::zval, kind: *mut sys::pdo_param_type) {
         let method = |methods: &Methods| stock!(methods, get_col(wrapped.stmt.raw(), column, result, kind)) != 0;
         let driver_stmt = wrapped.driver_stmt();
         // SAFETY: the wanted type is null or valid, and PDO has checked the column's number.
         let is_large_object = unsafe { kind.as_ref() == Some(&sys::PDO_PARAM_LOB) && driver_stmt.is_large_object(column as usize) };
         status(if is_large_object || driver_stmt.rows.get().are_gone() {
             wrapped.any_hooks().read_column(StockMethod { wrapped, method: &method })
-        } else if driver_stmt.handle.rules().buffers_rows || !wrapped.table.pdo_object.is_some() {
-            // This neither waits nor runs PHP code, and only a driver that buffers nothing needs its own handle for it.
-            driver_stmt.admit(false).map(|()| method(driver_stmt.stock))
         } else {
             wrapped.in_driver(Activity::Working, false, method)
         })
@@ -408,7 +450,7 @@ callbacks! {
         let method = |methods: &Methods| stock!(methods, param_hook(wrapped.stmt.raw(), parameter, event)) != 0;
         // This frees only what the driver has hung on the parameter, and cannot be refused.
         if event == sys::PDO_PARAM_EVT_FREE {
-            return method(wrapped.driver_stmt().stock).into();
+            return method(wrapped.ask(|driver_stmt| driver_stmt.stock)).into();
         }
         let is_binding = event == sys::PDO_PARAM_EVT_EXEC_PRE;
         let outcome = wrapped.in_driver(Activity::Working, !is_binding, method);

@@ -1,6 +1,6 @@
 //! The pooled PDO as PDO's driver: each method runs on the calling task's connection.
 
-use std::ffi::c_int;
+use std::{cell::Cell, ffi::c_int};
 
 use super::{PooledPdo, session::TaskSession};
 use crate::pdo::{
@@ -113,13 +113,17 @@ impl ProxyHooks for Shared<PooledPdo> {
         let unsent = |connection: &Shared<Connection>, effects| {
             Ok(connection.postpone_set_up(&session.state, effects, text)?.then_some(0))
         };
+        // How it is read may depend on the connection, so the last verdict is the one of that on which it runs.
+        let effects = Cell::new(Effects::empty());
         session.forward_unless(
             CallText::Carried(text),
-            &|connection| connection.classify(text),
+            &|connection| {
+                effects.set(connection.classify(text));
+                effects.get()
+            },
             unsent,
             |connection, guard| {
-                let effects = if connection.has_riders() { connection.classify(text) } else { Effects::empty() };
-                exec_with_riders(connection, guard, text, effects, || guard.exec(sql))
+                exec_with_riders(connection, guard, text, effects.get(), || guard.exec(sql))
                     .map(|count| connection.own_changes(&session.state, count))
             },
         )

@@ -167,6 +167,11 @@ impl PooledPdo {
         self.shown.is_some_and(|shown| shown.is(session))
     }
 
+    #[inline(always)]
+    pub fn is_showing_task(&self, task: u64) -> bool {
+        self.shown.read(|shown| shown.task) == Some(task)
+    }
+
     fn change_over(&self, session: Option<Shared<TaskSession>>) {
         if self.pool_object.is_some() {
             let former = self.shown.replace(session.clone());

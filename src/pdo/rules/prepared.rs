@@ -355,7 +355,9 @@ impl<H> PreparedStatements<H> {
 
     /// The text of a cached prepared statement is read only once.
     pub fn classify(&mut self, sql: &[u8], backslashes: bool) -> Effects {
-        let Some(entry) = self.cache.get_mut(sql) else { return self.rules.classify(sql, backslashes) };
+        let Some(entry) = (sql.len() <= HEAVIEST).then(|| self.cache.get_mut(sql)).flatten() else {
+            return self.rules.classify(sql, backslashes);
+        };
         let known = entry.effects.filter(|(_, then)| *then == backslashes).map(|(effects, _)| effects);
         let effects = known.unwrap_or_else(|| self.rules.classify(sql, backslashes));
         entry.effects = Some((effects, backslashes));

@@ -21,7 +21,7 @@ use crate::zend::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-enum Access {
+pub(super) enum Access {
     Execute,
     Bind,
     /// Names where a fetch writes to.
@@ -77,10 +77,12 @@ impl Statement {
         body: impl FnOnce(&StatementCall) -> Waited<()>,
     ) -> Waited<()> {
         let binds_or_executes = matches!(access, Access::Execute | Access::Bind);
+        self.last_access.take();
         if self.pooled().is_none() && matches!(access, Access::Read | Access::Fetch | Access::FetchAll) {
             self.wait_for_connection(wrapped)?;
         }
         self.in_turn(binds_or_executes, |caller| {
+            self.last_access.take();
             match self.pooled() {
                 Some(_) if wrapped.driver_stmt().is_entered() => {
                     return Err(throw("HY000", "Cannot use a statement of a pooled PDO from inside its own execution"));
@@ -102,8 +104,25 @@ impl Statement {
                     Access::Execute | Access::FetchMode | Access::Other => Ok(()),
                 }
             })?;
-            if Observer::are_any() { self.timing_rows(wrapped, access, || body(caller)) } else { body(caller) }
+            if Observer::are_any() {
+                return self.timing_rows(wrapped, access, || body(caller));
+            }
+            self.last_access.set(Some((caller.task.id, access)).filter(|_| !caller.is_nested));
+            body(caller)
         })
+    }
+
+    /// Runs a call like the last one, by the same task, for which the checks of that still hold. False if this is no such call.
+    #[inline(always)]
+    fn repeat_access(&self, wrapped: WrappedStmt, access: Access, body: impl FnOnce()) -> bool {
+        let task = Runtime::task();
+        let is_due = self.last_access.get() == Some((task.id, access))
+            && !Observer::are_any()
+            && match self.pooled() {
+                Some(pooled) => pooled.is_showing_task(task.id),
+                None => !wrapped.rows().are_to_come() || !self.connection.borrow().is_held_by_other(&task),
+            };
+        is_due && self.gate.pass_if_unused(&task, body)
     }
 
     /// Rows and results that are read after `execute()` has returned make an event of their own, if they are slow or fail.
@@ -159,8 +178,12 @@ impl Statement {
 }
 
 impl Wrapper for Access {
-    fn is_idle(&self) -> bool {
-        Connections::are_unwatched()
+    fn try_directly(&self, call: &WrappedCall) -> bool {
+        if Connections::are_unwatched() {
+            call.proceed();
+            return true;
+        }
+        matches!(self, Self::Fetch | Self::Bind) && repeat(&call.args.this(), *self, || call.proceed())
     }
 
     fn around(&self, call: &WrappedCall) -> Result<()> {
@@ -191,8 +214,17 @@ impl Wrapper for Access {
     }
 }
 
+#[inline(always)]
+fn repeat(object: &Value, access: Access, body: impl FnOnce()) -> bool {
+    let Some(wrapped) = Stmt::of(object).and_then(WrappedStmt::find) else { return false };
+    wrapped.hooks::<Statement>().is_some_and(|statement| statement.repeat_access(wrapped, access, body))
+}
+
 /// A step of an iteration counts as a fetch.
 fn step(object: &Value, step: &mut dyn FnMut()) {
+    if repeat(object, Access::Fetch, &mut *step) {
+        return;
+    }
     match if Connections::are_unwatched() { Ok(None) } else { statement_of(object) } {
         Ok(Some((wrapped, statement))) => {
             let _ = statement.access(wrapped, Access::Fetch, |_| {

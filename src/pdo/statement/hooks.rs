@@ -4,7 +4,7 @@ use super::{Statement, check_rows};
 use crate::pdo::{
     connection::Waited,
     ffi::{DriverStmt, Failure, StatementHooks, StockMethod, Variables, WrappedStmt},
-    rules::Rows,
+    rules::{PinReasons, Rows},
 };
 use crate::runtime::Runtime;
 use crate::zend::{Shared, exception};
@@ -19,11 +19,13 @@ impl StatementHooks for Statement {
     }
 
     fn fetch(&self, stock: StockMethod) -> Waited<bool> {
-        let driver_stmt = stock.wrapped.driver_stmt();
-        match driver_stmt.rows.get() {
-            // Where nothing is buffered, another fetch would run the statement again.
-            Rows::Here if !driver_stmt.is_buffered() => Ok(false),
-            Rows::Here => stock.run(),
+        match stock.wrapped.rows() {
+            // Another fetch would run the statement again.
+            Rows::Here => Ok(false),
+            Rows::ToCome(PinReasons::ROWS) if self.steps_freely(stock.wrapped) => {
+                // Only the end of its rows, or an error, changes anything for the connection.
+                if stock.run()? { Ok(true) } else { self.read_on(stock.wrapped, |_| Ok(false)) }
+            }
             _ => self.read_on(stock.wrapped, |_| stock.run()),
         }
     }

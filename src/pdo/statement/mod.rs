@@ -28,6 +28,7 @@ use crate::pool::Nanos;
 use crate::runtime::{Gate, Task};
 use crate::sql::Effects;
 use crate::zend::{Result, Shared, Slot};
+use access::Access;
 use preparing::Preparation;
 
 pub struct Statement {
@@ -46,6 +47,8 @@ pub struct Statement {
     /// Its results have been closed, or read past the last.
     is_done: Cell<bool>,
     gate: Gate,
+    /// The last call that has passed its checks, and the id of its task.
+    last_access: Cell<Option<(u64, Access)>>,
     /// The tasks that wait outside for a connection, besides the one that keeps the turn.
     waiting_outside: RefCell<Vec<Shared<Task>>>,
     owners: RefCell<StatementOwners<Shared<Task>>>,
@@ -92,6 +95,7 @@ impl Statement {
             reading_time: Cell::default(),
             is_done: Cell::default(),
             gate: Gate::default(),
+            last_access: Cell::default(),
             waiting_outside: RefCell::default(),
             owners: RefCell::default(),
         }

@@ -256,6 +256,11 @@ impl Preparation {
         connection: &Shared<Connection>,
         effects: Effects,
     ) -> DriverAttempt<Prepared> {
+        let is_emulated = connection.rules().prepared_keep_settings && self.settings.is_none();
+        if is_emulated && self.cache.size() > 0 && stmt.sql().is_ascii() {
+            let known = (effects, connection.handle().escapes_with_backslash());
+            connection.update_prepared(|all| all.note_effects(stmt.sql(), known, self.cache.size()));
+        }
         let reads_warnings = self.pooled.is_some() && effects.contains(Effects::READS_WARNINGS);
         let is_set_up = || {
             connection.rules().preparing == Preparing::OnServer
@@ -305,13 +310,6 @@ impl Shared<Connection> {
     /// What they do on the connection's own PDO. A failure leaves its error in the handle, and the statement incomplete.
     pub fn prepare_own(&self, task: &Shared<TaskState>, stmt: Stmt, options: Value) -> Waited<()> {
         let (preparation, effects) = (Preparation::new(None, self, task, options), self.classify(stmt.sql()));
-        if self.rules().preparing == Preparing::OnServer
-            && !self.handle().can_share_prepared(&preparation.options)
-            && stmt.sql().is_ascii()
-        {
-            let known = (effects, self.handle().escapes_with_backslash());
-            self.update_prepared(|all| all.note_effects(stmt.sql(), known, preparation.cache.size()));
-        }
         let attempt = || preparation.prepare_first(stmt, task, self, effects).map(Result::ok);
         let prepared = self.reviving(Effects::empty(), b"", attempt)?;
         prepared.map_or(Ok(()), |prepared| preparation.make(stmt, self, effects, prepared))

@@ -49,6 +49,15 @@ impl Statement {
         outcome
     }
 
+    /// Whether it can get its next row at once, where no other task could notice.
+    #[inline(always)]
+    pub fn steps_freely(&self, wrapped: WrappedStmt) -> bool {
+        let connection = self.connection.borrow();
+        connection.is_at_ease_in(self.epoch.get())
+            && (connection.gate.is_unused() || connection.gate.is_kept_by(Runtime::with(Runtime::current_id)))
+            && wrapped.driver_stmt().steps_freely()
+    }
+
     /// Runs a method that asks the server about a buffered result. Any connection of the pool can answer.
     pub fn ask_server(&self, stock: StockMethod) -> Waited<bool> {
         let Some(pooled) = self.pooled() else {

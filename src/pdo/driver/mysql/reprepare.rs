@@ -94,10 +94,14 @@ impl Mysqlnd {
                     );
                 }
             }
-            let (error, cause) = ((*data).error_info, &*(*(*scratch).data).error_info);
-            // On a shared connection a request fails without an error while its answer is yet to come.
-            let number = if is_prepared || cause.error_no != 0 { cause.error_no } else { UNKNOWN_ERROR };
-            method!(*(*error).m, set_client_error(error, number, cause.sqlstate.as_ptr(), cause.error.as_ptr()));
+            let (error, own) = ((*data).error_info, &*(*(*scratch).data).error_info);
+            let cause = if is_prepared || own.error_no != 0 { own } else { &*(*raw).error_info };
+            // mysqlnd has no error for some replies that are cut short, nor for a request whose answer is yet to come on a shared connection.
+            let (number, sqlstate, message) = match cause.error_no {
+                0 if !is_prepared => (UNKNOWN_ERROR, c"HY000".as_ptr(), c"Unknown MySQL error".as_ptr()),
+                number => (number, cause.sqlstate.as_ptr(), cause.error.as_ptr()),
+            };
+            method!(*(*error).m, set_client_error(error, number, sqlstate, message));
             self.free_quietly(scratch);
             if is_prepared {
                 state.newest_statement_id.set(id);

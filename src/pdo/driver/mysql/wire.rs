@@ -18,7 +18,7 @@ use crate::pdo::driver::{
 };
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::{now, system};
-use crate::zend::{engine, sys};
+use crate::zend::{engine, exception, sys};
 
 /// The server drops a connection that sends more than `max_allowed_packet`, which is seldom set below a megabyte.
 const LARGEST_SHARED_REQUEST: usize = 512 * 1024;
@@ -119,6 +119,11 @@ unsafe extern "C" fn network_read(
     })
 }
 
+/// The task that moves the bytes for all may be on its way out with an exception.
+fn unseen<T>(work: impl FnOnce() -> T) -> T {
+    exception::set_aside(|| engine::quietly(work))
+}
+
 impl Mysql {
     /// Null once mysqlnd has closed it.
     fn stream(&self) -> *mut sys::php_stream {
@@ -154,7 +159,7 @@ impl Mysql {
                 &raw mut (*(*(*raw).vio).data).m.network_read,
             );
             let stock = (send.replace(Some(send_command)), read.replace(Some(network_read)));
-            engine::quietly(call);
+            unseen(call);
             (*send, *read) = stock;
         }
     }
@@ -191,7 +196,7 @@ impl Wire for Mysql {
             // SAFETY: a connection that is not lost has its stream, which does not block.
             let write = || unsafe { sys::_php_stream_write(self.stream(), unsent.as_ptr().cast(), unsent.len()) };
             // After a failure, reading brings what the server has still answered, and then the end.
-            match usize::try_from(engine::quietly(write)) {
+            match usize::try_from(unseen(write)) {
                 Ok(count) => drop(unsent.drain(..count)),
                 Err(_) => unsent.clear(),
             }
@@ -212,7 +217,7 @@ impl Wire for Mysql {
             received.reserve(READ_AT_ONCE);
             let room = received.spare_capacity_mut().as_mut_ptr().cast();
             // SAFETY: as in `flush`, and the buffer has that much room.
-            let count = engine::quietly(|| unsafe { sys::_php_stream_read(self.stream(), room, READ_AT_ONCE) });
+            let count = unseen(|| unsafe { sys::_php_stream_read(self.stream(), room, READ_AT_ONCE) });
             let Ok(count @ 1..) = usize::try_from(count) else { break };
             let length = received.len() + count;
             // SAFETY: the stream has written that many bytes.

@@ -16,7 +16,7 @@ use super::{
 use crate::cooperate::{CancelKey, watch_notices};
 use crate::libraries::{
     layout::Layout,
-    libpq::{ACTIVE, FATAL_ERROR, IDLE, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq, TUPLES_OK},
+    libpq::{ACTIVE, FATAL_ERROR, IDLE, IN_FAILED_TRANSACTION, IN_TRANSACTION, Libpq, Pipelines, TUPLES_OK},
 };
 use crate::pdo::driver::session::Resumption;
 use crate::pdo::{
@@ -263,6 +263,17 @@ impl DriverInfo for Pgsql {
 
     fn has_foreign_sequences(&self) -> bool {
         self.state.foreign_sequences.borrow().is_some()
+    }
+
+    fn drop_arrived_answers(&self) {
+        let Some(library) = Pipelines::get() else { return };
+        // SAFETY: libpq is given its own connection, and each result is ours to free. It does not wait unless it is busy.
+        unsafe {
+            (library.PQconsumeInput)(self.server());
+            while (library.PQisBusy)(self.server()) == 0
+                && PgResult::own((libpq().PQgetResult)(self.server())).is_some()
+            {}
+        }
     }
 
     fn note_schema_change(&self) {

@@ -272,6 +272,17 @@ impl StmtView for RawStatement {
         unsafe { (library().sqlite3_reset)(self.compiled.get()) };
     }
 
+    /// A read takes its locks at its first step.
+    fn steps_freely(&self) -> bool {
+        // SAFETY: the handle's struct outlives every call on a statement, and SQLite is given its own statement.
+        unsafe {
+            let handle = &*self.handle;
+            handle.functions.is_null()
+                && handle.collations.is_null()
+                && (library().sqlite3_stmt_readonly)(self.compiled.get()) != 0
+        }
+    }
+
     fn points_into_values(&self) -> bool {
         true
     }
