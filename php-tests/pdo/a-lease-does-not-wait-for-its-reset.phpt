@@ -52,6 +52,16 @@ Database::servers(function (Database $db) {
     Async\suspend();
     throws(PDOException::class, fn () => $pool->with(fn () => throw new LogicException('It was lent')), 'needed');
     Async\await($first);
+
+    // A statement of the init list that fails only once leaves no answer for a later query.
+    $db->table('needed');
+    $pool = $db->pool(1, [PDO::ATTR_POOL_INIT => ['delete from needed', $init, $init]]);
+    $pool->with(fn () => null);
+    $pool->with(fn (PDO $pdo) => [scalar($pdo, 'select 0'), $db->admin()->exec('drop table needed')]);
+    usleep(100_000);
+    $db->table('needed');
+    same([1, 2, 3], $pool->with(fn (PDO $pdo) => array_map(fn (int $n) => (int) scalar($pdo, "select $n"), [1, 2, 3])));
+    same(false, $pool->with(fn (PDO $pdo) => $pdo)->inTransaction());
 });
 echo "ok\n";
 ?>

@@ -45,7 +45,34 @@ Database::each('mysql', function (Database $db) {
             same('prepare', where($pdo, 'select "text"')[0]);
             $pdo->resetSession();
         });
+        foreach (["/*!40101 set sql_mode = 'PIPES_AS_CONCAT' */", "prepare later from 'set sql_mode = PIPES_AS_CONCAT'; execute later"] as $unreadable) {
+            $use(function (PDO $pdo) use ($unreadable) {
+                $statements = [$pdo->prepare("select '1' || '1'"), $pdo->prepare("select '1' || '1'")];
+                array_map($pdo->exec(...), explode(';', $unreadable));
+                same([1, 1], array_map(fn (PDOStatement $one) => $one->execute() ? $one->fetchAll()[0][0] : null, $statements), $unreadable);
+                $pdo->resetSession();
+            });
+        }
+
+        // Too few values send nothing, and no values of an earlier call either.
+        $db->table('pairs', 'a int, b int');
+        $use(function (PDO $pdo) use ($db) {
+            [, $statement] = [$pdo->prepare($sql = 'insert into pairs (a, b) values (?, ?)'), $pdo->prepare($sql)];
+            $db->admin()->exec('rename table pairs to no_pairs');
+            throws(PDOException::class, fn () => $statement->execute([1, 2]), '42S02');
+            $db->admin()->exec('rename table no_pairs to pairs');
+            scalar($pdo, 'select 0');
+            throws(PDOException::class, fn () => $statement->execute([3]), 'HY093');
+            same([true, [[4, 5]]], [$statement->execute([4, 5]), outcome($pdo, 'select a, b from pairs')]);
+        });
     }
+    $pdo = $db->pipelined(1, 8, $options, 0);
+    outcome($pdo, 'select ?, ?', 1, 2);
+    concurrently(3, function (int $task) use ($pdo) {
+        $statement = $pdo->prepare('select ?, ?');
+        $task === 1 && throws(PDOException::class, fn () => $statement->execute(['a']), 'HY093');
+        same([true, [['a', "b$task"]]], [$statement->execute(['a', "b$task"]), $statement->fetchAll(PDO::FETCH_NUM)]);
+    });
 });
 echo "ok\n";
 ?>

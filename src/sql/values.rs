@@ -9,7 +9,7 @@ const BLOCK: usize = 32;
 pub fn length_of_values(text: &[u8], backslashes: bool) -> usize {
     let (mut length, mut cleared_up_to, mut is_in_string) = (0, 0, false);
     for (start, block) in (0..).step_by(BLOCK).zip(text.as_chunks::<BLOCK>().0) {
-        let bytes = u8x32::new(*block);
+        let bytes = u8x32::from(*block);
         let is = |byte| bytes.simd_eq(u8x32::splat(byte));
         let is_between = |first, last| bytes.max(u8x32::splat(first)).min(u8x32::splat(last)).simd_eq(bytes);
         let fillers =

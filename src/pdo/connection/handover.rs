@@ -72,8 +72,13 @@ impl Connection {
             return Ok(IdRiders::default());
         }
         // Noting what the session has drawn takes locks, which a transaction would keep.
-        let clears_early = effects.contains(Effects::BEGINS) && self.handle().has_foreign_sequences();
-        let riders = if effects.intersects(Effects::CHANGES_ROWS | Effects::MAKES_ID) {
+        // And any statement of ours inside one takes its snapshot, which a `LOCK` at the start of several statements must come before.
+        let spares_snapshot = self.rules().server_id == ServerId::ReadOnly
+            && effects.intersects(Effects::OPENS | Effects::SEVERAL)
+            && (effects.contains(Effects::BEGINS) || self.state().transaction.is_postponed);
+        let clears_early =
+            spares_snapshot || effects.contains(Effects::BEGINS) && self.handle().has_foreign_sequences();
+        let riders = if effects.intersects(Effects::CHANGES_ROWS | Effects::MAKES_ID) && !spares_snapshot {
             self.id_riders(task, effects)
         } else {
             IdRiders::default()
@@ -107,7 +112,8 @@ impl Connection {
         let id = self.handover.get().id_for_write(&task.results.get(), self.rules());
         IdRiders {
             lending: id.and_then(|id| Some((id, guard.driver().lending_id(id)?))),
-            overview: (id.is_some() || self.is_watched_by_catalogue())
+            // It would take the transaction's snapshot before a `LOCK` that comes first among several statements.
+            overview: ((id.is_some() || self.is_watched_by_catalogue()) && !effects.contains(Effects::SEVERAL))
                 .then(|| guard.driver().asking_for_overview())
                 .flatten(),
         }

@@ -7,6 +7,7 @@ mod attributes;
 mod cache;
 mod call;
 mod closing;
+mod deferred;
 mod escort;
 mod handover;
 mod levels;
@@ -79,6 +80,7 @@ pub struct Connection {
     pub cache: Slot<Rc<StatementCache>>,
     last_used: Cell<Nanos>,
     pub postponed: Postponed,
+    pub deferred: deferred::Deferred,
     pub attributes: Attributes,
     pub unread: Unread,
     pub pin_origins: PinOrigins,
@@ -147,6 +149,7 @@ impl Connection {
             state: Cell::default(),
             cache: Slot::default(),
             postponed: Postponed::default(),
+            deferred: Default::default(),
             attributes: Attributes::default(),
             unread: Unread::default(),
             pin_origins: PinOrigins::default(),

@@ -130,7 +130,7 @@ impl Connection {
                 self.start_clean();
                 self.init.get().map_or(Ok(()), |init| self.set_up(init, found == Resumption::Ready))
             }
-            _ if self.is_usable() && !self.handle().socket().is_some_and(system::has_hung_up) => self.reset(),
+            Err(_) if self.is_usable() && !self.handle().socket().is_some_and(system::has_hung_up) => self.reset(),
             _ => Err(throw_closed(self.rules(), "The connection was lost in its reset")),
         });
         outcome.inspect_err(|_| self.end_session())

@@ -112,6 +112,9 @@ impl Shared<Connection> {
         if task.membership.is_some() {
             self.check_member(task, effects, text)?;
         }
+        if effects.contains(Effects::RUNS | Effects::UNREADABLE) && self.rules().prepared_keep_settings {
+            self.prepare_deferred(task)?;
+        }
         let mut escort = self.escort_for(task, effects, text)?;
         let effects = escort.as_ref().map_or(effects, |escort| escort.effects);
         let id_riders = self.make_ready(task, effects, text)?;

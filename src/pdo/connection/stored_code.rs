@@ -18,7 +18,7 @@ use crate::pdo::{
 };
 use crate::pool::{Nanos, SECOND};
 use crate::runtime::{Runtime, now};
-use crate::sql::{Effects, NameUse, SessionChanges, is_built_in, names_in};
+use crate::sql::{Dialect, Effects, NameUse, SessionChanges, is_built_in, names_in};
 use crate::zend::{Shared, exception};
 
 pub(super) const MAY_RUN_CODE: Effects = Effects::SELECTS.union(Effects::CHANGES_ROWS).union(Effects::WRITES);
@@ -294,10 +294,11 @@ impl Shared<Connection> {
                 || is_irreversible()
         };
         let is_due = is_behind_pooler || self.is_watched_by_catalogue() || Runtime::has_had_tasks() && is_shared();
-        // A look-up would replace what the statement is to read.
+        // A look-up would replace what the statement is to read, or take the snapshot before a `LOCK` at the start of several statements.
+        let may_lock_first = self.rules().dialect == Dialect::Pgsql && effects.contains(Effects::SEVERAL);
         let may_ask = effects.needs().is_empty()
             && !effects.intersects(Effects::READS_WARNINGS | Effects::ENDS | Effects::NAMES_SAVEPOINT)
-            && !(effects.contains(Effects::OPENS) && self.in_transaction());
+            && !((effects.contains(Effects::OPENS) || may_lock_first) && self.in_transaction());
         let known = if is_due && may_ask && (sql.is_some() || hides || effects.contains(Effects::BEGINS)) {
             self.examine()?
         } else {

@@ -176,6 +176,7 @@ impl Shared<Connection> {
         epoch: u64,
         effects: Option<Effects>,
     ) {
+        self.deferred.remove(&driver_stmt);
         let unclaimed =
             driver_stmt.take_new_prepared().and_then(|prepared_name| self.adopt_prepared(prepared_name, epoch));
         let prepared = unclaimed.or_else(|| prepared_ref.and_then(|mut prepared_ref| prepared_ref.prepared.take()));

@@ -326,12 +326,12 @@ pub trait Driver: DriverInfo + SessionControl + SettingsControl {
         prepare();
     }
 
-    /// Replaces the prepared statement that a `PDOStatement` was lent with a new one, in the round trip of the execution that
-    /// must follow. False if it keeps the former one.
+    /// Replaces the prepared statement that a `PDOStatement` was lent with a new one. With `executes`, it does so in the round
+    /// trip of the execution, which must follow. False if it keeps the former one.
     ///
     /// # Safety
     /// As for `statement`, and no call may be inside the struct.
-    unsafe fn reprepare(&self, _private: *mut c_void, _lent: &PreparedName) -> bool {
+    unsafe fn reprepare(&self, _private: *mut c_void, _lent: &PreparedName, _executes: bool) -> bool {
         false
     }
 

@@ -84,7 +84,11 @@ pub fn call(connection: &Shared<Connection>, method: Method, call: &WrappedCall)
             call.set_result(own().and_then(|own| own.state.is_in_shared_transaction()).unwrap_or(false));
             Ok(())
         }
-        Method::InTransaction if connection.is_held_by_other(&Runtime::task()) || !connection.is_open() => {
+        Method::InTransaction
+            if connection.is_held_by_other(&Runtime::task())
+                || !connection.is_open()
+                || connection.is_resetting.get() =>
+        {
             call.set_result(false);
             Ok(())
         }

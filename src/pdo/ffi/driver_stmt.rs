@@ -138,16 +138,23 @@ impl DriverStmt {
         self.prepared.is_some_and(PreparedName::is_deferred)
     }
 
+    /// How many the prepared statement that it was lent has.
+    pub fn parameters(&self) -> usize {
+        self.prepared.peek(PreparedName::parameters).flatten().unwrap_or(0) as usize
+    }
+
     pub fn can_reprepare(&self) -> bool {
         self.prepared.is_some_and(PreparedName::can_be_replaced)
     }
 
-    /// Replaces the prepared statement that it was lent with a new one, which `take_new_prepared` then gives. It must be executed next.
-    pub fn reprepare(&self, guard: &HandleGuard) -> bool {
+    /// Replaces the prepared statement that it was lent with a new one, which `take_new_prepared` then gives. With `executes`, the
+    /// stock driver must execute it next.
+    pub fn reprepare(&self, guard: &HandleGuard, executes: bool) -> bool {
         let lent = self.prepared.get().filter(|_| ptr::eq(guard.handle, &raw const *self.handle));
         // SAFETY: the guard's driver has made the struct, which `occupying` keeps alive and lets no call into.
-        let reprepare_and_send =
-            |lent: PreparedName| self.occupying(|_| unsafe { guard.driver().reprepare(self.private.get(), &lent) });
+        let reprepare_and_send = |lent: PreparedName| {
+            self.occupying(|_| unsafe { guard.driver().reprepare(self.private.get(), &lent, executes) })
+        };
         let is_reprepared = lent.and_then(reprepare_and_send).unwrap_or(false);
         if is_reprepared {
             self.prepared.take();

@@ -117,7 +117,9 @@ impl Statement {
     /// Comes just before the stock driver executes it, where `admit_values` has asked for that.
     pub fn reprepare_if_due(&self, wrapped: WrappedStmt, guard: &HandleGuard) {
         if let Some(preparation) = self.preparation.as_ref().filter(|preparation| preparation.must_reprepare.get())
-            && wrapped.driver_stmt().reprepare(guard)
+            // With too few values, the stock driver fails before it executes.
+            && wrapped.stmt.count_bindings() >= wrapped.driver_stmt().parameters()
+            && wrapped.driver_stmt().reprepare(guard, true)
         {
             preparation.must_reprepare.set(false);
             preparation.has_borrowed.set(false);

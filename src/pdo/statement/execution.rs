@@ -82,6 +82,8 @@ impl Statement {
     /// Takes the statement's bindings and result. That is done first so that readers learn that their rows go, and again after
     /// the wait for the connection, in which others may have bound.
     fn claim(&self, call: &WrappedCall, caller: &StatementCall) -> Result<()> {
+        // Another task may have made calls while this one waited for its connection.
+        self.last_access.take();
         self.update_owners(|owners| owners.execute(&caller.task, call.args.given(0).is_some()))
     }
 

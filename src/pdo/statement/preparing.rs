@@ -116,6 +116,7 @@ impl Preparation {
             && connection.handle().guard()?.driver().can_defer_preparing()
             && self.is_repeatable(connection, effects)
             && effects.needs().is_empty()
+            && connection.deferred.has_room()
             && !effects.intersects(Effects::READS_WARNINGS | Effects::SEVERAL);
         can_defer.then_some(())?;
         // `query()` reports a fault in the text either way.
@@ -200,6 +201,9 @@ impl Preparation {
         let failure = match outcome.and_then(|()| pending.prepared()) {
             Ok(Some(driver_stmt)) => {
                 self.has_borrowed.set(prepared_name.is_some());
+                if driver_stmt.is_deferred() && !stmt.is_of_query() {
+                    connection.deferred.add(driver_stmt, self.settings_key.clone());
+                }
                 // Its own options may have asked for a name all the same.
                 let origin = unnamed.inspect(|_| _ = driver_stmt.run_unnamed()).unwrap_or(origin);
                 return Ok(Ok(Prepared { pending, prepared_ref, origin }));

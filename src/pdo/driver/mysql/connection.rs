@@ -433,12 +433,12 @@ impl Driver for Mysql {
         }
     }
 
-    unsafe fn reprepare(&self, private: *mut c_void, lent: &PreparedName) -> bool {
+    unsafe fn reprepare(&self, private: *mut c_void, lent: &PreparedName, executes: bool) -> bool {
         let Name::Number { text, .. } = &lent.0 else { return false };
         // SAFETY: by the contract, and the statement was prepared with that text.
         unsafe {
             let statement = (*private.cast::<MysqlStatement>()).native_stmt().zip(text.get());
-            statement.is_some_and(|(statement, text)| self.client().reprepare_and_send(&self.state, statement, text))
+            statement.is_some_and(|(statement, text)| self.client().reprepare(&self.state, statement, text, executes))
         }
     }
 

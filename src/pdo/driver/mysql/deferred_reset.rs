@@ -125,8 +125,10 @@ impl Mysql {
         match self.state.unanswered.take() {
             Unanswered::Nothing => Ok(Resumption::Ready),
             Unanswered::Reset(count) => {
-                client.read_reset()?;
-                (0..count).try_for_each(|_| next().map(drop)).map(|()| Resumption::Ready)
+                // Every answer is read, so that none is taken for that of a later request.
+                (0..count)
+                    .fold(client.read_reset(), |so_far, _| so_far.and(next().map(drop)))
+                    .map(|()| Resumption::Ready)
             }
             Unanswered::BareReset(history)
                 if history.contains(Effects::LASTING)

@@ -53,18 +53,18 @@ unsafe extern "C" fn skip_execute(
 }
 
 impl Mysqlnd {
-    /// The stock driver must execute the statement next. False if that will fail, and the statement has its former id.
+    /// With `executes`, the stock driver must execute the statement next. False if that will fail, and the statement has its former id.
     ///
     /// # Safety
     /// The statement must be this connection's and have that text, and no call may be inside it.
-    pub unsafe fn reprepare_and_send(&self, state: &MysqlState, statement: NativeStmt, text: &[u8]) -> bool {
+    pub unsafe fn reprepare(&self, state: &MysqlState, statement: NativeStmt, text: &[u8], executes: bool) -> bool {
         let (raw, sql) = (self.raw(), text.as_ptr().cast::<c_char>());
         // SAFETY: by the contract. The scratch statement only reads the server's answer, and its id goes to the real one.
         unsafe {
             let (data, scratch) = ((*statement).data, method!(*(*raw).m, stmt_init(raw)));
             let (former, expected) = ((*data).stmt_id, state.newest_statement_id.get() + 1);
             let mut has_sent_execution = false;
-            if self.may_send_ahead(state, statement, text) {
+            if executes && self.may_send_ahead(state, statement, text) {
                 let query = sys::MYSQLND_CSTRING { s: sql, l: text.len() };
                 self.sending_together(|| {
                     if method!(*(*raw).command, stmt_prepare(raw, query)) == sys::PASS {
@@ -107,7 +107,7 @@ impl Mysqlnd {
                 state.newest_statement_id.set(id);
             }
             ((*data).stmt_id, (*data).send_types_to_server) = (if is_prepared { id } else { former }, 1);
-            if is_running || !is_prepared {
+            if is_running || executes && !is_prepared {
                 let original = (*statement).m;
                 let copy = || sys::st_mysqlnd_stmt_methods { send_execute: Some(skip_execute), ..ptr::read(original) };
                 (*statement).m =
@@ -122,7 +122,7 @@ impl Mysqlnd {
     }
 
     unsafe fn may_send_ahead(&self, state: &MysqlState, statement: NativeStmt, text: &[u8]) -> bool {
-        // SAFETY: as in `reprepare_and_send`. The statement has no bindings, or one for each parameter.
+        // SAFETY: as in `reprepare`. The statement has no bindings, or one for each parameter.
         unsafe {
             let data = (*statement).data;
             let count = if (*data).param_bind.is_null() { 0 } else { (*data).param_count as usize };

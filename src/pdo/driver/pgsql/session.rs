@@ -219,7 +219,8 @@ impl Pgsql {
         if !findings.is_empty() {
             self.take_in(findings, true)?;
         }
-        Ok(self.state.overview.borrow().as_ref().is_some_and(|overview| overview.has_login_trigger))
+        // A change of the schema has dropped the overview since the reset was sent, and may have made such a trigger.
+        Ok(self.state.overview.borrow().as_ref().is_none_or(|overview| overview.has_login_trigger))
     }
 
     fn reset_keeping(&self, history: Effects, closing: Option<&[PreparedName]>) -> Outcome<bool> {
