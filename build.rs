@@ -31,8 +31,8 @@ fn php_config(option: &str) -> String {
 
 fn main() {
     emit_rerun_if_env_changed();
-    let sources =
-        ["engine", "globals", "mysqlnd", "recursion", "settings", "versions"].map(|name| format!("src/zend/{name}.c"));
+    let sources = ["date", "engine", "globals", "mysqlnd", "recursion", "settings", "versions"]
+        .map(|name| format!("src/zend/{name}.c"));
     sources.iter().for_each(|source| println!("cargo:rerun-if-changed={source}"));
     println!("cargo:rerun-if-changed=src/zend/engine.h");
     assert!(env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux"), "async_pool builds on Linux only");

@@ -18,7 +18,7 @@ final class Chart
         ],
         'Queries a second: mysql, 64 tasks, 8 connections, 1 ms added' => [
             'The same on MariaDB',
-            ['pooled PDO with cache' => 'async_pool, statement cache'],
+            ['pooled PDO, pipelined' => 'async_pool, pipelined', 'pooled PDO with cache' => 'async_pool, statement cache'],
             ['swoole' => 'Swoole', 'stock PDO, one connection' => 'Stock PDO, one connection'],
         ],
         'Requests a second under FPM: pgsql, point queries, 1 ms added, 2 ms between requests' => [

@@ -430,6 +430,15 @@ function measureRedis(): void
 function measureClickhouse(): void
 {
     compare('Rows a second from ClickHouse', each(['ours', 'curl'], fn (string $name): float => figure($name, 'clickhouse', [sized(2_000_000, 1_000)])));
+    $cases = ['integer', 'wide integer', 'float', 'Bool', 'Decimal', 'String', 'UUID', 'IPv4', 'IPv6', 'Enum', 'date as text', 'time as text', 'time as object', 'Time'];
+    foreach ([...$cases, 'Nullable', 'Array', 'Point', 'Map', 'Variant', 'Dynamic', 'JSON'] as $case) {
+        if (isBrief()) {
+            array_map(fn (string $name) => same('', launch($name, 'clickhouse-insert', [$case, 3]), 'the output'), ['ours', 'curl']);
+        } else {
+            $count = fn (string $name): float => difference(fn (int $rows): float => instructions($name, 'clickhouse-insert', [$case, $rows]), 4000) / 4;
+            compare("Instructions of the client for each value of an insert into ClickHouse: $case", each(['ours', 'curl'], $count), 1);
+        }
+    }
 }
 
 error_reporting(E_ALL);

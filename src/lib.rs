@@ -91,6 +91,8 @@ extern "C" fn after_startup() -> sys::zend_result {
     globals::wrap_all();
     cooperate::wrap_all();
     pdo::wrap_all();
+    #[cfg(feature = "clickhouse")]
+    clickhouse::wrap_all();
     lifecycle::wrap_all();
     // SAFETY: it is the callback that ours replaced.
     NEXT_AFTER_STARTUP.take().map_or(SUCCESS, |next| unsafe { next() })

@@ -65,6 +65,15 @@ final class Result implements \IteratorAggregate
     {
     }
 
+    /**
+     * The row of WITH TOTALS, once the rows have been read. It is null if the query has no such clause.
+     *
+     * @return array<string, mixed>|null
+     */
+    public function totals(): ?array
+    {
+    }
+
     /** @return array{read_rows: ?int, read_bytes: ?int, written_rows: ?int, written_bytes: ?int, complete: bool} */
     public function summary(): array
     {
@@ -88,6 +97,15 @@ final class Batch implements \Countable
 
     /** The rows that are not flushed yet. */
     public function count(): int
+    {
+    }
+}
+
+/** A time that has digits beyond the microsecond. It takes them along into a parameter or an insert. */
+class PreciseDateTime extends \DateTimeImmutable
+{
+    /** The fraction of its second, from 0 to 999999999. */
+    public function getNanosecond(): int
     {
     }
 }

@@ -27,11 +27,13 @@ impl Builder for Sink {
     fn int(&self, _: i64) {}
     fn float(&self, _: f64) {}
     fn bytes(&self, _: &[u8]) {}
-    fn time(&self, _: i64, microseconds: u32) {
-        assert!(microseconds < 1_000_000);
+    fn time(&self, _: i64, nanoseconds: u32) {
+        assert!(nanoseconds < 1_000_000_000);
     }
     fn list(&self, _: usize) {}
-    fn add(&self, (): &mut (), _: Option<()>, (): ()) {}
+    fn add(&self, (): &mut (), _: Option<()>, (): ()) -> bool {
+        true
+    }
     fn finish(&self, (): ()) {}
 }
 

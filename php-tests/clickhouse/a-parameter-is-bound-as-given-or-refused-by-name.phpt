@@ -14,7 +14,7 @@ $refused = [
     ['Date', $utc('1960-01-01')], ['date', '2200-01-01'], ['Date', '19600101'], ['Date', '2020-02-30'], ['DateTime', -1], ['DateTime', '5000000000'],
     ['DateTime64(9)', '2290-01-01 00:00:00'], ['Float32', 1e300], ['Float64', '1e999'], ['Decimal32(2)', '0.001'], ['Decimal(4, 1)', 1000], ['Bool', 2],
     ['FixedString(2)', 'abc'], ['UUID', 'abc'], ['IPv4', '1.2.3'], ["Enum8('a' = 1)", 'b'], ['Array(UInt8)', [1, 256]], ['Array(String)', [null]],
-    ['Array(UInt8)', ['1,2']], ['Map(UInt8, String)', [300 => 'a']], ['Tuple(UInt8, UInt8)', [1]], ['Tuple(a UInt8, b UInt8)', ['a' => 1, 'c' => 2]], ['JSON', [1]],
+    ['Array(UInt8)', ['1,2']], ['Map(UInt8, String)', [300 => 'a']], ['Tuple(UInt8, UInt8)', [1]], ['Tuple(a UInt8, b UInt8)', ['a' => 1, 'c' => 2]], ['JSON', 1],
 ];
 foreach ($refused as [$type, $value]) {
     throws(ValueError::class, fn () => $bind($type, $value), "\"x\": it does not fit the type $type");

@@ -20,6 +20,10 @@ $types = [
     'Date' => [$time('1970-01-01'), $time('2149-06-06')], 'Date32' => [$time('1900-01-01'), $time('1969-12-31')],
     "DateTime('Asia/Tokyo')" => [$time('1970-01-01 00:00:05'), $time('2106-02-07 06:28:15')],
     "DateTime64(6, 'America/Lima')" => [$time('1969-12-30 23:59:59.999999'), $time('2200-01-01 01:02:03.000004')], 'DateTime64(3)' => [$time('1950-01-01 00:00:00.250')],
+    'Time' => ['-999:59:59', '00:00:05'], 'Time64(9)' => ['-00:00:00.000000001', '100:00:00.500000000'], 'Point' => [[0.5, -1.0]], 'Ring' => [[[1.0, 2.0]]],
+    'LineString' => [[]], 'Polygon' => [[[[1.0, 2.0]], []]], 'MultiLineString' => [[[[1.0, 2.0]]]], 'MultiPolygon' => [[[[[1.0, 2.0]]]]], 'Geometry' => [[1.0, 2.0], null],
+    'Variant(UInt8, text, Array(Date), Point)' => [5, '5', null, [$time('2020-02-29')], [0.5, 1.0], '[]'],
+    'Dynamic' => [5, '5', '2020-02-29', null, NAN, [1, 2.5], ['a' => [null], 7 => []], $time('2020-02-29'), $time('1500-02-28 10:00:00.5'), "\xff"],
     'Nullable(String)' => [null, 'NULL'], 'LowCardinality(Nullable(String))' => [null, 'a'], 'Array(Array(Nullable(Int8)))' => [[], [[], [1, null]]],
     'Tuple(a Int8, `b c` Array(String))' => [[1, ["'\\"]]], 'Map(String, Array(Date))' => [[], ['k' => [$time('2020-02-29')], 7 => []]], 'Map(Date, UInt64)' => [['2020-02-29' => '18446744073709551615']],
 ];

@@ -3,6 +3,7 @@ Inserts are checked quoted and sent once
 --FILE--
 <?php
 
+use Async\ClickHouse\ClickHouseException;
 use Async\ClickHouse\ConnectionException;
 use Async\ClickHouse\ServerException;
 
@@ -32,13 +33,13 @@ same([0, 2], [count($batch), $count()]);
 
 $batch->append($good);
 $proxy->loseReplyTo('INSERT');
-throws(ConnectionException::class, $batch->flush(...));
+throws(ConnectionException::class, $batch->flush(...), 'The outcome of the insert is unknown');
 $batch->flush();
 eventually(fn () => $count() === 3);
 $batch->append($good);
-holds(str_contains(warnings(function () use (&$batch) {
+throws(ClickHouseException::class, function () use (&$batch) {
     $batch = null;
-})[0], '1 unflushed rows'));
+}, '1 unflushed rows');
 echo "ok\n";
 ?>
 --EXPECT--

@@ -62,6 +62,7 @@ Database::servers(function (Database $db) {
     $db->table('needed');
     same([1, 2, 3], $pool->with(fn (PDO $pdo) => array_map(fn (int $n) => (int) scalar($pdo, "select $n"), [1, 2, 3])));
     same(false, $pool->with(fn (PDO $pdo) => $pdo)->inTransaction());
+    $db->admin()->exec('drop table needed');
 });
 echo "ok\n";
 ?>

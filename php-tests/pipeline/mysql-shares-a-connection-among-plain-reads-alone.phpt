@@ -17,7 +17,7 @@ Database::each('mysql', function (Database $db) {
     };
     foreach ([true, false] as $emulates) {
         $options = [PDO::ATTR_EMULATE_PREPARES => $emulates];
-        same(1, $trips(fn (PDO $pdo) => same([[0, 'into']], outcome($pdo, "  /* for update */ SELECT count(*), ? FROM apart;\n", 'into')), $options));
+        same(1, $trips(fn (PDO $pdo) => same([[0]], outcome($pdo, "  /* for update */ SELECT count(*) FROM apart WHERE 'into' = ?;\n", 'into')), $options));
         foreach (['select * from apart FOR  UPDATE', 'select * from apart lock in share mode', "select release_lock('a')", 'update apart set v = 1'] as $sql) {
             same(6, $trips(fn (PDO $pdo) => $pdo->query($sql)->fetchAll(), $options), $sql);
         }

@@ -12,7 +12,7 @@ Database::servers(function (Database $db) {
     $read = function (int $task) use ($pdo) {
         for ($end = hrtime(true) + 2_000_000; hrtime(true) < $end;) {
         }
-        same($task, (int) outcome($pdo, 'select cast(? as decimal)', $task)[0][0]);
+        same([[(int) ($task === 7)]], outcome($pdo, "select count(*) from (select 'task 7' as name) t where name = ?", "task $task"));
     };
     same(1, min(array_map(fn () => $proxy->tripsOf(fn () => concurrently(20, $read)), range(1, 5))));
 });

@@ -20,7 +20,9 @@ Database::each('mysql', function (Database $db) {
     [$proxy, $proxied] = $db->proxied(0.002);
     [$plain, $pooled, $pool] = [$db->plain($options), $proxied->pooled(1, $options), $proxied->pool(1, $options)];
     $ways = ['pooled' => fn (Closure $body) => $body($pooled), 'leased' => $pool->with(...)];
-    $texts = ['select +', 'select * from fleeting', 'select ?', 'select 1; select 2', "select ':', '?'", "prepare s from 'do 1'", 'check table nowhere', 'show warnings'];
+    $texts = ['select +', 'select * from fleeting', 'select ?', 'select 1; select 2', "select ':', '?'", "prepare s from 'do 1'", 'check table nowhere'];
+    // Oracle's MySQL cannot prepare this one. Stock PDO then reads the warning about that, and a pooled PDO the task's own.
+    $db->isMariadb() && $texts[] = 'show warnings';
     foreach ($ways as $way => $use) {
         foreach (['create table fleeting (v int)', 'alter table fleeting add w int', 'drop table fleeting'] as $migration) {
             $db->admin()->exec($migration);

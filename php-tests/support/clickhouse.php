@@ -26,3 +26,13 @@ function runningOnClickhouse(string $text)
 {
     return clickhouse()->query('select count() from system.processes where query like {text:String} and query_id != queryID()', ['text' => "%$text%"])->fetchOne();
 }
+
+/** Text that differs for any two values, also by a nanosecond. */
+function described($value)
+{
+    $values = [$value];
+    array_walk_recursive($values, function (&$one) {
+        $one = $one instanceof DateTimeInterface ? [get_class($one) => $one->format('c u'), $one instanceof Async\ClickHouse\PreciseDateTime ? $one->getNanosecond() : 0] : $one;
+    });
+    return var_export($values[0], true);
+}

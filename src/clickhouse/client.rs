@@ -2,14 +2,13 @@
 
 use super::{
     batch::Batch,
+    binding::Binding,
     config::{Config, whole},
     connection::{Endpoint, reporting},
     insert::InsertTarget,
-    parameters,
     result::Rows,
-    settings::{Settings, name_of},
-    sql,
-    types::Type,
+    settings::{Settings, refusal},
+    sql, totals,
 };
 use crate::api::{
     iterable,
@@ -76,49 +75,35 @@ fn query(args: Args) -> Result<Value> {
     let sql = str::from_utf8(sql.as_bytes().unwrap_or_default())
         .map_err(|_| args.value_error(0, "must be UTF-8. Pass other bytes as a parameter"))?;
     let given = args.optional(1, Args::array)?.unwrap_or_default();
-    let (_, settings) = options(args, 2, &endpoint, &["settings"])?;
+    let (_, mut settings) = options(args, 2, &endpoint, &["settings"])?;
     if let Some(key) = sql::replacement_for(sql).filter(|_| settings.get("session_id").is_none()) {
         let problem = "must not be USE or SET, which would have no effect on later queries";
         return Err(args.value_error(0, &format!("{problem}. Give the client the key \"{key}\"")));
     }
-    let declared = if given.count() > 0 { sql::declarations(sql) } else { Default::default() };
-    let zone = endpoint.zone(&settings);
-    let bind = |(key, value): (Value, Value)| {
-        let name = name_of(args, 1, &key)?;
-        let refuse =
-            |why: String| args.value_error(1, &format!("cannot bind this {} to \"{name}\"{why}", value.type_name()));
-        let mut kinds = declared.get(&*name).cloned().unwrap_or_default();
-        kinds.sort_unstable();
-        kinds.dedup();
-        let write = |kind: &&str| {
-            let text = parameters::text_of(&value, Type::parse(kind.as_bytes()).as_ref(), zone.as_deref());
-            text.ok_or_else(|| refuse(format!(": it does not fit the type {kind}")))
-        };
-        let mut texts = kinds.iter().map(write).collect::<Result<Vec<_>>>()?;
-        texts.dedup();
-        if texts.len() > 1 {
-            return Err(refuse(format!(" as {}. Give each type a parameter of its own", kinds.join(" and as "))));
-        }
-        let text =
-            texts.pop().or_else(|| parameters::text_of(&value, None, None)).ok_or_else(|| refuse(String::new()))?;
-        Ok((name, text))
-    };
-    let parameters = given.entries().map(bind).collect::<Result<_>>()?;
-    reporting(Rows::query(&endpoint, sql.to_owned(), parameters, settings))
+    let statement = sql::Statement::read(sql);
+    if let Some(why) = statement.settings.iter().find_map(|(name, value)| refusal(name, value)) {
+        return Err(args.value_error(0, &why));
+    }
+    let mut query =
+        Binding { args, endpoint: &endpoint, settings: &mut settings, statement: &statement }.bind(sql, &given);
+    if let Ok(query) = query.as_mut()
+        && statement.has_totals
+        && statement.is_select
+    {
+        totals::ask_for(query);
+    }
+    reporting(query.and_then(|query| Rows::query(&endpoint, sql.into(), query, settings, statement.is_insert)))
 }
 
 fn insert(args: Args) -> Result<()> {
     let (endpoint, target, rows) = (CLIENT.this(args)?, InsertTarget::parse(args)?, iterable(args, 2)?);
     let (_, settings) = options(args, 3, &endpoint, &["settings"])?;
-    rows.entries().enumerate().try_for_each(|(position, (_, row))| target.as_list(&row, position).map(drop))?;
     reporting(target.insert(&endpoint, &rows, settings).map_err(|_| Thrown))
 }
 
 fn insert_batch(args: Args) -> Result<Value> {
     let (endpoint, target) = (CLIENT.this(args)?, InsertTarget::parse(args)?);
     let (options, settings) = options(args, 2, &endpoint, &["settings", "max_rows"])?;
-    let max_rows =
-        options.field("max_rows").filter(|given| !given.is_null()).map_or(Some(usize::MAX), |given| whole(&given));
-    let max_rows = max_rows.ok_or_else(|| args.value_error(2, "must have a number of at least 1 for \"max_rows\""))?;
+    let max_rows = args.setting(2, &options, "max_rows", "a number of at least 1", whole)?;
     Ok(Batch::start(Value::clone(&args.this()), Endpoint::clone(&endpoint), target, settings, max_rows))
 }

@@ -8,14 +8,14 @@ use tokio::sync::mpsc;
 use super::{
     config::Config,
     exceptions::{CONNECTION_EXCEPTION, PROTOCOL_EXCEPTION, SERVER_EXCEPTION},
-    http::{CONNECT_TIMEOUT, Content, Head, HttpClient, HttpFailure, Request},
+    http::{CONNECT_TIMEOUT, Content, Head, HttpClient, HttpFailure, Query, Request},
     settings::Settings,
     sql::escape,
 };
 use crate::api::pool::{Damage, Event, Observer, Patience, Pool, Source};
 use crate::cooperate::cancel_slots;
 use crate::pool::{Nanos, Reason};
-use crate::runtime::{Job, Kind, Runtime, Task, now, threads};
+use crate::runtime::{CANCELLED, Job, Kind, Runtime, Task, now, threads};
 use crate::zend::{Class, Exception, Native, NativeClass, Result, Shared, Slot, Value, exception};
 
 /// Chunks read ahead of the script.
@@ -146,7 +146,7 @@ impl Drop for Exchange {
 }
 
 fn excess_of(request: &Request) -> Option<String> {
-    let Content::Query(sql, parameters) = &request.content else { return None };
+    let Content::Query(Query { sql, parameters, .. }) = &request.content else { return None };
     let (name, text) = parameters.iter().max_by_key(|(_, text)| text.len())?;
     let (what, size) = if sql.len() > text.len() {
         ("SQL with parameters".into(), sql.len())
@@ -199,6 +199,11 @@ impl Exchange {
 
     /// The next message, or `None` if none has come within the patience. If the wait is interrupted, the request is abandoned.
     pub fn receive(this: &Shared<Self>, patience: Option<Duration>) -> Result<Option<Message>> {
+        Self::listen(this, patience).inspect_err(|_| this.abandon())
+    }
+
+    /// As `receive`, but the request goes on if the wait is interrupted.
+    pub fn listen(this: &Shared<Self>, patience: Option<Duration>) -> Result<Option<Message>> {
         if this.process != std::process::id() {
             return Err(CONNECTION_EXCEPTION.throw("The result belongs to the parent process"));
         }
@@ -210,7 +215,7 @@ impl Exchange {
         };
         // A fast stream never has to wait, but must let other tasks run and must be cancellable.
         let turn = if runtime.is_active() { runtime.suspend() } else { Ok(()) };
-        turn.and_then(|()| runtime.wait_for("ClickHouse", next)).inspect_err(|_| this.abandon())
+        turn.and_then(|()| runtime.wait_for("ClickHouse", next))
     }
 
     /// Whether the request has ended without anything that has not been read. Does not wait.
@@ -306,6 +311,40 @@ pub fn reporting<T>(outcome: Result<T>) -> Result<T> {
     exception::check().and(outcome)
 }
 
-pub fn server_code(text: &str) -> Option<i64> {
+/// The server's codes for what it checks before it writes: the column, table and database (16, 47, 60, 81), the SQL (62), the
+/// types (117), read-only mode (164), the login (192 to 194, 516), its load (202) and privileges (497).
+const REFUSALS: [i64; 13] = [16, 47, 60, 81, 62, 117, 164, 192, 193, 194, 516, 202, 497];
+
+/// Whether an insert that has failed so has certainly written nothing. A materialized view runs when the table has the rows.
+pub fn was_refused(failure: &HttpFailure) -> bool {
+    match failure {
+        HttpFailure::Refused(text) => {
+            server_code(text).is_some_and(|code| REFUSALS.contains(&code)) && !text.contains("pushing to view")
+        }
+        HttpFailure::Unsendable(_) | HttpFailure::Unreachable(_) => true,
+        HttpFailure::Broken(_) => false,
+    }
+}
+
+/// If the pending exception is a cancellation, the task's next wait throws that instead.
+pub fn take_cancellation() -> Option<Exception> {
+    Exception::pending().filter(|pending| pending.value().is_a(&CANCELLED))?;
+    Runtime::task().postpone_cancellation();
+    Exception::take()
+}
+
+/// Makes the exception with which an insert ends say so. A cancellation or a timeout would say that it has not happened.
+pub fn say_outcome_is_unknown() {
+    take_cancellation();
+    let failure =
+        Exception::take().unwrap_or_else(|| CONNECTION_EXCEPTION.exception("The wait for ClickHouse was interrupted"));
+    if !failure.is_exit() {
+        let doubt = "The outcome of the insert is unknown: the table may have all, some or none of its rows";
+        failure.set("message", &*format!("{}. {doubt}", failure.get("message").text().trim_end_matches('.')));
+    }
+    failure.throw();
+}
+
+fn server_code(text: &str) -> Option<i64> {
     text.split_once("Code: ")?.1.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
 }

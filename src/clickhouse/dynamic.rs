@@ -4,7 +4,7 @@
 
 use super::{
     reader::{Decoded, Problem, Reader},
-    types::{DEEPEST, Type},
+    types::{DEEPEST, JsonType, Type},
 };
 
 const UNSUPPORTED: Problem = Problem::Malformed("a dynamic value has a type that this client does not support");
@@ -42,6 +42,14 @@ impl Reader<'_> {
                 Type::DateTime64(digits.into(), None)
             }
             0x15 => Type::String,
+            0x16 => Type::FixedString(Some(self.number()?).filter(|length| *length > 0).ok_or(UNSUPPORTED)?),
+            0x17 | 0x18 => {
+                let bytes = usize::from(code - 0x16);
+                Type::enumeration(
+                    bytes,
+                    self.several(|reader| Ok((reader.string()?.to_vec(), reader.small(bytes, true)?)))?,
+                )
+            }
             0x19..=0x1c => Type::decimal(self.byte()?.into(), self.byte()?.into()).ok_or(UNSUPPORTED)?,
             0x1d => Type::Uuid,
             0x1e => Type::Array(inner(self)?.into()),
@@ -52,13 +60,17 @@ impl Reader<'_> {
             0x27 => Type::Map([inner(self)?, inner(self)?].into()),
             0x28 => Type::Ipv4,
             0x29 => Type::Ipv6,
+            0x2a => Type::Variant(self.several(inner)?),
+            0x2c => Type::parse(self.string()?).ok_or(UNSUPPORTED)?,
+            0x32 => Type::Time,
+            0x34 => Type::Time64(Some(self.byte()?).filter(|digits| *digits <= 9).ok_or(UNSUPPORTED)?.into()),
             0x2b => self.byte().map(|_| Type::Dynamic)?,
             0x2d => Type::Bool,
             0x30 => {
                 // A version and two limits come first, and what it skips comes last.
                 let (_, _, _, paths) = (self.byte()?, self.number()?, self.byte()?, self.several(named)?);
                 (0..2).try_for_each(|_| self.several(Self::string).map(drop))?;
-                Type::Json(paths.into_iter().collect())
+                Type::Json(JsonType { paths: paths.into_iter().collect(), ..JsonType::default() }.into())
             }
             _ => return Err(UNSUPPORTED),
         })

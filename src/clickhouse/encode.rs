@@ -6,73 +6,29 @@ use std::{
     ops::RangeInclusive,
 };
 
-use clickhouse_types::put_leb128;
-
 use super::{
-    decode::Wide,
-    moment::Moment,
+    infer::{put_dynamic, put_json},
+    moment::{Moment, clock_ticks},
+    numbers::{decimal_units, float_of, integer_of, parsed, put_int, put_wide},
     types::{Type, decimal_bytes},
+    variant::put_variant,
 };
-use crate::zend::{Value, engine};
+use crate::zend::{Array, Value};
 
 /// From 1900 to the end of 2299, in days.
-const DATE32: RangeInclusive<i64> = -25_567..=120_529;
+pub const DATE32: RangeInclusive<i64> = -25_567..=120_529;
+/// The years 0 to 9999, which a `DateTime64` has on newer servers.
+const ALL_YEARS: RangeInclusive<i64> = -719_528..=2_932_896;
 
+#[inline(always)]
+pub fn put_length(out: &mut Vec<u8>, length: usize) {
+    if length < 0x80 { out.push(length as u8) } else { clickhouse_types::put_leb128(out, length as u64) }
+}
+
+#[inline(always)]
 pub fn put_string(out: &mut Vec<u8>, bytes: &[u8]) {
-    put_leb128(&mut *out, bytes.len() as u64);
+    put_length(out, bytes.len());
     out.extend_from_slice(bytes);
-}
-
-fn parsed<T: std::str::FromStr>(value: &Value) -> Option<T> {
-    str::from_utf8(value.as_bytes()?).ok()?.parse().ok()
-}
-
-/// Text with digits that overflows is no infinity.
-pub fn float_of(value: &Value) -> Option<f64> {
-    let from_text = || {
-        parsed(value)
-            .filter(|float: &f64| float.is_finite() || !value.text().contains(|digit: char| digit.is_ascii_digit()))
-    };
-    value.double().or_else(|| value.long().map(|int| int as f64)).or_else(from_text)
-}
-
-fn put_small(out: &mut Vec<u8>, number: i128, bytes: usize, signed: bool) -> Option<()> {
-    let bits = 8 * bytes.min(15) - usize::from(signed);
-    (number < 1 << bits && number >= if signed { -(1 << bits) } else { 0 }).then_some(())?;
-    out.extend(number.to_le_bytes().into_iter().chain([if number < 0 { 0xff } else { 0 }; 16]).take(bytes));
-    Some(())
-}
-
-fn put_wide(out: &mut Vec<u8>, number: Wide, bytes: usize, signed: bool) -> Option<()> {
-    let limit = Wide::ONE << (8 * bytes as u32 - u32::from(signed));
-    (number < limit && number >= if signed { -limit } else { Wide::ZERO }).then_some(())?;
-    out.extend(number.to_bits().digits().iter().flat_map(|digit| digit.to_le_bytes()).take(bytes));
-    Some(())
-}
-
-/// As PHP prints it, and not with the further digits of its binary form.
-fn float_text(float: f64, scale: usize) -> String {
-    let shortest = float.to_string();
-    if shortest.split_once('.').is_none_or(|(_, fraction)| fraction.len() <= scale) {
-        shortest
-    } else {
-        format!("{float:.scale$}")
-    }
-}
-
-/// The number in units of its last digit. Only a float is rounded.
-pub fn decimal_units(value: &Value, precision: u32, scale: usize) -> Option<Wide> {
-    let text = (value.long().map(|int| int.to_string()))
-        .or_else(|| value.double().map(|float| float_text(float, scale)))
-        .or_else(|| parsed(value))?;
-    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-    let fraction = Some(fraction.trim_end_matches('0'))
-        .filter(|fraction| fraction.len() <= scale && text.contains(|digit: char| digit.is_ascii_digit()))?;
-    let units: Wide = format!("{whole}{fraction:0<scale$}")
-        .parse()
-        .ok()
-        .filter(|_| fraction.bytes().all(|byte| byte.is_ascii_digit()))?;
-    (units.unsigned_abs() < Wide::TEN.pow(precision).unsigned_abs()).then_some(units)
 }
 
 /// The names of a row's columns or a tuple's elements, and how many of those there are.
@@ -84,110 +40,130 @@ impl<'a> Places<'a> {
     }
 
     /// The elements of an array whose keys are the positions, or else the names. Where nothing has a name, any keys will do.
-    pub fn arrange(&self, array: &Value) -> Option<Vec<Value>> {
+    pub fn arrange(&self, array: &Value) -> Option<Value> {
         (array.is_array() && array.count() == self.1).then_some(())?;
-        let by_position = || (0..self.1).map(|index| array.at(index as i64)).collect::<Option<Vec<_>>>();
+        let by_position = || (0..self.1).map(|index| array.at(index as i64)).collect::<Option<Array>>();
         let by_name = || {
             let mut values = vec![None; self.1];
             for (key, value) in array.entries() {
-                let name = key.long().map_or(key, |number| number.to_string().as_str().into());
-                values[*self.0.get(name.as_bytes()?)?] = Some(value);
+                values[*self.0.get(text_of_key(key).as_bytes()?)?] = Some(value);
             }
-            values.into_iter().collect()
+            values.into_iter().collect::<Option<Array>>()
         };
-        by_position().or_else(|| {
-            if self.0.is_empty() { Some(array.entries().map(|(_, value)| value).collect()) } else { by_name() }
-        })
+        by_position()
+            .map(Value::from)
+            .or_else(|| if self.0.is_empty() { Some(array.clone()) } else { by_name().map(Value::from) })
     }
 }
 
-pub fn elements_of(tuple: &Value, count: usize, names: &[Vec<u8>]) -> Option<Vec<Value>> {
-    Places::new(names.iter().map(Vec::as_slice), count).arrange(tuple)
+/// PHP turns a key such as "7" into an integer.
+#[inline]
+pub fn text_of_key(key: Value) -> Value {
+    key.long().map_or(key, |number| number.to_string().as_str().into())
 }
 
-/// The text of a JSON object, from such text or from what `json_encode()` makes one of.
-pub fn json_of(value: &Value) -> Option<Value> {
-    const PRESERVE_ZERO_FRACTION: i64 = 1024;
-    let text = match value.as_bytes() {
-        Some(_) => engine::call_function("json_decode", &[value.clone(), true.into()])?
-            .ok()?
-            .is_array()
-            .then(|| value.clone())?,
-        None if value.is_array() && value.count() == 0 => "{}".into(),
-        None => engine::call_function("json_encode", &[value.clone(), PRESERVE_ZERO_FRACTION.into()])?.ok()?,
-    };
-    text.as_bytes()?.trim_ascii_start().starts_with(b"{").then_some(text)
+/// Whether the keys of the array are the positions or the names, in their order.
+#[inline(always)]
+pub fn is_in_order<'a>(array: &Value, count: usize, names: impl ExactSizeIterator<Item = &'a [u8]>) -> bool {
+    let has_names = || names.len() == count && array.begins_with_keys(names);
+    array.count() == count && (array.is_list() || has_names())
+}
+
+/// An array that has the tuple's elements in their order.
+#[inline]
+pub fn elements_of(tuple: &Value, count: usize, names: &[Vec<u8>]) -> Option<Value> {
+    let names = names.iter().map(Vec::as_slice);
+    if is_in_order(tuple, count, names.clone()) {
+        Some(tuple.clone())
+    } else {
+        Places::new(names, count).arrange(tuple)
+    }
 }
 
 /// `None` if the value does not fit. A method of its own may have left an exception pending then. `zone` is the server's.
+#[inline(always)]
 pub fn put(out: &mut Vec<u8>, kind: &Type, value: &Value, zone: &str) -> Option<()> {
-    let float = || float_of(value);
+    match *kind {
+        Type::Int { bytes, signed } if value.is_long() => put_int(out, value.long()?, bytes, signed)?,
+        Type::String if value.is_string() => put_string(out, value.as_bytes()?),
+        Type::Float64 if value.is_double() => out.extend(value.double()?.to_le_bytes()),
+        Type::Bool if value.is_bool() => out.push(value.is_true().into()),
+        _ => put_other(out, kind, value, zone)?,
+    }
+    Some(())
+}
+
+fn put_other(out: &mut Vec<u8>, kind: &Type, value: &Value, zone: &str) -> Option<()> {
     let moment = |own: &Option<String>| Moment::of(value, own.as_deref().unwrap_or(zone));
     let days = || Moment::of_date(value).map(|moment| moment.days());
     match *kind {
-        Type::Int { bytes, signed } => match value.long().or_else(|| value.bool().map(i64::from)) {
-            Some(int) => put_small(out, int.into(), bytes, signed)?,
-            None => put_wide(out, parsed(value)?, bytes, signed)?,
+        Type::Int { bytes, signed } => match value.bool() {
+            Some(flag) => put_int(out, flag.into(), bytes, signed)?,
+            None => put_wide(out, integer_of(value)?, bytes, signed)?,
         },
-        Type::Bool => out
-            .push(value.bool().or_else(|| value.long().filter(|int| matches!(int, 0 | 1)).map(|int| int == 1))?.into()),
-        Type::Float64 => out.extend(float()?.to_le_bytes()),
-        Type::Float32 => out
-            .extend((float().filter(|float| !float.is_finite() || (*float as f32).is_finite())? as f32).to_le_bytes()),
+        Type::Bool => out.push(value.long().filter(|int| matches!(int, 0 | 1))? as u8),
+        Type::Float64 => out.extend(float_of(value)?.to_le_bytes()),
+        Type::Float32 => {
+            let float = float_of(value).filter(|float| !float.is_finite() || (*float as f32).is_finite())?;
+            out.extend((float as f32).to_le_bytes());
+        }
         Type::Decimal { precision, scale } => {
             put_wide(out, decimal_units(value, precision, scale as usize)?, decimal_bytes(precision), true)?
         }
-        // PHP turns a key such as "7" into an integer.
-        Type::String if value.is_long() => put_string(out, value.long()?.to_string().as_bytes()),
-        Type::String => put_string(out, value.as_bytes()?),
-        Type::FixedString(_) | Type::Enum { .. } if value.is_long() => {
-            put(out, kind, &value.long()?.to_string().as_str().into(), zone)?
+        Type::String | Type::FixedString(_) | Type::Enum { .. } if value.is_long() => {
+            put(out, kind, &text_of_key(value.clone()), zone)?
         }
-        Type::FixedString(length) => out.extend(
-            value
-                .as_bytes()
-                .filter(|text| text.len() <= length)?
-                .iter()
-                .copied()
-                .chain(std::iter::repeat(0))
-                .take(length),
-        ),
-        Type::Uuid => out.extend(
-            <[u64; 2]>::from(parsed::<uuid::Uuid>(value)?.as_u64_pair()).into_iter().flat_map(u64::to_le_bytes),
-        ),
+        Type::FixedString(length) => {
+            let end = out.len() + length;
+            out.extend_from_slice(value.as_bytes().filter(|text| text.len() <= length)?);
+            out.resize(end, 0);
+        }
+        Type::Uuid => {
+            let number = uuid::Uuid::try_parse_ascii(value.as_bytes()?).ok()?.as_u128();
+            out.extend(number.rotate_left(64).to_le_bytes());
+        }
         Type::Ipv4 => out.extend(parsed::<Ipv4Addr>(value)?.to_bits().to_le_bytes()),
         Type::Ipv6 => out.extend(match parsed(value)? {
             IpAddr::V4(address) => address.to_ipv6_mapped().octets(),
             IpAddr::V6(address) => address.octets(),
         }),
-        Type::Date => put_small(out, days()?.into(), 2, false)?,
-        Type::Date32 => put_small(out, days().filter(|days| DATE32.contains(days))?.into(), 4, true)?,
-        Type::DateTime(ref own) => put_small(out, moment(own)?.seconds.into(), 4, false)?,
+        Type::Date => put_int(out, days()?, 2, false)?,
+        Type::Date32 => put_int(out, days().filter(|days| DATE32.contains(days))?, 4, true)?,
+        Type::DateTime(ref own) => put_int(out, moment(own)?.seconds, 4, false)?,
         Type::DateTime64(digits, ref own) => {
-            put_small(out, moment(own).filter(|moment| DATE32.contains(&moment.days()))?.ticks(digits), 8, true)?
+            let moment = moment(own)?;
+            // Only the forms in which a query returns a time may lie outside the years that every server has.
+            let years = if value.is_long() || moment.wall_clock.is_some() { DATE32 } else { ALL_YEARS };
+            put_int(out, moment.ticks(digits).try_into().ok().filter(|_| years.contains(&moment.days()))?, 8, true)?
         }
-        Type::Enum { bytes, ref numbers, .. } => {
-            put_small(out, (*numbers.get(value.as_bytes()?)?).into(), bytes, true)?
-        }
-        Type::Json(_) => put_string(out, json_of(value)?.as_bytes()?),
-        Type::Nothing | Type::Dynamic => None?,
+        Type::Time => put_int(out, clock_ticks(value, 0)?, 4, true)?,
+        Type::Time64(digits) => put_int(out, clock_ticks(value, digits)?, 8, true)?,
+        Type::Enum { bytes, ref numbers, .. } => put_int(out, *numbers.get(value.as_bytes()?)?, bytes, true)?,
+        Type::Json(ref json) => put_json(out, json, value, zone, 0)?,
+        Type::Dynamic => put_dynamic(out, value, zone, None, 0)?,
+        Type::Variant(ref kinds) => put_variant(out, kinds, value, zone)?,
+        Type::Nothing | Type::String => None?,
         Type::Nullable(ref inner) => {
             out.push(value.is_null().into());
             return if value.is_null() { Some(()) } else { put(out, inner, value, zone) };
         }
         Type::Array(ref element) => {
-            put_leb128(&mut *out, value.table().map(|_| value.count() as u64)?);
-            value.entries().try_for_each(|(_, value)| put(out, element, &value, zone))?;
+            put_length(out, value.table().map(|_| value.count())?);
+            value.each_value(
+                #[inline(always)]
+                |value| put(out, element, value, zone),
+            )?;
         }
-        Type::Tuple(ref elements, ref names) => elements_of(value, elements.len(), names)?
-            .iter()
-            .zip(elements)
-            .try_for_each(|(value, element)| put(out, element, value, zone))?,
+        Type::Tuple(ref elements, ref names) => {
+            let mut kinds = elements.iter();
+            elements_of(value, elements.len(), names)?.each_value(|value| put(out, kinds.next()?, value, zone))?;
+        }
         Type::Map(ref pair) => {
-            put_leb128(&mut *out, value.table().map(|_| value.count() as u64)?);
-            value.entries().try_for_each(|(key, value)| {
-                put(out, &pair[0], &key, zone).and_then(|()| put(out, &pair[1], &value, zone))
-            })?;
+            put_length(out, value.table().map(|_| value.count())?);
+            for (key, value) in value.entries() {
+                put(out, &pair[0], &key, zone)?;
+                put(out, &pair[1], &value, zone)?;
+            }
         }
     }
     Some(())

@@ -7,7 +7,7 @@ use std::{
     io::{self, Read, Seek, SeekFrom},
     sync::{
         Arc, Mutex, PoisonError,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -21,13 +21,14 @@ use hyper::{
     body::{Frame, Incoming},
     header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, USER_AGENT},
 };
-use hyper_rustls::HttpsConnector;
 use hyper_util::{
     client::legacy::{self, connect::HttpConnector},
     rt::TokioExecutor,
 };
 use tempfile::SpooledTempFile;
 use tokio::io::AsyncWriteExt;
+
+use super::progress::Connector;
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Just under the server's default, so that no request meets a connection that is being closed.
@@ -52,15 +53,26 @@ pub struct Servers {
 /// A client with one socket of its own, which its first request opens.
 #[derive(Clone)]
 pub struct HttpClient {
-    http: legacy::Client<HttpsConnector<HttpConnector>, Body>,
+    http: legacy::Client<Connector, Body>,
+    awaits_head: Arc<AtomicBool>,
     servers: Arc<Servers>,
     /// Which address it uses. It stays there for as long as it can connect.
     place: Arc<AtomicUsize>,
 }
 
+#[derive(Default)]
+pub struct Query {
+    pub sql: String,
+    /// The text of each by its name.
+    pub parameters: Vec<(String, String)>,
+    /// What the server calls external data: the name, the columns and the `RowBinary` of tables that only this query sees.
+    pub tables: Vec<(String, String, Vec<u8>)>,
+    /// In place of `RowBinaryWithNamesAndTypes`.
+    pub format: Option<&'static str>,
+}
+
 pub enum Content {
-    /// SQL, and the text of each parameter by its name.
-    Query(String, Vec<(String, String)>),
+    Query(Query),
     /// An `INSERT` and its rows.
     Rows(Arc<Mutex<SpooledTempFile>>),
 }
@@ -100,9 +112,28 @@ fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     all.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
+impl Query {
+    fn form(&self, boundary: &str) -> Vec<u8> {
+        let mut form = Vec::new();
+        let mut field = |name: &str, file: &str, content: &[u8]| {
+            let head = format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"{file}\r\n\r\n");
+            [head.as_bytes(), content, b"\r\n"].iter().for_each(|part| form.extend_from_slice(part));
+        };
+        field("query", "", self.sql.as_bytes());
+        self.parameters.iter().for_each(|(name, text)| field(&format!("param_{name}"), "", text.as_bytes()));
+        for (name, columns, rows) in &self.tables {
+            field(&format!("{name}_format"), "", b"RowBinary");
+            field(&format!("{name}_structure"), "", columns.as_bytes());
+            field(name, &format!("; filename=\"{name}\""), rows);
+        }
+        form.extend(format!("--{boundary}--\r\n").bytes());
+        form
+    }
+}
+
 impl Request {
     pub fn of(sql: String) -> Self {
-        Self { settings: BTreeMap::new(), content: Content::Query(sql, Vec::new()) }
+        Self { settings: BTreeMap::new(), content: Content::Query(Query { sql, ..Query::default() }) }
     }
 }
 
@@ -113,7 +144,8 @@ impl HttpClient {
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(Duration::from_secs(60)));
         tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-        let connector = hyper_rustls::HttpsConnectorBuilder::new()
+        let awaits_head = Arc::<AtomicBool>::default();
+        let https = hyper_rustls::HttpsConnectorBuilder::new()
             .with_tls_config(servers.tls.clone())
             .https_or_http()
             .enable_http1()
@@ -121,8 +153,8 @@ impl HttpClient {
         let http = legacy::Client::builder(TokioExecutor::new())
             .pool_max_idle_per_host(1)
             .pool_idle_timeout(KEEP_ALIVE)
-            .build(connector);
-        Self { http, servers, place: Arc::default() }
+            .build(Connector { https, awaits_head: awaits_head.clone() });
+        Self { http, awaits_head, servers, place: Arc::default() }
     }
 
     /// Another socket to the same host.
@@ -137,6 +169,7 @@ impl HttpClient {
     /// Goes on to the next host only when a connect fails, so no request is sent twice.
     pub async fn send(&self, request: &Request) -> Result<Reply, HttpFailure> {
         let mut refusals = Vec::new();
+        self.awaits_head.store(true, Relaxed);
         for _ in &self.servers.addresses {
             match self.http.request(self.build(request).map_err(|error| HttpFailure::Unsendable(causes(&error)))?).await
             {
@@ -157,8 +190,9 @@ impl HttpClient {
 
     fn build(&self, request: &Request) -> hyper::http::Result<hyper::Request<Body>> {
         let servers = &self.servers;
+        let format = if let Content::Query(query) = &request.content { query.format } else { None };
         let query = form_urlencoded::Serializer::new(String::new())
-            .append_pair("default_format", "RowBinaryWithNamesAndTypes")
+            .append_pair("default_format", format.unwrap_or("RowBinaryWithNamesAndTypes"))
             .extend_pairs(
                 servers
                     .database
@@ -178,19 +212,16 @@ impl HttpClient {
         if servers.compresses {
             builder = builder.header(ACCEPT_ENCODING, "lz4");
         }
-        let whole = |text: String| Full::new(Bytes::from(text)).map_err(|never| match never {}).boxed_unsync();
+        let whole = |bytes: Vec<u8>| Full::new(Bytes::from(bytes)).map_err(|never| match never {}).boxed_unsync();
         match &request.content {
-            Content::Query(sql, parameters) if parameters.is_empty() => builder.body(whole(sql.clone())),
-            Content::Query(sql, parameters) => {
+            Content::Query(query) if query.parameters.is_empty() && query.tables.is_empty() => {
+                builder.body(whole(query.sql.clone().into()))
+            }
+            Content::Query(query) => {
                 // It is random, so that no value can contain it.
-                let boundary = uuid::Uuid::new_v4().simple();
-                let field = |name: &str, text: &str| {
-                    format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{text}\r\n")
-                };
-                let fields: String =
-                    parameters.iter().map(|(name, text)| field(&format!("param_{name}"), text)).collect();
-                let form = format!("{}{fields}--{boundary}--\r\n", field("query", sql));
-                builder.header(CONTENT_TYPE, format!("multipart/form-data; boundary={boundary}")).body(whole(form))
+                let boundary = uuid::Uuid::new_v4().simple().to_string();
+                let kind = format!("multipart/form-data; boundary={boundary}");
+                builder.header(CONTENT_TYPE, kind).body(whole(query.form(&boundary)))
             }
             Content::Rows(file) if servers.compresses => {
                 builder.header(CONTENT_ENCODING, "lz4").body(streamed(file, Some(Lz4Encoder::new(Vec::new()))))

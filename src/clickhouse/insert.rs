@@ -1,36 +1,38 @@
 //! Inserts: all rows are checked against the table's types before the first byte is sent, and nothing is sent twice.
 
 use std::{
+    cell::OnceCell,
     collections::HashMap,
     io::Write,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use tempfile::SpooledTempFile;
 
 use super::{
-    connection::{Endpoint, Exchange, Message, server_code},
-    encode::{Places, put, put_string},
+    connection::{Endpoint, Exchange, Message, say_outcome_is_unknown, take_cancellation, was_refused},
+    encode::{Places, is_in_order, put, put_length, put_string},
     exceptions::CLICKHOUSE_EXCEPTION,
     http::{Content, HttpFailure, Request},
-    result::{RESULT, Rows, unsupported},
+    result::{Rows, unsupported},
     settings::Settings,
     sql::escape,
     types::Type,
 };
-use crate::zend::{Args, Array, Result, Thrown, Value, exception};
+use crate::runtime::Runtime;
+use crate::zend::{Args, Result, Shared, Thrown, Value, exception};
 
 /// Rows that do not come from an array wait in a temporary file once they take more than this.
 const KEPT_IN_MEMORY: usize = 4 << 20;
 const WRITTEN_AT_A_TIME: usize = 64 << 10;
 /// The server's default for `max_query_size`.
 const LONGEST_SQL: usize = 256 << 10;
-
-/// The server's codes for what it checks before it writes: the column, table and database (16, 60, 81), the types (117),
-/// read-only mode (164), the login (192 to 194, 516), its load (202) and privileges (497).
-const REFUSALS: [i64; 11] = [16, 60, 81, 117, 164, 192, 193, 194, 516, 202, 497];
+/// How long an interrupted insert still waits for its answer.
+const GRACE: Duration = Duration::from_secs(5);
 
 /// The table, quoted, and its columns.
+#[derive(Clone)]
 pub struct InsertTarget {
     pub table: String,
     pub columns: Vec<Value>,
@@ -80,8 +82,18 @@ impl InsertTarget {
         Places::new(self.columns.iter().filter_map(Value::as_bytes), self.columns.len())
     }
 
-    /// The row's values, in the order of the columns.
-    fn arrange(&self, places: &Places, row: &Value, position: usize) -> Result<Vec<Value>> {
+    /// An array that has the row's values in the order of the columns.
+    #[inline(always)]
+    pub fn arrange<'a>(&'a self, places: &OnceCell<Places<'a>>, row: Value, position: usize) -> Result<Value> {
+        let names = self.columns.iter().map(|name| name.as_bytes().unwrap_or_default());
+        if is_in_order(&row, names.len(), names) {
+            return Ok(row);
+        }
+        self.rearrange(places.get_or_init(|| self.places()), &row, position)
+    }
+
+    #[inline(never)]
+    fn rearrange(&self, places: &Places, row: &Value, position: usize) -> Result<Value> {
         places.arrange(row).ok_or_else(|| {
             let lacks = |column: &&Value| row.entries().any(|(key, _)| key.is_string()) && row.field(&column.text()).is_none();
             let given = match self.columns.iter().find(lacks) {
@@ -96,22 +108,9 @@ impl InsertTarget {
         })
     }
 
-    pub fn as_list(&self, row: &Value, position: usize) -> Result<Value> {
-        let is_list = row.count() == self.columns.len()
-            && row.entries().zip(0..).all(|((key, _), index)| key.long() == Some(index));
-        if is_list {
-            Ok(row.clone())
-        } else {
-            Ok(self.arrange(&self.places(), row, position)?.into_iter().collect::<Array>().into())
-        }
-    }
-
     /// The name of each column's type, and the type.
-    fn types(&self, endpoint: &Endpoint, mut settings: Settings) -> Result<Vec<(Value, Type)>> {
-        settings.0.remove("query_id");
-        settings.set("print_pretty_type_names", 0);
-        let result = Rows::query(endpoint, format!("DESCRIBE TABLE {}", self.table), Vec::new(), settings)?;
-        let described = Value::from(RESULT.unwrap(&result).ok_or(Thrown)?.fetch_all()?);
+    fn types(&self, endpoint: &Endpoint, settings: &Settings) -> Result<Vec<(Value, Type)>> {
+        let described = Rows::describe(endpoint, &format!("TABLE {}", self.table), settings)?;
         let all: HashMap<_, _> =
             described.entries().filter_map(|(_, row)| Some((row.field("name")?.text(), row.field("type")?))).collect();
         let find = |column: &Value| {
@@ -120,9 +119,7 @@ impl InsertTarget {
             })?;
             Ok((
                 name.clone(),
-                Type::parse(name.as_bytes().unwrap_or_default())
-                    .filter(|kind| !matches!(kind, Type::Dynamic))
-                    .ok_or_else(|| unsupported(column, name))?,
+                Type::parse(name.as_bytes().unwrap_or_default()).ok_or_else(|| unsupported(column, name))?,
             ))
         };
         self.columns.iter().map(find).collect()
@@ -145,25 +142,26 @@ impl InsertTarget {
             })
         };
         let mut body = format!("{sql}\n").into_bytes();
-        clickhouse_types::put_leb128(&mut body, types.len() as u64);
+        put_length(&mut body, types.len());
         self.columns
             .iter()
             .chain(types.iter().map(|(name, _)| name))
             .for_each(|text| put_string(&mut body, text.as_bytes().unwrap_or_default()));
-        let (places, mut position, mut failed) = (self.places(), 0, Failed::Unwritten);
+        let (places, mut position, mut failed) = (OnceCell::new(), 0, Failed::Unwritten);
         let outcome = rows.for_each(|_, row| {
-            for ((value, (name, kind)), column) in
-                self.arrange(&places, &row, position)?.iter().zip(types).zip(&self.columns)
-            {
-                if put(&mut body, kind, value, zone).is_none() {
-                    failed = Failed::Malformed(position);
-                    return Err(exception::VALUE_ERROR.throw(format!(
-                        "Row {position}, column \"{}\": this {} does not fit the type {}",
-                        column.text(),
-                        value.type_name(),
-                        name.text()
-                    )));
-                }
+            let (row, mut index) = (self.arrange(&places, row, position)?, 0);
+            let written = row.each_value(
+                #[inline(always)]
+                |value| put(&mut body, &types[index].1, value, zone).map(|()| index += 1),
+            );
+            if written.is_none() {
+                failed = Failed::Malformed(position);
+                return Err(exception::VALUE_ERROR.throw(format!(
+                    "Row {position}, column \"{}\": this {} does not fit the type {}",
+                    self.columns[index].text(),
+                    row.entries().nth(index).unwrap_or_default().1.type_name(),
+                    types[index].0.text()
+                )));
             }
             position += 1;
             if body.len() >= WRITTEN_AT_A_TIME { store(&mut body) } else { Ok(()) }
@@ -172,12 +170,13 @@ impl InsertTarget {
         Ok((position > 0).then_some(file))
     }
 
-    /// The rows are an array or a `Traversable`. On failure an exception is pending.
+    /// The rows are an array or a `Traversable`. On failure an exception is pending. If it succeeds though it was interrupted, the
+    /// task is cancelled at its next wait.
     pub fn insert(&self, endpoint: &Endpoint, rows: &Value, mut settings: Settings) -> std::result::Result<(), Failed> {
         if rows.is_array() && rows.count() == 0 {
             return Ok(());
         }
-        let types = self.types(endpoint, settings.clone())?;
+        let types = self.types(endpoint, &settings)?;
         let zone = endpoint.zone(&settings).unwrap_or_else(|| "UTC".into());
         let columns = quoted(self.columns.iter().filter_map(Value::as_bytes), ", ");
         let sql = format!("INSERT INTO {} ({columns}) FORMAT RowBinaryWithNamesAndTypes", self.table);
@@ -185,37 +184,47 @@ impl InsertTarget {
         if sql.len() >= LONGEST_SQL {
             settings.suggest("max_query_size", 2 * sql.len());
         }
-        if types.iter().any(|(_, kind)| kind.has_json()) {
-            settings.set("input_format_binary_read_json_as_string", 1);
-            settings.keep_json_strings();
-        }
         let request = Request { settings: settings.0, content: Content::Rows(Arc::new(Mutex::new(file))) };
-        let (exchange, mut answer) = (Exchange::start(endpoint, sql.as_str().into(), request)?, Vec::new());
-        let failure = loop {
-            match Exchange::receive(&exchange, None).map_err(|Thrown| Failed::MayBeWritten)? {
-                None | Some(Message::Head(_)) => {}
-                // An insert has no result, so this can only be an error.
-                Some(Message::Bytes(chunk)) => answer.extend(chunk),
-                Some(_) if !answer.is_empty() => break HttpFailure::Refused(String::from_utf8_lossy(&answer).into()),
-                Some(Message::Failure(failure)) => break failure,
-                Some(Message::End) => {
-                    exchange.finish(None, None);
-                    return Ok(());
+        let (exchange, mut text) = (Exchange::start(endpoint, sql.as_str().into(), request)?, Vec::new());
+        let answer = answer(&exchange, &mut text, None).unwrap_or_else(|Thrown| {
+            take_cancellation()?;
+            Runtime::get().shield(|| answer(&exchange, &mut text, Some(GRACE))).ok()?
+        });
+        match answer {
+            Some(Ok(())) => {
+                exchange.finish(None, None);
+                return Ok(());
+            }
+            Some(Err(failure)) => {
+                exchange.fail(&failure, false).throw();
+                if was_refused(&failure) {
+                    return Err(Failed::Unwritten);
                 }
             }
-        };
-        exchange.fail(&failure, false).throw();
-        Err(if was_refused(&failure) { Failed::Unwritten } else { Failed::MayBeWritten })
+            None => exchange.abandon(),
+        }
+        say_outcome_is_unknown();
+        Err(Failed::MayBeWritten)
     }
 }
 
-/// A materialized view runs when the table itself has the rows.
-fn was_refused(failure: &HttpFailure) -> bool {
-    match failure {
-        HttpFailure::Refused(text) => {
-            server_code(text).is_some_and(|code| REFUSALS.contains(&code)) && !text.contains("pushing to view")
-        }
-        HttpFailure::Unsendable(_) | HttpFailure::Unreachable(_) => true,
-        HttpFailure::Broken(_) => false,
+/// `None` if the patience has run out. An insert has no result, so any `text` that comes can only be an error.
+fn answer(
+    exchange: &Shared<Exchange>,
+    text: &mut Vec<u8>,
+    patience: Option<Duration>,
+) -> Result<Option<std::result::Result<(), HttpFailure>>> {
+    loop {
+        return Ok(Some(match Exchange::listen(exchange, patience)? {
+            None => return Ok(None),
+            Some(Message::Head(_)) => continue,
+            Some(Message::Bytes(chunk)) => {
+                text.extend(chunk);
+                continue;
+            }
+            Some(_) if !text.is_empty() => Err(HttpFailure::Refused(String::from_utf8_lossy(text).into())),
+            Some(Message::Failure(failure)) => Err(failure),
+            Some(Message::End) => Ok(()),
+        }));
     }
 }

@@ -3,12 +3,13 @@
 //! The server wraps or cuts what does not fit, so a value must pass the check that an insert makes.
 
 use super::{
-    decode::decimal,
-    encode::{decimal_units, elements_of, float_of, json_of, put},
-    moment::Moment,
+    decode::{clock, decimal},
+    encode::{DATE32, elements_of, put},
+    infer::json_text,
+    moment::{Moment, clock_ticks},
+    numbers::{decimal_units, float_of},
     sql::escape,
     types::{DEEPEST, Type},
-    values::DATE_TIME,
 };
 use crate::zend::Value;
 
@@ -16,11 +17,13 @@ pub struct Writer<'a> {
     out: String,
     /// The server's time zone, if it has named it yet.
     zone: Option<&'a str>,
+    takes_json: bool,
 }
 
-/// The text for a parameter of that type, or of one that we do not know. `None` if the value does not fit.
-pub fn text_of(value: &Value, kind: Option<&Type>, zone: Option<&str>) -> Option<String> {
-    let mut writer = Writer { out: String::new(), zone };
+/// The text for a parameter of that type, or of one that we do not know. `None` if the value does not fit. The
+/// server guesses the type of each value in the text of JSON, so that needs `takes_json`.
+pub fn text_of(value: &Value, kind: Option<&Type>, zone: Option<&str>, takes_json: bool) -> Option<String> {
+    let mut writer = Writer { out: String::new(), zone, takes_json };
     writer.write(value, kind, 0).map(|()| writer.out)
 }
 
@@ -35,13 +38,18 @@ impl Writer<'_> {
     fn write(&mut self, value: &Value, kind: Option<&Type>, depth: usize) -> Option<()> {
         let quote = if depth == 0 { "" } else { "'" };
         let (text, quote) = match kind {
-            Some(Type::Nullable(_) | Type::Dynamic) | None if value.is_null() => {
+            Some(Type::Nullable(_)) | None if value.is_null() => {
                 self.out.push_str(if depth == 0 { "\\N" } else { "NULL" });
                 return Some(());
             }
             Some(Type::Nullable(inner)) => return self.write(value, Some(inner), depth),
-            Some(Type::Json(_)) => (json_of(value)?, quote),
-            Some(Type::Array(_) | Type::Tuple(..) | Type::Map(_) | Type::Dynamic) | None if value.is_array() => {
+            Some(kind @ Type::Json(_)) if self.takes_json => {
+                put(&mut Vec::new(), kind, value, "UTC")?;
+                let text = if value.is_string() { value.clone() } else { json_text(value)? };
+                (if text.as_bytes()? == b"[]" { "{}".into() } else { text }, quote)
+            }
+            Some(Type::Json(_) | Type::Dynamic | Type::Variant(_)) => return None,
+            Some(Type::Array(_) | Type::Tuple(..) | Type::Map(_)) | None if value.is_array() => {
                 return (depth < DEEPEST).then(|| self.write_array(value, kind, depth + 1))?;
             }
             // The script has written the literal itself.
@@ -49,10 +57,12 @@ impl Writer<'_> {
                 self.out.push_str(str::from_utf8(value.as_bytes().filter(|_| depth == 0)?).ok()?);
                 return Some(());
             }
-            Some(Type::Dynamic | Type::String) | None if value.is_a(&DATE_TIME) => {
-                (self.time(value, &Type::DateTime(None))?, quote)
+            Some(Type::String) | None if value.date().is_some() => (self.time(value, &Type::DateTime(None))?, quote),
+            Some(kind @ (Type::Time | Type::Time64(_))) => {
+                let digits = if let Type::Time64(digits) = kind { *digits } else { 0 };
+                (clock(clock_ticks(value, digits)?, digits).as_str().into(), quote)
             }
-            Some(Type::Dynamic) | None => (scalar_text(value)?, if value.is_string() { quote } else { "" }),
+            None => (scalar_text(value)?, if value.is_string() { quote } else { "" }),
             Some(kind @ (Type::Date | Type::Date32 | Type::DateTime(_) | Type::DateTime64(..))) => {
                 (self.time(value, kind)?, quote)
             }
@@ -72,16 +82,16 @@ impl Writer<'_> {
             Type::DateTime64(digits, own) => (*digits, own.as_deref()),
             _ => {
                 put(&mut Vec::new(), kind, value, "")?;
-                return Some(Moment::of_date(value)?.local_time()?.date().to_string().as_str().into());
+                return Some(Moment::of_date(value)?.date()?.to_string().as_str().into());
             }
         };
         let (zone, value) = (own.or(self.zone), from_digits(value).unwrap_or_else(|| value.clone()));
         put(&mut Vec::new(), kind, &value, zone.unwrap_or("UTC"))?;
-        let moment = Moment::of(&value, zone.unwrap_or("UTC"))?;
+        let moment = Moment::of(&value, zone.unwrap_or("UTC")).filter(|moment| DATE32.contains(&moment.days()))?;
         let (ticks, per_second) = (moment.ticks(digits), 10_i128.pow(digits));
         let fraction = |ticks: i128| if ticks == 0 { String::new() } else { format!(".{ticks:00$}", digits as usize) };
-        let on_clock = |time: chrono::NaiveDateTime| {
-            format!("{}{}", time.format("%Y-%m-%d %H:%M:%S"), fraction(ticks.rem_euclid(per_second)))
+        let on_clock = |time: jiff::civil::DateTime| {
+            format!("{}{}", time.strftime("%Y-%m-%d %H:%M:%S"), fraction(ticks.rem_euclid(per_second)))
         };
         let text = match moment.wall_clock {
             Some(time) => on_clock(time),
@@ -99,17 +109,12 @@ impl Writer<'_> {
     }
 
     fn write_array(&mut self, value: &Value, kind: Option<&Type>, depth: usize) -> Option<()> {
-        let is_list = || value.entries().zip(0..).all(|((key, _), index)| key.long() == Some(index));
         let ([open, close], entries): (_, Vec<_>) = match kind {
-            Some(Type::Tuple(elements, names)) => (
-                ['(', ')'],
-                elements_of(value, elements.len(), names)?
-                    .into_iter()
-                    .map(|element| (Value::null(), element))
-                    .collect(),
-            ),
+            Some(Type::Tuple(elements, names)) => {
+                (['(', ')'], elements_of(value, elements.len(), names)?.entries().collect())
+            }
             Some(Type::Map(_)) => (['{', '}'], value.entries().collect()),
-            Some(Type::Dynamic) | None if !is_list() => (['{', '}'], value.entries().collect()),
+            None if !value.is_list() => (['{', '}'], value.entries().collect()),
             _ => (['[', ']'], value.entries().collect()),
         };
         self.out.push(open);
@@ -136,11 +141,7 @@ impl Writer<'_> {
 fn from_digits(value: &Value) -> Option<Value> {
     let text = scalar_text(value).filter(|_| !value.is_bool())?.text();
     let nanoseconds = i128::try_from(decimal_units(&text.as_str().into(), 30, 9).filter(|_| !value.is_long())?).ok()?;
-    let time = chrono::DateTime::from_timestamp(
-        nanoseconds.div_euclid(1_000_000_000).try_into().ok()?,
-        nanoseconds.rem_euclid(1_000_000_000) as u32,
-    )?;
-    Some(time.to_rfc3339().as_str().into())
+    Some(jiff::Timestamp::from_nanosecond(nanoseconds).ok()?.to_string().as_str().into())
 }
 
 fn number(value: &Value, kind: &Type) -> Option<String> {

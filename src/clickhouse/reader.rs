@@ -5,6 +5,8 @@ pub enum Problem {
     /// More bytes are needed.
     Incomplete,
     Malformed(&'static str),
+    /// Says what a map has that a PHP array cannot.
+    NoArray(&'static str),
 }
 
 pub type Decoded<T> = Result<T, Problem>;

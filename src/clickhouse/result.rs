@@ -7,9 +7,9 @@ use std::{
 
 use super::{
     buffer::Buffer,
-    connection::{Endpoint, Exchange, Message, reporting},
+    connection::{Endpoint, Exchange, Message, reporting, say_outcome_is_unknown, was_refused},
     exceptions::{CLICKHOUSE_EXCEPTION, PROTOCOL_EXCEPTION},
-    http::{Content, Head, HttpFailure, Request},
+    http::{Content, Head, HttpFailure, Query, Request},
     reader::{Decoded, Problem, Reader},
     settings::Settings,
     types::Type,
@@ -18,10 +18,11 @@ use super::{
 use crate::runtime::{Gate, Runtime};
 use crate::turn::Precedence;
 use crate::zend::{
-    Array, Exception, Iterable, Native, NativeClass, Result, Shared, Slot, Tracer, Value, engine, exception, handler,
+    Array, Exception, Iterable, Native, NativeClass, Result, Shared, Slot, Thrown, Tracer, Value, engine, exception,
+    handler,
 };
 
-pub static RESULT: NativeClass<Rows> = NativeClass::named("Async\\ClickHouse\\Result");
+static RESULT: NativeClass<Rows> = NativeClass::named("Async\\ClickHouse\\Result");
 
 /// A row larger than this is tried again only when twice as much has come, so that its cost stays linear.
 const LARGE_ROW: usize = 1 << 20;
@@ -36,6 +37,14 @@ pub struct Rows {
     head: RefCell<Head>,
     /// The server has run the whole query before it began to answer.
     was_buffered: bool,
+    /// The rows come in lines, as `totals` describes.
+    is_text: bool,
+    totals: Slot<Value>,
+    /// An insert that may have written, as far as is known.
+    may_have_written: Cell<bool>,
+    /// The column that is being read.
+    column: Cell<usize>,
+    is_complete: Cell<bool>,
     has_ended: Cell<bool>,
     is_closed: Cell<bool>,
     /// Thrown again by every later fetch, so that the result never looks complete.
@@ -50,7 +59,7 @@ impl Native for Rows {
 
     fn free(this: Shared<Self>) {
         this.close();
-        this.failure.take();
+        drop((this.failure.take(), this.totals.take()));
     }
 
     /// The arguments in an exception's trace may lead back to the result.
@@ -72,6 +81,7 @@ pub fn declare() {
             .method("fetch(): ?array", handler!(|args| RESULT.this(args)?.next()))
             .method("fetchAll(): array", handler!(|args| RESULT.this(args)?.fetch_all()))
             .method("fetchOne(): mixed", handler!(|args| RESULT.this(args)?.fetch_one()))
+            .method("totals(): ?array", handler!(|args| RESULT.this(args)?.totals()))
             .method("summary(): array", handler!(|args| RESULT.this(args)?.summary()))
             .iterable()
     });
@@ -80,15 +90,10 @@ pub fn declare() {
 
 impl Rows {
     /// Returns when the columns are known, or the statement has completed.
-    pub fn query(
-        endpoint: &Endpoint,
-        sql: String,
-        parameters: Vec<(String, String)>,
-        settings: Settings,
-    ) -> Result<Value> {
+    pub fn query(endpoint: &Endpoint, text: Value, query: Query, settings: Settings, is_insert: bool) -> Result<Value> {
         let (was_buffered, has_own_zone) =
             (settings.get("wait_end_of_query") == Some("1"), settings.get("session_timezone").is_some());
-        let (text, content) = (sql.as_str().into(), Content::Query(sql, parameters));
+        let (is_text, content) = (query.format.is_some(), Content::Query(query));
         let exchange = Exchange::start(endpoint, text, Request { settings: settings.0, content })?;
         let buffer = Some(Buffer::default()).into();
         let rows = Shared::new(Self {
@@ -97,19 +102,27 @@ impl Rows {
             columns: RefCell::default(),
             head: RefCell::default(),
             was_buffered,
+            is_text,
+            totals: Slot::default(),
+            may_have_written: Cell::new(is_insert),
+            column: Cell::new(0),
+            is_complete: Cell::new(false),
             has_ended: Cell::new(false),
             is_closed: Cell::new(false),
             failure: Slot::default(),
             gate: Gate::default(),
         });
         let object = RESULT.wrap(rows.clone());
+        let pair = |name: &[u8], kind: &[u8]| (Value::bytes(name), Value::bytes(kind));
         let header = rows.decode(|reader| {
-            Ok(reader
-                .header()?
-                .into_iter()
-                .map(|(name, kind)| (Value::bytes(name), Value::bytes(kind)))
-                .collect::<Vec<_>>())
-        })?;
+            Ok(if is_text {
+                reader.text_header()?.iter().map(|(name, kind)| pair(name, kind)).collect::<Vec<_>>()
+            } else {
+                reader.header()?.into_iter().map(|(name, kind)| pair(name, kind)).collect()
+            })
+        });
+        let header =
+            header.inspect_err(|_| rows.may_have_written.get().then(say_outcome_is_unknown).unwrap_or_default())?;
         if !has_own_zone {
             endpoint.config.zone.replace(rows.head.borrow().zone.clone());
         }
@@ -119,6 +132,15 @@ impl Rows {
         };
         rows.columns.replace(header.into_iter().flatten().map(column).collect::<Result<_>>()?);
         Ok(object)
+    }
+
+    /// The rows of `DESCRIBE`, for a request that has those settings.
+    pub fn describe(endpoint: &Endpoint, subject: &str, settings: &Settings) -> Result<Value> {
+        let (sql, mut settings) = (format!("DESCRIBE {subject}"), settings.clone());
+        settings.0.remove("query_id");
+        settings.set("print_pretty_type_names", 0);
+        let result = Self::query(endpoint, sql.as_str().into(), Query { sql, ..Query::default() }, settings, false)?;
+        RESULT.unwrap(&result).ok_or(Thrown)?.fetch_all().map(Value::from)
     }
 
     #[inline]
@@ -134,14 +156,27 @@ impl Rows {
     #[inline]
     fn next_row(&self) -> Result<Option<Value>> {
         let (values, columns) = (Values::get(), self.columns.borrow());
-        let row = self.decode(|reader| {
+        let read = |reader: &mut Reader| {
             let mut row = Array::with_capacity(columns.len());
-            columns
-                .iter()
-                .try_for_each(|(name, kind)| reader.value(kind, &*values).map(|value| row.set(name, value)))
-                .map(|()| row.into())
-        })?;
+            for (index, (name, kind)) in columns.iter().enumerate() {
+                row.set(name, reader.value(kind, &*values).inspect_err(|_| self.column.set(index))?);
+            }
+            Ok(row.into())
+        };
+        let row = if self.is_text { self.next_line(&read)? } else { self.decode(read)? };
         exception::check().map(|()| row)
+    }
+
+    /// At the end of the rows it reads the totals, and on to the end of the stream, where an error may stand.
+    #[inline(never)]
+    fn next_line(&self, read: &dyn Fn(&mut Reader) -> Decoded<Value>) -> Result<Option<Value>> {
+        let next = || self.decode(|reader| reader.text_row(read));
+        if let Some(row) = next()?.unwrap_or_default() {
+            return Ok(Some(row));
+        }
+        next()?.flatten().into_iter().for_each(|totals| self.totals.set(totals));
+        while next()?.is_some() {}
+        Ok(None)
     }
 
     /// Reads one item, waiting for its bytes. `None` at the end of the stream.
@@ -186,10 +221,18 @@ impl Rows {
                     if available == 0 && !self.buffer.peek(Buffer::holds_back).unwrap_or_default() =>
                 {
                     self.close();
+                    self.is_complete.set(true);
                     return Ok(None);
                 }
                 Err(Problem::Incomplete) => "it ends in the middle of a row",
                 Err(Problem::Malformed(problem)) => problem,
+                Err(Problem::NoArray(what)) => {
+                    self.close();
+                    let column = self.columns.borrow()[self.column.get()].0.text();
+                    return Err(self.remember(PROTOCOL_EXCEPTION.exception(format!(
+                        "A map in column \"{column}\" has {what}, which a PHP array cannot. Select its mapKeys() and mapValues()"
+                    ))));
+                }
             };
             self.close();
             return Err(self.remember(
@@ -199,7 +242,7 @@ impl Rows {
         }
     }
 
-    fn remember(&self, failure: Exception) -> crate::zend::Thrown {
+    fn remember(&self, failure: Exception) -> Thrown {
         self.failure.set(failure.clone());
         failure.throw()
     }
@@ -230,6 +273,7 @@ impl Rows {
             Some(Message::End) => ((), _) = (buffer.end(), self.has_ended.replace(true)),
             Some(Message::Failure(failure)) => {
                 let failure = buffer.error(true).map_or(failure, HttpFailure::Refused);
+                self.may_have_written.update(|may| may && !was_refused(&failure));
                 return Err(self.remember(self.exchange.fail(&failure, !buffer.is_unused())));
             }
         }
@@ -259,7 +303,23 @@ impl Rows {
         Ok(summary.with("complete", self.was_buffered || self.columns.borrow().is_empty()))
     }
 
-    pub fn fetch_all(&self) -> Result<Array> {
+    fn totals(&self) -> Result<Option<Value>> {
+        // A loop that has taken the last row need not have asked for another.
+        self.in_turn(|| {
+            if self.is_text && !self.is_complete.get() && !self.has_only_totals_left()? {
+                return Err(CLICKHOUSE_EXCEPTION.throw("The totals come after the rows. Read all of those first"));
+            }
+            Ok(self.totals.get())
+        })
+    }
+
+    /// If so, it reads them.
+    fn has_only_totals_left(&self) -> Result<bool> {
+        let is_at_gap = self.decode(|reader| Ok(matches!(reader.0[0], b'\n' | b'\r')))?;
+        Ok(self.is_complete.get() || is_at_gap == Some(true) && self.next_row()?.is_none())
+    }
+
+    fn fetch_all(&self) -> Result<Array> {
         self.in_turn(|| std::iter::from_fn(|| self.next_row().transpose()).collect())
     }
 
@@ -276,7 +336,7 @@ impl Rows {
     }
 }
 
-pub fn unsupported(column: &Value, kind: &Value) -> crate::zend::Thrown {
+pub fn unsupported(column: &Value, kind: &Value) -> Thrown {
     PROTOCOL_EXCEPTION.throw(format!(
         "Column \"{}\" has the type {}, which this client does not support. Convert it in SQL, with toString() for one",
         column.text(),

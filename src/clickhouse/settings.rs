@@ -7,6 +7,17 @@ use crate::zend::{Args, Result, Value};
 /// The HTTP interface would take these for parts of the request.
 const RESERVED: [&str; 6] = ["default_format", "query", "compress", "decompress", "user", "password"];
 
+/// These ask for something beside the rows, which no binary format has.
+const BESIDE_ROWS: [&str; 3] = ["extremes", "exact_rows_before_limit", "rows_before_aggregation"];
+
+/// Why the client cannot honour a setting with that value, if it cannot.
+pub fn refusal(name: &str, value: &str) -> Option<String> {
+    let is_off = value == "0" || value.eq_ignore_ascii_case("false");
+    (BESIDE_ROWS.contains(&name) && !is_off).then(|| {
+        format!("cannot set \"{name}\": the client gets only the rows and the totals. Select min(), max() or count() yourself")
+    })
+}
+
 #[derive(Clone, Default)]
 pub struct Settings(pub BTreeMap<String, String>);
 
@@ -36,7 +47,9 @@ impl Settings {
                 .or_else(|| value.long().or_else(|| value.bool().map(i64::from)).map(|int| int.to_string()))
                 .or_else(|| value.double().map(|float| float.to_string()));
             match text.filter(|_| !RESERVED.contains(&&*name)) {
-                Some(text) => Ok((name, text)),
+                Some(text) => {
+                    refusal(&name, &text).map_or(Ok((name, text)), |why| Err(args.value_error(position, &why)))
+                }
                 None => {
                     Err(args.value_error(position, &format!("cannot set \"{name}\" to this {}", value.type_name())))
                 }
@@ -56,12 +69,6 @@ impl Settings {
     /// The script's own choice stands.
     pub fn suggest(&mut self, name: &str, value: impl ToString) {
         self.0.entry(name.to_owned()).or_insert_with(|| value.to_string());
-    }
-
-    /// The server would store a string that looks like a date as one, and give it back changed.
-    pub fn keep_json_strings(&mut self) {
-        self.suggest("input_format_try_infer_dates", 0);
-        self.suggest("input_format_try_infer_datetimes", 0);
     }
 
     pub fn on_top_of(self, defaults: &Self) -> Self {

@@ -1,6 +1,6 @@
-//! What the client must know of ClickHouse's SQL: how to quote, how a statement begins, and which parameters it declares.
+//! What the client must know of ClickHouse's SQL: how to quote, what a statement asks for, and which parameters it declares.
 
-use std::{collections::HashMap, fmt::Write};
+use std::{fmt::Write, ops::Range};
 
 /// Escapes everything that is not printable UTF-8, so that any bytes can travel as text.
 pub fn escape(out: &mut String, bytes: &[u8], quote: &str) {
@@ -20,8 +20,8 @@ pub fn escape(out: &mut String, bytes: &[u8], quote: &str) {
 
 #[derive(Clone, Copy)]
 enum Token<'a> {
-    Word(&'a str),
-    /// With its place in the SQL.
+    /// Each has its place in the SQL.
+    Word(&'a str, usize),
     Symbol(u8, usize),
 }
 
@@ -60,7 +60,7 @@ fn tokens(sql: &str) -> impl Iterator<Item = Token<'_>> {
                 }
                 [first, ..] if is_letter(first) => {
                     place += rest.iter().take_while(|byte| is_letter(byte) || **byte == b'$').count();
-                    return Some(Token::Word(&sql[start..place]));
+                    return Some(Token::Word(&sql[start..place], start));
                 }
                 [first, ..] if first.is_ascii_graphic() => {
                     place += 1;
@@ -88,7 +88,7 @@ fn comment_length(text: &[u8]) -> usize {
 /// For a statement that changes only its session, the key of the client's configuration that does so for every request.
 pub fn replacement_for(sql: &str) -> Option<&'static str> {
     let mut words = tokens(sql)
-        .map_while(|token| if let Token::Word(word) = token { Some(word.to_ascii_lowercase()) } else { None });
+        .map_while(|token| if let Token::Word(word, _) = token { Some(word.to_ascii_lowercase()) } else { None });
     match &*words.next()? {
         "use" => Some("database"),
         "set" if words.next().as_deref() != Some("default") => Some("settings"),
@@ -96,22 +96,84 @@ pub fn replacement_for(sql: &str) -> Option<&'static str> {
     }
 }
 
-/// The names of the types in each `{name:Type}`. One name may be declared with several.
-pub fn declarations(sql: &str) -> HashMap<&str, Vec<&str>> {
-    let (mut all, mut recent, mut open) = (HashMap::<_, Vec<_>>::new(), [None; 2], None);
-    for token in tokens(sql) {
-        match (recent, token) {
-            ([Some(Token::Symbol(b'{', _)), Some(Token::Word(name))], Token::Symbol(b':', place)) => {
-                open = Some((name, place + 1))
-            }
-            (_, Token::Symbol(b'}', end)) => {
-                if let Some((name, start)) = open.take() {
-                    all.entry(name).or_default().push(sql[start..end].trim());
+/// A `{name:Type}`.
+pub struct Declaration<'a> {
+    pub name: &'a str,
+    pub kind: &'a str,
+    pub place: Range<usize>,
+}
+
+#[derive(Default)]
+pub struct Statement<'a> {
+    /// One name may be declared several times, and with several types.
+    pub declarations: Vec<Declaration<'a>>,
+    pub is_select: bool,
+    pub is_insert: bool,
+    pub has_totals: bool,
+    pub has_values: bool,
+    /// The names in its `SETTINGS` clauses, each with its value if that is a plain word.
+    pub settings: Vec<(&'a str, &'a str)>,
+    /// Its last clause if that is `SETTINGS`, or else an empty range at its end. A semicolon may follow.
+    pub tail: Range<usize>,
+}
+
+impl<'a> Statement<'a> {
+    pub fn read(sql: &'a str) -> Self {
+        let mut statement = Self { tail: sql.len()..sql.len(), ..Self::default() };
+        let (mut recent, mut open, mut depth, mut first, mut in_settings) = ([None; 2], None, 0, None, false);
+        let is = |word: &str, keyword: &str| word.eq_ignore_ascii_case(keyword);
+        for token in tokens(sql) {
+            match (recent, token) {
+                ([Some(Token::Symbol(b'{', start)), Some(Token::Word(name, _))], Token::Symbol(b':', colon)) => {
+                    open = Some((name, start, colon + 1))
                 }
+                (_, Token::Symbol(b'}', end)) => {
+                    statement.declarations.extend(open.take().map(|(name, start, from)| Declaration {
+                        name,
+                        kind: sql[from..end].trim(),
+                        place: start..end + 1,
+                    }))
+                }
+                (_, Token::Symbol(bracket @ (b'(' | b')'), _)) => {
+                    (depth, in_settings) = (depth + if bracket == b'(' { 1 } else { -1 }, false)
+                }
+                (_, Token::Symbol(b';', end)) if end < statement.tail.end => {
+                    statement.tail = statement.tail.start.min(end)..end
+                }
+                ([before, Some(Token::Word(name, _))], Token::Symbol(b'=', place)) => {
+                    if let Some(Token::Word(word, start)) = before
+                        && is(word, "settings")
+                    {
+                        in_settings = true;
+                        if depth == 0 && start < statement.tail.end {
+                            statement.tail.start = start;
+                        }
+                    }
+                    let value = sql[place + 1..].trim_start().trim_start_matches('\'');
+                    let value = value.split(|letter: char| !letter.is_ascii_alphanumeric()).next().unwrap_or_default();
+                    statement.settings.extend(in_settings.then_some((name, value)));
+                }
+                ([_, before], Token::Word(word, place)) => {
+                    let follows = |keyword| matches!(before, Some(Token::Word(before, _)) if is(before, keyword));
+                    first.get_or_insert(word);
+                    statement.has_totals |= is(word, "totals") && follows("with");
+                    statement.has_values |= is(word, "values") && depth == 0 && statement.is_insert;
+                    statement.is_insert |= is(word, "into") && follows("insert") && depth == 0;
+                    if is(word, "select") {
+                        in_settings = false;
+                        if depth == 0 && place < statement.tail.end {
+                            statement.tail.start = statement.tail.end;
+                        }
+                    }
+                }
+                _ => {}
             }
-            _ => {}
+            recent = [recent[1], Some(token)];
         }
-        recent = [recent[1], Some(token)];
+        let begins_with =
+            |keywords: &[&str]| first.is_some_and(|first| keywords.iter().any(|keyword| is(first, keyword)));
+        statement.is_insert &= begins_with(&["insert", "with"]);
+        statement.is_select = begins_with(&["select", "with", "from"]) && !statement.is_insert;
+        statement
     }
-    all
 }

@@ -9,7 +9,10 @@ use clickhouse_types::DataTypeNode as Node;
 
 pub const DEEPEST: usize = 32;
 
-#[derive(Debug)]
+/// In place of the position of a `Variant`'s type, for null.
+pub const NO_VARIANT: u8 = 255;
+
+#[derive(Debug, PartialEq)]
 pub enum Type {
     Nothing,
     Bool,
@@ -33,6 +36,8 @@ pub enum Type {
     /// With its time zone, unless that is the server's.
     DateTime(Option<String>),
     DateTime64(u32, Option<String>),
+    Time,
+    Time64(u32),
     Enum {
         bytes: usize,
         names: BTreeMap<i64, Vec<u8>>,
@@ -43,10 +48,45 @@ pub enum Type {
     /// With a name for each element, or for none.
     Tuple(Vec<Type>, Vec<Vec<u8>>),
     Map(Box<[Type; 2]>),
-    /// With the paths that have a type of their own. The others are dynamic.
-    Json(BTreeMap<Vec<u8>, Type>),
+    Json(Box<JsonType>),
+    /// Each value has one of these types, or is null.
+    Variant(Vec<Type>),
     /// Each value brings its type.
     Dynamic,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct JsonType {
+    /// Those that have a type of their own. The others are dynamic.
+    pub paths: BTreeMap<Vec<u8>, Type>,
+    pub max_paths: usize,
+    pub max_types: u8,
+}
+
+impl Default for JsonType {
+    fn default() -> Self {
+        Self { paths: BTreeMap::new(), max_paths: 1024, max_types: 32 }
+    }
+}
+
+impl JsonType {
+    /// Of the objects in an array. SQL such as `json.path[]` finds them only under this type.
+    pub fn for_nested(&self) -> Self {
+        Self { paths: BTreeMap::new(), max_paths: self.max_paths / 4, max_types: self.max_types / 2 }
+    }
+}
+
+/// The byte that a backslash and this one stand for.
+pub fn escaped_by(byte: u8) -> u8 {
+    match byte {
+        b'0' => 0,
+        b'b' => 8,
+        b'f' => 12,
+        b'n' => b'\n',
+        b'r' => b'\r',
+        b't' => b'\t',
+        other => other,
+    }
 }
 
 pub fn decimal_bytes(precision: u32) -> usize {
@@ -69,13 +109,21 @@ impl Type {
         (precision <= 76 && scale <= precision).then_some(Self::Decimal { precision, scale })
     }
 
-    pub fn has_json(&self) -> bool {
-        match self {
-            Self::Nullable(inner) | Self::Array(inner) => inner.has_json(),
-            Self::Tuple(elements, _) => elements.iter().any(Self::has_json),
-            Self::Map(pair) => pair[1].has_json(),
-            other => matches!(other, Self::Json(_)),
-        }
+    pub fn enumeration(bytes: usize, cases: Vec<(Vec<u8>, i64)>) -> Self {
+        let names = cases.iter().map(|(name, number)| (*number, name.clone())).collect();
+        Self::Enum { bytes, names, numbers: cases.into_iter().collect() }
+    }
+
+    /// Whether it passes the test, or a type inside it does.
+    pub fn has(&self, test: fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Nullable(inner) | Self::Array(inner) => inner.has(test),
+                Self::Tuple(kinds, _) | Self::Variant(kinds) => kinds.iter().any(|kind| kind.has(test)),
+                Self::Map(pair) => pair.iter().any(|kind| kind.has(test)),
+                Self::Json(json) => json.paths.values().any(|kind| kind.has(test)),
+                _ => false,
+            }
     }
 }
 
@@ -100,6 +148,8 @@ fn spelled_out(name: &str) -> &str {
         "date32" => "Date32",
         "datetime" | "datetime32" | "timestamp" => "DateTime",
         "datetime64" => "DateTime64",
+        "time" => "Time",
+        "time64" => "Time64",
         "inet4" => "IPv4",
         "inet6" => "IPv6",
         "json" => "JSON",
@@ -143,15 +193,7 @@ impl<'a> Parser<'a> {
         let mut text = Vec::new();
         loop {
             text.push(match *self.0.split_off_first()? {
-                b'\\' => match *self.0.split_off_first()? {
-                    b'0' => 0,
-                    b'b' => 8,
-                    b'f' => 12,
-                    b'n' => b'\n',
-                    b'r' => b'\r',
-                    b't' => b'\t',
-                    other => other,
-                },
+                b'\\' => escaped_by(*self.0.split_off_first()?),
                 byte if byte == quote => return Some(text),
                 byte => byte,
             });
@@ -200,17 +242,24 @@ impl<'a> Parser<'a> {
         Some(path)
     }
 
-    /// A limit, a path to skip, or a path with its type.
-    fn json_argument(&mut self, depth: usize) -> Option<Option<(Vec<u8>, Type)>> {
-        let is_skip = skip_blanks(self.0).starts_with(b"SKIP ");
-        let path = self.path()?;
-        if is_skip {
-            return self.path().map(|_| self.quoted(b'\'')).map(|_| None);
-        }
-        if self.take(b'=').is_some() {
-            return self.number::<u64>().map(|_| None);
-        }
-        Some(Some((path, self.any(depth)?)))
+    /// Each is a limit, a path to skip, or a path with its type.
+    fn json_arguments(&mut self, depth: usize) -> Option<JsonType> {
+        let mut json = JsonType::default();
+        self.list(|parser| {
+            let is_skip = skip_blanks(parser.0).starts_with(b"SKIP ");
+            let path = parser.path()?;
+            if is_skip {
+                parser.path().map(|_| parser.quoted(b'\''))?;
+            } else if parser.take(b'=').is_none() {
+                json.paths.insert(path, parser.any(depth)?);
+            } else if path == b"max_dynamic_paths" {
+                json.max_paths = parser.number()?;
+            } else {
+                json.max_types = parser.number()?;
+            }
+            Some(())
+        })?;
+        Some(json)
     }
 
     fn any(&mut self, depth: usize) -> Option<Type> {
@@ -234,8 +283,10 @@ impl<'a> Parser<'a> {
             "SimpleAggregateFunction" => (self.word(), self.take(b',')?, self.any(depth)?).2,
             "Tuple" => self.tuple(depth)?,
             "Nested" => Type::Array(self.tuple(depth)?.into()),
-            "JSON" => Type::Json(self.list(|parser| parser.json_argument(depth))?.into_iter().flatten().collect()),
-            "Dynamic" => self.json_argument(depth).map(|_| Type::Dynamic)?,
+            "JSON" => Type::Json(self.json_arguments(depth)?.into()),
+            "Dynamic" => self.json_arguments(depth).map(|_| Type::Dynamic)?,
+            "Variant" => Type::Variant(self.list(|parser| parser.any(depth))?),
+            "Time64" => Type::Time64(self.number().filter(|digits| *digits <= 9)?),
             "Map" => Type::Map(Box::new(self.list(|parser| parser.any(depth))?.try_into().ok()?)),
             "FixedString" => Type::FixedString(self.number().filter(|length| (1..1 << 24).contains(length))?),
             "Decimal" | "Decimal32" | "Decimal64" | "Decimal128" | "Decimal256" => {
@@ -256,8 +307,7 @@ impl<'a> Parser<'a> {
             "Enum8" | "Enum16" => {
                 let cases =
                     self.list(|parser| Some((parser.quoted(b'\'')?, (parser.take(b'=')?, parser.number()?).1)))?;
-                let names = cases.iter().map(|(name, number)| (*number, name.clone())).collect();
-                Type::Enum { bytes: if name == "Enum8" { 1 } else { 2 }, names, numbers: cases.into_iter().collect() }
+                Type::enumeration(if name == "Enum8" { 1 } else { 2 }, cases)
             }
             _ => return None,
         };
@@ -269,7 +319,14 @@ fn plain(name: &str) -> Option<Type> {
     let int = |bytes, signed| Type::Int { bytes, signed };
     match name {
         "Nothing" => return Some(Type::Nothing),
-        "JSON" => return Some(Type::Json(BTreeMap::new())),
+        "JSON" => return Some(Type::Json(Box::default())),
+        "Time" => return Some(Type::Time),
+        "Time64" => return Some(Type::Time64(3)),
+        "Point" => return Type::parse(b"Tuple(Float64, Float64)"),
+        "Ring" | "LineString" => return Type::parse(b"Array(Point)"),
+        "Polygon" | "MultiLineString" => return Type::parse(b"Array(Ring)"),
+        "MultiPolygon" => return Type::parse(b"Array(Polygon)"),
+        "Geometry" => return Type::parse(b"Variant(LineString, MultiLineString, MultiPolygon, Point, Polygon, Ring)"),
         "Dynamic" => return Some(Type::Dynamic),
         "Decimal" => return Type::decimal(10, 0),
         "DateTime64" => return Some(Type::DateTime64(3, None)),

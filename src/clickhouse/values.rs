@@ -2,13 +2,12 @@
 
 use super::{
     decode::{Builder, SECONDS_A_DAY},
-    exceptions::CLICKHOUSE_EXCEPTION,
+    precise,
 };
 use crate::zend::{Array, Class, Result, Slot, Value, request_local};
 
 pub static IMMUTABLE: Class = Class::named("DateTimeImmutable");
 static ZONE: Class = Class::named("DateTimeZone");
-pub static DATE_TIME: Class = Class::named("DateTimeInterface");
 
 #[derive(Default)]
 pub struct Values {
@@ -78,37 +77,26 @@ impl Builder for Values {
     }
 
     /// A failure stays pending, and is found when the row is complete.
-    fn time(&self, seconds: i64, microseconds: u32) -> Value {
-        self.make_time(seconds, microseconds).unwrap_or_default()
+    fn time(&self, seconds: i64, nanoseconds: u32) -> Value {
+        let refine =
+            |time| if nanoseconds % 1000 == 0 { Ok(time) } else { precise::with_digits(time, nanoseconds % 1000) };
+        self.make_time(seconds, nanoseconds / 1000).and_then(refine).unwrap_or_default()
     }
 
     fn list(&self, capacity: usize) -> Array {
         Array::with_capacity(capacity)
     }
 
-    fn add(&self, list: &mut Array, key: Option<Value>, value: Value) {
+    fn add(&self, list: &mut Array, key: Option<Value>, value: Value) -> bool {
+        let before = list.len();
         match key {
             None => list.push(value),
-            Some(key) if key.is_long() || key.is_string() => list.set(&key, value),
-            Some(key) if key.is_bool() => list.set(&i64::from(key.is_true()).into(), value),
-            Some(key) if key.is_double() => {
-                list.set(&key.double().unwrap_or_default().to_string().as_str().into(), value)
-            }
-            Some(key) if key.is_object() => list.set(
-                &key.call_method("format", &["Y-m-d H:i:s.u".into()]).map_or_else(|_| Value::null(), trim_time),
-                value,
-            ),
-            Some(_) => {
-                CLICKHOUSE_EXCEPTION.throw("A map whose keys are arrays or tuples cannot be a PHP array");
-            }
+            Some(key) => list.set(&key, value),
         }
+        list.len() > before
     }
 
     fn finish(&self, list: Array) -> Value {
         list.into()
     }
-}
-
-fn trim_time(text: Value) -> Value {
-    text.text().trim_end_matches(".000000").trim_end_matches(" 00:00:00").into()
 }

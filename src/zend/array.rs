@@ -88,6 +88,7 @@ impl Value {
         (self.kind() == sys::IS_ARRAY).then(|| self.address() as *mut _)
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         // SAFETY: this value keeps the array alive.
         self.table().map_or(0, |table| unsafe { (*table).nNumOfElements } as usize)
@@ -104,17 +105,14 @@ impl Value {
     }
 
     /// Keys and values in order.
+    #[inline]
     pub fn entries(&self) -> impl Iterator<Item = (Value, Value)> + use<> {
         let (array, mut position) = (self.clone(), 0);
-        std::iter::from_fn(move || {
-            let (table, mut key) = (array.table()?, Value::null());
-            // SAFETY: our reference makes any writer copy the array first, so the position stays valid.
-            unsafe {
-                let value = element(sys::zend_hash_get_current_data_ex(table, &raw mut position))?;
-                sys::zend_hash_get_current_key_zval_ex(table, key.as_mut_ptr(), &raw mut position);
-                sys::zend_hash_move_forward_ex(table, &raw mut position);
-                Some((key, value))
-            }
+        // SAFETY: our reference makes any writer copy the array first, so the position stays valid.
+        std::iter::from_fn(move || unsafe {
+            let (key, index, value) = next_slot(&*array.table()?, &mut position)?;
+            let key = if key.is_null() { index.into() } else { Value::share_string(key) };
+            Some((key, Value::borrow(value).clone()))
         })
     }
 
@@ -154,6 +152,94 @@ impl Value {
         }
         thrown::check()
     }
+}
+
+/// Reading many elements, without counting a reference to each.
+#[cfg(feature = "clickhouse")]
+impl Value {
+    #[inline(always)]
+    fn slots(&self) -> impl Iterator<Item = (*const sys::zend_string, i64, &Value)> {
+        // SAFETY: this value keeps the array alive, and any writer copies it first.
+        let (table, mut position) = (self.table().map(|table| unsafe { &*table }), 0);
+        // SAFETY: as above.
+        std::iter::from_fn(
+            #[inline(always)]
+            move || unsafe {
+                next_slot(table?, &mut position).map(|(key, index, value)| (key, index, Value::borrow_as_is(value)))
+            },
+        )
+    }
+
+    /// Visits the values in order, until `visit` gives `None`.
+    #[inline(always)]
+    pub fn each_value(&self, mut visit: impl FnMut(&Value) -> Option<()>) -> Option<()> {
+        for (_, _, value) in self.slots() {
+            // SAFETY: the reference is alive. The script may give it another value meanwhile, so that is counted.
+            let own = (value.kind() == sys::IS_REFERENCE).then(|| unsafe { Value::borrow(value.as_ptr()) }.clone());
+            visit(own.as_ref().unwrap_or(value))?;
+        }
+        Some(())
+    }
+
+    /// Whether its first keys are those strings.
+    #[inline(always)]
+    pub fn begins_with_keys<'a>(&self, names: impl Iterator<Item = &'a [u8]>) -> bool {
+        // SAFETY: the array keeps its keys alive.
+        let text = |key: *const sys::zend_string| (!key.is_null()).then(|| unsafe { Value::string_bytes(key) });
+        self.slots()
+            .zip(names)
+            .all(|((key, _, _), name)| text(key).is_some_and(|key| std::ptr::eq(key, name) || key == name))
+    }
+
+    /// Whether it is an array whose keys count up from 0.
+    #[inline(always)]
+    pub fn is_list(&self) -> bool {
+        // SAFETY: this value keeps the array alive.
+        let Some(table) = self.table().map(|table| unsafe { &*table }) else { return false };
+        is_packed(table) && table.nNumUsed == table.nNumOfElements
+            || self.slots().zip(0..).all(|((key, index, _), position)| key.is_null() && index == position)
+    }
+
+    /// Whether an element is a PHP reference, through which the script can change it without copying the array.
+    #[inline]
+    pub fn holds_references(&self) -> bool {
+        self.slots().any(|(_, _, value)| value.kind() == sys::IS_REFERENCE)
+    }
+}
+
+#[inline(always)]
+fn is_packed(table: &sys::HashTable) -> bool {
+    const PACKED: u32 = 1 << 2;
+    // SAFETY: both members of the union are plain numbers.
+    unsafe { table.u.flags & PACKED != 0 }
+}
+
+/// The string key or null, the integer key, and the value of the first element from that position on.
+///
+/// # Safety
+/// The table must be alive.
+#[inline(always)]
+unsafe fn next_slot(
+    table: &sys::HashTable,
+    position: &mut u32,
+) -> Option<(*const sys::zend_string, i64, *const sys::zval)> {
+    while *position < table.nNumUsed {
+        let index = *position as usize;
+        *position += 1;
+        // SAFETY: a table has that many slots, which are values if it is packed and buckets otherwise. Some are deleted.
+        unsafe {
+            let slot = if is_packed(table) {
+                (std::ptr::null(), index as i64, table.__bindgen_anon_1.arPacked.add(index).cast_const())
+            } else {
+                let bucket = table.__bindgen_anon_1.arData.add(index);
+                ((*bucket).key.cast_const(), (*bucket).h as i64, &raw const (*bucket).val)
+            };
+            if Value::borrow_as_is(slot.2).kind() != sys::IS_UNDEF {
+                return Some(slot);
+            }
+        }
+    }
+    None
 }
 
 unsafe fn element(zval: *mut sys::zval) -> Option<Value> {

@@ -31,6 +31,15 @@ void ap_put_mysqlnd_outcome(MYSQLND_CONN_DATA *connection, MYSQLND_STMT_DATA *st
 #define AP_SAVE(name, global) __typeof__(global) name = global; memset(&global, 0, sizeof global);
 #define AP_RESTORE(name, global) global = name;
 
+/* date.c */
+typedef struct {
+	int64_t seconds, microseconds;
+	/* The clocks of the date's own zone. */
+	int64_t year, month, day, second_of_day;
+} ap_date;
+bool ap_read_date(zend_object *object, ap_date *date);
+void ap_declare_private_int(zend_class_entry *class, const char *name, size_t length);
+
 typedef struct ap_fiber ap_fiber;
 typedef void *(*ap_fiber_main)(ap_fiber *fiber);
 

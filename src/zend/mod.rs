@@ -12,6 +12,8 @@ mod call;
 mod callable;
 mod callers;
 mod class;
+#[cfg(feature = "clickhouse")]
+mod date;
 mod declare;
 pub mod engine;
 pub mod error_handler;

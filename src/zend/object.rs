@@ -10,7 +10,7 @@ use std::{
 
 use ext_php_rs::flags::ClassFlags;
 
-use super::{Args, Array, Class, Declaration, Result, Shared, Slot, Thrown, Value, exception, sys};
+use super::{Args, Array, Class, Declaration, Exception, Result, Shared, Slot, Thrown, Value, exception, sys};
 
 pub trait Native: Sized + 'static {
     /// Whether `destruct` is needed. It costs time for every object.
@@ -18,8 +18,8 @@ pub trait Native: Sized + 'static {
 
     fn class() -> &'static NativeClass<Self>;
 
-    /// Like `__destruct`: the object is still whole, and PHP code may run.
-    fn destruct(_this: &Shared<Self>) {}
+    /// Like `__destruct`: the object is still whole, and PHP code may run. An exception that is on its way has been set aside.
+    fn destruct(_this: &Shared<Self>, _unwinding: Option<Exception>) {}
 
     /// The way back to the object, if it keeps one.
     fn weak_object(&self) -> Option<&WeakObject> {
@@ -182,7 +182,8 @@ unsafe extern "C" fn refuse_new<T: Native>(_: *mut sys::zend_object) -> *mut sys
 unsafe extern "C" fn destruct<T: Native>(object: *mut sys::zend_object) {
     // SAFETY: the engine passes one of our objects.
     if let Some(value) = unsafe { slot::<T>(object) }.get() {
-        exception::set_aside(|| T::destruct(&value));
+        let unwinding = Exception::pending();
+        exception::set_aside(|| T::destruct(&value, unwinding));
     }
 }
 

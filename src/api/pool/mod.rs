@@ -270,7 +270,7 @@ impl Native for Pool {
     }
 
     /// Only a close hook needs this early. Other pools stay open for the destructors that run at the script's end.
-    fn destruct(this: &Shared<Self>) {
+    fn destruct(this: &Shared<Self>, _: Option<Exception>) {
         if this.source.closes_in_php() {
             this.close();
         }

@@ -74,6 +74,7 @@ impl Connection {
         // Noting what the session has drawn takes locks, which a transaction would keep.
         // And any statement of ours inside one takes its snapshot, which a `LOCK` at the start of several statements must come before.
         let spares_snapshot = self.rules().server_id == ServerId::ReadOnly
+            && effects.contains(Effects::RUNS)
             && effects.intersects(Effects::OPENS | Effects::SEVERAL)
             && (effects.contains(Effects::BEGINS) || self.state().transaction.is_postponed);
         let clears_early =
