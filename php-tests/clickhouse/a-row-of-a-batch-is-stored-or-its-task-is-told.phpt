@@ -71,14 +71,20 @@ try {
 }
 
 // The end of the script, however it comes.
+$script = fn (string $code) => run([PHP_BINARY, '-r', "require '" . __DIR__ . "/../support/init.php'; $code"])[1];
 foreach (['', 'exit;', 'Async\spawn(fn () => Async\delay(0.01));', 'Async\spawn(fn () => exit); Async\delay(1);', 'throw new Exception();'] as $ending) {
     foreach (['%s', '(function () { %s })();'] as $place) {
         clickhouseTable('owed', 'n UInt8');
         $code = sprintf($place, "\$batch = clickhouse()->insertBatch('owed', ['n'], ['max_rows' => 9]); \$batch->append([7]); $ending");
-        exec(PHP_BINARY . ' -r ' . escapeshellarg("require '" . __DIR__ . "/../support/init.php'; $code") . ' 2>&1', $output);
-        same([7], $stored(), $code . implode("\n", $output));
+        $output = $script($code);
+        same([7], $stored(), "$code $output");
     }
 }
+
+// A forked process stores only its own.
+clickhouseTable('owed', 'n UInt8');
+$script("\$batch = clickhouse()->insertBatch('owed', ['n'], ['max_rows' => 9]); \$batch->append([1]); pcntl_fork() ? pcntl_wait(\$status) : \$batch->append([2]);");
+same([1, 2], $stored());
 
 // An object is copied as it is appended.
 clickhouseTable('owed', 'n JSON');

@@ -33,6 +33,8 @@ pub struct Batch {
     max_rows: Option<usize>,
     /// Each with the task that appended it.
     rows: RefCell<Vec<(Value, Shared<Task>)>>,
+    /// The one that has appended them.
+    process: Cell<u32>,
     /// How many inserts may have reached the table.
     inserts: Cell<u64>,
     flushing: Gate,
@@ -55,7 +57,7 @@ impl Native for Batch {
 
     fn destruct(this: &Shared<Self>, unwinding: Option<Exception>) {
         let is_exiting = unwinding.as_ref().is_some_and(Exception::is_exit);
-        let outcome = match this.rows.borrow().len() {
+        let outcome = match this.count() {
             0 => Ok(false),
             _ if this.max_rows.is_some() => Ok(true),
             count => Err(format!(
@@ -96,7 +98,7 @@ pub fn declare() {
             .implements(&COUNTABLE)
             .method("append(array $row): void", handler!(|args: Args| BATCH.this(args)?.append(args.array(0)?)))
             .method("flush(): void", handler!(|args| BATCH.this(args)?.flush()))
-            .method("count(): int", handler!(|args| Ok(BATCH.this(args)?.rows.borrow().len())))
+            .method("count(): int", handler!(|args| Ok(BATCH.this(args)?.count())))
     });
 }
 
@@ -115,14 +117,24 @@ impl Batch {
             settings,
             max_rows,
             rows: RefCell::default(),
+            process: Cell::new(std::process::id()),
             inserts: Cell::new(0),
             flushing: Gate::default(),
             losses: RefCell::default(),
         }))
     }
 
+    /// A forked process starts without rows, because its parent stores those.
+    fn count(&self) -> usize {
+        let process = std::process::id();
+        if self.process.replace(process) != process {
+            drop((self.rows.take(), self.losses.take()));
+        }
+        self.rows.borrow().len()
+    }
+
     fn append(&self, row: Value) -> Result<()> {
-        let (task, position) = (Runtime::task(), self.rows.borrow().len());
+        let (task, position) = (Runtime::task(), self.count());
         if self.losses.borrow().contains_key(&task.id) {
             return self.tell_of_losses(|owner| owner.id == task.id);
         }
@@ -134,7 +146,7 @@ impl Batch {
 
     /// Another task's flush may carry this one's rows, so it waits for that. It also stands in for the tasks that have ended.
     fn flush(&self) -> Result<()> {
-        let task = Runtime::task();
+        let (task, _) = (Runtime::task(), self.count());
         reporting(self.flushing.pass(&task, Precedence::InOrder, "a ClickHouse batch", || {
             self.tell_of_losses(|owner| owner.id == task.id || owner.is_done()).and_then(|()| self.send(&task))
         }))

@@ -100,9 +100,7 @@ impl Binding<'_> {
         escape(&mut quoted, kind.as_bytes(), "'");
         // The server sorts the types of a `Variant` by names of its own choice. Its answer also has its time zone.
         let takes_server_zone = |kind: &Type| matches!(kind, Type::DateTime(None) | Type::DateTime64(_, None));
-        if parsed.has(|kind| matches!(kind, Type::Variant(_)))
-            || parsed.has(is_dynamic) && zone.is_none() && parsed.has(takes_server_zone)
-        {
+        if parsed.has(|kind| matches!(kind, Type::Variant(_))) || zone.is_none() && parsed.has(takes_server_zone) {
             let described =
                 Rows::describe(self.endpoint, &format!("(SELECT defaultValueOfTypeName({quoted}))"), self.settings)?;
             let name = described.at(0).and_then(|column| column.field("type")).unwrap_or_default();

@@ -66,6 +66,8 @@ pub struct PgState {
     pub overview: RefCell<Option<Overview>>,
     /// From then on, a reset lists the prepared statements again.
     pub next_listing: Cell<Nanos>,
+    /// So the last listing has found.
+    pub has_many_prepared: Cell<bool>,
     pub is_behind_pooler: Cell<bool>,
     /// Counts the prepared statements that we have named.
     pub names: Cell<u64>,

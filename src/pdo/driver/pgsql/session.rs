@@ -193,14 +193,21 @@ impl Pgsql {
             (false, true) => ("DISCARD SEQUENCES;".into(), format!("'f///', {}", overview())),
             (false, false) => (self.survey_text(true), "pg_catalog.current_setting('async_pool.id', true)".into()),
         };
-        let strays = match history.contains(Effects::UNREADABLE) || now() >= self.state.next_listing.get() {
+        // Merely planning the search of the functions costs more than listing a few.
+        let with_many = match self.state.has_many_prepared.get() {
             true => {
-                "CASE WHEN pg_catalog.count(*) < 32 THEN true ELSE EXISTS (SELECT FROM pg_catalog.pg_proc \
-                 WHERE oid >= 16384 AND prolang NOT IN (12, 13) AND (prosrc ILIKE '%prepare%' OR prosrc ILIKE '%exec%')) END, '|', \
+                "EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid >= 16384 AND prolang NOT IN (12, 13) \
+                 AND (prosrc ILIKE '%prepare%' OR prosrc ILIKE '%exec%'))::text"
+            }
+            false => "'many'",
+        };
+        let strays = match history.contains(Effects::UNREADABLE) || now() >= self.state.next_listing.get() {
+            true => format!(
+                "CASE WHEN pg_catalog.count(*) < 32 THEN 'few' ELSE {with_many} END, '|', \
                  pg_catalog.string_agg('DEALLOCATE ' || pg_catalog.quote_ident(name), ';') FILTER (WHERE from_sql OR name LIKE 'pdo%')) \
                  FROM pg_catalog.pg_prepared_statement()"
-            }
-            false => "'|')",
+            ),
+            false => "'|')".into(),
         };
         format!("{RESET}{closing}{sequences}SELECT pg_catalog.concat({findings}, '|', {strays}")
     }
@@ -211,7 +218,8 @@ impl Pgsql {
             return Err("the reset has given no report".into());
         };
         if !may_prepare.is_empty() {
-            self.state.next_listing.set(if may_prepare == "f" { now() + SURVEY_INTERVAL } else { 0 });
+            self.state.has_many_prepared.set(may_prepare != "few");
+            self.state.next_listing.set(if may_prepare == "false" { now() + SURVEY_INTERVAL } else { 0 });
         }
         if !closing.is_empty() {
             self.run(closing)?;
