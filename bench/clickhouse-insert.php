@@ -6,9 +6,9 @@ declare(strict_types=1);
 
 require __DIR__ . '/../php-tests/support/init.php';
 
-[, $contender, $case, $count] = $argv;
+[$contender, $case, $count] = [$argv[1], $argv[2], (int) $argv[3]];
 $post = function (string $body): string {
-    $curl = curl_init(setting('CLICKHOUSE_URL'));
+    $curl = curl_init((string) getenv('CLICKHOUSE_URL'));
     curl_setopt_array($curl, [CURLOPT_POSTFIELDS => $body, CURLOPT_RETURNTRANSFER => true]);
     return (string) curl_exec($curl);
 };
@@ -20,7 +20,7 @@ $clock = fn (int $n): string => gmdate('Y-m-d H:i:s', 1_700_000_000 + $n * 98_76
     'Bool' => ['Bool', fn (int $n): bool => $n % 2 === 0],
     'Decimal' => ['Decimal(18, 2)', fn (int $n): string => "$n.25"],
     'String' => ['String', fn (int $n): string => "/articles/$n?from=feed"],
-    'UUID' => ['UUID', fn (int $n): string => preg_replace('/(.{8})(.{4})(.{4})(.{4})/', '$1-$2-$3-$4-', md5("$n"), 1)],
+    'UUID' => ['UUID', fn (int $n): string => (string) preg_replace('/(.{8})(.{4})(.{4})(.{4})/', '$1-$2-$3-$4-', md5("$n"), 1)],
     'IPv4' => ['IPv4', fn (int $n): string => long2ip(0xc0000000 + $n * 7919)],
     'IPv6' => ['IPv6', fn (int $n): string => '2001:db8::' . dechex($n)],
     'Enum' => ["Enum8('view' = 1, 'click' = 2)", fn (int $n): string => $n % 2 === 0 ? 'view' : 'click'],
@@ -35,21 +35,25 @@ $clock = fn (int $n): string => gmdate('Y-m-d H:i:s', 1_700_000_000 + $n * 98_76
     'Variant' => ['Variant(String, UInt32)', fn (int $n): int|string => $n % 2 === 0 ? $n : "user $n"],
     'Dynamic' => ['Dynamic', fn (int $n): int|string => $n % 2 === 0 ? $n : "user $n"],
     'JSON' => ['JSON', fn (int $n): array => ['id' => $n, 'user' => ['name' => "user $n", 'score' => $n / 7], 'tags' => ['a', 'b']]],
+    default => throw new LogicException("There is no case $case"),
 };
 $post("create or replace table bench_inserts (a $type, b $type, c $type, d $type) engine = Memory");
 // Making the rows costs the same whatever their count, up to 12,000.
 $distinct = array_map(fn (int $n): array => ['a' => $make($n), 'b' => $make($n + 1), 'c' => $make($n + 2), 'd' => $make($n + 3)], range(1, 500));
-$rows = array_slice(array_merge(...array_fill(0, 24, $distinct)), 0, (int) $count);
+$rows = array_slice(array_merge(...array_fill(0, 24, $distinct)), 0, $count);
 
 if ($contender === 'ours') {
-    clickhouse()->insert('bench_inserts', ['a', 'b', 'c', 'd'], $rows);
+    /** @var Async\ClickHouse\Client $client */
+    $client = clickhouse();
+    $client->insert('bench_inserts', ['a', 'b', 'c', 'd'], $rows);
 } else {
     $body = "insert into bench_inserts format JSONEachRow\n";
     if ($case === 'time as object') {
-        $rows = array_map(fn (array $row): array => array_map(fn (DateTimeImmutable $time): string => $time->format('Y-m-d H:i:s.u'), $row), $rows);
+        $format = fn (mixed $time): mixed => $time instanceof DateTimeImmutable ? $time->format('Y-m-d H:i:s.u') : $time;
+        $rows = array_map(fn (array $row): array => array_map($format, $row), $rows);
     }
     foreach ($rows as $row) {
-        $body .= json_encode($row) . "\n";
+        $body .= json_encode($row, JSON_THROW_ON_ERROR) . "\n";
     }
     $post($body);
 }

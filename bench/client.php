@@ -12,14 +12,14 @@ require __DIR__ . '/../php-tests/support/init.php';
 const BY_KEY = 'select v from bench where id = ?';
 const ROWS = 1000;
 
-function connect(Database $db, bool $isOurs, bool $emulates = false): PDO
+function connectForClient(Database $db, bool $isOurs, bool $emulates = false): PDO
 {
     $options = $db->driver === 'sqlite' ? [] : [PDO::ATTR_EMULATE_PREPARES => $emulates];
     /** @var PDO */
     return $isOurs ? $db->pooled(1, $options, 16) : $db->plain($options);
 }
 
-function prepare(PDO $pdo, string $sql): PDOStatement
+function prepared(PDO $pdo, string $sql): PDOStatement
 {
     return $pdo->prepare($sql) ?: throw new LogicException('It was not prepared');
 }
@@ -30,8 +30,10 @@ function throughFramework(Database $db, bool $isOurs, string $framework): Closur
     require __DIR__ . '/../php-tests/support/Framework.php';
     $pool = ['pool' => ['max' => 1, 'statement_cache' => 16]];
     if ($framework === 'doctrine') {
+        /** @var array{driver: 'pdo_pgsql'|'pdo_mysql'} $parameters */
+        $parameters = doctrineParameters($db);
         /** @var Doctrine\DBAL\Connection $dbal */
-        $dbal = $isOurs ? sharedConnection($db, ['driverOptions' => $pool]) : DriverManager::getConnection(doctrineParameters($db));
+        $dbal = $isOurs ? sharedConnection($db, ['driverOptions' => $pool]) : DriverManager::getConnection($parameters);
         return fn (): mixed => $dbal->fetchOne(BY_KEY, [5]);
     }
     $capsule = $isOurs ? new Async\Bridge\Laravel\Capsule() : new Manager();
@@ -57,15 +59,15 @@ function step(Database $db, bool $isOurs, string $case): Closure
         return $isOurs && str_ends_with($case, 'in a new task') ? fn (): mixed => Async\await(Async\spawn($query)) : $query;
     }
     if ($case === 'file' || $case === 'memory') {
-        return readingLines($case === 'file' ? scratch() . '/lines' : 'php://memory');
+        return readingLines($case === 'file' ? (string) scratch() . '/lines' : 'php://memory');
     }
-    $pdo = connect($db, $isOurs, $case === 'emulated');
+    $pdo = connectForClient($db, $isOurs, $case === 'emulated');
     $many = 'select id, v, id + v, 1 from bench where id <= ' . ROWS;
-    $statement = prepare($pdo, str_starts_with($case, 'fetch') ? $many : BY_KEY);
+    $statement = prepared($pdo, str_starts_with($case, 'fetch') ? $many : BY_KEY);
     $long = $case === 'long' ? 'delete from bench where 0 = 1 and (id, v, \'\') in (' . str_repeat("(1234567, 89, 'some text'), ", 3_600) . "(0, 0, ''))" : '';
     return match ($case) {
         'hit', 'emulated' => function () use ($pdo): mixed {
-            $statement = prepare($pdo, BY_KEY);
+            $statement = prepared($pdo, BY_KEY);
             $statement->execute([5]);
             return $statement->fetch();
         },

@@ -15,7 +15,7 @@ function lookUp(PDO $pdo, string $sql, array $values): void
     }
 }
 
-function connect(Database $db, bool $isOurs, int $cache): PDO
+function connectForServer(Database $db, bool $isOurs, int $cache): PDO
 {
     /** @var PDO */
     return $isOurs ? $db->pooled(1, [PDO::ATTR_EMULATE_PREPARES => false], $cache) : $db->plain([PDO::ATTR_EMULATE_PREPARES => true]);
@@ -66,7 +66,7 @@ function resetting(PDO $pdo, int $plans): Closure
 }
 
 [$isOurs, $case, $db, $size] = [$argv[1] === 'ours', $argv[2], Database::named($argv[3]), (int) $argv[4]];
-$pdo = connect($db, $isOurs, $case === 'texts' ? $size : 1000);
+$pdo = connectForServer($db, $isOurs, $case === 'texts' ? $size : 1000);
 $step = match ($case) {
     'join' => joining($db, $pdo),
     'texts' => fn () => lookUp($pdo, 'select v + ' . mt_rand(1, 1000) . ' from bench where id = ?', [mt_rand(1, 10_000)]),
@@ -80,5 +80,6 @@ $rate = function (float $seconds) use ($step): float {
     }
     return (microtime(true) - $start) * 1e6 / $count;
 };
-$rate((float) $argv[5]);
-echo $rate((float) $argv[5]);
+$seconds = floatval($argv[5]);
+$rate($seconds);
+echo $rate($seconds);

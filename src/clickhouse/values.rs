@@ -78,8 +78,9 @@ impl Builder for Values {
 
     /// A failure stays pending, and is found when the row is complete.
     fn time(&self, seconds: i64, nanoseconds: u32) -> Value {
-        let refine =
-            |time| if nanoseconds % 1000 == 0 { Ok(time) } else { precise::with_digits(time, nanoseconds % 1000) };
+        let refine = |time| {
+            if nanoseconds.is_multiple_of(1000) { Ok(time) } else { precise::with_digits(time, nanoseconds % 1000) }
+        };
         self.make_time(seconds, nanoseconds / 1000).and_then(refine).unwrap_or_default()
     }
 

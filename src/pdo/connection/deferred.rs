@@ -12,9 +12,11 @@ use crate::zend::{Shared, engine};
 
 const MOST: usize = 64;
 
-/// Each with the key of the settings that it is meant for.
+/// With the key of the settings that it is meant for.
+type Entry = (Shared<DriverStmt>, Option<Vec<u8>>);
+
 #[derive(Default)]
-pub struct Deferred(RefCell<Vec<(Shared<DriverStmt>, Option<Vec<u8>>)>>);
+pub struct Deferred(RefCell<Vec<Entry>>);
 
 impl Deferred {
     pub fn has_room(&self) -> bool {
@@ -38,8 +40,7 @@ impl Shared<Connection> {
     #[cold]
     pub(super) fn prepare_deferred(&self, task: &Shared<TaskState>) -> Waited<()> {
         let key = task.settings.borrow().key(|name| changes_plans(Dialect::Mysql, name));
-        let is_due =
-            |(statement, own): &&(Shared<DriverStmt>, _)| statement.is_deferred() && key.is_some() && *own == key;
+        let is_due = |(statement, own): &&Entry| statement.is_deferred() && key.is_some() && *own == key;
         let due: Vec<_> =
             self.deferred.0.borrow().iter().filter(is_due).map(|(statement, _)| statement.clone()).collect();
         if due.is_empty() || self.status().is_busy {

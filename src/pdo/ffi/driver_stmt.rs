@@ -151,11 +151,11 @@ impl DriverStmt {
     /// stock driver must execute it next.
     pub fn reprepare(&self, guard: &HandleGuard, executes: bool) -> bool {
         let lent = self.prepared.get().filter(|_| ptr::eq(guard.handle, &raw const *self.handle));
-        // SAFETY: the guard's driver has made the struct, which `occupying` keeps alive and lets no call into.
-        let reprepare_and_send = |lent: PreparedName| {
+        let reprepare = |lent: PreparedName| {
+            // SAFETY: the guard's driver has made the struct, which `occupying` keeps alive and lets no call into.
             self.occupying(|_| unsafe { guard.driver().reprepare(self.private.get(), &lent, executes) })
         };
-        let is_reprepared = lent.and_then(reprepare_and_send).unwrap_or(false);
+        let is_reprepared = lent.and_then(reprepare).unwrap_or(false);
         if is_reprepared {
             self.prepared.take();
         }
