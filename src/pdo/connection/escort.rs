@@ -1,6 +1,12 @@
 //! What travels with one call of a task's: the riders that it needs, and what their answers and the call itself have changed.
 //!
-//! Most calls need nothing, and have no `Escort`.
+//! Most calls need nothing, and have no `Escort`. A rider that fails must keep the statement behind it from taking effect, so on
+//! PostgreSQL no Sync comes between them, and a `COMMIT` of our own keeps the settings if the statement fails.
+//!
+//! Settings take a round trip of their own if they change how strings are quoted, or if a value must be read: a new one after a `SET` on
+//! MySQL or in a transaction, and on PostgreSQL the old one before a session's first `SET` of that name in a transaction. So they do where
+//! no rider fits. On PostgreSQL that is a plain PDO, and SQL that has several statements, declares a cursor or makes other state. On MySQL it
+//! is a write that is in a transaction or has several statements, and a connection that is compressed or goes through a proxy.
 
 use std::rc::Rc;
 

@@ -3,6 +3,8 @@
 //! The server does not notice every migration that changes what a text means, and it may keep a plan that suits only common values.
 //! So a statement runs as a new one would, unless it only reads and its plan suits all values. A *guard* then follows each
 //! execution. That is a query whose answer changes with anything that the plan depends on. If it has, the rows are thrown away.
+//!
+//! A write keeps no plan, because a guard behind it would come too late, and one ahead would miss the migration that it waits for.
 
 use std::{ffi::CStr, rc::Rc};
 
