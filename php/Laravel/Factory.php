@@ -107,7 +107,7 @@ final class Factory extends ConnectionFactory implements ConnectorInterface
     {
         return Connection::getResolver($driver) === null
             ? Dialects::connection($driver, $connection, $database, $prefix, $config, $this->pools)
-            : parent::createConnection($driver, $connection, $database, $prefix, $config);
+            : ResolvedConnection::make(fn (): Connection => parent::createConnection($driver, $connection, $database, $prefix, $config), $this->pools);
     }
 
     /**

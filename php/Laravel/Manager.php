@@ -76,7 +76,7 @@ final class Manager extends DatabaseManager
             $this->pools->open->take($name);
             $this->pools->open->claim($this->connections[$name] = clone $connection);
         }
-        // A package's class only drops the PDO, which lives on.
+        // One that DB::extend() has made only drops the PDO, which lives on.
         if (OpenConnections::isPooled($connection) && !method_exists($connection, 'endSession')) {
             $connection->rollBack(0);
             foreach (Pools::of($connection) as $pdo) {

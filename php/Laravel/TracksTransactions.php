@@ -4,9 +4,11 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Laravel;
 
+use Async\Bridge\Level;
 use Async\Bridge\Nesting;
 use Closure;
 use Illuminate\Database\QueryException;
+use LogicException;
 use PDO;
 use PDOException;
 use Throwable;
@@ -55,11 +57,20 @@ trait TracksTransactions
 
     public function transaction(Closure $callback, mixed $attempts = 1): mixed
     {
-        return parent::transaction(function (self $connection) use ($callback): mixed {
+        $outer = $this->nesting()->current();
+        return parent::transaction(function (self $connection) use ($callback, $outer): mixed {
+            $this->requireLevelInside($outer);
             $result = $callback($connection);
             $this->prepareCommit();
             return $result;
         }, $attempts);
+    }
+
+    public function beginTransaction(): void
+    {
+        $outer = $this->nesting()->current();
+        parent::beginTransaction();
+        $this->requireLevelInside($outer);
     }
 
     public function commit(): void
@@ -198,6 +209,14 @@ trait TracksTransactions
             $this->rollBack();
         }
         parent::handleCommitTransactionException($e, $currentAttempt, $maxAttempts);
+    }
+
+    /** A package's class may begin transactions in a way of its own, which no child would inherit. */
+    private function requireLevelInside(?Level $outer): void
+    {
+        if ($this->nesting()->current() === $outer) {
+            throw new LogicException(get_parent_class($this) . " begins a transaction without Laravel's createTransaction(), so its connection cannot have 'pool'");
+        }
     }
 
     private function prepareCommit(): void
