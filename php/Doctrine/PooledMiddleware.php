@@ -6,16 +6,13 @@ namespace Async\Bridge\Doctrine;
 
 use Async\Bridge\PoolOptions;
 use Doctrine\DBAL\Driver;
-use Doctrine\DBAL\Driver\API\ExceptionConverter;
 use Doctrine\DBAL\Driver\Connection;
 use Doctrine\DBAL\Driver\Middleware;
 use Doctrine\DBAL\Driver\Middleware\AbstractDriverMiddleware;
 use Doctrine\DBAL\Driver\PDO\Exception;
-use InvalidArgumentException;
 use PDO;
 use PDOException;
 use SensitiveParameter;
-use SensitiveParameterValue;
 
 /**
  * Makes a driver hand out one pooled PDO for each set of parameters, instead of connecting each time.
@@ -24,10 +21,11 @@ use SensitiveParameterValue;
  */
 final class PooledMiddleware implements Middleware
 {
+    /** The parameter that has the fingerprint of the others, as they were before any middleware changed them. */
+    public const ORIGIN = 'async_pool_origin';
+
     /** @var array<string, Connection> */
     private array $connections = [];
-    /** The last parameters, and their fingerprint. */
-    private ?SensitiveParameterValue $latest = null;
 
     /** @param mixed $pool counts for parameters that have none of their own, as those of a replica may not */
     public function __construct(private readonly mixed $pool = true)
@@ -60,22 +58,15 @@ final class PooledMiddleware implements Middleware
                 }
                 return $connection;
             }
-
-            public function getExceptionConverter(): ExceptionConverter
-            {
-                return new LostConnectionConverter(parent::getExceptionConverter());
-            }
         };
     }
 
     /** @param array<string, mixed> $params */
     public function open(Driver $driver, #[SensitiveParameter] array $params): Connection
     {
-        // Each task connects, mostly with the very same array, which is compared at once.
-        if ($this->latest === null || $this->latest->getValue()[0] !== $params) {
-            $this->latest = new SensitiveParameterValue([$params, PoolOptions::fingerprint($params)]);
-        }
-        $key = $this->latest->getValue()[1];
+        // A middleware may choose another database, but a new token or a new closure must not give each task a pool to itself.
+        $options = array_filter($params['driverOptions'] ?? [], fn (mixed $option): bool => !is_object($option));
+        $key = PoolOptions::fingerprint(['password' => null, 'driverOptions' => $options] + $params);
         if (!isset($this->connections[$key])) {
             // Another task may finish first, if this waits.
             $params['driverOptions']['pool'] ??= $this->pool;
@@ -89,9 +80,6 @@ final class PooledMiddleware implements Middleware
     /** @param array<string, mixed> $params */
     private static function pooled(#[SensitiveParameter] array $params): array
     {
-        if (!in_array($params['driver'] ?? null, ['pdo_pgsql', 'pdo_mysql', 'pdo_sqlite'], true)) {
-            throw new InvalidArgumentException('The driver must be pdo_pgsql, pdo_mysql or pdo_sqlite');
-        }
         $options = $params['driverOptions'];
         $pool = PoolOptions::of($options['pool']);
         $options = $pool + array_diff_key($options, ['pool' => true]);

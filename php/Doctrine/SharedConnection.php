@@ -7,6 +7,7 @@ namespace Async\Bridge\Doctrine;
 use Closure;
 use Doctrine\Common\EventManager;
 use Doctrine\DBAL\Cache\QueryCacheProfile;
+use Doctrine\DBAL\Configuration;
 use Doctrine\DBAL\Connection;
 use Doctrine\DBAL\Driver;
 use Doctrine\DBAL\Result;
@@ -28,7 +29,9 @@ class SharedConnection extends BaseConnection
     {
         $this->middleware = new PooledMiddleware($params['driverOptions']['pool'] ?? true);
         $this->hasReplicas = isset($params['primary']) || isset($params['replica']);
-        $driver = $this->middleware->wrap($driver);
+        /** @var Configuration|null $configuration */
+        $configuration = $rest[0] ?? $rest['config'] ?? null;
+        $driver = $this->taskDriver = new TaskDriver($params, $driver, $this->middleware, $configuration?->getMiddlewares() ?? []);
         $this->hasReplicas ? parent::__construct($params, $driver, ...$rest) : Connection::__construct($params, $driver, ...$rest);
         // DBAL 3's setter would connect. DBAL 4 always nests with savepoints.
         if (property_exists(Connection::class, 'nestTransactionsWithSavepoints')) {

@@ -24,6 +24,7 @@ use function Async\shield;
 trait TracksDepth
 {
     protected PooledMiddleware $middleware;
+    protected TaskDriver $taskDriver;
     private ?Nesting $nesting = null;
 
     public function getTransactionNestingLevel(): int
@@ -58,6 +59,7 @@ trait TracksDepth
             }
         }
         parent::close();
+        $this->taskDriver->disconnect();
         $this->nesting()->forget();
         $this->passOverWrites();
         foreach ($this->middleware->pdos() as $pdo) {
