@@ -52,7 +52,7 @@ class SharedConnection extends BaseConnection
     public function executeQuery(string $sql, array $params = [], mixed $types = [], ?QueryCacheProfile $qcp = null): Result
     {
         $onRows = UnitsOfWork::noteCall(isFlushing: false);
-        $result = parent::executeQuery($sql, $params, $types, $qcp);
+        $result = LoadingProxy::hideDuring(fn (): Result => parent::executeQuery($sql, $params, $types, $qcp));
         if ($onRows !== null) {
             $onRows();
         }
