@@ -4,14 +4,13 @@
 
 use std::{
     ffi::{CStr, c_void},
-    mem::MaybeUninit,
+    io,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use once_cell::sync::OnceCell;
-use plthook::ObjectFile;
 
-use super::{blocking, children, lookup, pipes, waits};
+use super::{blocking, children, elf::LoadedObject, lookup, pipes, waits};
 use crate::runtime::Runtime;
 use crate::zend::{engine, ini, mistakes, symbol};
 
@@ -60,7 +59,7 @@ pub(super) fn ensure() {
     }
 }
 
-fn replacements() -> [(&'static str, *const c_void); 15] {
+fn replacements() -> [(&'static str, *const c_void); 17] {
     [
         ("poll", waits::poll as _),
         ("select", waits::select as _),
@@ -77,6 +76,9 @@ fn replacements() -> [(&'static str, *const c_void); 15] {
         ("gethostbyname_r", lookup::gethostbyname_r as _),
         ("getnameinfo", lookup::getnameinfo as _),
         ("res_nsearch", lookup::res_nsearch as _),
+        // Its name before glibc 2.34.
+        ("__res_nsearch", lookup::res_nsearch as _),
+        ("res_search", lookup::res_search as _),
     ]
 }
 
@@ -99,15 +101,15 @@ fn replacements_in_php() -> [(&'static str, *const c_void); 10] {
 fn install() -> [Option<String>; 4] {
     for name in EXTENSIONS {
         let Some(module) = engine::find_module(name).filter(|module| !module.handle.is_null()) else { continue };
-        // SAFETY: the handle is the one that `dlopen` gave PHP.
-        if let Ok(object) = unsafe { ObjectFile::open_by_handle(module.handle) } {
-            replace(&object, name == "sockets");
+        if let Some(object) = LoadedObject::containing(module.name.cast()) {
+            drop(replace(&object, name == "sockets"));
         }
     }
     Library::ALL.map(|library| {
         let (mark, needed) = library.changes();
-        let (name, object) = object_at(symbol::find(mark)?)?;
-        match object.map(|object| replace(&object, library == Library::Php)) {
+        let object = LoadedObject::containing(symbol::find(mark)?)?;
+        let name = if object.path.is_empty() { "PHP" } else { &object.path };
+        match replace(&object, library == Library::Php) {
             Ok(replaced) if needed.iter().any(|import| replaced.contains(import)) => None,
             Ok(_) => Some(format!("{name} does not import {}()", needed[0])),
             Err(error) => Some(format!("cannot hook {name} ({error})")),
@@ -116,28 +118,12 @@ fn install() -> [Option<String>; 4] {
 }
 
 /// Returns the imports that the object has.
-fn replace(object: &ObjectFile, is_php: bool) -> Vec<&'static str> {
-    let replace = |&(name, function): &(&'static str, *const c_void)| {
-        // Before glibc 2.34 the resolver's functions had a prefix.
-        let spellings = [name, if name == "res_nsearch" { "__res_nsearch" } else { name }];
+fn replace(object: &LoadedObject, is_php: bool) -> io::Result<Vec<&'static str>> {
+    let all: Vec<_> = replacements().into_iter().chain(replacements_in_php().into_iter().filter(|_| is_php)).collect();
+    let replaced = object.imports().filter_map(|(import, slot)| {
+        let &(name, function) = all.iter().find(|(name, _)| name.as_bytes() == import.to_bytes())?;
         // SAFETY: each replacement has the signature of the function that it replaces, and stays mapped for good.
-        spellings.iter().find_map(|spelling| unsafe { object.replace(spelling, function) }.ok())?.discard();
-        Some(name)
-    };
-    replacements().iter().chain(replacements_in_php().iter().filter(|_| is_php)).filter_map(replace).collect()
-}
-
-fn object_at(address: *const c_void) -> Option<(String, plthook::Result<ObjectFile>)> {
-    let describe = |address| {
-        let mut info = MaybeUninit::<libc::Dl_info>::uninit();
-        // SAFETY: `dladdr` fills `info` when it succeeds.
-        unsafe { (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| info.assume_init()) }
-    };
-    // SAFETY: it takes no pointer. The program headers lie inside the main program.
-    let (info, main) = (describe(address)?, describe(unsafe { libc::getauxval(libc::AT_PHDR) } as _)?);
-    // SAFETY: the name is a C string of the loader's.
-    let name = unsafe { CStr::from_ptr(info.dli_fname) }.to_string_lossy().into_owned();
-    let object =
-        if info.dli_fbase == main.dli_fbase { ObjectFile::open_main_program() } else { ObjectFile::open_file(&name) };
-    Some((name, object))
+        Some(unsafe { object.replace(slot, function) }.map(|()| name))
+    });
+    replaced.collect()
 }

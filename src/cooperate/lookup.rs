@@ -5,7 +5,7 @@
 
 use std::{
     cell::RefCell,
-    ffi::{CString, c_char, c_int, c_void},
+    ffi::{CStr, CString, c_char, c_int, c_void},
     net::{IpAddr, ToSocketAddrs},
     ptr,
 };
@@ -13,7 +13,10 @@ use std::{
 use libc::{addrinfo, hostent, sockaddr, socklen_t};
 
 use super::caller::ParkableCall;
-use crate::zend::symbol::{copy, pointer};
+use crate::zend::{
+    symbol::{self, copy, pointer},
+    sys,
+};
 
 unsafe extern "C" {
     #[link_name = "gethostbyname_r"]
@@ -158,6 +161,41 @@ pub unsafe extern "C" fn getnameinfo(
 type Search = unsafe extern "C" fn(*const c_char, c_int, c_int, *mut u8, c_int) -> c_int;
 type SearchWith = unsafe extern "C" fn(*mut c_void, *const c_char, c_int, c_int, *mut u8, c_int) -> c_int;
 
+/// Before glibc 2.34 the resolver's functions had a prefix.
+fn resolver(name: &CStr, older: &CStr) -> Option<*mut c_void> {
+    symbol::find(name).or_else(|| symbol::find(older))
+}
+
+/// PHP calls this where libc has no `res_nsearch`, as on musl.
+pub unsafe extern "C" fn res_search(
+    name: *const c_char,
+    class: c_int,
+    kind: c_int,
+    answer: *mut u8,
+    size: c_int,
+) -> c_int {
+    let Some(search) = resolver(c"res_search", c"__res_search") else { return -1 };
+    // SAFETY: this is the signature of resolv.h.
+    let search = unsafe { std::mem::transmute::<*mut c_void, Search>(search) };
+    // SAFETY: the caller passes a C string.
+    let (Some(caller), Some(host)) = (ParkableCall::find(), unsafe { copy(name) }) else {
+        // SAFETY: the caller's own arguments.
+        return unsafe { search(name, class, kind, answer, size) };
+    };
+    let outcome = caller.look_up(move || {
+        let mut reply = vec![0; size.max(0) as usize];
+        // SAFETY: the pointer and the size are the vector's, and every thread has its own resolver state.
+        unsafe { (search(host.as_ptr(), class, kind, reply.as_mut_ptr(), size), *__h_errno_location(), reply) }
+    });
+    let Some((length, error, reply)) = outcome else { return -1 };
+    // SAFETY: both buffers have `size` bytes, and the error number is this thread's own.
+    unsafe {
+        ptr::copy_nonoverlapping(reply.as_ptr(), answer, reply.len());
+        *__h_errno_location() = error;
+    }
+    length
+}
+
 pub unsafe extern "C" fn res_nsearch(
     state: *mut c_void,
     name: *const c_char,
@@ -166,34 +204,15 @@ pub unsafe extern "C" fn res_nsearch(
     answer: *mut u8,
     size: c_int,
 ) -> c_int {
-    let find = |name, older| crate::zend::symbol::find(name).or_else(|| crate::zend::symbol::find(older));
-    let (Some(search), Some(search_with)) =
-        (find(c"res_search", c"__res_search"), find(c"res_nsearch", c"__res_nsearch"))
-    else {
-        return -1;
-    };
-    // SAFETY: these are the signatures of resolv.h.
-    let (search, search_with) = unsafe {
-        (
-            std::mem::transmute::<*mut c_void, Search>(search),
-            std::mem::transmute::<*mut c_void, SearchWith>(search_with),
-        )
-    };
-    // SAFETY: the caller passes a C string.
-    let (Some(caller), Some(host)) = (ParkableCall::find(), unsafe { copy(name) }) else {
-        // SAFETY: the caller's own arguments.
-        return unsafe { search_with(state, name, class, kind, answer, size) };
-    };
-    let outcome = caller.look_up(move || {
-        let mut reply = vec![0; size.max(0) as usize];
-        // SAFETY: the pointer and the size are the vector's, and every thread has its own resolver state.
-        unsafe { (search(host.as_ptr(), class, kind, reply.as_mut_ptr(), size), *__h_errno_location(), reply) }
-    });
-    let Some((length, error, reply)) = outcome else { return -1 };
-    // SAFETY: both buffers have `size` bytes, and the state is the caller's.
+    // SAFETY: the caller's own arguments, and the signature of resolv.h.
     unsafe {
-        ptr::copy_nonoverlapping(reply.as_ptr(), answer, reply.len());
-        crate::zend::sys::ap_set_resolver_error(state, error);
+        if ParkableCall::find().is_none() {
+            let search = std::mem::transmute::<*mut c_void, SearchWith>;
+            let call = |function| search(function)(state, name, class, kind, answer, size);
+            return resolver(c"res_nsearch", c"__res_nsearch").map_or(-1, call);
+        }
+        let length = res_search(name, class, kind, answer, size);
+        sys::ap_set_resolver_error(state, *__h_errno_location());
+        length
     }
-    length
 }

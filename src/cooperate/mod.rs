@@ -13,6 +13,7 @@ pub mod cancel_slots;
 mod children;
 mod client;
 mod curl;
+mod elf;
 mod errors;
 pub mod frameworks;
 pub mod imports;

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use libc::{POLLIN, POLLOUT, POLLPRI, pollfd};
 
 use super::call::{self, pass_on};
+use crate::libraries::layout::assert_layout;
 use crate::pool::{NEVER, Nanos, SECOND};
 use crate::runtime::{Gate, OnInterrupt, Runtime, Subject, now, system};
 use crate::turn::Precedence;
@@ -25,9 +26,15 @@ request_local!(Gates);
 
 /// `None` for any other value, and for a socket that is closed.
 fn descriptor(socket: &Value) -> Option<c_int> {
-    let first = socket.container::<c_int>().filter(|_| socket.is_a(&SOCKET))?;
-    // SAFETY: `php_socket`, which is a public struct, begins with its descriptor.
-    Some(unsafe { *first }).filter(|fd| *fd >= 0)
+    /// The start of `php_socket`, which is a public struct.
+    #[repr(C)]
+    struct Socket {
+        descriptor: c_int,
+    }
+    assert_layout!("sockets": Socket is php_socket { descriptor: bsd_socket });
+    let mirror = socket.container::<Socket>().filter(|_| socket.is_a(&SOCKET))?;
+    // SAFETY: the object is a socket.
+    Some(unsafe { (*mirror).descriptor }).filter(|fd| *fd >= 0)
 }
 
 /// A function that waits for those events on its first argument.

@@ -1,4 +1,5 @@
-//! Other extensions' private structs are mirrored by hand, so each mirror is checked before its first use.
+//! Other extensions' private structs are mirrored by hand, so each mirror is checked against the headers that the build finds, and
+//! against the extension itself before its first use.
 
 use once_cell::sync::OnceCell;
 
@@ -7,11 +8,19 @@ use crate::zend::{
     exception::{self, ERROR},
 };
 
-/// Asserts the size of a mirrored struct and the offsets of its fields, as they are in PHP's source on 64-bit Linux.
+/// Asserts that each field of a mirror is where the real struct has it, if the build has found that extension's header. Only a field
+/// whose real name differs is followed by that.
 macro_rules! assert_layout {
-    ($type:ty: $size:expr $(, $field:ident at $offset:expr)*) => {
-        #[cfg(target_pointer_width = "64")]
-        const _: () = assert!(size_of::<$type>() == $size $(&& std::mem::offset_of!($type, $field) == $offset)*);
+    ($header:literal: $mirror:ty, $real:ident, $field:ident) => { assert_layout!($header: $mirror, $real, $field, $field); };
+    ($header:literal: $mirror:ty, $real:ident, $field:ident, $name:ident) => {
+        #[cfg(header = $header)]
+        const _: () = assert!(
+            std::mem::offset_of!($mirror, $field) == std::mem::offset_of!($crate::libraries::headers::$real, $name),
+            concat!(stringify!($real), ".", stringify!($name), " has moved in this PHP")
+        );
+    };
+    ($header:literal: $mirror:ident is $real:ident { $($field:ident $(: $name:ident)?),* }) => {
+        $(assert_layout!($header: $mirror, $real, $field $(, $name)?);)*
     };
 }
 pub(crate) use assert_layout;
@@ -31,12 +40,14 @@ impl Layout {
     /// Only the first call probes. The probe must not come back here.
     #[inline]
     pub fn matches(&self, probe: impl FnOnce() -> bool) -> bool {
-        self.is_probed.get_or_init(|| {
-            if !exception::set_aside(probe) {
-                self.note_mismatch("an object");
-            }
-        });
-        !self.differs()
+        self.probe(|| (!probe()).then_some("an object")).is_none()
+    }
+
+    /// As `matches`, for a probe that names what it has not found.
+    #[inline]
+    pub fn probe(&self, probe: impl FnOnce() -> Option<&'static str>) -> Option<&'static str> {
+        self.is_probed.get_or_init(|| _ = exception::set_aside(probe).map(|field| self.note_mismatch(field)));
+        self.mismatch()
     }
 
     #[inline]

@@ -41,6 +41,7 @@ library!(pub Libpq {
     fn PQresultErrorField(Pointer, c_int) -> *const c_char;
     fn PQntuples(Pointer) -> c_int;
     fn PQgetvalue(Pointer, c_int, c_int) -> *const c_char;
+    fn PQmakeEmptyPGresult(Pointer, c_int) -> Pointer;
     fn PQclear(Pointer);
     fn PQnotifies(Pointer) -> Pointer;
     fn PQfreemem(Pointer);
@@ -72,7 +73,6 @@ library!(pub Pipelines {
     fn PQsslStruct(Pointer, *const c_char) -> Pointer;
     fn PQresultErrorMessage(Pointer) -> *const c_char;
     fn PQcmdTuples(Pointer) -> *const c_char;
-    fn PQoidValue(Pointer) -> c_uint;
 });
 
 // From libpq 17 on, a cancel request can be encrypted as its connection is.

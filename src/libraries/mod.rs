@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod headers;
 pub mod layout;
 pub mod libpq;
 pub mod libsqlite;

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 #include <resolv.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
 
 #include "ext/json/php_json.h"
 #include "ext/pcre/php_pcre.h"
@@ -40,12 +42,23 @@ size_t ap_stack_left(void)
     size_t size;
 
     if (context != EG(main_fiber_context)) {
-        /* The struct is private, and begins with the stack's lowest address. */
+#if PHP_VERSION_ID >= 80300
+        return (char *) __builtin_frame_address(0) - (char *) zend_fiber_stack_limit(context->stack);
+#else
+        /* The struct is private, and begins with the stack's lowest address. PHP 8.2 gets no more changes. */
         return (char *) __builtin_frame_address(0) - *(char **) context->stack;
+#endif
     }
     if (!main_end && pthread_getattr_np(pthread_self(), &attributes) == 0) {
         pthread_attr_getstack(&attributes, &main_end, &size);
         pthread_attr_destroy(&attributes);
+#ifndef __GLIBC__
+        /* For the first thread, musl reports only what the stack has grown to so far. The program's name lies at its top. */
+        struct rlimit limit;
+        if (gettid() == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0) {
+            main_end = (char *) getauxval(AT_EXECFN) + PATH_MAX - MIN(limit.rlim_cur, 1 << 30);
+        }
+#endif
     }
     return (char *) __builtin_frame_address(0) - (char *) main_end;
 }
@@ -645,19 +658,23 @@ void ap_set_resolver_error(void *state, int error)
 /* The descriptor of a stream on a pipe or a terminal, or -1. */
 int ap_pipe_descriptor(php_stream *stream)
 {
-    /* The struct is private, and begins like this. */
-    struct { FILE *file; int descriptor; } *data = stream->abstract;
+    php_socket_t descriptor = -1;
 
-    return php_stream_is(stream, PHP_STREAM_IS_STDIO) && stream->flags & PHP_STREAM_FLAG_NO_SEEK ? data->descriptor : -1;
+    if (php_stream_is(stream, PHP_STREAM_IS_STDIO) && stream->flags & PHP_STREAM_FLAG_NO_SEEK) {
+        stream->ops->cast(stream, PHP_STREAM_AS_FD_FOR_SELECT, (void **) &descriptor);
+    }
+    return descriptor;
 }
 
-/* The process that popen() has started, or 0. glibc keeps it after the file and its table of functions. */
+/* The process that popen() has started, or 0. glibc keeps it after the file and its table of functions, and musl after the descriptor. */
 pid_t ap_pipe_child(void *file)
 {
 #ifdef __GLIBC__
     return *(pid_t *) ((char *) file + sizeof(FILE) + sizeof(void *));
 #else
-    return 0;
+    struct { void *buffers_and_functions[15]; int descriptor; pid_t child; } *start = file;
+
+    return start->descriptor == fileno(file) ? start->child : 0;
 #endif
 }
 

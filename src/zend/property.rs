@@ -134,6 +134,14 @@ impl Property {
         assert!(object.is_none_or(|object| declared.is_in(object)));
         let owner =
             object.map(|object| WEAK_REFERENCE.call_static("create", std::slice::from_ref(object))).transpose()?;
+        // SAFETY: the struct around a `WeakReference` is private, but has at least one word in front of the engine's part.
+        if owner.as_ref().and_then(Value::container).map(|start| unsafe { *start })
+            != object.and_then(Value::object_ptr)
+        {
+            return Err(
+                super::exception::ERROR.throw("async_pool does not know the layout of WeakReference in this PHP")
+            );
+        }
         // SAFETY: the object has that property, or it is static.
         let slot = unsafe { sys::ap_property_slot(declared.0, object.and_then(Value::object_ptr).unwrap_or_default()) };
         if slot.is_null() { Err(Thrown) } else { Ok(Self { declared, owner, slot }) }

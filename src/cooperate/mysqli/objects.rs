@@ -22,7 +22,7 @@ struct Object {
     resource: *const Resource,
     properties: *const sys::HashTable,
 }
-assert_layout!(Object: 16, resource at 0, properties at 8);
+assert_layout!("mysqli": Object is mysqli_object { resource: ptr });
 
 /// `MYSQLI_RESOURCE`.
 #[repr(C)]
@@ -32,7 +32,7 @@ struct Resource {
     info: *const c_void,
     status: c_uint,
 }
-assert_layout!(Resource: 24, inner at 0, info at 8, status at 16);
+assert_layout!("mysqli": Resource is MYSQLI_RESOURCE { inner: ptr, status });
 
 const INITIALIZED: c_uint = 1;
 const VALID: c_uint = 2;
@@ -42,14 +42,14 @@ const VALID: c_uint = 2;
 struct Link {
     client: *mut sys::MYSQLND,
 }
-assert_layout!(Link: 8, client at 0);
+assert_layout!("mysqli": Link is MY_MYSQL { client: mysql });
 
 /// The start of `MY_STMT`.
 #[repr(C)]
 struct StatementHandle {
     statement: *const sys::MYSQLND_STMT,
 }
-assert_layout!(StatementHandle: 8, statement at 0);
+assert_layout!("mysqli": StatementHandle is MY_STMT { statement: stmt });
 
 static LAYOUT: Layout = Layout::of("mysqli");
 

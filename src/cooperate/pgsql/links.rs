@@ -30,7 +30,7 @@ struct Link {
     notices: *mut sys::HashTable,
     is_persistent: u8,
 }
-assert_layout!(Link: 32, connection at 0, hash at 8, notices at 16, is_persistent at 24);
+assert_layout!("pgsql": Link is pgsql_link_handle { connection: conn, notices, is_persistent: persistent });
 
 /// `pgsql_result_handle`, likewise.
 #[repr(C)]
@@ -39,7 +39,7 @@ struct ResultHandle {
     result: *mut c_void,
     row: c_int,
 }
-assert_layout!(ResultHandle: 24, connection at 0, result at 8, row at 16);
+assert_layout!("pgsql": ResultHandle is pgsql_result_handle { connection: conn, result });
 
 /// `pgLofp`, likewise.
 #[repr(C)]
@@ -47,7 +47,7 @@ struct LargeObject {
     connection: usize,
     descriptor: c_int,
 }
-assert_layout!(LargeObject: 16, connection at 0, descriptor at 8);
+assert_layout!("pgsql": LargeObject is pgLofp { connection: conn });
 
 /// It is probed with the first link, before which none of these objects exists.
 pub static LAYOUT: Layout = Layout::of("pgsql");
@@ -63,6 +63,8 @@ fn probe(link: &Value) -> bool {
         && class_fits::<ResultHandle>(&RESULT)
         && class_fits::<LargeObject>(&LARGE_OBJECT)
         && is_known_to_libpq() == Some(true)
+        // SAFETY: the object has the size of its mirror. Only padding follows the flag, so another could come before it.
+        && link.container::<Link>().is_some_and(|link| unsafe { ((*link).is_persistent != 0) == persistent::is_listed((*link).connection) })
 }
 
 /// The open links, each with its `PGconn`. Freeing a link takes it off.

@@ -19,14 +19,14 @@ pub static REDIS_EXCEPTION: Class = Class::named("RedisException");
 struct Object {
     socket: *mut Socket,
 }
-assert_layout!(Object: 8, socket at 0);
+assert_layout!("redis": Object is redis_object { socket: sock });
 
 /// The start of `RedisSock`.
 #[repr(C)]
 struct Socket {
     stream: *mut c_void,
 }
-assert_layout!(Socket: 8, stream at 0);
+assert_layout!("redis": Socket is RedisSock { stream });
 
 pub static LAYOUT: Layout = Layout::of("phpredis");
 

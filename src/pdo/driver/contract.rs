@@ -5,14 +5,13 @@
 
 use std::{
     cell::Cell,
-    ffi::{CStr, CString, c_char, c_int, c_uint, c_void},
+    ffi::{CStr, CString, c_int, c_void},
     os::fd::{OwnedFd, RawFd},
     ptr,
     rc::Rc,
 };
 
 use super::{pgsql::PipelineMode, riders::SettingsControl, session::SessionControl, wire::Wire};
-use crate::libraries::layout::assert_layout;
 use crate::pdo::{
     ffi::{Failure, stock_methods},
     rules::{DriverStatus, Staleness},
@@ -310,8 +309,8 @@ pub trait Driver: DriverInfo + SessionControl + SettingsControl {
     /// A view of a statement's struct, and the first of its fields that disagrees.
     ///
     /// # Safety
-    /// This driver must have made the struct, on this handle.
-    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn StmtView, Option<&'static str>);
+    /// This driver must have made the statement, on this handle.
+    unsafe fn statement(&self, stmt: *mut sys::pdo_stmt_t) -> (*const dyn StmtView, Option<&'static str>);
 
     /// Runs the stock driver's `preparer`. With the name of one of its prepared statements, the `PDOStatement` uses that and
     /// nothing is sent.
@@ -425,46 +424,6 @@ pub trait StmtView {
         false
     }
 }
-
-/// The struct in which each of the three drivers keeps its last error.
-#[repr(C)]
-pub(super) struct ErrorInfo {
-    file: *const c_char,
-    line: c_int,
-    number: c_uint,
-    message: *mut c_char,
-}
-
-impl ErrorInfo {
-    /// # Safety
-    /// It must be that of a persistent handle, whose message is null or from `malloc`.
-    pub unsafe fn clear(&mut self) {
-        self.number = 0;
-        // SAFETY: by the contract.
-        unsafe { libc::free(std::mem::take(&mut self.message).cast()) };
-    }
-
-    /// # Safety
-    /// The former message must be null, or come from `malloc` if the handle is persistent and from PHP's allocator if not.
-    pub unsafe fn set(&mut self, number: c_uint, message: &CStr, is_persistent: bool) {
-        let former = std::mem::take(&mut self.message);
-        self.number = number;
-        // SAFETY: by the contract.
-        unsafe {
-            if is_persistent {
-                libc::free(former.cast());
-                self.message = libc::strdup(message.as_ptr());
-            } else {
-                if !former.is_null() {
-                    sys::ap_free(former.cast());
-                }
-                self.message = sys::ap_strdup(message.as_ptr());
-            }
-        }
-    }
-}
-
-assert_layout!(ErrorInfo: 24, message at 16);
 
 /// # Safety
 /// The handle must be connected, the statement new, and the SQL alive.

@@ -6,8 +6,10 @@
 
 #![allow(unsafe_code)]
 
+mod blank;
 mod catalogue;
 mod contract;
+mod error_info;
 #[cfg(mysqlnd)]
 mod mysql;
 mod packets;

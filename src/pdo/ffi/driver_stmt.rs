@@ -79,7 +79,7 @@ impl DriverStmt {
     ) -> std::result::Result<Shared<Self>, Refusal> {
         // SAFETY: by the contract. A driver's table is static.
         let (private, stock, view) =
-            unsafe { ((*stmt).driver_data, &*(*stmt).methods, handle.view_of((*stmt).driver_data, is_whole)?) };
+            unsafe { ((*stmt).driver_data, &*(*stmt).methods, handle.view_of(stmt, is_whole)?) };
         Ok(Shared::new(Self {
             handle: handle.clone(),
             stock,
@@ -447,7 +447,7 @@ impl DriverHandle {
             };
             // SAFETY: this handle has made the statement, which is alive.
             unsafe {
-                if let Ok(view) = self.view_of((*stmt.raw()).driver_data, false) {
+                if let Ok(view) = self.view_of(stmt.raw(), false) {
                     (*view).forget_result();
                 }
             }

@@ -303,12 +303,12 @@ impl DriverHandle {
     /// As for `Driver::statement`.
     pub(super) unsafe fn view_of(
         &self,
-        private: *mut std::ffi::c_void,
+        stmt: *mut sys::pdo_stmt_t,
         is_whole: bool,
     ) -> std::result::Result<*const dyn StmtView, Refusal> {
         let driver = self.driver().ok_or(Refusal::NotConnected)?;
         // SAFETY: by the contract.
-        let (view, mismatch) = unsafe { driver.statement(private) };
+        let (view, mismatch) = unsafe { driver.statement(stmt) };
         mismatch.filter(|_| is_whole && !driver.status().is_lost).map_or(Ok(view), |field| Err(self.kind.refuse(field)))
     }
 

@@ -396,8 +396,10 @@ impl Driver for Mysql {
         // SAFETY: the struct is alive, and its pointer is followed only once the field beside it has agreed.
         unsafe {
             first_failed([
+                ("pdo_mysql_db_handle.attached", &|| (*self.raw()).flags & super::layout::ATTACHED != 0),
                 ("pdo_mysql_db_handle.emulate_prepare", &|| ((*self.raw()).flags & EMULATES_PREPARES != 0) == emulates),
                 ("pdo_mysql_db_handle.server", &|| self.client().version() == version.trim_end()),
+                ("pdo_mysql_db_handle.einfo", &|| super::layout::reports_planted_error(self.dbh)),
             ])
         }
     }
@@ -407,12 +409,12 @@ impl Driver for Mysql {
         unsafe { (*self.raw()).error.clear() }
     }
 
-    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn StmtView, Option<&'static str>) {
-        let statement = private.cast::<MysqlStatement>();
+    unsafe fn statement(&self, stmt: *mut sys::pdo_stmt_t) -> (*const dyn StmtView, Option<&'static str>) {
         // SAFETY: by the contract.
-        let view = unsafe { &*statement };
+        let (view, placeholders) =
+            unsafe { (&*(*stmt).driver_data.cast::<MysqlStatement>(), (*stmt).supports_placeholders()) };
         self.state.newest_statement_id.update(|newest| newest.max(view.statement_id()));
-        (statement, view.mismatch(self.client().raw()))
+        (view, view.mismatch(self.client().raw(), placeholders == sys::PDO_PLACEHOLDER_NONE))
     }
 
     unsafe fn prepare(

@@ -7,11 +7,15 @@ use std::{
 
 use crate::libraries::{layout::assert_layout, mysqlnd::RawMysqlnd};
 use crate::pdo::{
-    driver::contract::{ErrorInfo, Name, PreparedName, StmtView},
+    driver::{
+        blank::BlankHandle,
+        contract::{Name, PreparedName, StmtView},
+        error_info::ErrorInfo,
+    },
     ffi::Failure,
     rules::{DriverStatus, Staleness},
 };
-use crate::zend::sys;
+use crate::zend::{Array, Value, sys};
 
 /// `pdo_mysql_db_handle`.
 #[repr(C)]
@@ -21,11 +25,31 @@ pub struct RawHandle {
     pub(in crate::pdo::driver) error: ErrorInfo,
 }
 
-assert_layout!(RawHandle: 40, server at 0, flags at 8, error at 16);
+assert_layout!("pdo_mysql": RawHandle is pdo_mysql_db_handle { server, flags: _bitfield_1, error: einfo });
+assert_layout!("pdo_mysql": ErrorInfo is pdo_mysql_error_info { number: errcode, message: errmsg });
 
+/// Whether the driver reports an error that is put where the mirror has it.
+///
+/// # Safety
+/// The handle must be connected.
+pub unsafe fn reports_planted_error(real: *mut sys::pdo_dbh_t) -> bool {
+    let mut report = Value::from(Array::new());
+    // SAFETY: by the contract. Wherever the driver looks for the message, it finds a C string, which it only reads.
+    unsafe {
+        let blank = BlankHandle::like(real, c"".as_ptr() as usize);
+        let error = &raw mut (*blank.private::<RawHandle>()).error;
+        ((*error).number, (*error).message) = (7, c"seven".as_ptr().cast_mut());
+        if let Some(describe) = blank.methods().fetch_err {
+            describe(blank.dbh(), std::ptr::null_mut(), report.as_mut_ptr());
+        }
+    }
+    report.at(0).and_then(|number| number.long()) == Some(7) && report.at(1).is_some_and(|text| text.text() == "seven")
+}
+
+pub const ATTACHED: c_uint = 1 << 1;
 pub const EMULATES_PREPARES: c_uint = 1 << 3;
 
-/// `pdo_mysql_stmt`.
+/// The start of `pdo_mysql_stmt`.
 #[repr(C)]
 struct RawStatement {
     handle: *mut RawHandle,
@@ -35,12 +59,9 @@ struct RawStatement {
     /// It is null if the statement is emulated.
     native: *mut sys::MYSQLND_STMT,
     parameter_count: c_int,
-    parameters: *mut c_void,
-    current_row: *mut sys::zval,
-    flags: c_uint,
 }
 
-assert_layout!(RawStatement: 88, error at 24, native at 48, parameter_count at 56);
+assert_layout!("pdo_mysql": RawStatement is pdo_mysql_stmt { native: stmt, parameter_count: num_params });
 
 #[repr(transparent)]
 pub struct MysqlStatement(UnsafeCell<RawStatement>);
@@ -63,11 +84,11 @@ impl MysqlStatement {
         self.native(|data| data.stmt_id).unwrap_or_default()
     }
 
-    pub fn mismatch(&self, connection: RawMysqlnd) -> Option<&'static str> {
+    pub fn mismatch(&self, connection: RawMysqlnd, is_emulated: bool) -> Option<&'static str> {
         // SAFETY: the view is of a live statement.
         let count = unsafe { (*self.0.get()).parameter_count };
         let agrees = self.native(|data| data.conn == connection && (count == 0 || data.param_count == count as u32));
-        (agrees == Some(false)).then_some("pdo_mysql_stmt.stmt")
+        (!agrees.unwrap_or(is_emulated)).then_some("pdo_mysql_stmt.stmt")
     }
 }
 

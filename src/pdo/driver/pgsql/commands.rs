@@ -1,13 +1,11 @@
 //! The commands of pdo_pgsql's connection, and its statements' way to it.
 
-use std::{
-    ffi::c_void,
-    os::fd::{OwnedFd, RawFd},
-};
+use std::os::fd::{OwnedFd, RawFd};
 
 use super::{
-    connection::{DISABLE_PREPARES, Pgsql},
+    connection::{DISABLE_PREPARES, KIND, Pgsql},
     pipeline_mode::PipelineMode,
+    probe,
     statement::PgsqlStatement,
 };
 use crate::cooperate::CancelKey;
@@ -120,6 +118,11 @@ impl Driver for Pgsql {
                         .is_some_and(|table| table.gc.u.type_info & 0xf == sys::IS_ARRAY)
                 }),
             ])
+            // Before PHP 8.4, the driver prepares nothing on a connection that is lost.
+            .or_else(|| {
+                (cfg!(php84) || !self.status().is_lost)
+                    .then(|| KIND.layout.probe(|| probe::mismatch(self.dbh, self.server())))?
+            })
         }
     }
 
@@ -128,10 +131,9 @@ impl Driver for Pgsql {
         unsafe { (*self.raw()).error.clear() }
     }
 
-    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn StmtView, Option<&'static str>) {
-        let statement = private.cast::<PgsqlStatement>();
+    unsafe fn statement(&self, stmt: *mut sys::pdo_stmt_t) -> (*const dyn StmtView, Option<&'static str>) {
         // SAFETY: by the contract.
-        (statement, unsafe { &*statement }.mismatch())
+        (unsafe { (*stmt).driver_data }.cast::<PgsqlStatement>(), None)
     }
 
     unsafe fn prepare(
@@ -198,7 +200,7 @@ impl Driver for Pgsql {
     /// PHP 8.5 remembers the last statement, to finish it before the next unbuffered one. We may free it or lend its prepared
     /// statement.
     #[cfg(php85)]
-    fn forget_statement(&self, private: *mut c_void) {
+    fn forget_statement(&self, private: *mut std::ffi::c_void) {
         // SAFETY: the struct is alive.
         unsafe {
             if (*self.raw()).running_statement == private {

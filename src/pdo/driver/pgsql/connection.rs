@@ -49,7 +49,7 @@ const NO_ROOM: [&str; 4] =
     ["too many connections", "too many clients", "remaining connection slots", "no more connections allowed"];
 
 pub struct Pgsql {
-    dbh: *mut sys::pdo_dbh_t,
+    pub(super) dbh: *mut sys::pdo_dbh_t,
     pub(super) state: PgState,
 }
 

@@ -10,6 +10,7 @@ mod layout;
 mod pipeline_mode;
 mod pipelined_stmt;
 pub mod pooler;
+mod probe;
 mod session;
 mod settings;
 mod statement;

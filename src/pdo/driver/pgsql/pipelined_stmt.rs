@@ -47,7 +47,7 @@ impl<'a> PipelinedStmt<'a> {
         // SAFETY: by the contract.
         let this = Self { mode, stmt, raw: unsafe { (*stmt.raw()).driver_data.cast() } };
         #[cfg(php85)]
-        if this.fields(|raw| raw.is_unbuffered) {
+        if this.fields(|raw| raw.is_unbuffered()) {
             return None;
         }
         let is_plain = this.fields(|raw| raw.cursor_name.is_null()) && !this.query().is_null();
@@ -202,7 +202,7 @@ impl<'a> PipelinedStmt<'a> {
     }
 
     fn count_result(&self, status: c_int, changes: i64) {
-        let (library, result) = (pipelines(), self.fields(|raw| raw.result));
+        let result = self.fields(|raw| raw.result);
         // SAFETY: libpq is given its own result. The list of types is null or from PHP's allocator, and the driver frees it.
         unsafe {
             let (columns, mut types) = ((libpq().PQnfields)(result), self.fields(|raw| raw.column_types).cast_mut());
@@ -214,12 +214,7 @@ impl<'a> PipelinedStmt<'a> {
                 types.write_bytes(0, columns as usize);
             }
             self.fields(|raw| raw.column_types = types);
-            self.stmt.set_row_count(if status == COMMAND_OK {
-                (*self.mode.0.raw()).last_oid = (library.PQoidValue)(result);
-                changes
-            } else {
-                (libpq().PQntuples)(result).into()
-            });
+            self.stmt.set_row_count(if status == COMMAND_OK { changes } else { (libpq().PQntuples)(result).into() });
         }
     }
 }

@@ -7,7 +7,6 @@ use std::{
 };
 
 use super::layout::{RawStatement, libpq};
-use crate::libraries::layout::first_failed;
 use crate::pdo::{
     driver::contract::{Name, PreparedName, StmtView},
     ffi::Failure,
@@ -29,16 +28,6 @@ impl PgsqlStatement {
     fn fields<T>(&self, access: impl FnOnce(&mut RawStatement) -> T) -> T {
         // SAFETY: the closures in this file call nothing that could reach the struct.
         access(unsafe { &mut *self.0.get() })
-    }
-
-    pub fn mismatch(&self) -> Option<&'static str> {
-        // SAFETY: a name is null or a C string.
-        let begins =
-            |name: *mut c_char, start| name.is_null() || unsafe { CStr::from_ptr(name) }.to_bytes().starts_with(start);
-        first_failed([
-            ("pdo_pgsql_stmt.stmt_name", &|| begins(self.fields(|raw| raw.name), b"pdo_stmt_")),
-            ("pdo_pgsql_stmt.cursor_name", &|| begins(self.fields(|raw| raw.cursor_name), b"pdo_crsr_")),
-        ])
     }
 
     /// Makes a new `PDOStatement` use a prepared statement that the server has already.
@@ -107,7 +96,7 @@ impl StmtView for PgsqlStatement {
 
     fn has_rows_to_come(&self, _connection: DriverStatus) -> bool {
         #[cfg(php85)]
-        if self.fields(|raw| raw.is_running_unbuffered) && _connection.is_busy {
+        if self.fields(|raw| *raw.is_running_unbuffered()) && _connection.is_busy {
             return true;
         }
         self.abandon_rows();
@@ -120,7 +109,7 @@ impl StmtView for PgsqlStatement {
 
     #[cfg(php85)]
     fn abandon_rows(&self) {
-        self.fields(|raw| raw.is_running_unbuffered = false);
+        self.fields(|raw| *raw.is_running_unbuffered() = false);
     }
 
     fn forget_result(&self) {

@@ -4,21 +4,21 @@ mod settings;
 
 use std::{
     cell::Cell,
-    ffi::{CString, c_char, c_int, c_uint, c_void},
+    ffi::{CString, c_char, c_int, c_void},
     os::fd::RawFd,
     ptr,
     rc::Rc,
 };
 
 use super::{
+    blank::BlankHandle,
     catalogue::DriverKind,
-    contract::{
-        Compiled, Driver, DriverInfo, ErrorInfo, Name, Outcome, PreparedName, StmtView, asks_for_cursor, stock_prepare,
-    },
+    contract::{Compiled, Driver, DriverInfo, Name, Outcome, PreparedName, StmtView, asks_for_cursor, stock_prepare},
+    error_info::ErrorInfo,
     riders::Answer,
 };
 use crate::libraries::{
-    layout::{Layout, assert_layout},
+    layout::{Layout, assert_layout, first_failed},
     libsqlite::Libsqlite,
 };
 use crate::pdo::driver::session::{ResetOutcome, SessionControl};
@@ -44,18 +44,17 @@ struct RawHandle {
     collations: Pointer,
 }
 
-assert_layout!(RawHandle: 48, database at 0, functions at 32);
+assert_layout!("pdo_sqlite": RawHandle is pdo_sqlite_db_handle { database: db, functions: funcs, collations });
 
-/// `pdo_sqlite_stmt`, from the same header.
+/// The start of `pdo_sqlite_stmt`, from the same header.
 #[repr(C)]
 struct RawStatement {
     handle: *mut RawHandle,
     /// It is null for SQL that is only a comment, which SQLite's functions accept.
     compiled: Cell<Pointer>,
-    flags: Cell<c_uint>,
 }
 
-assert_layout!(RawStatement: 24, compiled at 8, flags at 16);
+assert_layout!("pdo_sqlite": RawStatement is pdo_sqlite_stmt { handle: H, compiled: stmt });
 
 pub static KIND: DriverKind = DriverKind {
     rules: &SQLITE,
@@ -76,6 +75,22 @@ impl Sqlite {
     fn database(&self) -> Pointer {
         // SAFETY: a connected handle has its driver's struct.
         unsafe { (*(*self.dbh).driver_data.cast::<RawHandle>()).database }
+    }
+
+    /// Whether the driver takes that field for a list of callbacks, which it shows to the garbage collector.
+    fn keeps_callbacks_in(&self, field: fn(&mut RawHandle) -> &mut Pointer) -> bool {
+        // A node begins with the next one. All its callbacks seem to be set, and the driver only copies them to the buffer.
+        let mut node = [usize::MAX; 64];
+        node[0] = 0;
+        // SAFETY: the handle is connected. The collector is not running, and empties its buffer before it uses it.
+        unsafe {
+            let (blank, buffer) = (BlankHandle::like(self.dbh, 0), sys::zend_get_gc_buffer_create());
+            *field(&mut *blank.private()) = node.as_mut_ptr().cast();
+            if let Some(trace) = blank.methods().get_gc {
+                trace(blank.dbh(), buffer);
+            }
+            (*buffer).cur != (*buffer).start
+        }
     }
 
     /// Returns the first value.
@@ -183,18 +198,32 @@ impl Driver for Sqlite {
         let dbh = self.dbh;
         // SAFETY: the method is from this handle's table, and returns a string of ours.
         let reported = unsafe { (*(*dbh).methods).last_id.map(|last_id| Value::own_string(last_id(dbh, ptr::null()))) };
-        let agrees = reported.map(|id| id.text()) == self.client_id().map(|id| id.to_string());
-        (!agrees).then_some("pdo_sqlite_db_handle.db")
+        let agrees =
+            !self.database().is_null() && reported.map(|id| id.text()) == self.client_id().map(|id| id.to_string());
+        first_failed([
+            ("pdo_sqlite_db_handle.db", &|| agrees),
+            ("pdo_sqlite_db_handle.funcs", &|| self.keeps_callbacks_in(|handle| &mut handle.functions)),
+            ("pdo_sqlite_db_handle.collations", &|| self.keeps_callbacks_in(|handle| &mut handle.collations)),
+        ])
     }
 
-    unsafe fn statement(&self, private: *mut c_void) -> (*const dyn StmtView, Option<&'static str>) {
-        let statement = private.cast::<RawStatement>();
+    unsafe fn statement(&self, stmt: *mut sys::pdo_stmt_t) -> (*const dyn StmtView, Option<&'static str>) {
         // SAFETY: by the contract.
-        let agrees = unsafe {
+        unsafe {
+            let statement = (*stmt).driver_data.cast::<RawStatement>();
             let compiled = (*statement).compiled.get();
-            compiled.is_null() || (library().sqlite3_db_handle)(compiled) == self.database()
-        };
-        (statement, (!agrees).then_some("pdo_sqlite_stmt.stmt"))
+            let begins_with_word = || {
+                let sql = Value::share_string((*stmt).query_string);
+                sql.as_bytes().unwrap_or_default().trim_ascii_start().first().is_some_and(u8::is_ascii_alphabetic)
+            };
+            let agrees = (*statement).handle.cast() == (*self.dbh).driver_data
+                && if compiled.is_null() {
+                    !begins_with_word()
+                } else {
+                    (library().sqlite3_db_handle)(compiled) == self.database()
+                };
+            (statement, (!agrees).then_some("pdo_sqlite_stmt.stmt"))
+        }
     }
 
     unsafe fn prepare(
