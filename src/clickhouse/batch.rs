@@ -8,11 +8,10 @@ use std::{
 use super::{
     connection::{Endpoint, reporting},
     exceptions::CLICKHOUSE_EXCEPTION,
-    infer::json_copy,
+    infer::{json_copy, plain_members},
     insert::{Failed, InsertTarget},
     settings::Settings,
     types::DEEPEST,
-    values::IMMUTABLE,
 };
 use crate::api::COUNTABLE;
 use crate::runtime::{Gate, Runtime, Task};
@@ -38,6 +37,8 @@ pub struct Batch {
     /// How many inserts may have reached the table.
     inserts: Cell<u64>,
     flushing: Gate,
+    /// At the end of a script, another object's destructor may append after ours has run.
+    is_destructed: Cell<bool>,
     /// By the id of the task whose rows another's flush has dropped, and who has not been told yet.
     losses: RefCell<BTreeMap<u64, Loss>>,
 }
@@ -56,6 +57,7 @@ impl Native for Batch {
     }
 
     fn destruct(this: &Shared<Self>, unwinding: Option<Exception>) {
+        this.is_destructed.set(true);
         let is_exiting = unwinding.as_ref().is_some_and(Exception::is_exit);
         let outcome = match this.count() {
             0 => Ok(false),
@@ -120,6 +122,7 @@ impl Batch {
             process: Cell::new(std::process::id()),
             inserts: Cell::new(0),
             flushing: Gate::default(),
+            is_destructed: Cell::new(false),
             losses: RefCell::default(),
         }))
     }
@@ -141,7 +144,11 @@ impl Batch {
         let row = self.target.arrange(&OnceCell::new(), row, position)?;
         let row = snapshot(&row, 0)?.unwrap_or(row);
         self.rows.borrow_mut().push((row, task));
-        if self.max_rows.is_some_and(|most| position + 1 >= most) { self.flush() } else { Ok(()) }
+        if self.is_destructed.get() || self.max_rows.is_some_and(|most| position + 1 >= most) {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     /// Another task's flush may carry this one's rows, so it waits for that. It also stands in for the tasks that have ended.
@@ -228,21 +235,19 @@ fn snapshot(value: &Value, depth: usize) -> Result<Option<Value>> {
 }
 
 fn snapshot_container(value: &Value, depth: usize) -> Result<Option<Value>> {
+    if depth > DEEPEST {
+        return Err(exception::VALUE_ERROR.throw(format!("A value may nest at most {DEEPEST} deep")));
+    }
     if value.is_object() {
-        return match value.date() {
-            Some(_) if value.is_a(&MUTABLE_DATE) => {
-                IMMUTABLE.call_static("createFromMutable", std::slice::from_ref(value)).map(Some)
-            }
-            Some(_) => Ok(None),
-            // Only JSON takes other objects. For any other column, this copy is as wrong as the object.
-            None => {
-                let copy = json_copy(value).filter(|copy| copy.is_object() || copy.is_array());
+        return match (value.date(), plain_members(value)) {
+            (Some(_), _) => value.is_a(&MUTABLE_DATE).then(|| value.clone_object()).transpose(),
+            (_, Some(members)) => Ok(Some(snapshot(&members, depth)?.unwrap_or(members).into_object())),
+            // Only JSON takes other objects, and a whole column takes none that stands for a single value.
+            _ => {
+                let copy = json_copy(value).filter(|copy| depth > 1 || copy.is_object() || copy.is_array());
                 exception::check().map(|()| copy)
             }
         };
-    }
-    if depth > DEEPEST {
-        return Err(exception::VALUE_ERROR.throw(format!("A value may nest at most {DEEPEST} deep")));
     }
     let unshared = || {
         let mut copy = Array::with_capacity(value.count());

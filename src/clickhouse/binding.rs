@@ -9,6 +9,7 @@ use super::{
     connection::Endpoint,
     encode::put,
     http::Query,
+    infer::{has_long_fraction, is_decimal, json_text, plain_members},
     parameters::text_of,
     result::Rows,
     settings::{Settings, name_of},
@@ -127,12 +128,29 @@ impl Binding<'_> {
     }
 }
 
-/// Whether a number or a string in the value stands for something else, which only its type shows.
+/// Whether the value would change on its way as the text of JSON, of which the server guesses the types.
 fn needs_its_types(kind: &Type, value: &Value) -> bool {
-    fn has_time(value: &Value, depth: usize) -> bool {
-        depth > DEEPEST || value.date().is_some() || value.entries().any(|(_, element)| has_time(&element, depth + 1))
+    fn changes(value: &Value, depth: usize) -> bool {
+        /// From here on, a float does not hold every integer.
+        const EXACT: u64 = 1 << 53;
+        let members = plain_members(value);
+        let elements = || members.as_ref().unwrap_or(value).entries().map(|(_, element)| element);
+        let has = |test: fn(&Value) -> bool| value.is_list() && elements().any(|element| test(&element));
+        depth > DEEPEST
+            || value.date().is_some()
+            || value.double().is_some_and(|float| float.abs() >= EXACT as f64)
+            || has(|element| element.is_bool()) && has(|element| element.is_long() || element.is_double())
+            || has(|element| element.is_double())
+                && has(|element| element.long().is_some_and(|int| int.unsigned_abs() > EXACT))
+            || elements().any(|element| changes(&element, depth + 1))
     }
-    kind.has(|kind| matches!(kind, Type::Variant(_))) || kind.has(is_dynamic) && has_time(value, 0)
+    let loses_digits = || {
+        let text = if value.is_string() { Some(value.clone()) } else { json_text(value) };
+        text.is_some_and(|text| has_long_fraction(text.as_bytes().unwrap_or_default(), true))
+    };
+    kind.has(|kind| matches!(kind, Type::Variant(_)))
+        || kind.has(is_dynamic) && (value.is_array() || value.is_object()) && changes(value, 0)
+        || kind.has(|kind| matches!(kind, Type::Json(_)) && kind.has(is_decimal)) && loses_digits()
 }
 
 fn is_dynamic(kind: &Type) -> bool {

@@ -39,7 +39,7 @@ impl<'a> Places<'a> {
         Self(names.zip(0..).collect(), count)
     }
 
-    /// The elements of an array whose keys are the positions, or else the names. Where nothing has a name, any keys will do.
+    /// The elements of an array whose keys are the names, or else the positions. Where nothing has a name, any keys will do.
     pub fn arrange(&self, array: &Value) -> Option<Value> {
         (array.is_array() && array.count() == self.1).then_some(())?;
         let by_position = || (0..self.1).map(|index| array.at(index as i64)).collect::<Option<Array>>();
@@ -50,9 +50,7 @@ impl<'a> Places<'a> {
             }
             values.into_iter().collect::<Option<Array>>()
         };
-        by_position()
-            .map(Value::from)
-            .or_else(|| if self.0.is_empty() { Some(array.clone()) } else { by_name().map(Value::from) })
+        by_name().or_else(by_position).map(Value::from).or_else(|| self.0.is_empty().then(|| array.clone()))
     }
 }
 

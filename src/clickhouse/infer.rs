@@ -38,6 +38,30 @@ fn simplified(value: Value) -> Option<Value> {
     if !value.is_object() || stays() { Some(value) } else { json_copy(&value) }
 }
 
+/// The properties of a `stdClass`. A subclass may have a form of its own in JSON.
+pub fn plain_members(value: &Value) -> Option<Value> {
+    (value.class_ptr() == Some(PLAIN_OBJECT.ptr())).then(|| members(value))?
+}
+
+/// Whether JSON text has a number with more digits than a float keeps, which a `Decimal` would lose on its way through one.
+pub fn has_long_fraction(text: &[u8], even_in_quotes: bool) -> bool {
+    let is_too_long = |word: &[u8]| {
+        let number = str::from_utf8(word.trim_ascii())
+            .ok()
+            .map(|word| if even_in_quotes { word.trim_matches('"') } else { word });
+        number.filter(|number| number.contains('.') && !number.contains(['e', 'E'])).is_some_and(|number| {
+            number
+                .parse::<f64>()
+                .is_ok_and(|float| float.to_string() != number.trim_end_matches('0').trim_end_matches('.'))
+        })
+    };
+    text.split(|byte| b":,[]{}".contains(byte)).any(is_too_long)
+}
+
+pub fn is_decimal(kind: &Type) -> bool {
+    matches!(kind, Type::Decimal { .. })
+}
+
 /// Those of a JSON object, as an array.
 #[inline]
 fn members(value: &Value) -> Option<Value> {
@@ -54,8 +78,9 @@ fn is_json_object(value: &Value) -> bool {
 
 /// From an array, an object, or the text of a JSON object.
 pub fn put_json(out: &mut Vec<u8>, json: &JsonType, value: &Value, zone: &str, depth: usize) -> Option<()> {
-    let object = if value.is_string() {
-        decode_json(value.clone()).filter(|value| value.is_object())
+    let object = if let Some(text) = value.as_bytes() {
+        let loses_digits = json.paths.values().any(|kind| kind.has(is_decimal)) && has_long_fraction(text, false);
+        decode_json(value.clone()).filter(|value| value.is_object() && !loses_digits)
     } else {
         simplified(value.clone())
     };

@@ -155,6 +155,10 @@ impl InsertTarget {
                 |value| put(&mut body, &types[index].1, value, zone).map(|()| index += 1),
             );
             if written.is_none() {
+                // A `jsonSerialize()` that was interrupted says nothing about its row.
+                if Runtime::task().must_stop() {
+                    exception::check()?;
+                }
                 failed = Failed::Malformed(position);
                 return Err(exception::VALUE_ERROR.throw(format!(
                     "Row {position}, column \"{}\": this {} does not fit the type {}",

@@ -7,7 +7,7 @@ use super::{
     encode::{DATE32, elements_of, put},
     infer::json_text,
     moment::{Moment, clock_ticks},
-    numbers::{decimal_units, float_of},
+    numbers::{decimal_units, float_of, integer_of},
     sql::escape,
     types::{DEEPEST, Type},
 };
@@ -158,7 +158,7 @@ fn number(value: &Value, kind: &Type) -> Option<String> {
             let digits = decimal(units, scale as usize);
             Some(if scale > 0 { digits.trim_end_matches('0').trim_end_matches('.').to_owned() } else { digits })
         }
-        Type::Int { .. } => fits(&text).map(|()| text.text().trim_start_matches('+').to_owned()),
+        Type::Int { .. } => fits(&text).and(integer_of(&text)).map(|int| int.to_string()),
         _ => {
             let float = fits(&text).and(float_of(&text))?;
             let text = if matches!(kind, Type::Float32) { format!("{:?}", float as f32) } else { format!("{float:?}") };

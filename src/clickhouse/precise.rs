@@ -28,6 +28,15 @@ pub fn wrap_methods() {
         wrap::method(&PRECISE, name, &set_fraction);
     }
     wrap::method(&PRECISE, "modify", &modify);
+    wrap::method(&PRECISE, "createfrominterface", &copy_digits);
+}
+
+fn copy_digits(call: &WrappedCall) -> Result<()> {
+    call.proceed();
+    if call.result().is_a(&PRECISE) {
+        call.result().set_property(&PRECISE, DIGITS, call.args.get(0).map_or(0, digits_of));
+    }
+    Ok(())
 }
 
 fn set_fraction(call: &WrappedCall) -> Result<()> {

@@ -4,10 +4,10 @@ use std::net::Ipv6Addr;
 
 use super::{
     decode::{clock, decimal},
-    encode::put,
+    encode::{put, text_of_key},
     moment::{Moment, clock_ticks},
     numbers::{decimal_units, parsed},
-    types::{NO_VARIANT, Type},
+    types::{DEEPEST, NO_VARIANT, Type},
 };
 use crate::zend::Value;
 
@@ -72,13 +72,34 @@ fn comes_back(kind: &Type, value: &Value) -> bool {
             value.is_list() && value.entries().zip(elements).all(|((_, element), kind)| comes_back(kind, &element))
         }
         Type::Map(ref pair) => {
-            let takes_any_key = matches!(pair[0], Type::String | Type::Int { .. });
-            let is_key =
-                |(key, _): (Value, Value)| key.is_string() || matches!(pair[0], Type::Bool | Type::Enum { .. });
-            value.is_array() && all(&pair[1]) && (takes_any_key || value.entries().all(is_key))
+            let is_key = |(key, _): (Value, Value)| match pair[0] {
+                Type::String | Type::Enum { .. } => true,
+                Type::Bool => key.is_long(),
+                Type::Float32 | Type::Float64 => {
+                    let text = text_of_key(key);
+                    parsed::<f64>(&text)
+                        .is_some_and(|float| float.to_string() == text.text() && comes_back(&pair[0], &float.into()))
+                }
+                Type::Date | Type::Date32 => key.as_bytes().is_some_and(|text| text.len() == "2000-01-01".len()),
+                Type::DateTime(_) | Type::DateTime64(..) => {
+                    matches!(key.as_bytes(), Some([_, _, _, _, b'-', _, _, b'-', _, _, b' ', .., b'Z']))
+                }
+                Type::Int { .. } => comes_back(&pair[0], &key),
+                ref kind => comes_back(kind, &text_of_key(key)),
+            };
+            value.is_array() && all(&pair[1]) && value.entries().all(is_key)
         }
-        Type::Json(_) => value.is_array() && (!value.is_list() || value.count() == 0),
+        Type::Json(_) => value.is_array() && (!value.is_list() || value.count() == 0) && keeps_its_paths(value, 0),
         Type::Dynamic => true,
         Type::Nothing => false,
     }
+}
+
+/// In `JSON`, a dot in a key makes a level, and a null is left out.
+fn keeps_its_paths(value: &Value, depth: usize) -> bool {
+    depth < DEEPEST
+        && value.entries().all(|(key, element)| {
+            !key.as_bytes().is_some_and(|key| key.contains(&b'.') || element.is_null())
+                && keeps_its_paths(&element, depth + 1)
+        })
 }

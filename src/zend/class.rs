@@ -62,6 +62,24 @@ impl Class {
 }
 
 impl Value {
+    /// As `clone` does it, for an object whose class allows that.
+    #[cfg(feature = "clickhouse")]
+    pub fn clone_object(&self) -> Result<Self> {
+        // SAFETY: the value keeps the object alive, and the handler returns a new one.
+        let copy = self
+            .object_ptr()
+            .and_then(|object| unsafe { Some(Self::own_object((*(*object).handlers).clone_obj?(object))) });
+        super::exception::check().map(|()| copy.unwrap_or_else(|| self.clone()))
+    }
+
+    /// As `(object)` does it.
+    #[cfg(feature = "clickhouse")]
+    pub fn into_object(mut self) -> Self {
+        // SAFETY: the engine converts a value that we own in its place.
+        unsafe { sys::convert_to_object(self.as_mut_ptr()) };
+        self
+    }
+
     #[inline]
     pub fn is_a(&self, class: &Class) -> bool {
         let class = class.ptr();
