@@ -58,7 +58,7 @@ function answer($client, Pool $pool, string $poolName): void
 }
 
 $poolName = $argv[2] ?? 'main';
-$pool = Pool::pdo('sqlite::memory:', max: 2);
+$pool = Pool::pdo('sqlite:file:/metrics?vfs=memdb', max: 2);
 $server = stream_socket_server('tcp://127.0.0.1:' . ($argv[1] ?? 9464)) ?: exit(1);
 echo 'http://', stream_socket_get_name($server, false), "/metrics\n";
 

@@ -750,6 +750,7 @@ final class Pool implements \Countable
      *     idle: int, busy: int, waiting: int, created: int, discarded: int, min: int, max: int, peak: int,
      *     acquires: int, waits: int, timeouts: int, rejected: int, discards: array<string, int>,
      *     statementCache: array{hits: int, misses: int, evictions: int},
+     *     kept: array{idle: int, reused: int, dropped: int},
      *     waitSeconds: array{count: int, sum: float, buckets: array<array-key, int>},
      *     holdSeconds: array{count: int, sum: float, buckets: array<array-key, int>}
      * }

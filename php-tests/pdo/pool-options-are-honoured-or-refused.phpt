@@ -24,7 +24,7 @@ Database::all(function (Database $db) {
     same(0, $pool->with(fn (PDO $pdo) => scalar($pdo, 'select count(*) from ready')));
     same([3, 1], [$inits, $logins]);
 });
-$dsn = 'sqlite::memory:';
+$dsn = 'sqlite:file:/options?vfs=memdb';
 throws(ValueError::class, fn () => Pool::pdo($dsn, max: 0), 'Argument #5 ($max) must be greater than or equal to 1');
 throws(ValueError::class, fn () => Pool::pdo($dsn, options: [PDO::ATTR_PERSISTENT => true]), 'ATTR_PERSISTENT');
 throws(ValueError::class, fn () => Pool::pdo($dsn, options: [PDO::ATTR_POOL_ENABLED => true]), 'ATTR_POOL_ENABLED');

@@ -61,6 +61,23 @@ Database::servers(function (Database $db) {
         }
     }
     same([32], $db->column('select count(*) from uncut where v = 2'));
+
+    // So many statements are prepared after the call that the extension forgets what it was.
+    $link = $db->driver === 'pgsql'
+        ? pg_connect(strtr(substr($db->dsn, strlen('pgsql:')), ';', ' ') . " user=$db->user password=$db->password", PGSQL_CONNECT_FORCE_NEW)
+        : new mysqli('127.0.0.1', $db->user, $db->password, 'app', $db->port());
+    $statements = [];
+    $prepareAll = function () use ($link, &$statements) {
+        foreach (['call uncut_twice()', ...array_fill(0, 4100, 'select 1')] as $number => $sql) {
+            $statements[] = $link instanceof mysqli ? $link->prepare($sql) : pg_prepare($link, "s$number", $sql);
+        }
+        // A link's first write waits before it is sent.
+        $link instanceof mysqli && $link->query('delete from uncut where v = 3');
+    };
+    $cancelledIn($prepareAll, function () use ($link, &$statements) {
+        $link instanceof mysqli ? $statements[0]->execute() : pg_execute($link, 's0', []);
+    });
+    same([34], $db->column('select count(*) from uncut where v = 2'));
 });
 echo "ok\n";
 ?>

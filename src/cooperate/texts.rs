@@ -1,6 +1,6 @@
 //! What mysqli and `pg_*` know of the SQL that a call runs, also when the call does not show it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 use hashlink::LinkedHashMap;
@@ -62,6 +62,7 @@ impl Text {
 struct Texts {
     /// The least recently used comes first.
     prepared: RefCell<LinkedHashMap<Key, Text>>,
+    has_forgotten: Cell<bool>,
     /// By connection, the writes whose answers have not all been read.
     unanswered: RefCell<HashMap<usize, Stake>>,
 }
@@ -74,13 +75,17 @@ pub fn note_prepared(owner: usize, name: &[u8], text: Text) {
         prepared.insert((owner, name.into()), text);
         if prepared.len() > MOST_PREPARED {
             prepared.pop_front();
+            texts.has_forgotten.set(true);
         }
     });
 }
 
+/// One that may have been forgotten may also commit in parts, so it is never stopped halfway.
 pub fn prepared(owner: usize, name: &[u8]) -> Text {
-    Texts::with(|texts| texts.prepared.borrow_mut().to_back(&(owner, name.into())).cloned())
-        .unwrap_or_else(|| UNSEEN.into())
+    Texts::with(|texts| {
+        let unknown = if texts.has_forgotten.get() { UNSEEN | Effects::ESCAPES | Effects::IN_PARTS } else { UNSEEN };
+        texts.prepared.borrow_mut().to_back(&(owner, name.into())).cloned().unwrap_or_else(|| unknown.into())
+    })
 }
 
 /// What the connection still has to answer, after a call.

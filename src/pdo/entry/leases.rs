@@ -4,7 +4,10 @@ use crate::api;
 use crate::pdo::{
     ffi::PDO,
     pool::{ConnectArgs, Connector, hiding_password},
-    rules::options,
+    rules::{
+        dsn::{self, Storage},
+        options,
+    },
 };
 use crate::pool::{Limits, NEVER};
 use crate::zend::{Args, Result, Value, exception};
@@ -31,6 +34,9 @@ pub fn pool_of_connections(args: Args) -> Result<Value> {
         }
         if connect_args.option(options::PIPELINE).is_some_and(|value| value.is_truthy()) {
             return Err(args.value_error(3, "must not set PDO::ATTR_POOL_PIPELINE, which only a pooled PDO has"));
+        }
+        if max > 1 && dsn::storage(connect_args.dsn()) == Storage::Private {
+            return Err(args.value_error(0, &format!("cannot be pooled. {}", dsn::PRIVATE_STORAGE)));
         }
         Ok(Connector::pool(&Connector::new(connect_args, &PDO, None), Limits::new(max), NEVER).1)
     })

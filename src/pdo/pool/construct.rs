@@ -80,8 +80,7 @@ fn rules(args: Args, connect_args: &ConnectArgs) -> Result<&'static Rules> {
         ));
     }
     if dsn::storage(connect_args.dsn()) == Storage::Private {
-        let problem = "Each connection of a pool would have its own copy of an in-memory or temporary SQLite database";
-        return Err(throw("IM001", &format!("{problem}. Use a file, or sqlite:file:/name?vfs=memdb")));
+        return Err(throw("IM001", dsn::PRIVATE_STORAGE));
     }
     Ok(rules)
 }

@@ -1,5 +1,8 @@
 //! The little that we need to know about a data source name.
 
+pub const PRIVATE_STORAGE: &str = "Each connection of a pool would have its own copy of an in-memory or temporary SQLite database. \
+    Use a file, or sqlite:file:/name?vfs=memdb";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
     Durable,
