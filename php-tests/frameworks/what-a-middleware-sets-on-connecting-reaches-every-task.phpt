@@ -74,6 +74,16 @@ $connection = connectionWith($db, onConnect(fn (Driver $driver, array $params) =
 $tables = fn (Database $db) => [$path[0] = doctrineParameters($db)['path'], $connection->fetchFirstColumn('select name from sqlite_master')][1];
 same([[], ['only_in_other']], [inTask($tables, $db), inTask($tables, $other)]);
 
+// DBAL 4 has no listeners.
+if (class_exists(Doctrine\DBAL\Event\Listeners\SQLSessionInit::class)) {
+    $connection = connectionWith(Database::named('pgsql'));
+    $connection->getEventManager()->addEventSubscriber(new Doctrine\DBAL\Event\Listeners\SQLSessionInit('set extra_float_digits = 2'));
+    $read = fn () => (int) $connection->fetchOne('show extra_float_digits');
+    same([[2, 2], 2], [concurrently(2, $read), $read()]);
+    $connection->executeStatement('set extra_float_digits = 3');
+    same([3, 3], [inTask($read), $read()]);
+}
+
 $own = onConnect(fn () => null)->wrap(new Driver\PDO\SQLite\Driver());
 throws(InvalidArgumentException::class, fn () => new SharedConnection(doctrineParameters($db), $own), 'a driver of your own');
 echo "ok\n";

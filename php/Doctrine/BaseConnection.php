@@ -6,8 +6,13 @@ declare(strict_types=1);
 
 namespace Async\Bridge\Doctrine;
 
+use Doctrine\Common\EventManager;
 use Doctrine\DBAL\Connection;
 use Doctrine\DBAL\Connections\PrimaryReadReplicaConnection;
+use Doctrine\DBAL\Event\ConnectionEventArgs;
+use Doctrine\DBAL\Events;
+
+use function Async\isolate;
 
 // DBAL 3 returns true from these methods, and DBAL 4 nothing.
 if (method_exists(Connection::class, 'getEventManager')) {
@@ -23,7 +28,25 @@ if (method_exists(Connection::class, 'getEventManager')) {
 
         protected function performConnect(?string $connectionName = null): bool
         {
-            return $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : $this->_conn === null && Connection::connect();
+            if ($this->_conn !== null && !$this->hasReplicas) {
+                return false;
+            }
+            $events = $this->_eventManager;
+            if (!$events->hasListeners(Events::postConnect)) {
+                return $this->hasReplicas ? parent::performConnect($this->chooseServer($connectionName)) : Connection::connect();
+            }
+            // In a task that continues its parent's session, the listeners would undo what the parent has set since.
+            isolate($this, '_eventManager');
+            [$this->_eventManager, $sessions] = [new EventManager(), $this->taskDriver->countSessions()];
+            try {
+                $hasConnected = self::performConnect($connectionName);
+            } finally {
+                $this->_eventManager = $events;
+            }
+            if ($this->taskDriver->countSessions() > $sessions) {
+                $events->dispatchEvent(Events::postConnect, new ConnectionEventArgs($this));
+            }
+            return $hasConnected;
         }
 
         public function beginTransaction(): bool

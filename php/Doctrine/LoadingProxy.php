@@ -36,7 +36,8 @@ final class LoadingProxy
      */
     public static function hideDuring(Closure $query): mixed
     {
-        $proxies = Turn::hasTasks() && class_exists(ProxyFactory::class, false) ? self::onStack() : [];
+        // The first class of a proxy loads that interface.
+        $proxies = Turn::hasTasks() && interface_exists(Proxy::class, false) ? self::onStack() : [];
         return self::hideEach($proxies, $query);
     }
 
@@ -70,18 +71,18 @@ final class LoadingProxy
     /** @return array<int, array{Proxy<object>, Closure|null}> those that the calling task is loading, each with its initializer if it is to get that back */
     private static function onStack(): array
     {
-        [$proxies, $isInInitializer, $isInListener, $initializer] = [[], false, false, null];
+        [$proxies, $isInInitializer, $listeners, $initializer] = [[], false, 0, null];
         /** @var array{function: string, class?: string, object?: object} $frame */
         foreach (debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS) as $frame) {
             $object = $frame['object'] ?? null;
-            $isInListener = $isInListener || $object instanceof ListenersInvoker;
+            $listeners += (int) ($object instanceof ListenersInvoker);
             $initializer = $object instanceof Closure ? $object : $initializer;
             if (($frame['class'] ?? null) === ProxyFactory::class && str_contains($frame['function'], '{closure')) {
                 $isInInitializer = true;
             } elseif ($isInInitializer && $object instanceof Proxy) {
                 $isInInitializer = false;
                 // A listener may catch the failure of its own query, and the load then goes on.
-                $proxies[spl_object_id($object)] = [$object, $isInListener ? null : $initializer];
+                $proxies[spl_object_id($object)] = [$object, $listeners > 0 ? null : $initializer];
             }
         }
         return $proxies;
@@ -96,6 +97,7 @@ final class LoadingProxy
     private static function hideCommon(CommonProxy $proxy, ?Closure $retry): Closure
     {
         $canUnset = static fn (string $name): bool => !(new ReflectionProperty($proxy, $name))->isReadOnly();
+        /** @var array<string, mixed> $values */
         $values = array_filter(array_intersect_key(get_object_vars($proxy), Property::array($proxy::class, 'lazyPropertiesNames')), $canUnset, ARRAY_FILTER_USE_KEY);
         foreach (array_keys($values) as $name) {
             unset($proxy->{$name});
@@ -127,7 +129,7 @@ final class LoadingProxy
      * It cannot wait there, because a failure after that wait would have the ghost drop all its values, with the changes to them.
      *
      * @param Proxy<object> $proxy
-     * @return Closure(): void
+     * @return Closure(bool): void
      */
     private static function hideGhost(Proxy $proxy): Closure
     {

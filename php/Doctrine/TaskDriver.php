@@ -24,8 +24,6 @@ use function Async\isolate;
  */
 final class TaskDriver extends AbstractDriverMiddleware
 {
-    private const DRIVERS = ['pdo_pgsql' => Driver\PDO\PgSQL\Driver::class, 'pdo_mysql' => Driver\PDO\MySQL\Driver::class, 'pdo_sqlite' => Driver\PDO\SQLite\Driver::class];
-
     /** @var array<string, Connection> Each task has its own, and starts with its parent's. */
     private array $connections = [];
     /** @var array{SensitiveParameterValue, string}|null The last parameters, and their fingerprint. */
@@ -38,8 +36,14 @@ final class TaskDriver extends AbstractDriverMiddleware
      */
     public function __construct(#[SensitiveParameter] array $params, Driver $given, PooledMiddleware $pool, array $middlewares)
     {
-        $class = self::DRIVERS[$params['driver'] ?? ''] ?? throw new InvalidArgumentException('The driver must be pdo_pgsql, pdo_mysql or pdo_sqlite');
-        $driver = $pooled = $pool->wrap(new $class());
+        $stock = match ($params['driver'] ?? null) {
+            'pdo_pgsql' => new Driver\PDO\PgSQL\Driver(),
+            'pdo_mysql' => new Driver\PDO\MySQL\Driver(),
+            'pdo_sqlite' => new Driver\PDO\SQLite\Driver(),
+            default => throw new InvalidArgumentException('The driver must be pdo_pgsql, pdo_mysql or pdo_sqlite'),
+        };
+        $class = $stock::class;
+        $driver = $pooled = $pool->wrap($stock);
         foreach ($middlewares as $middleware) {
             $driver = $middleware->wrap($driver);
         }
@@ -57,7 +61,15 @@ final class TaskDriver extends AbstractDriverMiddleware
             $this->latest = [new SensitiveParameterValue($params), PoolOptions::fingerprint($params)];
         }
         $key = $this->latest[1];
-        return $this->connections[$key] ??= parent::connect([PooledMiddleware::ORIGIN => $key] + $params);
+        /** @var array{} $marked DBAL passes on a parameter that it does not know. */
+        $marked = [PooledMiddleware::ORIGIN => $key] + $params;
+        return $this->connections[$key] ??= parent::connect($marked);
+    }
+
+    /** Those that the calling task has begun or inherited. */
+    public function countSessions(): int
+    {
+        return count($this->connections);
     }
 
     /** The calling task's session is over, and what the middlewares have set goes with it. */

@@ -115,7 +115,6 @@ final class ResolvedConnection
         foreach (array_keys(get_mangled_object_vars($object)) as $key) {
             $parts = explode("\0", (string) $key);
             $name = array_pop($parts);
-            /** @var class-string|''|'*' $class */
             $class = implode("\0", array_slice($parts, 1));
             $property = new ReflectionProperty(in_array($class, ['', '*'], true) ? $object : $class, $name);
             // Only the class that declares a readonly property can initialize it.
