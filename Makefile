@@ -13,9 +13,12 @@ DESTDIR ?= $(INSTALL_ROOT)
 php = $(shell $(PHP_CONFIG) --php-binary)
 extension_dir = $(shell $(PHP_CONFIG) --extension-dir)
 # One folder for each PHP, so that switching rebuilds nothing.
-target = target/php-$(shell $(PHP_CONFIG) --vernum)$(shell $(php) -n -r 'echo PHP_ZTS ? "-zts" : "";')
-cargo = PHP=$(php) PHP_CONFIG=$(shell command -v $(PHP_CONFIG)) CARGO_TARGET_DIR=$(target) cargo
-library = $(target)/$(subst dev,debug,$(PROFILE))/libasync_pool.so
+target = target/php-$(shell $(PHP_CONFIG) --vernum)$(shell $(php) -n -r 'echo PHP_ZTS ? "-zts" : "";')$(addprefix -,$(CARGO_BUILD_TARGET))
+# Given the source of its PHP, the build checks every mirrored struct against the real header. make php-source gets Debian's.
+debian_source = $(CURDIR)/target/source-$(shell $(PHP_CONFIG) --vernum)
+php_source = $(or $(PHP_SOURCE),$(wildcard $(debian_source)))
+cargo = PHP=$(php) PHP_SOURCE=$(php_source) PHP_CONFIG=$(shell command -v $(PHP_CONFIG)) CARGO_TARGET_DIR=$(target) cargo
+library = $(target)$(addprefix /,$(CARGO_BUILD_TARGET))/$(subst dev,debug,$(PROFILE))/libasync_pool.so
 with_servers = scripts/with-servers "pgsql mysql redis clickhouse"
 
 .PHONY: build demo test lint valgrind xdebug soak fuzz stock-suites bench install install-stubs uninstall deb clean
@@ -38,11 +41,11 @@ demo: packages-demo
 	scripts/with-servers "" sh -c '"$$PHP" examples/demo.php'
 
 test: packages-test
-	@$(MAKE) --no-print-directory build run-tests
+	@EVENT_LOOPS_VENDOR=$${EVENT_LOOPS_VENDOR:-$$(scripts/fetch-event-loops)} $(MAKE) --no-print-directory build run-tests
 
 .PHONY: run-tests
 run-tests:
-	$(cargo) test --locked $(FEATURES) >$(target)/test.log 2>&1 || { cat $(target)/test.log; grep -q '\.\.\. FAILED' $(target)/test.log; }
+	$(cargo) test --locked $(FEATURES) >$(target)/test.log || { cat $(target)/test.log; grep -q '\.\.\. FAILED' $(target)/test.log; }
 	RUST_TEST_LOG=$(target)/test.log $(with_servers) scripts/run-phpt $(TESTS)
 
 # The tests that reach PostgreSQL or MySQL, on the servers that Debian does not have. Needs micromamba.
@@ -55,7 +58,7 @@ test-other-servers: packages-test
 # Debian's FPM, phpredis and Xdebug do not fit this PHP.
 zts = $(CURDIR)/target/zts-php
 $(zts)/bin/php-config: | packages-zts
-	scripts/build-zts-php $(zts)
+	scripts/build-php zts $(zts)
 
 .PHONY: test-zts
 test-zts: TESTS = $(filter-out %/fpm %/scale %/stock %/support, $(wildcard php-tests/*)) \
@@ -63,6 +66,28 @@ test-zts: TESTS = $(filter-out %/fpm %/scale %/stock %/support, $(wildcard php-t
 test-zts: packages-test $(zts)/bin/php-config
 	@$(MAKE) --no-print-directory build run-tests PHP_CONFIG=$(zts)/bin/php-config TESTS="$(TESTS)"
 	PHP_CONFIG=$(zts)/bin/php-config $(with_servers) sh -c '"$$PHP" php-tests/support/threads.php'
+
+# On Debian 12 for x86-64, with micromamba. Neither PHP has Xdebug, and that for musl has no phpredis.
+.PHONY: test-arm64 test-musl
+test-arm64 test-musl: TESTS = $(addprefix php-tests/, tasks sync pool pdo)
+test-arm64 test-musl: packages-test
+	@scripts/on-platform $(subst test-,,$@) $(MAKE) --no-print-directory build run-php-tests TESTS="$(TESTS)"
+
+.PHONY: run-php-tests
+run-php-tests:
+	$(with_servers) scripts/run-phpt $(TESTS)
+
+suite = $(shell . /etc/os-release && echo $$VERSION_CODENAME)
+
+.PHONY: php-source test-layouts
+php-source: packages-layouts
+	@test -f $(debian_source)/ext/redis/common.h || { \
+	    scripts/debian-fetch $(suite) source $(debian_source) php$$($(PHP_CONFIG) --version | cut -d . -f 1,2) && \
+	    scripts/debian-fetch $(suite) source $(debian_source)/ext/redis php-redis; }
+
+test-layouts: packages-test $(if $(PHP_SOURCE),,php-source)
+	@$(MAKE) --no-print-directory build
+	PHP_SOURCE=$(or $(PHP_SOURCE),$(debian_source)) scripts/with-servers "pgsql mysql" sh -c '"$$PHP" php-tests/support/moved-fields.php'
 
 lint: packages-lint
 	@$(MAKE) --no-print-directory run-linters
@@ -125,10 +150,9 @@ fuzz:
 	    cargo fuzz run --sanitizer none $$parser -- -dict=fuzz/targets/$$parser.dict -max_total_time=$(or $(SECONDS),60) || exit; \
 	done
 
-stock-suites: packages-test
-	@test -d "$(PHP_SOURCE)" || { echo "Set PHP_SOURCE to an unpacked source tree of this PHP."; exit 1; }
+stock-suites: packages-test $(if $(PHP_SOURCE),,php-source)
 	@$(MAKE) --no-print-directory build
-	scripts/with-servers "pgsql mysql" scripts/stock-suites $(PHP_SOURCE)
+	scripts/with-servers "pgsql mysql" scripts/stock-suites $(or $(PHP_SOURCE),$(debian_source))
 
 bench: packages-bench
 	@$(MAKE) --no-print-directory build

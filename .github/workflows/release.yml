@@ -1,4 +1,4 @@
-# Builds the packages of a tagged version, and attaches them to its release.
+# Builds the packages of a tagged version, attaches them to its release, and publishes the bridge.
 name: Release
 
 on:
@@ -6,23 +6,28 @@ on:
     tags: ["[0-9]+.[0-9]+.[0-9]+"]
 
 jobs:
+  # PHP's own images give the archives for PIE, and Debian's give its packages.
   build:
     strategy:
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
-        # PHP's own images give the archives for PIE, and Debian's give its packages.
-        image: ["php:8.2-cli-bookworm", "php:8.3-cli-bookworm", "php:8.4-cli-bookworm", "php:8.5-cli-bookworm", "debian:12", "debian:13"]
+        image:
+          - debian:12
+          - debian:13
+          - php:8.2-cli-bookworm
+          - php:8.3-cli-bookworm
+          - php:8.4-cli-bookworm
+          - php:8.5-cli-bookworm
+          - php:8.2-cli-alpine
+          - php:8.3-cli-alpine
+          - php:8.4-cli-alpine
+          - php:8.5-cli-alpine
     runs-on: ${{ matrix.runner }}
-    container: ${{ matrix.image }}
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends build-essential ca-certificates curl git libclang-dev python3
       - uses: actions/checkout@v4
-      - uses: dtolnay/rust-toolchain@stable
-      - if: startsWith(matrix.image, 'php')
-        run: make dist
-      - if: startsWith(matrix.image, 'debian')
-        run: scripts/install-packages build && make deb
-      - run: php -d extension="$PWD/modules/async_pool.so" --ri async_pool
+      - run: grep -x "version = \"$GITHUB_REF_NAME\"" Cargo.toml
+      # GitHub's actions do not run inside an Alpine container on arm64, so the job starts the container itself.
+      - run: docker run --rm --volume "$PWD:/async_pool" --workdir /async_pool ${{ matrix.image }} sh scripts/build-in-image
       - uses: actions/upload-artifact@v4
         with:
           name: packages-${{ strategy.job-index }}
@@ -36,9 +41,15 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
+          path: packages
           merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes ./*
+      # The token needs the right to write to the bridge's repository.
+      - run: gh auth setup-git && scripts/publish-bridge "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY-bridge.git"
+        env:
+          GH_TOKEN: ${{ secrets.BRIDGE_TOKEN }}
+      - run: gh release create "$GITHUB_REF_NAME" --generate-notes packages/*
         env:
           GH_TOKEN: ${{ github.token }}
