@@ -69,7 +69,8 @@ test-zts: packages-test $(zts)/bin/php-config
 
 # On Debian 12 for x86-64, with micromamba. Neither PHP has Xdebug, and that for musl has no phpredis.
 .PHONY: test-arm64 test-musl
-test-arm64 test-musl: TESTS = $(addprefix php-tests/, tasks sync pool pdo)
+test-arm64: TESTS = $(addprefix php-tests/, tasks sync pool pdo)
+test-musl: TESTS = $(addprefix php-tests/, tasks sync pool pdo clients globals lifecycle)
 test-arm64 test-musl: packages-test
 	@scripts/on-platform $(subst test-,,$@) $(MAKE) --no-print-directory build run-php-tests TESTS="$(TESTS)"
 

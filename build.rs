@@ -39,8 +39,10 @@ const MIRRORED: [(&str, &str, &str); 7] = [
     ("pdo_sqlite", "ext/pdo_sqlite/php_pdo_sqlite_int.h", "pdo_sqlite_(db_handle|stmt)"),
     ("redis", "ext/redis/common.h", "redis_object"),
 ];
+/// PHP installs the first of those headers, which need no other library's.
+const INSTALLED: usize = 2;
 
-/// Generates the real structs, for `assert_layout!`. PHP installs a few of the headers, and the tree that `PHP_SOURCE` names has the rest.
+/// Generates the real structs, for `assert_layout!`. The tree that `PHP_SOURCE` names has the headers that are not installed.
 fn bind_mirrored_structs(flags: &[String], out: &Path) {
     println!("cargo:rerun-if-env-changed=PHP_SOURCE");
     println!("cargo:rustc-check-cfg=cfg(header, values(any()))");
@@ -52,7 +54,8 @@ fn bind_mirrored_structs(flags: &[String], out: &Path) {
     builder = builder.clang_args(
         ["PDO_USE_MYSQLND", "HAVE_PGSQL", "PHP_PGSQL_PRIVATE", "HAVE_SOCKETS"].map(|name| format!("-D{name}=1")),
     );
-    for (name, header, structs) in MIRRORED {
+    for (name, header, structs) in MIRRORED.into_iter().take(if source.is_some() { MIRRORED.len() } else { INSTALLED })
+    {
         let has_what_it_needs = !name.contains("mysql") || flags.iter().any(|flag| flag == "-DAP_MYSQLND");
         if root.join(header).exists() && has_what_it_needs {
             println!("cargo:rerun-if-changed={}", root.join(header).display());

@@ -13,7 +13,7 @@ for ($queued = []; $client = @stream_socket_client("tcp://127.0.0.1:$port", time
 }
 yields(function ($seconds) use ($port) {
     same(false, @stream_socket_client("tcp://127.0.0.1:$port", $code, $message, $seconds));
-    same('Connection timed out', $message);
+    same(socket_strerror(SOCKET_ETIMEDOUT), $message);
 });
 yields(fn ($seconds) => same(false, @fsockopen('127.0.0.1', $port, timeout: $seconds)));
 echo "ok\n";

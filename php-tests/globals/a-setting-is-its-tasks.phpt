@@ -22,7 +22,7 @@ $kinds = [
     [set_include_path(...), get_include_path(...), get_include_path(), '/one', '/two'],
     [mb_language(...), mb_language(...), 'neutral', 'German', 'Japanese'],
     [chdir(...), getcwd(...), getcwd(), '/usr', '/etc'],
-    [fn ($name) => setlocale(LC_TIME, $name), fn () => setlocale(LC_TIME, 0), 'C', 'C.UTF-8', 'C.utf8'],
+    [fn ($name) => setlocale(LC_TIME, $name), fn () => setlocale(LC_TIME, 0), 'C', 'C.UTF8', 'C.utf8'],
 ];
 foreach ($kinds as [$set, $get, $everybodys, $first, $second]) {
     $borrow = function (string $value) use ($set, $get, $everybodys, $second) {

@@ -15,17 +15,16 @@ $lies = [
     ['sqlite', 'pdo_sqlite_stmt.stmt', 'long sqlite3_db_handle(void) { static long address; return ++address; }'],
 ];
 foreach ($lies as [$driver, $field, $code]) {
-    file_put_contents(($library = scratch() . '/lie') . '.c', $code);
-    same([0, ''], run(['cc', '-shared', '-fPIC', '-o', $library, "$library.c"]));
     $command = phpCommand(<<<PHP
         \$db = Database::named('$driver');
         \$ask = fn (PDO \$pdo) => scalar(\$pdo, 'select 1');
         foreach ([fn () => \$ask(\$db->pooled()), fn () => \$db->pool()->with(\$ask), fn () => await(spawn(\$ask, \$db->plain()))] as \$use) {
             throws(PDOException::class, \$use, 'refuses the driver $driver, because $field does not agree');
         }
+        putenv('LD_PRELOAD');
         echo 'refused';
         PHP);
-    same([0, 'refused'], run(['env', "LD_PRELOAD=$library", ...$command]));
+    same([0, 'refused'], run([...preloading($code), ...$command]));
 }
 echo "ok\n";
 ?>

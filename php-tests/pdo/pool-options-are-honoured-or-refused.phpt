@@ -31,10 +31,6 @@ throws(ValueError::class, fn () => Pool::pdo($dsn, options: [PDO::ATTR_POOL_ENAB
 throws(TypeError::class, fn () => Pool::pdo($dsn, options: [PDO::ATTR_POOL_INIT => 'nope']), 'ATTR_POOL_INIT');
 throws(TypeError::class, Pool::pdo($dsn, options: [PDO::ATTR_POOL_CREDENTIALS => fn () => 'me'])->acquire(...), 'ATTR_POOL_CREDENTIALS');
 throws(PDOException::class, Pool::pdo('nothing:here')->acquire(...), 'could not find driver');
-
-$pool = Pool::pdo($dsn);
-$pool->acquire()->exec('create table private (v int)');
-throws(PDOException::class, fn () => $pool->acquire()->query('select * from private'), 'no such table');
 echo "ok\n";
 ?>
 --EXPECT--

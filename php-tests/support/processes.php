@@ -122,3 +122,11 @@ function phpunit(string ...$arguments)
     $settings = ['-dinclude_path=/usr/share/php', '-derror_reporting=' . (E_ALL & ~E_DEPRECATED)];
     return run([PHP_BINARY, ...$extensions, ...$settings, '/usr/bin/phpunit', '--no-configuration', '--do-not-cache-result', ...$arguments]);
 }
+
+/** The start of a command whose PHP loads that C code in front of its libraries. Under qemu, only the emulated program may get it. */
+function preloading(string $code)
+{
+    file_put_contents(($library = scratch() . '/preloaded') . '.c', $code);
+    same([0, ''], run([getenv('TEST_CC') ?: 'cc', '-shared', '-fPIC', '-o', $library, "$library.c"]));
+    return ['env', (getenv('TEST_UNDER_QEMU') ? 'QEMU_SET_ENV=' : '') . "LD_PRELOAD=$library"];
+}
