@@ -64,8 +64,9 @@ suspend();
 same(['6', '/usr'], array_slice(await($task), 4));
 
 // The character set of the locale follows too.
-$quote = fn (string $locale) => [setlocale(LC_ALL, $locale), suspend(), escapeshellarg('é')][2];
-same(["''", "'é'"], awaitAll(spawn($quote, 'C'), spawn($quote, 'C.UTF-8')));
+$quote = fn (string $locale) => [setlocale(LC_ALL, $locale), suspend(), escapeshellarg("é\xff")][2];
+// In the C locale, glibc drops every byte beyond ASCII, and musl keeps them all.
+same([preg_match('/(ld|linux)-musl/', file_get_contents('/proc/self/maps')) ? "'é\xff'" : "''", "'é'"], awaitAll(spawn($quote, 'C'), spawn($quote, 'C.UTF-8')));
 
 // A switch reports nothing of its own, and a handler may wait in the middle of a change.
 $reports = inTask(fn () => warnings(fn () => [error_clear_last(), ini_set('auto_detect_line_endings', '1'), suspend(), same(null, error_get_last())]));
