@@ -1,6 +1,11 @@
 //! Other extensions' private structs are mirrored by hand, so each mirror is checked against the headers that the build finds, and
 //! against the extension itself before its first use.
 
+use std::sync::atomic::{
+    AtomicBool,
+    Ordering::{Acquire, Release},
+};
+
 use once_cell::sync::OnceCell;
 
 use crate::zend::{
@@ -28,13 +33,13 @@ pub(crate) use assert_layout;
 /// Whether the mirrors of one extension are right. Once one has been found wrong, that holds for the rest of the process.
 pub struct Layout {
     extension: &'static str,
-    is_probed: OnceCell<()>,
+    is_probed: AtomicBool,
     mismatch: OnceCell<&'static str>,
 }
 
 impl Layout {
     pub const fn of(extension: &'static str) -> Self {
-        Self { extension, is_probed: OnceCell::new(), mismatch: OnceCell::new() }
+        Self { extension, is_probed: AtomicBool::new(false), mismatch: OnceCell::new() }
     }
 
     /// Only the first call probes. The probe must not come back here.
@@ -46,7 +51,11 @@ impl Layout {
     /// As `matches`, for a probe that names what it has not found.
     #[inline]
     pub fn probe(&self, probe: impl FnOnce() -> Option<&'static str>) -> Option<&'static str> {
-        self.is_probed.get_or_init(|| _ = exception::set_aside(probe).map(|field| self.note_mismatch(field)));
+        // A fatal error may leave the probe at any point, so no lock is held meanwhile. Two threads may both probe.
+        if !self.is_probed.load(Acquire) {
+            exception::set_aside(probe).map(|field| self.note_mismatch(field));
+            self.is_probed.store(true, Release);
+        }
         self.mismatch()
     }
 

@@ -42,8 +42,8 @@ size_t ap_stack_left(void)
     size_t size;
 
     if (context != EG(main_fiber_context)) {
-#if PHP_VERSION_ID >= 80300
-        return (char *) __builtin_frame_address(0) - (char *) zend_fiber_stack_limit(context->stack);
+#ifdef ZEND_CHECK_STACK_LIMIT
+        return (char *) __builtin_frame_address(0) - (char *) zend_fiber_stack_limit(context->stack) + EG(reserved_stack_size);
 #else
         /* The struct is private, and begins with the stack's lowest address. PHP 8.2 gets no more changes. */
         return (char *) __builtin_frame_address(0) - *(char **) context->stack;

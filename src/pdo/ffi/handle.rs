@@ -72,7 +72,8 @@ impl DriverHandle {
         // SAFETY: that driver has connected the handle, and is called only until this is revoked, or through a guard.
         let (driver, pointer) = (kept.unwrap_or_else(|| unsafe { (kind.new_driver)(dbh.raw()) }), DbhPointer::blank());
         if let Some(field) = (!is_checked).then(|| driver.mismatch()).flatten() {
-            return Err(kind.refuse(field));
+            // Only this one is refused, because a second constructor that has failed looks the same.
+            return Err(Refusal::Mismatch(kind.rules, field));
         }
         // SAFETY: `of` registers the `DriverHandle`, and PDO's free handler and its constructor revoke what is registered.
         unsafe { pointer.point_at(dbh) };

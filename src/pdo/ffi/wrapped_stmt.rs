@@ -106,8 +106,10 @@ impl<'a> WrappedStmt<'a> {
         if Self::find(stmt).is_some() || !handle.has_made(stmt) {
             return Ok(None);
         }
+        // A preparer that has failed leaves its error on the handle, and only half a statement.
+        let is_whole = stmt.was_executed() && !stmt.code().is_error();
         // SAFETY: the handle has made the statement, which has its stock table and therefore no driver statement.
-        let driver_stmt = unsafe { DriverStmt::new(handle, stmt.raw(), !stmt.code().is_error()) }?;
+        let driver_stmt = unsafe { DriverStmt::new(handle, stmt.raw(), is_whole) }?;
         let wrapped = Self::install(stmt, driver_stmt.stock, hooks);
         driver_stmt.attach();
         wrapped.table.driver_stmt.set(driver_stmt);

@@ -392,13 +392,13 @@ impl Driver for Mysql {
 
     fn mismatch(&self) -> Option<&'static str> {
         let emulates = self.attribute(sys::PDO_ATTR_EMULATE_PREPARES).is_truthy();
-        let version = self.attribute(sys::PDO_ATTR_SERVER_VERSION).text();
+        let version = || self.attribute(sys::PDO_ATTR_SERVER_VERSION).text();
         // SAFETY: the struct is alive, and its pointer is followed only once the field beside it has agreed.
         unsafe {
             first_failed([
                 ("pdo_mysql_db_handle.attached", &|| (*self.raw()).flags & super::layout::ATTACHED != 0),
                 ("pdo_mysql_db_handle.emulate_prepare", &|| ((*self.raw()).flags & EMULATES_PREPARES != 0) == emulates),
-                ("pdo_mysql_db_handle.server", &|| self.client().version() == version.trim_end()),
+                ("pdo_mysql_db_handle.server", &|| self.client().version() == version().trim_end()),
                 ("pdo_mysql_db_handle.einfo", &|| super::layout::reports_planted_error(self.dbh)),
             ])
         }

@@ -141,14 +141,17 @@ unsafe fn passes_notices_on(blank: &BlankHandle, server: *mut c_void) -> bool {
     unsafe {
         let mut cache: sys::zend_fcall_info_cache = std::mem::zeroed();
         let (none, callback) = (ptr::null_mut(), Value::from(callback));
-        sys::zend_is_callable_ex(
+        // With `disable_classes`, there is nothing to call.
+        if !sys::zend_is_callable_ex(
             callback.as_ptr(),
             ptr::null_mut(),
             0,
             ptr::null_mut(),
             &raw mut cache,
             ptr::null_mut(),
-        );
+        ) {
+            return true;
+        }
         (*blank.private::<RawHandle>()).notice_callback = (&raw mut cache).cast();
         if let Some(process) = (libpq().PQsetNoticeProcessor)(server, None, none) {
             process(blank.dbh().cast(), c"".as_ptr());
