@@ -35,6 +35,9 @@ final class Factory extends ConnectionFactory implements ConnectorInterface
      */
     public function make(#[SensitiveParameter] array $config, mixed $name = null): Connection
     {
+        if (is_array($config['options'] ?? null) && isset($config['options']['pool'])) {
+            throw new InvalidArgumentException("'pool' belongs in the connection itself, beside 'options' and not inside it");
+        }
         if (!self::isPooled($config)) {
             return $this->stock->make($config, $name);
         }
