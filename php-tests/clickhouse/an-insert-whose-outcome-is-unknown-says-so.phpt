@@ -26,13 +26,14 @@ $ways = [
 foreach ($ways as $insert) {
     $proxy->loseReplyTo('INSERT');
     same(1, $doubts(ConnectionException::class, fn () => $insert('doubtful', ['n' => 1, 'slow' => 0])));
-    same(1, $doubts(ConnectionException::class, fn () => Async\timeout(slack(0.3), fn () => $insert('doubtful', ['n' => 1]))));
+    // The timeout and the five seconds after it must end before the server answers.
+    same(1, $doubts(ConnectionException::class, fn () => Async\timeout(min(slack(0.3), 2), fn () => $insert('doubtful', ['n' => 1]))));
     same(0, $doubts(ServerException::class, fn () => $insert('missing', ['n' => 1])));
 }
 same(1, $doubts(ServerException::class, fn () => $client->query('insert into doubtful select throwIf(number = 5), 0 from numbers(9) settings max_block_size = 1')));
 // One that is answered soon returns, and the timeout comes at the next wait.
 clickhouseTable('doubtful', 'n UInt8, slow UInt8 default sleepEachRow(1) + n');
-same(0, $doubts(TimeoutException::class, fn () => Async\timeout(0.5, fn () => [$client->insert('doubtful', ['n'], [[1]]), Async\delay(9)])));
+same(0, $doubts(TimeoutException::class, fn () => Async\timeout(min(slack(0.5), 5), fn () => [$client->insert('doubtful', ['n'], [[1]]), Async\delay(9)])));
 same(1, $client->query('select count() from doubtful')->fetchOne());
 same(0, $doubts(TimeoutException::class, fn () => Async\timeout(0.1, fn () => $client->query('select sleep(2)')->fetch())));
 echo "ok\n";

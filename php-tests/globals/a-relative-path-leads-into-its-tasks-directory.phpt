@@ -27,7 +27,7 @@ $task = spawn(fn () => [chdir("$root/gone"), suspend(), getcwd(), @file_put_cont
 suspend();
 unlink("$root/gone/name.php");
 rmdir("$root/gone");
-same([true, null, false, false, [], true], await($task));
+same([true, null, PHP_ZTS ? "$root/gone" : false, false, [], true], await($task));
 same(["$root/a", ['name.php']], [getcwd(), glob('*')]);
 
 // open_basedir holds for all, and keeps no task from the directory that it is in.

@@ -5,6 +5,7 @@
 use Illuminate\Support\Facades\DB;
 
 require __DIR__ . '/../support/init.php';
+set_include_path('/usr/share/php');
 require 'Illuminate/autoload.php';
 require "$argv[1]/vendor/autoload.php";
 

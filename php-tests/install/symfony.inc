@@ -8,6 +8,7 @@ use Symfony\Component\Config\Loader\LoaderInterface;
 use Symfony\Component\DependencyInjection\{ContainerBuilder, Reference};
 
 require __DIR__ . '/../support/init.php';
+set_include_path('/usr/share/php');
 require 'Doctrine/DBAL/autoload.php';
 require 'Symfony/Bundle/FrameworkBundle/autoload.php';
 require "$argv[1]/vendor/autoload.php";

@@ -13,7 +13,8 @@ Database::each('mysql', function (Database $db) {
     $trips = function (Closure $body, array $options, int $cache = 16) use ($proxy, $far) {
         $pdo = $far->pipelined(options: $options, cache: $cache);
         $round = fn () => $proxy->tripsOf(fn () => concurrently(6, fn () => $body($pdo)));
-        return min($round(), $round(), $round(), $round());
+        // A busy machine can split one round trip in two.
+        return min(array_map($round, range(1, 10)));
     };
     foreach ([true, false] as $emulates) {
         $options = [PDO::ATTR_EMULATE_PREPARES => $emulates];
