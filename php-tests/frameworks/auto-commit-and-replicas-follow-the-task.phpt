@@ -11,7 +11,7 @@ require __DIR__ . '/doctrine.inc';
 Database::servers(function (Database $db) {
     $db->table('fw_entries');
     $shared = sharedConnection($db);
-    $import = spawn(fn () => [$shared->setAutoCommit(false), $shared->insert('fw_entries', ['v' => 1]), delay(0.05), $shared->commit(), $shared->setAutoCommit(true)]);
+    $import = spawn(fn () => [$shared->setAutoCommit(false), $shared->insert('fw_entries', ['v' => 1]), delay(slack(0.2)), $shared->commit(), $shared->setAutoCommit(true)]);
     inTask(fn () => [delay(0.01), $shared->insert('fw_entries', ['v' => 2])]);
     same([[2], true], [$db->column('select v from fw_entries'), $shared->isAutoCommit()]);
     await($import);

@@ -63,7 +63,8 @@ final class RedisConnector extends PhpRedisConnector
         }
         /** @var int|float|numeric-string $timeout */
         $timeout = $config['timeout'] ?? 0;
-        $connect = fn (): Redis => parent::createClient(['persistent' => false] + $config);
+        // The collector cannot see the pool's hold on this closure, so it must not lead back to the pool through $this.
+        $connect = static fn (): object => (new self())->createClient(['persistent' => false, 'pool' => false] + $config);
         /** @var Pool<Redis> $pool */
         $pool = $this->pools->get($config, fn (): Pool => redisPool($connect, (float) $timeout)->configure(...PoolOptions::ofRedis($config['pool'])));
         return new RedisProxy($pool);
