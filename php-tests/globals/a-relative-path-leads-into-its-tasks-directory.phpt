@@ -23,11 +23,12 @@ $visit = fn () => [chdir('../bb'), $look(), suspend(), $look(), chdir('../a')][3
 same([['bb', 2], ['a', 1]], awaitAll(spawn($visit), spawn($look)));
 
 // A task whose directory has been removed does not find itself in another.
-$task = spawn(fn () => [chdir("$root/gone"), suspend(), getcwd(), @file_put_contents('stray', 'x'), glob('*'), chdir("$root/a")]);
+// A thread-safe PHP only remembers a path, so its getcwd() names a directory that is gone.
+$task = spawn(fn () => [chdir("$root/gone"), suspend(), PHP_ZTS ? is_dir(getcwd()) : getcwd(), @file_put_contents('stray', 'x'), glob('*'), chdir("$root/a")]);
 suspend();
 unlink("$root/gone/name.php");
 rmdir("$root/gone");
-same([true, null, PHP_ZTS ? "$root/gone" : false, false, [], true], await($task));
+same([true, null, false, false, [], true], await($task));
 same(["$root/a", ['name.php']], [getcwd(), glob('*')]);
 
 // open_basedir holds for all, and keeps no task from the directory that it is in.

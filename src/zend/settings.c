@@ -146,13 +146,6 @@ void ap_set_directory(zend_string *path)
         /* No file can be made there. */
         enter("/proc/self/fdinfo");
     }
-#ifdef VIRTUAL_DIR
-    /* A thread-safe PHP only remembers the path, and getcwd() gives that even after its removal. */
-    if (path) {
-        efree(CWDG(cwd).cwd);
-        CWDG(cwd) = (cwd_state) { estrndup(ZSTR_VAL(path), ZSTR_LEN(path)), ZSTR_LEN(path) };
-    }
-#endif
 }
 
 /* Only for start-up, before chdir() is wrapped. */
