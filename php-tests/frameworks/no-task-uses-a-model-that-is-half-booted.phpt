@@ -40,7 +40,7 @@ final class Voucher extends Scoped
 $db = Database::named('pgsql');
 pooledApplication($db);
 Number::insert([['v' => 1], ['v' => 7]]);
-$early = spawn(fn () => [app('events')->listen('other', fn () => null), delay(0.1), (new Invoice())->save()]);
+$early = spawn(fn () => [app('events')->listen('other', fn () => null), delay(slack(0.3)), (new Invoice())->save()]);
 same([[7], [7], [7]], concurrently(3, fn () => Invoice::pluck('v')->all()));
 await($early);
 same([[Invoice::class], [1, 7, 10]], [Scoped::$boots, numbers($db)]);
