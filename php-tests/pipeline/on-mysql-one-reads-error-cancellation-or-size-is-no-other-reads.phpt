@@ -36,8 +36,12 @@ Database::each('mysql', function (Database $db) use ($describe) {
             }
         }
 
+        same($session, $db->sessionOf($pdo));
+
         $open = fn () => $db->column("select variable_value from {$db->statusSchema()}.global_status where variable_name = 'prepared_stmt_count'");
         foreach ([[0], [1], [2], [0, 1, 2]] as $places) {
+            // A second after its first statement, a pool looks for new stored code. The read that takes that question along is sent alone.
+            $session = $db->sessionOf($pdo = $db->pipelined(1, 8, $options, $cache));
             $sql = 'select count(*) + ? from lined_up';
             outcome($pdo, $sql, 0);
             $before = [delay(0.25), $open()];
@@ -55,8 +59,8 @@ Database::each('mysql', function (Database $db) use ($describe) {
             [$tasks, $task] = [null, null];
             $pdo->ping();
             eventually(fn () => $open() <= $before[1]);
+            same($session, $db->sessionOf($pdo));
         }
-        same($session, $db->sessionOf($pdo));
     }
 
     // Once nobody else waits, the last reads are stopped on the server.
