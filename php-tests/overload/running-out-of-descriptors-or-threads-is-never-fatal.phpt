@@ -22,7 +22,7 @@ foreach ($requests as $request) {
 }
 
 // This is loaded in front of libc, and starts only as many threads as THREADS says.
-file_put_contents(($library = scratch() . '/few') . '.c', <<<'C'
+$preloading = preloading(<<<'C'
     #define _GNU_SOURCE
     #include <dlfcn.h>
     #include <stdlib.h>
@@ -32,10 +32,9 @@ file_put_contents(($library = scratch() . '/few') . '.c', <<<'C'
         return __sync_fetch_and_add(&started, 1) < atoi(getenv("THREADS")) ? create(thread, attributes, start, argument) : 11;
     }
     C);
-same([0, ''], run(['cc', '-shared', '-fPIC', '-o', $library, "$library.c"]));
 foreach ($requests as $request) {
     foreach ([0, 1, 3] as $threads) {
-        same([0, 'survived'], run(['env', "LD_PRELOAD=$library", "THREADS=$threads", ...phpCommand("$request $attempt")]), "$threads threads for $request");
+        same([0, 'survived'], run([...$preloading, "THREADS=$threads", ...phpCommand("$request $attempt")]), "$threads threads for $request");
     }
 }
 echo "ok\n";
